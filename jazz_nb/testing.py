@@ -37,7 +37,7 @@ class ScriptedModel(Model):
         return "<ScriptedModel>"
 
     def _facts(self) -> Facts:
-        return Facts("scripted model")
+        return Facts("scripted model", scripted=True)
 
     def _summarizer(self) -> Model:
         return ScriptedModel(lambda messages: "(A scripted model writes no summary.)")

@@ -97,6 +97,7 @@ class Limits(Frozen):
     stall_after: int
     approval: str
     allow: tuple[str, ...]
+    check_answer: str = "mark"
 
 
 class Traits(Frozen):
@@ -282,6 +283,7 @@ class Configured(Frozen):
     tools: tuple[Json, ...]
     tokens: int  # of the system prompt and the tools
     traits: dict[str, Traits] = Field(default_factory=dict)
+    protocol: Literal["tools", "code"] = "tools"  # under `code`, the model gets no schemas and writes fenced blocks
 
 
 class Resumed(Frozen):

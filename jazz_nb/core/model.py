@@ -62,6 +62,7 @@ class Facts:
     priced: bool = False
     takes_tools: bool | None = None  # None until a request has shown it. If not, calls are written as text
     lacks_key: bool = False
+    scripted: bool = False
 
 
 class Model(ABC):

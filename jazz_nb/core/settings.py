@@ -129,6 +129,12 @@ class Settings:
         ".jazz", _folder, ".jazz", "The folder that holds the runs, and so raw data.", sensitive=True)
     mcp: Mapping[str, object] | None = _setting(
         None, optional(values.table), "none", "Named MCP servers.", sensitive=True)
+    check_answer: str = _setting(
+        "ask", choice("ask", "mark", "off"), "ask; mark for a ScriptedModel",
+        "What to do about figures that no step computed: ask for them once, mark them, or off.")
+    protocol: str = _setting(
+        "auto", choice("auto", "tools", "code"), "auto",
+        "How the model acts: by tools, or by code in fenced blocks. auto chooses by the model.")
     # fmt: on
     given: frozenset[str] = frozenset()  # the settings that somebody chose
 

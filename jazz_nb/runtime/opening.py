@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 
 from jazz_nb.core import history, texts
 from jazz_nb.core.errors import UsageError
@@ -22,6 +23,8 @@ LARGEST_OPENING = 0.9
 
 def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: str) -> Configured:
     facts, summarizer = models.main._facts(), models.summarizers[0]._facts()
+    if facts.scripted and "check_answer" not in settings.given:  # a script has no reply for one more request
+        settings = replace(settings, check_answer="mark")
     limits = settings.limits(facts.window)
     parts = [texts.SYSTEM]
     if settings.instructions:
