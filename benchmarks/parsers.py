@@ -22,7 +22,10 @@ CALLS += '<invoke name="python"> {"name":"python","arguments": python( <|channel
 CODE = "x x=  lambda: if else for in def f(): ! % %% df not + open( import f' ; @ * \t"
 PARSERS: dict[str, tuple[Callable[[str], object], list[str]]] = {
     "prose": (
-        lambda text: (prose.calls_in(text, [PYTHON.schema]), prose.announces(text, [PYTHON.schema])),
+        lambda text: (
+            prose.calls_in(text, [PYTHON.schema], cut_off=False),
+            prose.needs_reminder(text, [PYTHON.schema]),
+        ),
         CALLS.split(),
     ),
     "line": (lambda text: line.parse(text, line.CELL_OPTIONS), ["--name", "--tools", "#", "“", "a=", "--new "]),

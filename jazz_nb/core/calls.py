@@ -47,7 +47,7 @@ def _read(raw: RawCall, tools: list[str], cut_off: bool) -> tuple[str, Json, str
         problem = texts.CUT_OFF
     if name not in tools:
         problem = texts.UNKNOWN_TOOL.format(name=name, tools=", ".join(tools))
-    return name, arguments, problem
+    return name, arguments, raw.problem or problem
 
 
 def _arguments(text: str) -> Json:

@@ -16,6 +16,8 @@ class Request:
     tokens: int = 0  # by our own count
     temperature: float | None = None
     pressed: bool = False  # the last message is pressure, which the next request will not hold
+    scale: float = 1.0  # the provider's tokens for each of ours, as far as its reports have shown
+    block_tools: Sequence[Json] = ()  # under the `code` protocol, what a block can call. No schema is sent
 
     @property
     def history(self) -> Sequence[Json]:
@@ -38,6 +40,7 @@ class RawCall:
     name: str
     arguments: str
     extra: Json = field(default_factory=dict)
+    problem: str | None = None  # why it may not run, where its reader already knows
 
 
 @dataclass(frozen=True, slots=True)

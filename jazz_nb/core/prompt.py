@@ -1,8 +1,10 @@
 """The messages of a request, computed from the state. The same history always gives the same prefix."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
 
-from jazz_nb.core import texts
+from jazz_nb.core import code_protocol, texts
 from jazz_nb.core.events import Asked, Json, Replied, Turn
 from jazz_nb.core.model import Request
 from jazz_nb.core.state import State
@@ -12,31 +14,70 @@ FigureUrl = Callable[[str], str | None]  # a file's name -> a data URL, or None 
 
 def request(state: State, asked: Asked, figure_url: FigureUrl) -> Request:
     pressure = [{"role": "user", "content": asked.pressure}] if asked.pressure else []
+    common = Request(
+        messages=(),
+        may_call_tools=asked.may_call_tools,
+        iteration=state.all_replies + 1,
+        tokens=state.counted_with(asked),
+        scale=state.scale,
+    )
+    if state.config.protocol == "code":
+        sent = alternating(_messages(state, figure_url, _as_block) + pressure)
+        return replace(common, messages=sent, block_tools=state.config.tools)
     sent = messages(state, figure_url) + pressure
-    size = state.counted_with(asked)
-    return Request(sent, state.config.tools, asked.may_call_tools, state.all_replies + 1, size, pressed=bool(pressure))
+    return replace(common, messages=sent, tools=state.config.tools, pressed=bool(pressure))
 
 
 def messages(state: State, figure_url: FigureUrl) -> list[Json]:
+    """Return the history in OpenAI's chat format, whatever the protocol."""
+    return _messages(state, figure_url, _as_calls)
+
+
+def alternating(sent: Iterable[Json]) -> list[Json]:
+    """Join the messages of one role that follow each other, since some chat templates take nothing else."""
+    runs = (list(run) for _, run in groupby(sent, key=lambda message: message["role"]))
+    return [run[-1] | {"content": _joined([message["content"] for message in run])} for run in runs]
+
+
+def _joined(contents: list[str | list[Json]]) -> str | list[Json]:
+    plain = [content for content in contents if isinstance(content, str)]
+    if len(plain) == len(contents):
+        return "\n\n".join(plain)
+    lists = ([{"type": "text", "text": content}] if isinstance(content, str) else content for content in contents)
+    return [part for parts in lists for part in parts]
+
+
+def _messages(state: State, figure_url: FigureUrl, write: Callable[[Turn], Iterator[Json]]) -> list[Json]:
     found: list[Json] = [{"role": "system", "content": state.config.system}]
     for entry in state.history:
         if not isinstance(entry, Turn):
             found.append({"role": "user", "content": entry.text})
-        else:
-            found += _turn(entry, figure_url if state.config.vision else lambda _: None)
+            continue
+        found += write(entry)
+        if state.config.vision and (figures := _figures(entry, figure_url)):
+            found.append({"role": "user", "content": figures})  # not every provider takes an image in a tool message
     return found
 
 
-def _turn(turn: Turn, figure_url: FigureUrl) -> Iterator[Json]:
+def _as_calls(turn: Turn) -> Iterator[Json]:
     yield _assistant(turn.reply)
-    figures: list[Json] = []
     for call, result in turn.finished:
         yield {"role": "tool", "tool_call_id": call.wire_id, "content": result.text}
+
+
+def _as_block(turn: Turn) -> Iterator[Json]:
+    yield {"role": "assistant", "content": code_protocol.written(turn.reply)}
+    for _, result in turn.finished:
+        yield {"role": "user", "content": texts.CODE_OUTPUT.format(text=result.text)}
+
+
+def _figures(turn: Turn, figure_url: FigureUrl) -> list[Json]:
+    parts: list[Json] = []
+    for call, result in turn.finished:
         if urls := list(filter(None, map(figure_url, result.figures))):
-            figures.append({"type": "text", "text": texts.FIGURES.format(step=call.step)})
-            figures += ({"type": "image_url", "image_url": {"url": url}} for url in urls)
-    if figures:  # not every provider takes an image in a tool message
-        yield {"role": "user", "content": figures}
+            parts.append({"type": "text", "text": texts.FIGURES.format(step=call.step)})
+            parts += ({"type": "image_url", "image_url": {"url": url}} for url in urls)
+    return parts
 
 
 def _assistant(reply: Replied) -> Json:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
-from jazz_nb.core import history, texts
+from jazz_nb.core import code_protocol, history, texts
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Configured, Entry, Note, Opened, Terms, Warned
 from jazz_nb.core.model import Facts
@@ -13,7 +13,7 @@ from jazz_nb.core.state import State
 from jazz_nb.runtime import surroundings
 from jazz_nb.runtime.brief import Brief
 from jazz_nb.runtime.models import tokens
-from jazz_nb.runtime.models.choice import Models
+from jazz_nb.runtime.models.choice import Models, protocol_for
 from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.tools.box import Toolbox
 from jazz_nb.store import replay
@@ -26,7 +26,9 @@ def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: s
     if facts.scripted and "check_answer" not in settings.given:  # a script has no reply for one more request
         settings = replace(settings, check_answer="mark")
     limits = settings.limits(facts.window)
-    parts = [texts.SYSTEM]
+    protocol = protocol_for(settings, facts, has_tools=bool(tools.given))
+    named = [tool.schema for tool in tools.given] + ([tools.submit.tool.schema] if tools.submit else [])
+    parts = [code_protocol.system_prompt(named) if protocol == "code" else texts.SYSTEM]
     if settings.instructions:
         parts.append(texts.INSTRUCTIONS.format(text=mask(settings.instructions)))
     if agents_file.strip():
@@ -39,8 +41,9 @@ def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: s
         limits=limits,
         system=system,
         tools=schemas,
-        tokens=tokens.message(system) + tokens.count(json.dumps(schemas)),
+        tokens=tokens.message(system) + (tokens.count(json.dumps(schemas)) if protocol == "tools" else 0),
         traits=tools.traits,
+        protocol=protocol,
     )
 
 

@@ -140,6 +140,18 @@ def test_a_proper_call_after_the_re_ask_runs_alone(played):
     assert played(AS_TEXT, Answer(calls=[HIT]), "ok")[1] == 1
 
 
+def test_after_the_reminder_a_reply_that_ends_in_a_block_is_a_call(played):
+    assert played("Let me count them.", "```python\nhits.append(1)\n```", "ok")[1] == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["To add one yourself:\n```python\nhits.append(1)\n```", "```python\nhits.append(1)\n```\nThat adds one."]
+)
+def test_after_the_reminder_an_example_still_does_not_run(played, text):
+    run, hits = played("Let me count them.", text)
+    assert (run.answer, hits) == (text, 0)
+
+
 def test_a_second_announcement_is_taken_as_the_answer(played, provider):
     assert (played("Let me check the logs.")[0].status, len(provider.seen)) == ("done", 2)
 

@@ -21,10 +21,8 @@ def conclude(state: State) -> Event | None:
         if state.asked_again in ("empty", "unsubmitted"):
             return Halted(status="empty", reason="The model's reply was empty, although it had been asked again.")
         return Note.saying("empty", texts.EMPTY)
-    if state.asked_again not in ("prose", "unsubmitted") and prose.announces(reply.text, state.config.tools):
-        return Note.saying("prose", texts.PROSE)
-    if written := prose.calls_in(reply.text, state.config.tools, reply.cut_off):
-        return Extracted(calls=calls.admit(state, Completion(calls=written, cut_off=reply.cut_off)))
+    if verdict := _call_as_text(state, reply):
+        return verdict
     if "submit" not in state.tools:
         return Ended(status="done", answer=answer)
     if state.asked_again == "unsubmitted":
@@ -32,8 +30,23 @@ def conclude(state: State) -> Event | None:
     return Note.saying("unsubmitted", texts.UNSUBMITTED)
 
 
+def _call_as_text(state: State, reply: Replied) -> Note | Extracted | None:
+    tools = state.config.tools
+    meant_to_act = prose.needs_reminder(reply.text, tools)
+    if meant_to_act and state.asked_again not in ("prose", "unsubmitted"):
+        return Note.saying("prose", texts.NO_BLOCK if state.config.protocol == "code" else texts.PROSE)
+    if meant_to_act or state.asked_again == "prose":
+        written = prose.calls_in(reply.text, tools, cut_off=reply.cut_off)
+        return (
+            Extracted(calls=calls.admit(state, Completion(calls=written, cut_off=reply.cut_off))) if written else None
+        )
+    return None
+
+
 def _closed(state: State, closing: Closing, reply: Replied) -> Ended:
     answer = prose.spoken(reply.text)
-    if answer and not reply.calls and not prose.calls_in(reply.text, state.config.tools):
+    tools = state.config.tools
+    is_call = prose.needs_reminder(reply.text, tools) and prose.calls_in(reply.text, tools, cut_off=reply.cut_off)
+    if answer and not (reply.calls or is_call):
         return Ended(status=closing.status, answer=with_next_step(state, answer, closing.status, closing.reason))
     return Ended(status=closing.status, answer=report(state, closing.status, closing.reason))

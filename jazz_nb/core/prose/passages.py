@@ -42,15 +42,27 @@ class Kind(Enum):
     END = auto()
 
 
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A fenced block of Python, and where it stands in the reply."""
+
+    code: str
+    start: int
+    end: int
+    closed: bool
+
+
 @dataclass(slots=True)
 class Passage:
     lead: str
     kind: Kind
     calls: list[Written] = field(default_factory=list)
+    block: Block | None = None
 
 
 def passages(text: str, tools: Tools) -> list[Passage]:
     """The last passage is the `END`, whose lead is the prose that closes the reply."""
+    text = text.replace("\r\n", "\n")
     found: list[Passage] = []
     prose: list[str] = []
     at = 0
@@ -59,6 +71,7 @@ def passages(text: str, tools: Tools) -> list[Passage]:
         prose.append(text[at:start])
         kind: Kind | None = None
         calls: list[Written] = []
+        block: Block | None = None
         if token["thinking"]:
             close = _THINKING[token[0]].search(text, end)
             end = close.end() if close else len(text)
@@ -67,7 +80,7 @@ def passages(text: str, tools: Tools) -> list[Passage]:
         elif token["inline"]:
             prose.append("`code`")
         elif token["fence"]:
-            kind, calls, end = _fenced(token, tools)
+            kind, calls, block, end = _fenced(token, tools)
         elif read := read_at(text, start, tools):
             calls, end, marked = read
             kind = Kind.MARKED if marked else Kind.BARE if calls else None
@@ -80,7 +93,7 @@ def passages(text: str, tools: Tools) -> list[Passage]:
         if not sealed and (thought := _swallowed_thought(text, start, end)):
             found, prose, end = [], [], thought
         elif kind:
-            _add(found, Passage("".join(prose), kind, calls))
+            _add(found, Passage("".join(prose), kind, calls, block))
             prose = []
         at = end
     return [*found, Passage("".join(prose) + text[at:], Kind.END)]
@@ -99,16 +112,17 @@ def _swallowed_thought(text: str, start: int, end: int) -> int | None:
     return max((tag.end() for tag in _UNQUOTED_THOUGHT_END.finditer(text, start, end)), default=None)
 
 
-def _fenced(opener: re.Match[str], tools: Tools) -> tuple[Kind, list[Written], int]:
+def _fenced(opener: re.Match[str], tools: Tools) -> tuple[Kind, list[Written], Block | None, int]:
     text = opener.string
     close = next((line for line in _FENCE_END.finditer(text, opener.end()) if opener["fence"] in line[1]), None)
     body, end = (text[opener.end() : close.start()], close.end()) if close else (text[opener.end() :], len(text))
     if calls := _only_calls(body, tools):
-        return Kind.BARE, calls, end
-    if close and body.strip() and opener["language"].lower() in _PYTHON:
-        code = textwrap.dedent(body) if body[0] in " \t" else body
-        return Kind.CODE, [Written.of("python", {"code": code.rstrip()})], end
-    return Kind.CODE, [], end
+        return Kind.BARE, calls, None, end
+    if opener["language"].lower() not in _PYTHON or (close and not body.strip()):
+        return Kind.CODE, [], None, end
+    code = textwrap.dedent(body) if body.startswith((" ", "\t")) else body
+    block = Block(code.rstrip(), opener.start(), end, closed=close is not None)
+    return Kind.CODE, [Written.of("python", {"code": block.code})] if close else [], block, end
 
 
 def _only_calls(body: str, tools: Tools) -> list[Written]:

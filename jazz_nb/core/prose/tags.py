@@ -21,6 +21,12 @@ _BOUNDARY = re.compile(
 )
 
 
+def with_last_value_closed(text: str) -> str:
+    """Add the tag that a last value lacks. Only for a model that stopped by itself, since then the value is whole."""
+    *before, last_value = re.split("<parameter|<arg_value>", text)
+    return f"{text}</parameter>" if before and not re.search("</[a-z_]+>", last_value) else text
+
+
 def tagged(name: str, text: str, start: int, parameters: Json) -> tuple[Written, int]:
     """The call whose arguments begin at `start`, and where they end."""
     arguments: Json = {}

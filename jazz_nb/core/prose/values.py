@@ -84,14 +84,15 @@ def from_python(source: str, tools: Tools) -> list[Written]:
     try:
         match ast.parse(_LITERAL.sub(_escaped, source), mode="eval").body:
             case ast.List(elts=nodes):
-                return [_python_call(node, tools) for node in nodes]
+                return [python_call(node, tools) for node in nodes]
             case _:
                 return []
     except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):
         return []
 
 
-def _python_call(node: ast.expr, tools: Tools) -> Written:
+def python_call(node: ast.expr, tools: Tools) -> Written:
+    """Raises a ValueError unless `node` is a call with literal arguments."""
     match node:
         case ast.Call(func=ast.Name(id=name)) if all(keyword.arg for keyword in node.keywords):
             given = dict(zip(list(tools.get(name, {}))[: len(node.args)], node.args, strict=True))

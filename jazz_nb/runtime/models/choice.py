@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from jazz_nb.core import model_names
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.model import Completion, Model
+from jazz_nb.core.model import Completion, Facts, Model
 from jazz_nb.core.settings import Price, Settings
 from jazz_nb.runtime.models import local, providers
 from jazz_nb.runtime.models.providers import PROVIDERS
@@ -26,6 +27,14 @@ def choose(settings: Settings) -> str | Model:
     if keyed:
         raise UsageError(f"No model is set, and there are several keys: {keys}. {WAYS}.")
     raise UsageError(f"No model is set. {WAYS}, or set one key: {keys}. To need no key, {local.INSTALL}.")
+
+
+def protocol_for(settings: Settings, facts: Facts, has_tools: bool) -> Literal["tools", "code"]:
+    """Return how the model acts. `auto` keeps `tools` for the user's own, which a block can give only literals."""
+    does_better_with_code = facts.provider == "local" or facts.takes_tools is False
+    if settings.protocol == "code" or (settings.protocol == "auto" and does_better_with_code and not has_tools):
+        return "code"
+    return "tools"
 
 
 @dataclass(frozen=True, slots=True)

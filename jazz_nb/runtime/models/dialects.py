@@ -28,7 +28,8 @@ def messages(request: Request, provider: str, model: str, refused: Collection[st
         sent = [{key: value for key, value in message.items() if key not in refused} for message in sent]
     if provider == "mistral" or _MISTRAL.search(model):
         return list(_for_mistral(sent))
-    if request.tools and provider in _CLAUDE_HOSTS and "claude" in model.lower():  # a summary's prompt never recurs
+    recurs = request.tools or request.block_tools  # a summary's prompt never does
+    if recurs and provider in _CLAUDE_HOSTS and "claude" in model.lower():
         for index in _cache_points(request.history):
             sent[index] = _marked(sent[index])
     return sent

@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
+from jazz_nb.core import code_protocol
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Faulted, Json
 from jazz_nb.core.model import Completion, Delta, Facts, Model, RawCall, Request
@@ -219,16 +220,23 @@ def _whole(options: Json) -> tuple[Any, list[RawCall]]:
 
 def _streamed(options: Json, request: Request) -> Generator[Delta, None, tuple[Any, list[RawCall]]]:
     calls: list[Json] = []
+    text = ""
     with closing(unlogged.hush(_complete(**options, stream=True))) as stream:
-        for chunk in stream:
-            for choice in chunk.choices:
-                calls += [call.model_dump() for call in choice.delta.tool_calls or []]
-                delta = Delta(choice.delta.content or "", getattr(choice.delta, "reasoning_content", None) or "")
-                if delta.text or delta.reasoning:
-                    yield delta
-    if not (stream.received_finish_reason or stream.intermittent_finish_reason):  # on most routes litellm says "stop"
-        raise ConnectionError("The stream ended before the reply was finished")
+        for choice in (choice for chunk in stream for choice in chunk.choices):
+            calls += [call.model_dump() for call in choice.delta.tool_calls or []]
+            delta = Delta(choice.delta.content or "", getattr(choice.delta, "reasoning_content", None) or "")
+            text += delta.text
+            if request.block_tools and code_protocol.is_over(text):
+                break  # hanging up stops the model. A stop sequence could not tell a closed block from an open one
+            if delta.text or delta.reasoning:
+                yield delta
+        else:
+            if not (stream.received_finish_reason or stream.intermittent_finish_reason):  # else litellm says "stop"
+                raise ConnectionError("The stream ended before the reply was finished")
     response = litellm.stream_chunk_builder(
-        stream.chunks, options["messages"], logging_obj=stream.logging_obj, count_prompt_tokens=lambda: request.tokens
+        stream.chunks,
+        options["messages"],
+        logging_obj=stream.logging_obj,
+        count_prompt_tokens=lambda: round(request.tokens * request.scale),
     )
     return response, deltas.assemble(calls)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
+from jazz_nb.core import code_protocol
 from jazz_nb.core.events import Faulted
 from jazz_nb.core.model import Completion, Delta, Model, Request
 from jazz_nb.runtime.brake import POLL
@@ -23,6 +24,8 @@ def relay(model: Model, request: Request, give_up: Callable[[], bool]) -> Iterat
             for piece in model._answer(request):
                 if abandoned.is_set():
                     return
+                if isinstance(piece, Completion) and request.block_tools:
+                    piece = code_protocol.read(piece, request.block_tools)
                 pieces.put(piece)
         except BaseException as error:
             pieces.put(Faulted(cause="fatal", text=f"Asking the model raised {type(error).__name__}: {error}"))

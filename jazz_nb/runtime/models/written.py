@@ -3,9 +3,8 @@
 import json
 import re
 from dataclasses import replace
-from itertools import groupby
 
-from jazz_nb.core import prose
+from jazz_nb.core import prompt, prose
 from jazz_nb.core.events import Json
 from jazz_nb.core.model import Completion, Request
 
@@ -29,12 +28,8 @@ def request(native: Request) -> Request:
     """Only system, user and assistant messages, in strict alternation, which is all that some templates take."""
     system, *rest = map(_as_text, native.messages)
     schemas = "\n".join(json.dumps(tool["function"], ensure_ascii=False) for tool in native.tools)
-    merged = [
-        {"role": role, "content": _joined([message["content"] for message in run])}
-        for role, run in groupby(rest, key=lambda message: message["role"])
-    ]
     opening = {"role": "system", "content": f"{system['content']}\n\n{TOOLS.format(tools=schemas)}"}
-    return replace(native, messages=[opening, *merged], tools=(), pressed=False)
+    return replace(native, messages=[opening, *prompt.alternating(rest)], tools=(), pressed=False)
 
 
 def completion(reply: Completion, native: Request) -> Completion:
@@ -43,9 +38,9 @@ def completion(reply: Completion, native: Request) -> Completion:
     text = prose.spoken(reply.text)
     # The form that we asked for is a call whatever leads up to it, unless it is in a code block.
     lead = _CALL_LINE.split(text, maxsplit=1)[0]
-    if lead.count("```") % 2 == 0 and (calls := prose.calls_in(text[len(lead) :], native.tools, reply.cut_off)):
+    if lead.count("```") % 2 == 0 and (calls := prose.calls_in(text[len(lead) :], native.tools, cut_off=reply.cut_off)):
         return replace(reply, text=lead.rstrip(), calls=calls)
-    return replace(reply, calls=prose.calls_in(reply.text, native.tools, reply.cut_off))
+    return replace(reply, calls=prose.calls_in(reply.text, native.tools, cut_off=reply.cut_off))
 
 
 def _as_text(message: Json) -> Json:
@@ -56,10 +51,3 @@ def _as_text(message: Json) -> Json:
     calls = (call["function"] for call in message.get("tool_calls", ()))
     blocks = (CALL.format(call=f'{{"name": "{call["name"]}", "arguments": {call["arguments"]}}}') for call in calls)
     return {"role": "assistant", "content": "\n".join(filter(None, [message["content"], *blocks]))}
-
-
-def _joined(contents: list[str | list[Json]]) -> str | list[Json]:
-    if len(texts := [content for content in contents if isinstance(content, str)]) == len(contents):
-        return "\n\n".join(texts)
-    lists = ([{"type": "text", "text": content}] if isinstance(content, str) else content for content in contents)
-    return [part for parts in lists for part in parts]

@@ -77,7 +77,7 @@ def _reference(collector: Collector, offload: Offload, budget: int) -> str:
     size = texts.OFFLOADED_SIZE.format(
         characters=offload.characters, lines=plural(offload.lines, "line"), path=spool.path
     )
-    header = f"{mark}\n{size}\n{texts.OFFLOADED_HINT}\n"
+    header = f"{mark}\n{size}\n{texts.OFFLOADED_HINT.format(ref=offload.ref)}\n"
     error = tokens.head(collector.last_error, max(20, budget // 4))
     half = (budget - tokens.count(header + gap(offload.characters) + error)) // 2
     if half <= 0:
