@@ -192,10 +192,10 @@ class Launch:
         return audience
 
     def _opened(self, brief: Brief, configured: Configured) -> Opened:
-        namespace, context = self._scope.namespace, self._settings.context
-        described = variables.descriptions(namespace, brief.wording.template) if context != "none" else ()
-        cells = variables.cells(namespace) if context == "notebook" else ()
-        return opening.open_with(brief, self._terms(brief), configured, described, cells)
+        # The template names variables, and the prompt the files whose names those hold.
+        scene = self._scope.scene(f"{brief.wording.prompt}\n{brief.wording.template}", self._settings)
+        cells = variables.cells(self._scope.namespace) if self._settings.context == "notebook" else ()
+        return opening.open_with(brief, self._terms(brief), configured, scene, cells)
 
     def _terms(self, brief: Brief) -> Terms:
         """A server counts by its name, so that a recorded answer need not start it."""

@@ -3,14 +3,19 @@
 import inspect
 import math
 import re
-from collections.abc import Iterator
-from types import FunctionType, ModuleType
+from collections.abc import Callable, Collection, Iterable
+from itertools import islice
+from types import FunctionType
 from typing import Any
 
 from jazz_nb.core.text import clip, one_line, plural
 from jazz_nb.kernel.shell import Namespace, users_shell
+from jazz_nb.runtime.secrets import mask
+
+Spell = Callable[[object], str]
 
 MOST_COLUMNS = 60
+LONGEST_NAME = 80
 LONGEST_VALUE = 8_000  # characters that `{name}` may put into a prompt
 MOST_CELLS = 500  # of a frame or a container that `{name}` spells out
 
@@ -29,22 +34,6 @@ def visible(namespace: Namespace) -> Namespace:
     }
 
 
-def descriptions(namespace: Namespace, prompt: str) -> Iterator[str]:
-    """A line each: first those that the prompt names, then tables and arrays, then the rest, newest first."""
-    found = {name: value for name, value in visible(namespace).items() if not name.startswith("_")}
-    modules = {
-        name: found.pop(name).__name__ for name, value in list(found.items()) if issubclass(type(value), ModuleType)
-    }
-    if modules:
-        yield "- imported: " + ", ".join(
-            name if name == real else f"{real} as {name}" for name, real in modules.items()
-        )
-    words = set(re.findall(r"\w+", prompt))
-    newest_first = reversed(found)
-    for name in sorted(newest_first, key=lambda name: (name not in words, not _is_eager(found[name]))):
-        yield f"- {name}: {describe(found[name])}"
-
-
 def cells(namespace: Namespace) -> list[str]:
     """The source of the cells that were run, newest first. A cell that was run twice counts once."""
     shell = users_shell()
@@ -55,14 +44,42 @@ def cells(namespace: Namespace) -> list[str]:
     return [source for source in dict.fromkeys(sources) if source and not ours.search(source)]
 
 
-def describe(value: Any) -> str:
+def label(name: object) -> str:
+    """A column's name or a key as Python writes it, which shows stray spaces, and tells 1 from '1'."""
+    return (
+        repr(clip(mask(str.__str__(name)), LONGEST_NAME))
+        if isinstance(name, str)
+        else clip(mask(repr(name)), LONGEST_NAME)
+    )
+
+
+def _bare_label(name: object) -> str:
+    return clip(str(name), LONGEST_NAME)
+
+
+def column_list(names: Collection[object], types: Iterable[object] | None = None, spell: Spell = label) -> str:
+    shown = [spell(name) for name in islice(names, MOST_COLUMNS)]
+    if types is not None:
+        shown = [f"{name} ({dtype})" for name, dtype in zip(shown, types, strict=False)]
+    if len(names) > MOST_COLUMNS:
+        shown.append(f"and {len(names) - MOST_COLUMNS:,} more")
+    return ", ".join(shown)
+
+
+def type_name(kind: type) -> str:
+    library = kind.__module__.partition(".")[0]
+    return kind.__name__ if library in ("builtins", "__main__") else f"{library}.{kind.__name__}"
+
+
+def describe(value: Any, spell: Spell = _bare_label) -> str:
+    """The type and the shape. A `{name}` gets the default wording, so a change to that makes recorded runs stale."""
     try:
-        return _describe(value)
+        return _describe(value, spell)
     except Exception:  # any object can be in a namespace
         return type(value).__name__
 
 
-def _describe(value: Any) -> str:
+def _describe(value: Any, spell: Spell) -> str:
     kind = type(value)
     if kind is FunctionType:
         summary = one_line((value.__doc__ or "").strip().partition("\n")[0], 100)
@@ -73,26 +90,22 @@ def _describe(value: Any) -> str:
         return f"{kind.__name__} of {plural(len(value), 'character' if isinstance(value, str) else 'byte')}"
     if issubclass(kind, _CONTAINERS):
         return f"{kind.__name__} of {plural(len(value), 'item')}"
-    library = kind.__module__.partition(".")[0]
-    name = kind.__name__ if library in ("builtins", "__main__") else f"{library}.{kind.__name__}"
-    if not _is_eager(value):
+    name = type_name(kind)
+    if not is_eager(value):
         return name
     if not hasattr(kind, "columns"):
         return f"{name}, shape {tuple(value.shape)}, {value.dtype}"
-    schema = value.schema if library == "pyarrow" else None
-    names, types = (schema.names, schema.types) if schema else (value.columns, value.dtypes)
-    columns = [
-        f"{clip(str(column), 80)} ({dtype})"
-        for column, dtype, _ in zip(names, types, range(MOST_COLUMNS), strict=False)
-    ]
+    if name.startswith("pyarrow."):
+        columns = column_list(value.schema.names, value.schema.types, spell)
+    else:
+        columns = column_list(value.columns, value.dtypes, spell)
     rows, width = value.shape
-    more = f", and {width - MOST_COLUMNS:,} more" if width > MOST_COLUMNS else ""
-    index = [str(level) for level in getattr(getattr(value, "index", None), "names", ()) if level is not None]
+    index = [spell(level) for level in getattr(getattr(value, "index", None), "names", ()) if level is not None]
     indexed = f", indexed by {', '.join(index)}" if index else ""
-    return f"{name}, {plural(rows, 'row')} × {plural(width, 'column')}{indexed}: {', '.join(columns)}{more}"
+    return f"{name}, {plural(rows, 'row')} × {plural(width, 'column')}{indexed}: {columns}"
 
 
-def _is_eager(value: object) -> bool:
+def is_eager(value: object) -> bool:
     libraries = {base.__module__.partition(".")[0] for base in type(value).__mro__}
     return bool(libraries & _EAGER) and hasattr(type(value), "shape")
 
@@ -104,7 +117,7 @@ def spelled(namespace: Namespace, path: str) -> str | None:
         value = visible(namespace)[name]
         for attribute in attributes:
             value = getattr(value, attribute)
-        spell = value.to_string if _is_eager(value) and hasattr(value, "to_string") else lambda: str(value)
+        spell = value.to_string if is_eager(value) and hasattr(value, "to_string") else lambda: str(value)
         text = None if _is_large(value) else spell()
     except Exception:
         return None
@@ -112,7 +125,7 @@ def spelled(namespace: Namespace, path: str) -> str | None:
 
 
 def _is_large(value: Any) -> bool:
-    if _is_eager(value):
+    if is_eager(value):
         return math.prod(value.shape) > MOST_CELLS
     if isinstance(value, (str, bytes, *_CONTAINERS)):
         return len(value) > (LONGEST_VALUE if isinstance(value, str | bytes) else MOST_CELLS)

@@ -1,17 +1,18 @@
 """The live namespace, as the runtime sees it."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.ledger import Changes, Ledger, Saved
 from jazz_nb.core.settings import Settings
-from jazz_nb.kernel import awaiting, execute, risk, variables
+from jazz_nb.kernel import awaiting, execute, risk, scene, variables
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.kernel.keep import Keeper, fingerprint, kinds
 from jazz_nb.kernel.keep.results import Results
 from jazz_nb.kernel.shell import Namespace, users_shell
 from jazz_nb.runtime.ports import Execution, Sink, Watch
+from jazz_nb.runtime.surroundings import Scene
 from jazz_nb.store.folder import RunFolder
 
 
@@ -40,6 +41,9 @@ class Variables:
     def credit_agent(self, names: Collection[str]) -> None:
         self._agents |= {name: id(self.namespace[name]) for name in names if name in self.namespace}
 
+    def scene(self, request: str, settings: Settings) -> Scene | None:
+        return None if settings.context == "none" else scene.survey(self.namespace, self.users, request)
+
 
 class KernelWorkspace:
     def __init__(self, scope: Variables, interrupts: Interrupts, folder: RunFolder, settings: Settings) -> None:
@@ -55,8 +59,8 @@ class KernelWorkspace:
         names = sorted((found.reads | found.binds) & live.keys())
         return {name: fingerprint(live[name], self._namespace) for name in names}
 
-    def describe(self, request: str) -> Iterable[str]:
-        return () if self._settings.context == "none" else variables.descriptions(self._namespace, request)
+    def scene(self, request: str) -> Scene | None:
+        return self._scope.scene(request, self._settings)
 
     def execute(
         self, code: str, sink: Sink, must_stop: Callable[[], bool], accept: Callable[[object], None] | None = None

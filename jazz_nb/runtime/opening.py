@@ -52,9 +52,11 @@ def warnings(settings: Settings, facts: Facts) -> list[Warned]:
     return [Warned(text=text)]
 
 
-def open_with(brief: Brief, terms: Terms, config: Configured, variables: Iterable[str], cells: Iterable[str]) -> Opened:
+def open_with(
+    brief: Brief, terms: Terms, config: Configured, scene: surroundings.Scene | None, cells: Iterable[str]
+) -> Opened:
     wording = brief.wording
-    text = surroundings.told(wording.prompt, config.limits.window, variables, cells, brief.exchanges)
+    text = surroundings.told(wording.prompt, config.limits, scene, cells, brief.exchanges)
     if brief.returns:
         text += "\n\n" + texts.RETURNS.format(name=brief.returns.name)
     before = replay.latest(brief.follows)[1] if brief.follows and brief.carries else None

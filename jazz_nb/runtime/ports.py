@@ -1,6 +1,6 @@
 """What the runtime needs from the layers above it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Literal, Protocol
 
@@ -10,6 +10,7 @@ from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.ledger import Changes, Ledger, Saved
 from jazz_nb.core.model import Delta
 from jazz_nb.core.state import State
+from jazz_nb.runtime.surroundings import Scene
 
 
 class Sink(Protocol):
@@ -41,8 +42,8 @@ class Workspace(Protocol):
     def inputs(self, code: str) -> dict[str, str]:
         """A fingerprint of each variable that `code` may read or replace."""
 
-    def describe(self, request: str) -> Iterable[str]:
-        """A line for each variable, those that `request` names first."""
+    def scene(self, request: str) -> Scene | None:
+        """What a first request says of the kernel, if the settings let it say anything."""
 
     def execute(
         self, code: str, sink: Sink, must_stop: Callable[[], bool], accept: Callable[[object], None] | None = None

@@ -1,10 +1,11 @@
 """What a first request says of the kernel. It is never compacted, so each thing gets only a share of the window."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from jazz_nb.core import texts
-from jazz_nb.core.text import fenced, plural
+from jazz_nb.core import scene_texts, texts
+from jazz_nb.core.events import Limits
+from jazz_nb.core.text import fenced, listed, plural, printable
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.secrets import mask
 
@@ -20,23 +21,69 @@ class Exchange:
     answer: str
 
 
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """Lines on what is around the agent, each kind in the order in which they deserve room."""
+
+    host: Sequence[str]
+    variables: Iterable[str]
+    files: Sequence[str]
+
+
 def told(
-    request: str, window: int, variables: Iterable[str], cells: Iterable[str] = (), exchanges: Sequence[Exchange] = ()
+    request: str, limits: Limits, scene: Scene | None, cells: Iterable[str] = (), exchanges: Sequence[Exchange] = ()
 ) -> str:
-    """`variables` and `cells` come in the order in which they deserve room, and `exchanges` oldest first."""
+    """The text of a first request. What changes least comes first, so that runs share a prefix.
+
+    `cells` come newest first, and `exchanges` oldest first.
+    """
+    window = limits.window
     room = min(int(window * CONTEXT_SHARE), CONTEXT_TOKENS)
     sources = (fenced(tokens.shortened(mask(cell), room // 3), "python") for cell in cells)
     earlier = (
         texts.EXCHANGE.format(prompt=tokens.shortened(e.prompt, window // 40), status=e.status, answer=e.answer)
         for e in reversed(exchanges)
     )
-    sections = {
-        texts.VARIABLES: "\n".join(_within(map(mask, variables), room, room // 2, "variable")),
-        texts.CELLS: "\n\n".join(reversed(_within(sources, room, room, "cell"))),
-        texts.EXCHANGES: "\n\n".join(_within(earlier, int(window * EXCHANGES_SHARE), window, "request")),
-    }
-    context = [heading.format(text=text) for heading, text in sections.items() if text]
-    return "\n\n".join([*context, texts.REQUEST.format(text=request)]) if context else request
+    context = [
+        *(_scene(scene, limits, room) if scene else ()),
+        _section(texts.CELLS, "\n\n".join(reversed(_within(sources, room, room, "cell")))),
+        _section(texts.EXCHANGES, "\n\n".join(_within(earlier, int(window * EXCHANGES_SHARE), window, "request"))),
+    ]
+    if not any(context):
+        return request
+    return "\n\n".join([*filter(None, context), texts.REQUEST.format(text=request)])
+
+
+def _scene(scene: Scene, limits: Limits, room: int) -> list[str]:
+    """Its sections share the room. The variables get what the others leave, which is a third at least."""
+    lines = [scene_texts.USER_SEES, _approval(limits), *scene.host]
+    setting = "\n".join(_fitting(map(_safe, lines), room // 3))
+    files = _section(scene_texts.DATA_FILES, "\n".join(_within(map(_safe, scene.files), room // 3, room // 3, "file")))
+    left = room - tokens.count(setting + files)
+    variables = "\n".join(_within(map(_safe, scene.variables), left, room // 2, "variable"))
+    return [setting, _section(scene_texts.VARIABLES, variables), files]
+
+
+def _approval(limits: Limits) -> str:
+    text = scene_texts.APPROVAL[limits.approval]
+    if limits.allow and limits.approval != "never":
+        text += scene_texts.ALLOWED.format(rules=listed([mask(rule) for rule in limits.allow]))
+    return f"{text}."
+
+
+def _safe(line: str) -> str:
+    return printable(mask(line))
+
+
+def _section(heading: str, text: str) -> str:
+    return heading.format(text=text) if text else ""
+
+
+def _fitting(lines: Iterable[str], budget: int) -> Iterator[str]:
+    for line in lines:
+        if (size := tokens.count(line) + 1) <= budget:
+            budget -= size
+            yield line
 
 
 def _within(items: Iterable[str], budget: int, each: int, noun: str) -> list[str]:

@@ -29,7 +29,7 @@ def start(action: Delegate, call: Invocation) -> Event:
         return call.finished(str(error), "invalid")
     if not tokens.fits(task, int(window * LONGEST_SHARE)):
         return call.finished(texts.TASK_TOO_LONG, "invalid")
-    request = surroundings.told(task, window, variables=call.workspace.describe(task))
+    request = surroundings.told(task, call.state.limits, call.workspace.scene(task))
     text = texts.SUB_AGENT.format(text=request)
     note = Note(source="request", text=text, tokens=tokens.message(text))
     return Delegated(step=action.call.step, request=note, max_iterations=action.max_iterations, without=action.without)

@@ -1,0 +1,148 @@
+"""The columns of the data files that a request names. Only the start of a file is read, or its own index."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from jazz_nb.core import scene_texts
+from jazz_nb.kernel.scene import databases, headers, mentions
+from jazz_nb.kernel.scene.deadline import Deadline
+from jazz_nb.kernel.variables import column_list
+
+MOST_FILES = 8
+MOST_SHEETS = 5
+HEAD_BYTES = 1 << 16
+LARGEST_INDEX = 2 << 20  # bytes of a workbook's strings and styles, which are loaded whole
+
+USUAL_DELIMITERS = ",\t;|"
+RARE_DELIMITERS = "\x01\x1f^~: "  # these also occur in ordinary values
+
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def descriptions(request: str, deadline: Deadline) -> Iterator[str]:
+    """A line for each file that could be read."""
+    paths = deadline.attempt(partial(mentions.data_files, request)) or []
+    for path in paths[:MOST_FILES]:
+        if text := deadline.attempt(partial(describe, path.expanduser())):
+            yield f"- {path.as_posix()}: {text}"
+
+
+def describe(path: Path) -> str:
+    """Raises whatever its reader does, if the file is broken."""
+    plain = path.with_suffix("") if path.suffix.lower() in _OPENERS else path
+    match plain.suffix.lower():
+        case ".parquet" | ".pq" | ".feather":
+            return _arrow(path)
+        case ".xlsx" | ".xlsm":
+            return _workbook(path)
+        case ".sqlite" | ".sqlite3" | ".db" | ".db3":
+            return _sqlite(path)
+        case ".jsonl" | ".ndjson":
+            return _json_lines(path)
+    return _delimited(path)
+
+
+def _delimited(path: Path) -> str:
+    text, encoding = _head(path)
+    delimiter = _delimiter(text)
+    phrases = headers.described(_rows(text, delimiter))
+    if phrases and delimiter != ",":
+        phrases.insert(0, scene_texts.DELIMITER.format(delimiter=delimiter))
+    if phrases and encoding not in ("ascii", "utf_8"):
+        phrases.insert(0, scene_texts.ENCODING.format(encoding=encoding))
+    return ", ".join(phrases)
+
+
+def _delimiter(text: str) -> str:
+    """The one that splits the most rows alike. `csv.Sniffer` is misled by a title, and may choose a letter."""
+
+    def agreement(delimiter: str) -> tuple[float, int]:
+        rows = list(filter(None, _rows(text, delimiter)))
+        width = headers.usual_width(rows)
+        if width < 2:
+            return 0, 0
+        return sum(1 for row in rows if len(row) == width) / len(rows), width
+
+    best = max(USUAL_DELIMITERS, key=agreement)
+    if agreement(best)[0]:
+        return best
+    return next((delimiter for delimiter in RARE_DELIMITERS if agreement(delimiter)[0] == 1), ",")
+
+
+def _rows(text: str, delimiter: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter == " ")
+    return list(islice(reader, headers.SAMPLE))
+
+
+def _json_lines(path: Path) -> str:
+    text, _ = _head(path)
+    keys: dict[str, None] = {}
+    for line in text.split("\n")[: headers.SAMPLE]:
+        with suppress(ValueError):
+            record = json.loads(line)
+            keys |= dict.fromkeys(record if isinstance(record, dict) else ())
+    return scene_texts.COLUMNS.format(names=column_list(list(keys))) if keys else ""
+
+
+def _head(path: Path) -> tuple[str, str]:
+    """The first whole lines and their encoding, or nothing if the file is not text."""
+    import charset_normalizer
+
+    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        head = file.read(HEAD_BYTES)
+    if len(head) == HEAD_BYTES:
+        head = head[: max(0, head.rfind(b"\n"), head.rfind(b"\r"))]
+    match = charset_normalizer.from_bytes(head).best()
+    return (str(match), match.encoding) if match else ("", "")
+
+
+def _arrow(path: Path) -> str:
+    from pyarrow import ipc, parquet  # type: ignore[import-untyped]
+
+    with path.open("rb") as file:
+        schema = ipc.open_file(file).schema if path.suffix.lower() == ".feather" else parquet.read_schema(file)
+    return scene_texts.COLUMNS.format(names=column_list(schema.names, schema.types))
+
+
+def _workbook(path: Path) -> str:
+    with zipfile.ZipFile(path) as archive:
+        parts = [part for part in archive.infolist() if part.filename.endswith(("sharedStrings.xml", "styles.xml"))]
+    if sum(part.file_size for part in parts) > LARGEST_INDEX:
+        return ""
+    import openpyxl  # type: ignore[import-untyped]
+
+    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
+        sheets = [
+            scene_texts.SHEET.format(name=sheet.title, text=_sheet(sheet)) for sheet in book.worksheets[:MOST_SHEETS]
+        ]
+        more = len(book.worksheets) - MOST_SHEETS
+    return "; ".join([*sheets, f"and {more} more"] if more > 0 else sheets)
+
+
+def _sheet(sheet: Any) -> str:
+    sheet.reset_dimensions()  # those that a file declares are often wrong
+    cells = islice(sheet.iter_rows(values_only=True), headers.SAMPLE)
+    rows = [["" if cell is None else str(cell) for cell in row] for row in cells]
+    width = max((index + 1 for row in rows for index, cell in enumerate(row) if cell), default=0)
+    padded = [[*row, *[""] * width][:width] for row in rows]
+    return ", ".join(headers.described(padded)) or scene_texts.EMPTY
+
+
+def _sqlite(path: Path) -> str:
+    """Closing a file drops all of this process's locks on it, so one that another engine may hold is left alone."""
+    if path.resolve() in {Path(file.path) for file in psutil.Process().open_files()}:
+        return ""
+    return databases.summary(databases.sqlite_file(path))

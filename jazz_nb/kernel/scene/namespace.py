@@ -1,0 +1,100 @@
+"""A line for each variable: its type and shape, its columns, keys or value, and who made it."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
+from itertools import islice
+from typing import Any
+
+from jazz_nb.core import scene_texts
+from jazz_nb.kernel import variables
+from jazz_nb.kernel.keep import kinds
+from jazz_nb.kernel.scene import databases, lazy
+from jazz_nb.kernel.scene.deadline import Deadline
+from jazz_nb.kernel.shell import Namespace
+
+MOST_KEYS = 12
+LONGEST_NUMBER = 40  # characters
+
+_NUMBERS = (bool, int, float, complex, Decimal, Fraction)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SECRET_WORD = re.compile(
+    r"(?i)\w*(password|passwd|passcode|passphrase|secret|apikey|credential)s?"
+    r"|pins?|pincode|pass|pwd?|key|token|auth|t?otp|[mt]fa|cv[cv]|ssn|card|iban"
+)
+
+
+def descriptions(namespace: Namespace, users: Set[str], request: str, deadline: Deadline) -> Iterator[str]:
+    """First those that the request names, then tables and arrays, then the rest, newest first."""
+    public = {name: value for name, value in variables.visible(namespace).items() if not name.startswith("_")}
+    modules = {name: value for name, value in public.items() if kinds.is_module(value)}
+    yield from _modules(modules)
+    found = {name: value for name, value in public.items() if name not in modules}
+    secrets = {id(value) for name, value in found.items() if _looks_secret(name)}
+    words = set(re.findall(r"\w+", request))
+    first_names: dict[int, str] = {}
+    newest_first = reversed(found)
+    for name in sorted(newest_first, key=lambda name: (name not in words, not variables.is_eager(found[name]))):
+        value = found[name]
+        first = first_names.setdefault(id(value), name)
+        if first != name and kinds.has_identity(value):
+            text = scene_texts.ALIAS.format(name=first)
+        else:
+            is_secret = _looks_secret(name) or (id(value) in secrets and not _is_shared(value))
+            text = _describe(value, is_secret, deadline)
+        yield f"- {name if name in users else scene_texts.AGENTS_OWN.format(name=name)}: {text}"
+
+
+def _modules(modules: Namespace) -> Iterator[str]:
+    if modules:
+        names = (
+            name if name == module.__name__ else f"{module.__name__} as {name}" for name, module in modules.items()
+        )
+        yield f"- imported: {', '.join(names)}"
+    for name, module in modules.items():
+        if module is sys.modules.get("duckdb"):  # its functions work on a database of the module's own
+            with suppress(Exception):
+                if tables := databases.tables(module.default_connection()):
+                    yield f"- {name}: {databases.summary(tables)}"
+
+
+def _describe(value: Any, is_secret: bool, deadline: Deadline) -> str:
+    with suppress(Exception):  # any object can be in a namespace, such as a connection that is closed
+        kind = variables.type_name(type(value)).lstrip("_")  # DuckDB's classes come from `_duckdb`
+        if value is None:
+            return "None"
+        if type(value) in _NUMBERS or kinds.is_a(value, "numpy", "number", "bool_"):
+            return f"{kind} {scene_texts.MASKED}" if is_secret else _number(kind, value)
+        if issubclass(type(value), dict) and not is_secret and (keys := _keys(value)):
+            return f"{variables.describe(value)}, keys {keys}"
+        if (tables := databases.tables(value)) is not None:
+            return f"{kind}, {databases.summary(tables)}"
+        if columns := lazy.columns(value, deadline):
+            return f"{kind}, {scene_texts.COLUMNS.format(names=columns)}"
+    return variables.describe(value, variables.label)
+
+
+def _number(kind: str, value: object) -> str:
+    text = str(value)
+    return f"{kind} {text}" if len(text) <= LONGEST_NUMBER else kind
+
+
+def _keys(mapping: dict[Any, Any]) -> str:
+    """The first few, if they are plain: the `repr` of any other key could run code."""
+    keys: Sequence[object] = list(islice(dict.keys(mapping), MOST_KEYS))
+    if not all(type(key) in kinds.ATOMS for key in keys):
+        return ""
+    more = ", …" if dict.__len__(mapping) > MOST_KEYS else ""
+    return ", ".join(map(variables.label, keys)) + more
+
+
+def _looks_secret(name: str) -> bool:
+    return any(map(_SECRET_WORD.fullmatch, _WORD.findall(name)))
+
+
+def _is_shared(value: object) -> bool:
+    """Python has one object for each boolean and small integer, so two names for it need have nothing in common."""
+    return isinstance(value, int) and -5 <= value <= 256
