@@ -14,7 +14,7 @@ _ANNOUNCES = re.compile(
     r"|^\w+ing\b.*(?:\.\.\.| now\.)$"
 )
 _NOT_NOW = re.compile(r"^(?:if|once|after|with|given)\b|\b(?:if you|once|when|but|next time|from now on)\b|\?$")
-_SHOWS = re.compile(r"\b(?:example|snippet|yourself|like this|format is|you (?:can|could|would)|the code)\b|^>")
+_SHOWS = re.compile(r"\b(?:example|snippet|yourself|like this|format(?= is:)|you (?:can|could|would)|the code)\b|^>")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?]) +|\n")
 
 

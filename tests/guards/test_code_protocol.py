@@ -1,0 +1,203 @@
+"""A model that acts by fenced blocks, through the real litellm."""
+
+import itertools
+import threading
+from pathlib import Path
+
+import pytest
+
+from jazz_nb import Agent, tool
+from jazz_nb.core.model import Facts
+from jazz_nb.core.settings import Settings
+from jazz_nb.runtime.models.choice import protocol_for
+from jazz_nb.testing import ScriptedModel
+
+from support.provider import Answer, code
+from support.script import fired, results
+
+
+def block(source, lead="", language="python"):
+    return f"{lead}```{language}\n{source}\n```"
+
+
+HIT = block("hits.append(1)")
+
+
+@pytest.fixture(params=[True, False], ids=["streamed", "whole"])
+def played(request, agent, provider):
+    def play(*replies, **settings):
+        provider.play(*replies)
+        hits = []
+        return agent(namespace={"hits": hits}, protocol="code", stream=request.param, **settings).run("Go."), hits
+
+    return play
+
+
+def test_a_block_runs_and_its_output_comes_back_as_a_user_message(played, provider):
+    run, _ = played(block("print(6 * 7)", "I will multiply.\n\n"), "It is 42.")
+    assert (run.status, run.answer) == ("done", "It is 42.")
+    assert provider.seen[1].messages[2:] == [
+        {"role": "assistant", "content": block("print(6 * 7)", "I will multiply.\n\n")},
+        {"role": "user", "content": "Output:\n42"},
+    ]
+
+
+def test_the_prompt_is_short_has_no_schemas_and_only_grows(played, provider):
+    played(block("1"), block("2"), "Done.")
+    assert not any("tools" in seen.body for seen in provider.seen)
+    assert len(provider.seen[0].messages[0]["content"]) < 600
+    for before, after in itertools.pairwise(provider.seen):
+        assert after.messages[: len(before.messages)] == before.messages
+
+
+def test_imagined_output_is_kept_nowhere(played, provider):
+    run, _ = played(f"Now: {HIT}\nOutput:\n31337", "Done.")
+    assert "31337" not in provider.seen[1].text
+    assert "31337" not in run.export("run.json").read_text()
+
+
+def test_the_stream_is_left_once_the_model_writes_on_past_its_block(agent, provider):
+    never = threading.Event()
+    provider.play(Answer("```python\nprint(1)\n```\nOutput: 31337", hold=never), "Done.")
+    run = agent(protocol="code", hard_timeout=30).run("Go.")
+    never.set()
+    assert (run.status, results(run)) == ("done", ["1"])
+    assert run.usage.input_tokens > provider.seen[1].tokens
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HIT}\n{block('hits.append(2)')}",
+        f"{block('hits.append(2)', language='bash')}\nThen:\n{HIT}",
+        f"<think>{block('hits.append(2)')}</think>{HIT}",
+        f"Sure.\n{HIT}\nOutput".replace("\n", "\r\n"),
+        "1. First:\n   ```py\n   hits.append(1)\n   ```",
+        "````python\nhits.append(len('''\n```\n''') - 4)\n````",
+    ],
+    ids=["two blocks", "another language first", "thinking first", "windows", "indented", "a fence inside"],
+)
+def test_only_the_first_python_block_runs(played, text):
+    assert played(text, "Done.")[1] == [1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        block("rm -r cache", "To free the space:\n", "bash"),
+        block("hits.append(1)", "This is the code, not run:\n", "text"),
+        block("hits.append(1)", language=""),
+        f"<think>{HIT}</think>It is fine.",
+    ],
+)
+def test_a_reply_without_a_python_block_is_the_answer(played, provider, text):
+    run, hits = played(text)
+    assert (run.status, hits, len(provider.seen)) == ("done", [], 1)
+
+
+def test_an_announced_block_in_another_language_gets_a_reminder(played, provider):
+    _, hits = played(block("ls", "Let me run this:\n", "bash"), HIT, "Done.")
+    assert "only a ```python block" in provider.seen[1].messages[-1]["content"]
+    assert hits == [1]
+
+
+@pytest.mark.parametrize("finish", ["stop", "length"])
+def test_an_unclosed_block_never_runs(played, provider, finish):
+    run, hits = played(Answer("```python\nhits.append(1)", finish=finish), "Done.")
+    assert (run.status, hits) == ("done", [])
+    assert "not closed" in provider.seen[1].messages[-1]["content"]
+
+
+@pytest.mark.parametrize("junk", ["the answer is " * 2_000, "```python\n" + "hits.append(1)\n" * 2_000])
+def test_repeated_junk_is_neither_run_nor_kept_nor_the_answer(played, provider, junk):
+    run, hits = played(Answer(junk, finish="length"))
+    assert run.status in ("empty", "stalled")
+    assert hits == []
+    assert provider.seen[1].tokens < 1_000
+
+
+def test_code_that_was_only_asked_to_be_shown_still_needs_approval_for_its_effects(played):
+    run, _ = played(block("open('report.txt', 'w')", "This would write it:\n"), approval="risky")
+    assert run.status == "awaiting_approval"
+    assert not Path("report.txt").exists()
+
+
+def test_a_meltdown_is_caught(played):
+    run, _ = played(HIT)
+    assert run.status == "stalled"
+    assert "Meltdown" in fired(run)
+
+
+def test_a_block_in_the_closing_turn_does_not_run(played):
+    run, hits = played(HIT, max_iterations=2)
+    assert (run.status, hits) == ("iteration_capped", [1])
+
+
+def test_an_offloaded_result_can_be_searched_and_read(played):
+    searching = block("print(search_result('needle', ref='r1'))\nread_result('r1', 0, 3)")
+    run, _ = played(block("print('hay ' * 9000 + 'needle' + ' hay' * 9000)"), searching, "Found.")
+    offloaded, found, page = results(run)
+    assert "[context optimized] ref=r1" in offloaded
+    assert "Matches: 1" in found
+    assert page.endswith("\nhay")
+
+
+def test_history_is_compacted(agent, provider):
+    steps = itertools.count()
+
+    def model(seen):
+        if "working notes" in seen.messages[0]["content"]:
+            return "Some steps were taken."
+        return block(f"print({step}, 'lorem ' * 200)") if (step := next(steps)) < 20 else "Done."
+
+    provider.play(model, window=6_000)
+    run = agent(protocol="code", context_window=6_000).run("Go.")
+    assert (run.status, provider.overflows) == ("done", 0)
+    assert "Compaction" in fired(run)
+
+
+def test_a_run_is_resumed_under_the_other_protocol(agent, provider):
+    provider.play(code("print('first')"), "Half done.", block("print('second')"), "Done.")
+    run = agent(max_iterations=2).run("Go.")
+    agent(protocol="code").resume(run)
+    assert (run.status, results(run)) == ("done", ["first", "second"])
+    assert block("print('first')") in provider.seen[-1].said("assistant")
+
+
+def test_a_line_that_calls_a_tool_is_that_tools_call_with_its_risk(played, provider):
+    paged = []
+
+    @tool
+    def page(team: str) -> str:
+        """Wake a team."""
+        paged.append(team)
+        return "sent"
+
+    run, hits = played(block("print('before')\npage('payments')\nhits.append(1)"), tools=[page], approval="risky")
+    assert "page(team): Wake a team." in provider.seen[0].messages[0]["content"]
+    assert (run.status, paged, hits) == ("awaiting_approval", [], [])
+
+
+def test_a_typed_result_is_submitted_from_a_block():
+    model = ScriptedModel([block("rows = [1, 2]\nsubmit([n * 2 for n in rows])")])
+    assert Agent(model=model, protocol="code", namespace={}).run("Go.", returns=list[int]).value == [2, 4]
+
+
+@pytest.mark.parametrize("source", ["def wait(n): hits.append(n)\nwait(1)", "wait = hits.append; wait(1)"])
+def test_the_blocks_own_function_is_not_taken_for_a_tool(played, source):
+    assert played(block(source), "Done.")[1] == [1]
+
+
+@pytest.mark.parametrize(
+    ("setting", "facts", "has_tools", "protocol"),
+    [
+        ("auto", Facts("m", "local", takes_tools=True), False, "code"),
+        ("auto", Facts("m", "openai", takes_tools=False), False, "code"),
+        ("auto", Facts("m", "openai"), False, "tools"),
+        ("auto", Facts("m", "local"), True, "tools"),
+        ("tools", Facts("m", "local"), False, "tools"),
+        ("code", Facts("m", "openai"), True, "code"),
+    ],
+)
+def test_auto_chooses_by_the_model(setting, facts, has_tools, protocol):
+    assert protocol_for(Settings(protocol=setting), facts, has_tools) == protocol
