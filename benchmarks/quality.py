@@ -1,6 +1,6 @@
 """How often an agent gets exact answers right, and what that takes.
 
-    python benchmarks/quality.py --model provider/name [--dabench FOLDER] [--limit N] [--out results.jsonl]
+    python benchmarks/quality.py --model provider/name [--easy | --dabench FOLDER] [--agent smolagents] [--out FILE]
 
 Other settings come from JAZZ_NB_* variables. The model's code runs on this machine, in a temporary folder.
 """
@@ -18,25 +18,21 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from importlib.metadata import PackageNotFoundError
 from pathlib import Path
 
+from quality_agents import AGENTS, Attempt
+from quality_easy import easy
 from quality_tasks import Task, generate
-
-from jazz_nb import Agent
 
 
 @dataclass(frozen=True)
 class Result:
     task: str
     correct: bool
-    status: str
-    iterations: int
-    calls: int
-    tokens: int
-    cost: float | None
     seconds: float
     expected: dict[str, str]
-    answer: str
+    attempt: Attempt
 
 
 def dabench(folder: Path) -> Iterator[Task]:
@@ -63,64 +59,81 @@ def _same(given: str, expected: str) -> bool:
         return False
 
 
-def attempt(task: Task, model: object) -> Result:
+def try_task(task: Task, agent: str, model: str) -> Result:
     files = " and ".join(path.name for path in task.files)
     prompt = f"Use {files}, in the working folder. {task.question}\n\nEnd your answer with: {task.form}"
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for path in task.files:
             shutil.copy(path, folder)
         started = time.monotonic()
-        run = Agent(model=model, namespace={}).run(prompt)
-        return Result(
-            task=task.name,
-            correct=is_correct(run.answer, task.expected),
-            status=run.status,
-            iterations=run.iterations,
-            calls=sum(message["role"] == "tool" for message in run.messages),
-            tokens=run.usage.total_tokens,
-            cost=run.cost_usd,
-            seconds=round(time.monotonic() - started, 1),
-            expected=task.expected,
-            answer=run.answer,
-        )
+        attempt = AGENTS[agent](prompt, model)
+    seconds = round(time.monotonic() - started, 1)
+    return Result(task.name, is_correct(attempt.answer, task.expected), seconds, task.expected, attempt)
 
 
 def summary(results: list[Result]) -> str:
-    def mean(field: str) -> float:
-        return statistics.mean(getattr(result, field) for result in results)
+    attempts = [result.attempt for result in results]
 
-    costs = [result.cost for result in results if result.cost is not None]
-    statuses = Counter(result.status for result in results).most_common()
+    def mean(field: str) -> float:
+        return statistics.mean(getattr(attempt, field) for attempt in attempts)
+
+    score = sum(result.correct for result in results)
+    costs = [attempt.cost for attempt in attempts if attempt.cost is not None]
+    statuses = Counter(attempt.status for attempt in attempts).most_common()
     return "\n".join(
         [
-            f"score   {sum(result.correct for result in results)} of {len(results)} ({mean('correct'):.0%})",
-            f"steps   {mean('iterations'):.1f} iterations and {mean('calls'):.1f} tool calls a task",
-            f"tokens  {mean('tokens'):,.0f} a task",
-            f"cost    ${sum(costs):.4f} in all" if costs else "cost    not priced",
-            f"ended   {', '.join(f'{count} {status}' for status, count in statuses)}",
+            f"score     {score} of {len(results)} ({score / len(results):.0%})",
+            f"untraced  {_untraced(results)}",
+            f"steps     {mean('iterations'):.1f} iterations and {mean('calls'):.1f} tool calls a task",
+            f"tokens    {mean('tokens'):,.0f} a task",
+            f"cost      ${sum(costs):.4f} in all" if costs else "cost      not priced",
+            f"ended     {', '.join(f'{count} {status}' for status, count in statuses)}",
         ]
     )
+
+
+def _untraced(results: list[Result]) -> str:
+    if any(result.attempt.untraced is None for result in results):
+        return "not checked"
+    marked = sum(bool(result.attempt.untraced) for result in results)
+    wrong = [result for result in results if not result.correct]
+    unmarked = sum(not result.attempt.untraced for result in wrong)
+    return f"figures in {marked} of {len(results)} answers; none in {unmarked} of the {len(wrong)} wrong ones"
+
+
+def _tasks(options: argparse.Namespace, folder: Path) -> Iterator[Task]:
+    if options.dabench:
+        return dabench(options.dabench)
+    return easy(options.seed) if options.easy else generate(folder, options.seed)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", required=True)
-    parser.add_argument("--dabench", type=Path, help="a folder with da-dev-questions.jsonl, its labels and its tables")
-    parser.add_argument("--seed", type=int, default=0, help="of the generated data")
+    parser.add_argument("--agent", choices=AGENTS, default="jazz_nb")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--easy", action="store_true", help="twelve easy questions on real CSV files")
+    source.add_argument("--dabench", type=Path, help="a folder with da-dev-questions.jsonl, its labels and its tables")
+    parser.add_argument("--seed", type=int, default=0, help="of the generated data, or of the easy questions")
+    parser.add_argument("--skip", type=int, default=0, help="leave out the first N tasks, to go on with a long run")
     parser.add_argument("--limit", type=int, help="only the first N tasks")
     parser.add_argument("--out", type=Path, help="add a line of JSON for each task to this file")
     options = parser.parse_args()
     if options.limit is not None and options.limit < 1:
         parser.error("--limit takes 1 or more")
+    if options.agent == "smolagents" and options.model.partition("/")[0] == "local":
+        parser.error("smolagents cannot reach the embedded server. Start llama-server, and set JAZZ_NB_API_BASE")
     with tempfile.TemporaryDirectory() as data:
         try:
-            tasks = list(dabench(options.dabench) if options.dabench else generate(Path(data), options.seed))
+            tasks = list(_tasks(options, Path(data)))
+        except PackageNotFoundError as error:
+            parser.error(f"--easy needs the files of {error.name}. Install the dependency group peers")
         except (OSError, ValueError, KeyError) as error:
             parser.error(f"{options.dabench} is not laid out as DABench's data folder is: {error!r}")
         results = []
-        for task in tasks[: options.limit]:
+        for task in tasks[options.skip : options.limit]:
             try:
-                results.append(result := attempt(task, options.model))
+                results.append(result := try_task(task, options.agent, options.model))
             except ValueError as error:  # a wrong setting
                 parser.error(str(error))
             print(f"{task.name}: {'right' if result.correct else 'wrong'}", file=sys.stderr)
