@@ -19,7 +19,7 @@ from jazz_nb.runtime.tools.shapes import Shape
 from jazz_nb.store import journal, replay
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views.export import export
-from jazz_nb.views.transcript import Transcript, answer_of, status_of
+from jazz_nb.views.transcript import Transcript, answer_of, status_of, traced_of
 
 T = TypeVar("T")
 
@@ -53,6 +53,12 @@ class Run:
     def answer(self) -> str:
         """The answer or, unless the run is `done`, what was finished and what is pending. Empty while it runs."""
         return answer_of(*self._look())
+
+    @property
+    def untraced(self) -> list[str]:
+        """The figures of the answer that no result showed, as they are written and in order."""
+        state, crashed = self._look()
+        return traced_of(self._folder, state, crashed).untraced(answer_of(state, crashed))
 
     @property
     def value(self) -> Any:

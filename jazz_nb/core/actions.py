@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jazz_nb.core.events import ApprovalRequested, Asked, Call, Event, Outcome
+from jazz_nb.core.events import ApprovalRequested, Asked, Call, Event, Outcome, Status
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,5 +74,13 @@ class Compact:
     trimmed: bool
 
 
-Action = Ask | Assess | RequestApproval | AwaitAnswer | RunCalls | Delegate | HandBack | Summarize | Compact
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """Look for the figures of an answer in all that the run has seen."""
+
+    answer: str
+    status: Status
+
+
+Action = Ask | Assess | RequestApproval | AwaitAnswer | RunCalls | Delegate | HandBack | Summarize | Compact | Trace
 Choice = Action | Event  # something to perform, or a verdict to record

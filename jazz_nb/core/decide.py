@@ -5,7 +5,7 @@ from itertools import takewhile
 from jazz_nb.core import texts
 from jazz_nb.core.actions import Choice, RunCalls
 from jazz_nb.core.events import Call, CallFinished, Ended, Event, Halted, Note
-from jazz_nb.core.guards import approval, budget, context, delegation, faults, meltdown, offload, replies
+from jazz_nb.core.guards import answers, approval, budget, context, delegation, faults, meltdown, offload, replies
 from jazz_nb.core.report import report
 from jazz_nb.core.state import State
 
@@ -30,7 +30,7 @@ def _for_the_agent(state: State) -> Choice:
     return (
         faults.respond(state)
         or _deliver_steering(state)
-        or replies.conclude(state)
+        or _conclude(state)
         or _greet(state)
         or meltdown.intervene(state)
         or budget.close(state)
@@ -38,6 +38,11 @@ def _for_the_agent(state: State) -> Choice:
         or context.warn(state)
         or budget.ask(state)
     )
+
+
+def _conclude(state: State) -> Choice | None:
+    verdict = replies.conclude(state)
+    return answers.check(state, verdict) if isinstance(verdict, Ended) else verdict
 
 
 def _settle(state: State, waiting: tuple[Call, ...]) -> Choice:

@@ -59,6 +59,7 @@ Source = Literal[
     "context",
     "no_compression",
     "unsubmitted",
+    "untraced",
 ]
 
 
@@ -269,6 +270,7 @@ class Opened(Frozen):
     origin: Origin = Origin()
     terms: Terms = Terms()
     returns: Saved | None = None  # the result's type, for a resume that is not told it
+    doubted: tuple[str, ...] = ()  # the untraced figures of the earlier answers that the request quotes
 
 
 class Configured(Frozen):
@@ -433,6 +435,27 @@ class Delegated(Frozen):
     without: tuple[str, ...]  # the parent's tools that it does not get
 
 
+class TracedFigure(Frozen):
+    """A figure, by its place in the answer."""
+
+    start: int
+    end: int
+    seen: bool
+    step: int | None = None  # whose result showed it. Without one, the user or the first request said it
+
+
+class Traced(Frozen):
+    """The figures of the answer that the run is about to give were looked for in all that it has seen."""
+
+    kind: Literal["traced"] = "traced"
+    figures: tuple[TracedFigure, ...]
+    gone: tuple[int, ...] = ()  # the steps whose offloaded results were no longer there to look in
+
+    def untraced(self, answer: str) -> list[str]:
+        """Return the figures that have no source, as they are written, in order and once each."""
+        return list(dict.fromkeys(answer[figure.start : figure.end] for figure in self.figures if not figure.seen))
+
+
 class Closing(Frozen):
     """The run gets one more request, for a report, and then ends with this status."""
 
@@ -481,6 +504,7 @@ Event = (
     | CallStarted
     | Delegated
     | CallFinished
+    | Traced
     | Closing
     | Halted
     | Ended

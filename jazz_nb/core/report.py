@@ -64,6 +64,13 @@ def report(state: State, status: str, reason: str) -> str:
     return with_next_step(state, "\n\n".join(parts), status)
 
 
+def own_words(state: State) -> str:
+    """Return what a report says from the record, without what it quotes of the model."""
+    ending = state.halted or state.closing
+    lines = report(state, "", ending.reason if ending else "").splitlines()
+    return "\n".join(line for line in lines if not line.startswith((">", "- Step ")))
+
+
 def why(question: ApprovalRequested) -> str:
     return "; ".join(question.reasons)
 

@@ -21,6 +21,7 @@ from jazz_nb.core.events import (
     Source,
     Steered,
     Summarized,
+    Traced,
     Turn,
     Usage,
     Value,
@@ -108,6 +109,8 @@ class State:
     greeting: str | None = None  # what a resumed run has yet to tell the model
     groove: Groove = field(default_factory=Groove)
     value: Value | None = None
+    traced: Traced | None = None  # of the newest reply
+    asked_to_compute: bool = False
     closing: Closing | None = None
     halted: Halted | None = None
     ended: Ended | None = None

@@ -34,6 +34,7 @@ VARIABLES = "Variables in the session:\n{text}"
 CELLS = "Cells that the user has run, oldest first:\n\n{text}"
 EXCHANGES = "Earlier requests in this session and your answers to them, newest first:\n\n{text}"
 EXCHANGE = "Request: {prompt}\nAnswer ({status}): {answer}"
+DOUBTED = "{answer}\n(Not computed, so do not rely on them: {figures})"
 REQUEST = "The request:\n\n{text}"
 RETURNS = "The run ends only when you pass its result to `submit`, as a value of the type {name}."
 SUB_AGENT = (
@@ -143,6 +144,10 @@ PROSE = (
     "proper tool-call format now. If that reply was your answer, give it again in full, and end it with a sentence."
 )
 NO_BLOCK = "Nothing ran: only a ```python block does. Write one now, or give your whole answer again."
+UNTRACED = (
+    "No step produced these figures of your answer: {figures}. Compute them from the data with code, or leave them "
+    "out. Then give the whole answer again."
+)
 UNSUBMITTED = "The run has no result yet. Call `submit` with an expression that gives it."
 RESUMED = (
     "You are continuing after an interruption. Any steps above were done: do not repeat them or your analysis. Go on "

@@ -40,6 +40,7 @@ from jazz_nb.core.events import (
     Summarized,
     SummaryAsked,
     SummaryFailed,
+    Traced,
     Turn,
     Warned,
     WindowLearned,
@@ -99,7 +100,7 @@ def _transition(state: State, event: Event) -> State:
             return replace(state, last_letter=event.letter)
         case Asked():
             _between_turns(state, event)
-            return replace(state, asked=event, iterations=event.iteration, reply=None, pause=0.0)
+            return replace(state, asked=event, iterations=event.iteration, reply=None, traced=None, pause=0.0)
         case Replied():
             return _replied(state, event)
         case Extracted():
@@ -128,11 +129,13 @@ def _transition(state: State, event: Event) -> State:
             if state.parent and not state.waiting:
                 state = nesting.left(state, state.parent)
             return _call_finished(state, event)
+        case Traced():
+            return replace(state, traced=event)
         case Closing():
             return replace(state, closing=event, reply=None)
         case Halted():
             state = _with_reply(state, Replied(text=event.partial, tokens=rough_tokens(event.partial), cut_off=True))
-            return replace(state, halted=event, asked=None, ended=None)
+            return replace(state, halted=event, asked=None, traced=None, ended=None)
         case Ended():
             if event.status != "awaiting_approval" or state.question is None:
                 _between_turns(state, event)
@@ -162,6 +165,7 @@ def _resumed(state: State, event: Resumed) -> State:
         fault=None,
         failures=0,
         pause=0.0,
+        traced=None,
         halted=None,
         ended=None,
     )
@@ -204,6 +208,8 @@ def _noted(state: State, source: Source) -> State:
             return replace(state, greeting=None)
         case "empty" | "prose" | "unsubmitted":
             return replace(state, asked_again=source)
+        case "untraced":
+            return replace(state, asked_to_compute=True)
         case "meltdown":
             return replace(state, groove=state.groove.reset())
         case "context":

@@ -113,7 +113,7 @@ def _brief(shell: Any, flags: Flags, body: str, store: str) -> Brief:
         in_cell=True,
         into=flags.get("into"),
         follows=earlier[-1]._folder if earlier and "new" not in flags else None,
-        exchanges=[Exchange(run._state.opened.prompt, run.status, run.answer) for run in told],
+        exchanges=[Exchange(run._state.opened.prompt, run.status, run.answer, run.untraced) for run in told],
         carries="continue" in flags,
     )
     others = [item for item in claims if not (cell_id and item.cell_id == cell_id)]

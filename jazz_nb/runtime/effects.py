@@ -17,6 +17,7 @@ from jazz_nb.core.actions import (
     RequestApproval,
     RunCalls,
     Summarize,
+    Trace,
 )
 from jazz_nb.core.errors import JazzError, RunNotDone
 from jazz_nb.core.events import (
@@ -45,6 +46,7 @@ from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.tools import delegate, outcomes
 from jazz_nb.runtime.tools.box import Toolbox
 from jazz_nb.runtime.tools.define import Invocation
+from jazz_nb.store import evidence
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.store.inbox import Inbox
 
@@ -115,6 +117,9 @@ class Effects:
                 yield from summarizer.attempt(action, state, self.models, self.brake)
             case Compact():
                 yield compaction.compacted(state, action, tokens.count)
+            case Trace(answer, status):
+                traced = evidence.check(self.folder, state, answer, status, lambda: self.brake.halt is not None)
+                yield self.brake.halt or traced
 
     def _has_news(self, state: State) -> bool:
         return has_arrivals(Inbox(self.folder), self.brake, state)

@@ -73,6 +73,7 @@ def open_with(
         key=brief.key,
         origin=brief.origin,
         terms=terms,
+        doubted=_doubted(brief, before),
     )
 
 
@@ -84,7 +85,14 @@ def branch(source: State, prompt: str | None, config: Configured) -> Opened:
         template=prompt or source.opened.prompt,
         history=(*source.history, *added),
         steps_before=source.steps,
+        doubted=source.opened.doubted,
     )
+
+
+def _doubted(brief: Brief, carried: State | None) -> tuple[str, ...]:
+    """An invented figure does not become a fact by being quoted to the next run."""
+    quoted = [figure for exchange in brief.exchanges for figure in exchange.untraced]
+    return tuple(dict.fromkeys([*(carried.opened.doubted if carried else ()), *quoted]))
 
 
 def _request(text: str, config: Configured) -> Note:

@@ -19,6 +19,13 @@ class Exchange:
     prompt: str
     status: str
     answer: str
+    untraced: Sequence[str] = ()
+
+    @property
+    def marked_answer(self) -> str:
+        if not self.untraced:
+            return self.answer
+        return texts.DOUBTED.format(answer=self.answer, figures=listed(self.untraced, "; "))
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +48,7 @@ def told(
     room = min(int(window * CONTEXT_SHARE), CONTEXT_TOKENS)
     sources = (fenced(tokens.shortened(mask(cell), room // 3), "python") for cell in cells)
     earlier = (
-        texts.EXCHANGE.format(prompt=tokens.shortened(e.prompt, window // 40), status=e.status, answer=e.answer)
+        texts.EXCHANGE.format(prompt=tokens.shortened(e.prompt, window // 40), status=e.status, answer=e.marked_answer)
         for e in reversed(exchanges)
     )
     context = [

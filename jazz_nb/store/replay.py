@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.events import Record
+from jazz_nb.core.events import CallFinished, Delegated, Extracted, Note, Opened, Record, Replied, Summary, Turn
 from jazz_nb.core.state import State
 from jazz_nb.core.text import plural
 from jazz_nb.core.transitions import IllegalRecord, apply, begin
@@ -13,6 +13,7 @@ from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 
 Moment = tuple[Record, State]  # a record, and the state that it left
+Said = Note | Summary | Replied | Extracted | CallFinished | Delegated
 
 
 def moments(folder: RunFolder, since: Moment | None = None) -> Iterator[Moment]:
@@ -46,3 +47,13 @@ def after_iteration(folder: RunFolder, number: object) -> State:
     raise UsageError(
         f"at cannot be {number!r}: run {folder.id} finished {plural(last, 'iteration')}. Choose 0 to {last}."
     )
+
+
+def said(folder: RunFolder) -> Iterator[Said]:
+    """Yield all that was ever in the history of the run or of a sub-agent, oldest first."""
+    for record in journal.scan(folder.journal):
+        if isinstance(record.event, Opened):
+            for entry in record.event.history:
+                yield from (entry.reply, *entry.results) if isinstance(entry, Turn) else (entry,)
+        elif isinstance(record.event, Said):
+            yield record.event

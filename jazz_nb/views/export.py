@@ -10,7 +10,7 @@ from jazz_nb.core import nesting, prompt
 from jazz_nb.core.errors import FileTaken, StoreError, UsageError
 from jazz_nb.core.events import Json
 from jazz_nb.store import journal
-from jazz_nb.views import html, wire
+from jazz_nb.views import html, marks, wire
 from jazz_nb.views.outputs import Attach, attach_result
 from jazz_nb.views.transcript import Transcript
 
@@ -64,6 +64,8 @@ def attributes(transcript: Transcript) -> Json:
         "model": state.config.model,
         "status": transcript.status,
         "answer": transcript.answer,
+        "untraced": transcript.untraced,
+        "answer_notes": [f"{notice.title}: {notice.text}" for notice in marks.notices(transcript)],
         "value": _value(transcript),
         "iterations": state.root.iterations,
         "usage": state.usage.model_dump() | {"total_tokens": state.usage.total_tokens},

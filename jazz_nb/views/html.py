@@ -6,9 +6,10 @@ known.
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from jazz_nb.core.text import excerpt, one_line, plural
-from jazz_nb.views import markup, outputs, words
+from jazz_nb.views import marks, markup, outputs, words
 from jazz_nb.views.markup import escape
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.outputs import Attach
@@ -37,7 +38,7 @@ WHOLE = 10**9
 
 
 def saved(transcript: Transcript, with_steps: bool) -> str:
-    answer = fitted(transcript.answer, ANSWER, markup.from_markdown)
+    answer = fitted(partial(marks.html, transcript), ANSWER) + _under_the_answer(transcript, marks.MOST_NAMED)
     figures = _figures(transcript, min(FIGURES, SAVED - size(answer) - 25_000))
     content = _overview(transcript, answer + figures, words.caveats(transcript))
     if with_steps and (rows := _newest_rows(transcript, SAVED - size(content))):
@@ -50,7 +51,7 @@ def page(transcripts: Sequence[Transcript], attach: Attach) -> str:
     runs = (
         _div(f"{MUTED};margin-top:32px", "Request")
         + _div("font-size:115%;margin-bottom:16px", markup.from_markdown(transcript.state.opened.prompt))
-        + _card(_overview(transcript, markup.from_markdown(transcript.answer), words.caveats(transcript, None)))
+        + _card(_overview(transcript, _whole_answer(transcript), words.caveats(transcript, None)))
         + _div(f"{MUTED};margin:24px 0 8px", words.steps(transcript))
         + "".join(_row(item, transcript, attach) for item in transcript.items)
         for transcript in transcripts
@@ -64,11 +65,20 @@ def size(text: str) -> int:
     return len(json.dumps(text)) + 12 * text.count("\n")
 
 
-def fitted(text: str, room: int, render: Callable[[str], str]) -> str:
-    limit = min(len(text), room)
-    while size(rendered := render(excerpt(text, limit))) > room:
+def fitted(render: Callable[[int], str], room: int) -> str:
+    """Return the longest rendering that fits. `render` is told how many characters of its text to take."""
+    limit = room
+    while size(rendered := render(limit)) > room:
         limit = limit * 2 // 3
     return rendered
+
+
+def _whole_answer(transcript: Transcript) -> str:
+    return marks.html(transcript, WHOLE) + _under_the_answer(transcript, WHOLE)
+
+
+def _under_the_answer(transcript: Transcript, most: int) -> str:
+    return "".join(_notice(notice, WHOLE) for notice in marks.notices(transcript, most))
 
 
 def _card(content: str) -> str:
@@ -183,7 +193,9 @@ def _step(step: Step, transcript: Transcript, attach: Attach | None, limit: int)
         _span("font-family:monospace;font-size:12px", escape(step.title)),
         _span(f"{MUTED};margin-left:6px", escape(" · ".join(words.tags(step)))),
     ]
-    return _folded(" ".join(heading), _div("margin-left:14px", "".join(body)), is_open=bool(attach))
+    # The anchor is inside the fold, so that following a link to it opens the fold.
+    content = f'<div id="{marks.anchor(transcript, step.call.step)}" style="margin-left:14px">{"".join(body)}</div>'
+    return _folded(" ".join(heading), content, is_open=bool(attach))
 
 
 def _notice(notice: Notice, limit: int = TEXT) -> str:

@@ -8,7 +8,7 @@ from nbformat import v4
 
 from jazz_nb.core.report import source
 from jazz_nb.core.text import excerpt, fenced, one_line, printable, quoted
-from jazz_nb.views import outputs, words
+from jazz_nb.views import marks, outputs, words
 from jazz_nb.views.markup import code_span, inert
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.outputs import Attach, attach_result
@@ -79,6 +79,8 @@ def _cells(transcript: Transcript, attach: Attach) -> Iterator[Any]:
         yield from _item(item, transcript, attach)
     heading = "Answer" if transcript.status == "done" else f"Report: {words.status(transcript.status)}"
     yield v4.new_markdown_cell(f"## {heading}\n\n{inert(transcript.answer)}")
+    for notice in marks.notices(transcript, most=len(transcript.answer)):
+        yield _note(notice.title, notice.text)
     if caveats := words.caveats(transcript, None):
         yield v4.new_markdown_cell(f"**{words.CAVEATS}**\n\n" + "\n".join(f"- {code_span(line)}" for line in caveats))
 
@@ -90,7 +92,11 @@ def _item(item: Item, transcript: Transcript, attach: Attach) -> Iterator[Any]:
         case Step():
             yield from _step(item, transcript, attach)
         case Notice():
-            yield v4.new_markdown_cell(quoted(inert(f"**{item.title}.** {excerpt(item.text, NOTE_TEXT)}")))
+            yield _note(item.title, excerpt(item.text, NOTE_TEXT))
+
+
+def _note(title: str, text: str) -> Any:
+    return v4.new_markdown_cell(quoted(inert(f"**{title}.** {text}")))
 
 
 def _step(step: Step, transcript: Transcript, attach: Attach) -> Iterator[Any]:

@@ -28,6 +28,7 @@ _NOTES = {
     "empty": "Empty reply",
     "prose": "Call written as prose",
     "unsubmitted": "No result submitted",
+    "untraced": "Asked to compute",
     "meltdown": "Meltdown",
     "context": "Context warning",
     "no_compression": "Compression unavailable",

@@ -1,10 +1,11 @@
 """A run as plain text: the twin of the static HTML, and progress in a terminal."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from jazz_nb.core.events import Json
-from jazz_nb.core.text import money, one_line, plural, printable
-from jazz_nb.views import html, words
+from jazz_nb.core.text import excerpt, money, one_line, plural, printable
+from jazz_nb.views import html, marks, words
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Item, Remark, Step, Transcript
 
@@ -13,11 +14,12 @@ SAVED_LINES = 40
 
 
 def saved(transcript: Transcript, with_steps: bool) -> str:
-    parts = [html.fitted(transcript.answer, SAVED_ANSWER, printable), footer(transcript)]
+    answer = html.fitted(lambda limit: printable(excerpt(transcript.answer, limit)), SAVED_ANSWER)
+    parts = [answer, footer(transcript)]
     if with_steps and (lines := list(filter(None, map(line, transcript.items)))):
         if len(lines) > SAVED_LINES:
             lines[:-SAVED_LINES] = [f"({plural(len(lines) - SAVED_LINES, 'earlier line')} left out)"]
-        parts.append(html.fitted("\n".join(lines), 12_000, str))
+        parts.append(html.fitted(partial(excerpt, "\n".join(lines)), 12_000))
     return "\n\n".join(parts)
 
 
@@ -44,8 +46,9 @@ def runs(transcripts: Sequence[Transcript]) -> str:
 
 def footer(transcript: Transcript) -> str:
     caveats = words.caveats(transcript)
+    first = [*marks.notices(transcript), *transcript.preface]
     lines = [
-        *(f"{notice.title}: {one_line(notice.text, 2_000)}" for notice in transcript.preface),
+        *(f"{notice.title}: {one_line(notice.text, 2_000)}" for notice in first),
         *([f"{words.CAVEATS}:", *(f"  {line}" for line in caveats)] if caveats else []),
         *(f"{notice.title}: {one_line(notice.text, 500)}" for notice in transcript.warnings[-5:]),
         f"{words.status(transcript.status)} · {words.summary(transcript)} · run {transcript.folder.id}",

@@ -19,12 +19,13 @@ from jazz_nb.core.events import (
     Offload,
     Record,
     Replied,
+    Traced,
 )
 from jazz_nb.core.guards import delegation
 from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.report import OUTCOMES, caveats, report, title
 from jazz_nb.core.state import State
-from jazz_nb.store import replay
+from jazz_nb.store import evidence, replay
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views.notices import WARNING, Notice, notice_of
 
@@ -65,6 +66,11 @@ class Step:
         return "needs approval" if self.asking else "waiting" if self.started is None else "running"
 
     @property
+    def has_run(self) -> bool:
+        """Whether it started code or a tool of the user's. Waiting and delegating compute nothing."""
+        return self.started is not None and self.call.name not in (delegation.TOOL, "wait")
+
+    @property
     def verdict(self) -> str:
         """Words for how it went, unless it simply worked."""
         return self.phase if self.result is None else "" if self.phase == "ok" else OUTCOMES[self.result.outcome]
@@ -101,6 +107,7 @@ class Transcript:
     fired: Counter[str] = field(default_factory=Counter)  # notices by title
     crashed: bool = False
     preface: list[Notice] = field(default_factory=list)  # said of the record when it stands in for a new run
+    _traced: tuple[str, Traced] | None = None  # with the answer that it is of
     _stages: set[str] = field(default_factory=set)
     _open_steps: dict[int, int] = field(default_factory=dict)  # step -> its index in `items`
     _held: dict[int, Step] = field(default_factory=dict)  # steps that come after a sub-agent's
@@ -125,6 +132,17 @@ class Transcript:
     @property
     def answer(self) -> str:
         return answer_of(self.state, self.crashed)
+
+    @property
+    def traced(self) -> Traced:
+        answer = self.answer
+        if self._traced is None or self._traced[0] != answer:
+            self._traced = answer, traced_of(self.folder, self.state, self.crashed)
+        return self._traced[1]
+
+    @property
+    def untraced(self) -> list[str]:
+        return self.traced.untraced(self.answer)
 
     @property
     def steps(self) -> list[Step]:
@@ -261,3 +279,12 @@ def answer_of(state: State, crashed: bool) -> str:
     if crashed:
         return report(state, "crashed", "The process that drove this run is gone. It can be resumed.")
     return report(state, "awaiting_approval", "The run is waiting for an answer.") if state.question else ""
+
+
+def traced_of(folder: RunFolder, state: State, crashed: bool) -> Traced:
+    """Return the run's own check of its answer. A report from the record has none, nor has a journal of format 1."""
+    if state.limits.check_answer == "off":
+        return Traced(figures=())
+    if state.ended and state.traced:
+        return state.traced
+    return evidence.check(folder, state, answer_of(state, crashed), status_of(state, crashed))

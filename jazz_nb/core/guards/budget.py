@@ -68,6 +68,13 @@ def consolidating(state: State) -> bool:
     return is_late or any(budget.used >= budget.limit for budget in budgets(state) if budget.name != "iteration")
 
 
+def has_room_for_a_step(state: State) -> bool:
+    """Whether one more step and an answer would fit, so that asking for them cannot turn `done` into a cap."""
+    has_iterations = state.replies + 2 < state.limits.max_iterations
+    others = (budget for budget in budgets(state) if budget.name != "iteration")
+    return has_iterations and all(budget.stage <= min(OTHER_STAGES) for budget in others)
+
+
 def ask(state: State) -> Ask:
     """Pressure goes on this request alone. In the history it would pile up, and spoil the provider's cache."""
     iteration = state.replies + 1

@@ -8,14 +8,12 @@ import regex
 from pydantic import Field
 
 from jazz_nb.core import history, texts
-from jazz_nb.core.events import CallFinished, Delegated, Entry, Extracted, Note, Opened, Replied, Summary, Turn
+from jazz_nb.core.events import CallFinished, Delegated, Extracted, Note, Replied, Summary
 from jazz_nb.core.text import clip
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.tools.define import Invocation, Parameters, Tool
-from jazz_nb.store import journal, results
+from jazz_nb.store import replay, results
 from jazz_nb.store.results import Source
-
-Said = Note | Summary | Replied | Extracted | CallFinished
 
 SEARCH_SECONDS = 5.0
 LONGEST_PATTERN = 2_000
@@ -170,9 +168,11 @@ def _everything(call: Invocation) -> dict[str, Source]:
     """All that the run has seen, by reference, oldest first. Searches are left out, or each would find the last."""
     seen: dict[str, Source] = {}
     refs: dict[int, str] = {}
-    for number, item in enumerate(_said(call), 1):
+    for number, item in enumerate(replay.said(call.folder), 1):
         if isinstance(item, Note | Summary):
             seen[f"note{number}"] = item.text
+        elif isinstance(item, Delegated):
+            seen[f"note{number}"] = item.request.text
         elif isinstance(item, Replied | Extracted):
             made = [made for made in item.calls if made.name not in (READ_RESULT.name, SEARCH_RESULT.name)]
             refs |= {each.step: each.ref for each in made}
@@ -181,17 +181,3 @@ def _everything(call: Invocation) -> dict[str, Source]:
         elif item.step in refs:
             seen[refs[item.step]] = _gone(refs[item.step]) if item.offload else item.text  # its file comes below
     return seen | {ref: call.folder.result(ref) for ref in call.folder.results()}
-
-
-def _said(call: Invocation) -> Iterator[Said]:
-    for record in journal.scan(call.folder.journal):
-        if isinstance(record.event, Opened):
-            yield from (part for entry in record.event.history for part in _parts(entry))
-        elif isinstance(record.event, Delegated):
-            yield record.event.request
-        elif isinstance(record.event, Said):
-            yield record.event
-
-
-def _parts(entry: Entry) -> list[Said]:
-    return [entry.reply, *entry.results] if isinstance(entry, Turn) else [entry]

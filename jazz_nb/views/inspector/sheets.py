@@ -1,12 +1,15 @@
 """The inspector's parts as JSON, none of which grows with the run. The front end has the same shapes."""
 
+from bisect import bisect_right
 from collections import defaultdict
 
 from jazz_nb.core.events import Asked, Json
-from jazz_nb.core.text import clip, duration, excerpt, money, one_line, printable
-from jazz_nb.views import cards, markup, series, wire, words
+from jazz_nb.core.text import clip, duration, money, one_line, printable
+from jazz_nb.views import cards, marks, series, wire, words
 from jazz_nb.views.inspector import texts
 from jazz_nb.views.inspector.timeline import Timeline
+from jazz_nb.views.notices import Notice
+from jazz_nb.views.transcript import Step
 
 COLUMNS = 500
 ROWS = 20
@@ -55,16 +58,35 @@ def calls(timeline: Timeline, number: int, page: int) -> Json:
     transcript, items = timeline.transcript, timeline.items(number)
     shown = items[page * ROWS : (page + 1) * ROWS]
     is_end = number == len(timeline.frames) and shown.stop == items.stop and transcript.status != "running"
-    answer = {
-        "html": markup.from_markdown(excerpt(transcript.answer, wire.TEXT)) if is_end else "",
-        "whole": len(transcript.answer) <= wire.TEXT,
-        "caveats": list(map(printable, words.caveats(transcript))),
-    }
     return {
         "rows": [wire.row(transcript, index) for index in shown],
         "pages": -(-len(items) // ROWS),
-        "answer": answer if is_end else None,
+        "answer": _answer(timeline) if is_end else None,
     }
+
+
+def _answer(timeline: Timeline) -> Json:
+    transcript = timeline.transcript
+    notices = marks.notices(transcript)
+    if caveats := words.caveats(transcript):
+        notices.append(Notice("warning", words.CAVEATS, "".join(f"\n{line}" for line in caveats)))
+    cited = {figure.step for figure in transcript.traced.figures}
+    return {
+        "html": marks.html(transcript, wire.TEXT),
+        "whole": len(transcript.answer) <= wire.TEXT,
+        "notices": [{"tone": each.tone, "title": each.title, "text": printable(each.text)} for each in notices],
+        "places": {
+            item.call.step: _place(timeline, index)
+            for index, item in enumerate(transcript.items)
+            if isinstance(item, Step) and item.call.step in cited
+        },
+    }
+
+
+def _place(timeline: Timeline, item: int) -> Json:
+    """The request that an item of the transcript belongs to, and its page there."""
+    number = bisect_right(timeline.frames, item, key=lambda frame: frame.first_item)
+    return {"number": number, "page": (item - timeline.frame(number).first_item) // ROWS}
 
 
 def sent(timeline: Timeline, number: int, page: int) -> Json:

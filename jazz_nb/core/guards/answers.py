@@ -1,0 +1,27 @@
+"""Checked answers. A model can state a number that it never computed, so each figure is traced before the run ends."""
+
+from jazz_nb.core import texts, tracing
+from jazz_nb.core.actions import Trace
+from jazz_nb.core.events import Ended, Note
+from jazz_nb.core.guards import budget
+from jazz_nb.core.state import State
+from jazz_nb.core.text import listed
+
+MOST_NAMED = 20
+
+
+def check(state: State, ending: Ended) -> Trace | Note | Ended:
+    """Trace the answer, and ask once for what is untraced. A sub-agent's figures are checked in the root's answer."""
+    if state.parent or state.limits.check_answer == "off":
+        return ending
+    if state.traced is None:
+        return Trace(ending.answer, ending.status) if tracing.figures_in(ending.answer) else ending
+    untraced = state.traced.untraced(ending.answer)
+    if untraced and _may_ask(state):
+        return Note.saying("untraced", texts.UNTRACED.format(figures=listed(untraced, "; ", MOST_NAMED)))
+    return ending
+
+
+def _may_ask(state: State) -> bool:
+    is_final = state.closing or state.value or state.asked_to_compute
+    return state.limits.check_answer == "ask" and not is_final and budget.has_room_for_a_step(state)

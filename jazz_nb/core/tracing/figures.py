@@ -1,0 +1,138 @@
+"""Finds the figures of an answer, and what each can stand for."""
+
+import re
+from dataclasses import dataclass
+from typing import cast
+
+from jazz_nb.core.tracing import exempt, moments, quantities
+from jazz_nb.core.tracing.moments import DATE, TIME, YEAR
+from jazz_nb.core.tracing.quantities import EXPONENT, NUMERAL, UNIT, Hedge
+from jazz_nb.core.tracing.readings import Interval, Moment, Reading, Word
+
+SMALL = 10  # anyone can count this far by looking
+
+_FIGURE = re.compile(
+    rf"""(?: (?<![A-Za-z\d]) | (?<=\dT) ) (?<![A-Za-z\d]_) (?<!\d\.) (?:
+          (?P<place> https?://[^\s<>()\[\]`*"']++ | (?<![\w/.])~?(?:/[A-Za-z.][\w.-]*+)(?:/[\w.-]++)++ )
+        | (?P<date> {DATE} ) (?:T(?=\d))?
+        | (?P<time> {TIME} ) (?: Z | \+\d\d:\d\d )?
+        | (?P<quantity>
+              (?:(?<![\w%)])[-+−])? [$€£¥₹]? (?P<numeral>{NUMERAL}) (?P<exponent>{EXPONENT})?
+              (?: \s?(?P<unit>{UNIT}) | (?P<ending>[A-Za-z]{{1,4}}) )?
+              (?! [A-Za-z\d] | _\w | \.\d | -[\da-f]{{4}}-[\da-f]{{4}} )
+          )
+        | (?P<word> [A-Za-z\d]++ (?: [-_.][A-Za-z\d]++ )*+ )
+    )""",
+    re.VERBOSE,
+)
+_HEDGE = re.compile(
+    r"""(?: (?P<over> \bover | more[ ]than | \babove | at[ ]least | exceed\w* | [>≥] )
+          | (?P<under> \bunder | (?:less|fewer)[ ]than | \bbelow | nearly | almost | at[ ]most | up[ ]to | [<≤] )
+          | (?P<about> about | around | roughly | approx\w*\.? | \bsome | close[ ]to | [~≈] ) ) [ *]*$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_REST_OF_RANGE = re.compile(rf"\s?(?:[-–—/±]|to|and|vs\.?|→)\s?[$€£]?{NUMERAL}\s?(?P<unit>{UNIT})", re.VERBOSE)
+_IN_PERCENT = re.compile(r"(?<![\d ])%|\D %|percent|pct", re.IGNORECASE)  # as a table's heading says it
+_IN_MAGNITUDE = re.compile(r"\bin (thousand|million)s\b")
+_TERM = re.compile(
+    r"(?:u?int|float|complex|datetime|timedelta|utf|sha|aes|iso|rfc|covid|latin|cp|base|log|top|last|p)-?[\d.-]+"
+    r"|(?:mid|early|late|pre|post)-\d+s?"
+)
+_NAME = re.compile(r"[a-z][a-z\d]*(?:_[a-z\d]+)+|[a-z]+\d+|.*\.[a-z][a-z\d]{1,7}")  # of a variable, a column or a file
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    start: int
+    end: int
+    readings: tuple[Reading, ...]  # the closest first
+    exactly: tuple[float, ...] = ()  # the numbers that it is, without rounding
+    is_name: bool = False  # the model may have made it up in its code, as it does for a file that it writes
+
+
+def figures_in(answer: str, request: str = "") -> list[Figure]:
+    """Return the figures that need a source, in order. The request may say what the data is counted in."""
+    text = exempt.blanked(answer)
+    counted_in = [quantities.MAGNITUDES[name] for name in sorted(set(_IN_MAGNITUDE.findall(f"{request} {answer}")))]
+    in_percent = bool(_IN_PERCENT.search(text))
+    found = (_figure(match, counted_in, in_percent) for match in _FIGURE.finditer(text))
+    return [figure for figure in found if figure]
+
+
+def _figure(match: re.Match[str], counted_in: list[float], in_percent: bool) -> Figure | None:
+    if place := match["place"]:
+        place = place.rstrip(".,;:!?")
+        return Figure(match.start(), match.start() + len(place), (Word(place.lower()),), is_name=True)
+    if match["date"]:
+        return Figure(*match.span("date"), _date(match["date"]))
+    if match["time"]:
+        return Figure(*match.span("time"), _time(match["time"]))
+    if match["quantity"]:
+        return _quantity(match, counted_in, in_percent)
+    return _identifier(match)
+
+
+def _date(written: str) -> tuple[Reading, ...]:
+    """A month and its year are often two columns, and then only the year can be recognized."""
+    dates = moments.of_date(written)
+    year, _, day = dates[0].pattern.split("-")
+    return (*dates, Interval(int(year), int(year))) if day == "*" else tuple(dates)
+
+
+def _time(written: str) -> tuple[Reading, ...]:
+    """A full hour may stand for all of that hour, or for a column of hours."""
+    time = moments.of_time(written)
+    hour, minute, second = time.pattern.split(":")
+    if minute in ("0", "*") and second == "*":
+        return time, Moment(f"{hour}:*:*"), Interval(int(hour), int(hour))
+    return (time,)
+
+
+def _quantity(match: re.Match[str], counted_in: list[float], in_percent: bool) -> Figure | None:
+    text, start = match.string, match.start()
+    rest_of_range = None if match["unit"] else _REST_OF_RANGE.match(text, match.end())
+    unit = (rest_of_range or match)["unit"] or ""
+    is_scaled = bool(match["unit"]) and (unit in quantities.MAGNITUDES or unit.endswith("%"))
+    end = max(match.end("numeral"), match.end("exponent"))
+    if is_scaled or not text[end : end + 1].isspace():
+        end = match.end()
+    numerals = list(quantities.numerals(match["numeral"], match["exponent"] or ""))
+    first = numerals[0]
+    is_small = first.place == 1 and first.value <= SMALL and not is_scaled
+    if first.value == 0 or is_small or exempt.is_convention(text, start, end):
+        return None
+
+    factors = quantities.scales(unit)
+    if rest_of_range and unit in quantities.MAGNITUDES:  # "from 900 to 1.2k"
+        factors += (1.0,)
+    if in_percent and not unit and first.place < 1:
+        factors += (0.01,)
+    factors += tuple(factors[0] / magnitude for magnitude in counted_in)
+    hedge = _hedge(text, start, end)
+    readings: list[Reading] = [each for numeral in numerals for each in quantities.intervals(numeral, hedge, factors)]
+    if re.fullmatch(YEAR, match["numeral"], re.VERBOSE):
+        readings = _year(int(match["numeral"]), is_decade=unit == "s") + (readings if hedge else readings[:1])
+    if match["ending"] in ("st", "nd", "rd", "th"):
+        readings.append(Moment(f"*-*-{first.value:.0f}"))
+    exactly = tuple(round(first.value * factor, 12) for factor in factors)
+    return Figure(start, end, tuple(readings), exactly)
+
+
+def _hedge(text: str, start: int, end: int) -> Hedge:
+    if text[end : end + 1] == "+":
+        return "over"
+    hedge = _HEDGE.search(text, max(0, start - exempt.NEARBY), start)
+    return cast(Hedge, hedge.lastgroup) if hedge else ""
+
+
+def _year(year: int, is_decade: bool) -> list[Reading]:
+    return [Moment(f"{year + later}-*-*") for later in range(10 if is_decade else 1)]
+
+
+def _identifier(match: re.Match[str]) -> Figure | None:
+    """A word with several digits is one, unless it is a term of the trade, such as float64 or p95."""
+    word = match["word"].lower()
+    if sum(map(str.isdigit, word)) < 2 or _TERM.fullmatch(word):
+        return None
+    without_v = re.sub(r"^v(?=\d)", "", word)
+    return Figure(*match.span(), (Word(without_v),), is_name=bool(_NAME.fullmatch(match["word"])))

@@ -1,0 +1,91 @@
+"""Notes the first passage in which each reading is seen."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from math import inf, nextafter
+
+from jazz_nb.core.tracing import moments, quantities
+from jazz_nb.core.tracing.readings import Interval, Moment, Reading, Word
+
+SHORT_HASH = 7  # characters, as git shortens one
+
+_STAMP = re.compile(r"\d(?:\d{3}-\d\d-\d\d|\d:\d\d(?::\d\d(?:\.\d++)?)?)")  # its parts are no numbers
+_PLAIN = re.compile(r"(?<![A-Za-z\d.])(?:\d++(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d{1,3}\b)?", re.ASCII)
+_SEPARATED = re.compile(r"(?<![\d.,])\d{1,3}(?:(?:,\d{3})++(?:\.\d++)?|(?:\.\d{3})*+,\d++)(?!\d)", re.ASCII)
+_SCALED = re.compile(r"(?<![\w.])(\d++(?:\.\d++)?) ?(%|[kKMB]\b)", re.ASCII)
+_DURATION = re.compile(r"(?<!\d)(\d{1,5}) days?,? \+?(\d\d?):(\d\d):(\d\d)")
+_ATOM = re.compile(r"[a-z\d]++")
+
+
+class Sightings:
+    """The bounds of all intervals cut the number line into cells. A number is seen by noting the cell that it is in."""
+
+    def __init__(self, wanted: Iterable[Reading]) -> None:
+        edges: set[float] = set()
+        self._moments: set[Moment] = set()
+        self._words: dict[str, set[Word]] = defaultdict(set)  # by a part that is quick to look for
+        for reading in wanted:
+            match reading:
+                case Interval(low, high):
+                    edges |= {low, nextafter(high, inf)}
+                case Moment():
+                    self._moments.add(reading)
+                case Word(text):
+                    self._words[max(_ATOM.findall(text), key=_rarity)[:SHORT_HASH]].add(reading)
+        self._edges = sorted(edges)
+        self._first_in_cell = [inf] * (len(edges) + 1)
+        self._first: dict[str, int] = {}  # of a moment or a word
+
+    def note(self, piece: str, passage: int) -> None:
+        if self._edges:
+            for cell in set(map(partial(bisect_right, self._edges), _numbers(piece))):
+                self._first_in_cell[cell] = min(self._first_in_cell[cell], passage)
+        if self._moments:
+            for moment in self._moments.intersection(moments.seen_in(piece)):
+                self._first[moment.pattern] = passage
+                self._moments.remove(moment)
+        if self._words:
+            self._note_words(piece.lower(), passage)
+
+    def first(self, reading: Reading) -> int | None:
+        if not isinstance(reading, Interval):
+            return self._first.get(reading[0])
+        lowest = bisect_right(self._edges, reading.low)
+        highest = bisect_left(self._edges, nextafter(reading.high, inf))
+        first = min(self._first_in_cell[lowest : highest + 1], default=inf)
+        return None if first == inf else int(first)
+
+    def _note_words(self, piece: str, passage: int) -> None:
+        atoms = {atom.removeprefix("v")[:SHORT_HASH] for atom in set(_ATOM.findall(piece))}
+        for key in self._words.keys() & (atoms | {f"v{atom}"[:SHORT_HASH] for atom in atoms}):
+            for word in [word for word in self._words[key] if _holds(piece, word.text)]:
+                self._first[word.text] = passage
+                self._words[key].remove(word)
+
+
+def _rarity(atom: str) -> tuple[bool, int]:
+    return not atom.isalpha(), len(atom)
+
+
+def _holds(text: str, word: str) -> bool:
+    """Whether the word stands in the text by itself, or as the start of a hash."""
+    may_be_shortened = re.search(rf"[\da-f]{{{SHORT_HASH}}}$", word) and not word[-SHORT_HASH:].isdigit()
+    ending = "" if may_be_shortened else r"(?![a-z\d]|\.\d)"
+    found = re.finditer(re.escape(word) + ending, text) if word in text else ()
+    return any(not text[max(0, each.start() - 1) : each.start()].strip("v").isalnum() for each in found)
+
+
+def _numbers(piece: str) -> Iterator[float]:
+    """Yield each number, without its sign. "1,234" may be two columns of a CSV file, so it is read in both ways."""
+    for days, hours, minutes, seconds in _DURATION.findall(piece) if " day" in piece else ():
+        yield from (int(hours), int(minutes), ((int(days) * 24 + int(hours)) * 60 + int(minutes)) * 60 + int(seconds))
+    if ":" in piece or "-" in piece:  # a search for one character is many times as quick as a pattern
+        piece = _STAMP.sub(" ", piece)
+    yield from map(float, _PLAIN.findall(piece))
+    for written in set(_SEPARATED.findall(piece)) if "," in piece else ():
+        yield from (numeral.value for numeral in quantities.numerals(written))
+    for digits, unit in set(_SCALED.findall(piece)) if any(sign in piece for sign in "%kKMB") else ():
+        yield float(digits) * quantities.scales(unit)[-1]
