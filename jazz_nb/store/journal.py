@@ -19,7 +19,7 @@ from jazz_nb.core.errors import StoreError
 from jazz_nb.core.events import Event, Opened, Record
 from jazz_nb.store.folder import sync_folder
 
-FORMAT = 1
+FORMAT = 2  # raised by each release that adds an event or a field, so that older ones say why they cannot read it
 
 Row = tuple[int, float, str]
 
@@ -50,6 +50,8 @@ class Journal:
         with _writing(path):
             self._db = sqlite3.connect(path, timeout=60)
             self._db.executescript("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL;")
+            if self._db.execute("PRAGMA user_version").fetchone() < (FORMAT,):  # newer records are about to follow
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
             (self._next,) = self._db.execute("SELECT max(seq) + 1 FROM records").fetchone()
 
     @contextmanager

@@ -3,7 +3,9 @@
 import json
 import runpy
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import nbformat
@@ -46,6 +48,12 @@ def test_a_parked_run_goes_on_and_reads_its_inbox(expected):
     (run := open_run("parked")).approve()
     Agent(model=ScriptedModel(lambda messages: "Written.")).resume(run)
     assert run.status == "done" and Path("c").exists() and "still in the inbox" in str(run.messages)
+
+
+def test_a_resumed_journal_says_that_it_has_the_newest_format(expected):
+    run = MAKER["agent"](None, None, "Back.").resume("crashed")
+    with closing(sqlite3.connect(f".jazz/runs/{run.id}/journal.db")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (journal.FORMAT,)
 
 
 def test_a_crashed_run_goes_on(expected):

@@ -34,6 +34,7 @@ _HEDGE = re.compile(
 _REST_OF_RANGE = re.compile(rf"\s?(?:[-–—/±]|to|and|vs\.?|→)\s?[$€£]?{NUMERAL}\s?(?P<unit>{UNIT})", re.VERBOSE)
 _IN_PERCENT = re.compile(r"(?<![\d ])%|\D %|percent|pct", re.IGNORECASE)  # as a table's heading says it
 _IN_MAGNITUDE = re.compile(r"\bin (thousand|million)s\b")
+_HEADING_MAGNITUDE = re.compile(r"\([$€£]?(k|K|M|bn|thousand|million)s?\)")  # as in "Revenue ($k)"
 _TERM = re.compile(
     r"(?:u?int|float|complex|datetime|timedelta|utf|sha|aes|iso|rfc|covid|latin|cp|base|log|top|last|p)-?[\d.-]+"
     r"|(?:mid|early|late|pre|post)-\d+s?"
@@ -50,25 +51,37 @@ class Figure:
     is_name: bool = False  # the model may have made it up in its code, as it does for a file that it writes
 
 
+@dataclass(frozen=True, slots=True)
+class _StatedUnits:
+    """Factors that are stated once for many figures."""
+
+    of_data: list[float]  # "the table is in thousands"
+    of_headings: list[float]  # "Return (%)"
+
+
 def figures_in(answer: str, request: str = "") -> list[Figure]:
     """Return the figures that need a source, in order. The request may say what the data is counted in."""
     text = exempt.blanked(answer)
-    counted_in = [quantities.MAGNITUDES[name] for name in sorted(set(_IN_MAGNITUDE.findall(f"{request} {answer}")))]
-    in_percent = bool(_IN_PERCENT.search(text))
-    found = (_figure(match, counted_in, in_percent) for match in _FIGURE.finditer(text))
+    magnitudes = quantities.MAGNITUDES
+    of_data = {1 / magnitudes[name] for name in _IN_MAGNITUDE.findall(f"{request} {answer}")}
+    of_headings = {magnitudes[name] for name in _HEADING_MAGNITUDE.findall(text)}
+    if _IN_PERCENT.search(text):
+        of_headings.add(0.01)
+    units = _StatedUnits(sorted(of_data), sorted(of_headings))
+    found = (_figure(match, units) for match in _FIGURE.finditer(text))
     return [figure for figure in found if figure]
 
 
-def _figure(match: re.Match[str], counted_in: list[float], in_percent: bool) -> Figure | None:
+def _figure(match: re.Match[str], units: _StatedUnits) -> Figure | None:
     if place := match["place"]:
         place = place.rstrip(".,;:!?")
         return Figure(match.start(), match.start() + len(place), (Word(place.lower()),), is_name=True)
     if match["date"]:
         return Figure(*match.span("date"), _date(match["date"]))
     if match["time"]:
-        return Figure(*match.span("time"), _time(match["time"]))
+        return Figure(*match.span("time"), _time(match))
     if match["quantity"]:
-        return _quantity(match, counted_in, in_percent)
+        return _quantity(match, units)
     return _identifier(match)
 
 
@@ -79,16 +92,18 @@ def _date(written: str) -> tuple[Reading, ...]:
     return (*dates, Interval(int(year), int(year))) if day == "*" else tuple(dates)
 
 
-def _time(written: str) -> tuple[Reading, ...]:
-    """A full hour may stand for all of that hour, or for a column of hours."""
-    time = moments.of_time(written)
+def _time(match: re.Match[str]) -> tuple[Reading, ...]:
+    """A full hour may stand for all of that hour, for the end of the one before, or for a column of hours."""
+    time = moments.of_time(match["time"])
     hour, minute, second = time.pattern.split(":")
-    if minute in ("0", "*") and second == "*":
-        return time, Moment(f"{hour}:*:*"), Interval(int(hour), int(hour))
-    return (time,)
+    if minute not in ("0", "*") or second != "*":
+        return (time,)
+    ends_a_range = match.string.endswith((":00–", ":00-", ":00 to ", ":00 and "), 0, match.start())
+    hours = [int(hour), int(hour) - 1] if ends_a_range else [int(hour)]
+    return time, *(reading for each in hours for reading in (Moment(f"{each}:*:*"), Interval(each, each)))
 
 
-def _quantity(match: re.Match[str], counted_in: list[float], in_percent: bool) -> Figure | None:
+def _quantity(match: re.Match[str], units: _StatedUnits) -> Figure | None:
     text, start = match.string, match.start()
     rest_of_range = None if match["unit"] else _REST_OF_RANGE.match(text, match.end())
     unit = (rest_of_range or match)["unit"] or ""
@@ -105,9 +120,9 @@ def _quantity(match: re.Match[str], counted_in: list[float], in_percent: bool) -
     factors = quantities.scales(unit)
     if rest_of_range and unit in quantities.MAGNITUDES:  # "from 900 to 1.2k"
         factors += (1.0,)
-    if in_percent and not unit and first.place < 1:
-        factors += (0.01,)
-    factors += tuple(factors[0] / magnitude for magnitude in counted_in)
+    if not unit:  # a whole number is seldom a percentage, and would match too many fractions
+        factors += tuple(factor for factor in units.of_headings if factor > 1 or first.place < 1)
+    factors += tuple(factors[0] * factor for factor in units.of_data)
     hedge = _hedge(text, start, end)
     readings: list[Reading] = [each for numeral in numerals for each in quantities.intervals(numeral, hedge, factors)]
     if re.fullmatch(YEAR, match["numeral"], re.VERBOSE):

@@ -51,10 +51,18 @@ def _spelled(node: ast.AST) -> str:
 
 
 def _filters(tree: ast.Module) -> set[ast.Constant]:
-    """Return the strings that data is compared with or sliced by. Rows that come back with them are no echo."""
-    comparisons = (node for node in ast.walk(tree) if isinstance(node, ast.Compare | ast.Slice))
-    operands = (operand for node in comparisons for operand in _operands(node))
-    return {node for node in operands if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    """Return the constants that only pick data out. Rows that come back with them are no echo."""
+    found: set[ast.Constant] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare | ast.Slice):
+            found |= _constants(_operands(node), str)
+        elif isinstance(node, ast.Subscript):
+            found |= _constants(_leaves(node.slice), int)
+    return found
+
+
+def _constants(nodes: Iterable[ast.expr], kind: type) -> set[ast.Constant]:
+    return {node for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, kind)}
 
 
 def _parsed(code: str | None) -> ast.Module | None:

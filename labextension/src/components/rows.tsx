@@ -31,7 +31,7 @@ function Remark({ row }: { row: RemarkRow }) {
   );
 }
 
-function Notice({ row }: { row: NoticeRow }) {
+export function Notice({ row }: { row: Pick<NoticeRow, "tone" | "title" | "text"> }) {
   return (
     <p class="jz-notice" data-tone={row.tone}>
       <strong>{row.title}</strong> {row.text}

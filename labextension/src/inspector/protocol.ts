@@ -1,6 +1,6 @@
 /** What the inspector asks, and what `jazz_nb/views/inspector/` answers. Frames and pages count from 1 and 0. */
 
-import type { Card, Entry, Gauges, Html, Page, Reading, Row } from "../protocol";
+import type { Card, Entry, Gauges, Html, NoticeRow, Page, Reading, Row } from "../protocol";
 
 export interface Lane {
   title: string;
@@ -30,7 +30,13 @@ export interface Excerpt {
 export interface Calls {
   tab: "calls";
   rows: Row[];
-  answer: { html: Html; whole: boolean; caveats: string[] } | null;
+  answer: {
+    html: Html;
+    whole: boolean;
+    notices: Pick<NoticeRow, "tone" | "title" | "text">[];
+    /** Where each step is shown that a figure leads to. */
+    places: Record<string, { number: number; page: number }>;
+  } | null;
 }
 
 export interface Sent {

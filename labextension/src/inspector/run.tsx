@@ -41,8 +41,8 @@ export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() =
   }
   const { card, count, unit } = overview;
   const frame = moment.answer;
-  const go = (to: number) => {
-    setView({ chosen: to < count ? to : null, tab, page: 0 });
+  const go = (to: number, page = 0) => {
+    setView({ chosen: to < count ? to : null, tab, page });
     read(null);
   };
   return (

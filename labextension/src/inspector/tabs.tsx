@@ -1,6 +1,6 @@
 /** What can be seen of one iteration. */
 
-import { Rows } from "../components/rows";
+import { Notice, Rows } from "../components/rows";
 import { plural } from "../components/status";
 import type { Reading } from "../protocol";
 import { Go, Pages } from "./buttons";
@@ -16,7 +16,7 @@ const STEPS: Record<string, number> = { ArrowLeft: TABS.length - 1, ArrowRight: 
 interface Actions {
   read: (reading: Reading) => void;
   turn: (page: number) => void;
-  go: (number: number) => void;
+  go: (number: number, page?: number) => void;
 }
 
 export function TabBar({ tab, choose }: { tab: Tab; choose: (tab: Tab) => void }) {
@@ -52,22 +52,27 @@ export function TabPanel({ frame, unit, ...actions }: { frame: Frame; unit: stri
   );
 }
 
-function Did({ frame, read, turn }: { frame: Frame & Calls } & Actions) {
+function Did({ frame, read, turn, go }: { frame: Frame & Calls } & Actions) {
   const { answer, rows } = frame;
+  const followFigure = (event: MouseEvent) => {
+    const step = event.target instanceof HTMLElement ? event.target.dataset.step : undefined;
+    const place = step && answer?.places[step];
+    if (place) {
+      event.preventDefault();
+      go(place.number, place.page);
+    }
+  };
   return (
     <>
       <Rows rows={rows} printed="" send={read} />
       {!rows.length && !answer && <p class="jz-hint">No reply has come to this request.</p>}
       {answer && (
         <div class="jz-answer">
-          <div class="jz-remark jz-rich" dangerouslySetInnerHTML={{ __html: answer.html }} />
+          <div class="jz-remark jz-rich" onClick={followFigure} dangerouslySetInnerHTML={{ __html: answer.html }} />
           {!answer.whole && <Open label="Open the whole answer" at="the answer" read={read} />}
-          {answer.caveats.length > 0 && (
-            <p class="jz-notice" data-tone="warning">
-              <strong>Outside effects and unknown outcomes</strong>
-              {answer.caveats.map((line) => `\n${line}`)}
-            </p>
-          )}
+          {answer.notices.map((notice) => (
+            <Notice row={notice} />
+          ))}
         </div>
       )}
       <Pages page={frame.page} pages={frame.pages} labels={["Earlier steps", "Later steps"]} turn={turn} />
