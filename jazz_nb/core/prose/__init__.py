@@ -24,14 +24,13 @@ def spoken(text: str) -> str:
 
 
 def needs_reminder(text: str, tools: Sequence[Json]) -> bool:
-    """Whether a reply without calls holds one as text, or ends by announcing an action."""
+    """Whether a reply without calls holds one as text, announces a block, or ends by announcing an action."""
     *written, end = passages(text, by_name(tools))
-    if any(passage.kind is Kind.MARKED and not intent.shows(passage.lead) for passage in written):
+    if any(map(_was_meant_to_run, written)):
         return True
     if end.lead.strip() or not written:
         return intent.announces(end.lead)
-    last = written[-1]
-    return intent.announces(last.lead) if last.kind is Kind.CODE else not intent.shows(last.lead)
+    return written[-1].kind is Kind.BARE and not intent.shows(written[-1].lead)
 
 
 def calls_in(text: str, tools: Sequence[Json], *, cut_off: bool) -> list[RawCall]:
@@ -45,10 +44,14 @@ def calls_in(text: str, tools: Sequence[Json], *, cut_off: bool) -> list[RawCall
     return [RawCall("", call.name, call.arguments) for call in calls if call.name in known]
 
 
+def _was_meant_to_run(passage: Passage) -> bool:
+    return not intent.shows(passage.lead) if passage.kind is Kind.MARKED else intent.announces(passage.lead)
+
+
 def _is_call(passage: Passage) -> bool:
     """Without a marker, what is broken may as well be data."""
     return not intent.shows(passage.lead) and (passage.kind is Kind.MARKED or all_whole(passage.calls))
 
 
 def _leads_up_to_the_last(passage: Passage) -> bool:
-    return _is_call(passage) and (passage.kind is Kind.MARKED or intent.announces(passage.lead))
+    return _is_call(passage) and _was_meant_to_run(passage)
