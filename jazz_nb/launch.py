@@ -99,8 +99,9 @@ class Launch:
         with self._equipped(brief.returns, prepared=False) as equipment:
             configured = equipment.config
         state = begin(Record(1, 0, self._opened(brief, configured)), Record(2, 0, configured))
-        messages = prompt.messages(state, lambda _: None)
-        return text.dry_run(configured.model, messages, state.tools, state.prompt_tokens, state.limits.window)
+        sent = prompt.request(state, budget.ask(state).request, lambda _: None)
+        tools = state.tools if sent.tools else ["No schemas are sent. The model acts by writing a Python block."]
+        return text.dry_run(configured.model, list(sent.messages), tools, state.prompt_tokens, state.limits.window)
 
     def _verdict(self, run: Run, brief: Brief) -> str:
         if not run._state.ended and run._folder.has_owner:

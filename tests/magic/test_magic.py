@@ -76,12 +76,24 @@ def test_continue_carries_the_history_with_its_references(kernel, provider):
     assert [run.iterations for run in list_runs()] == [2, 2]
 
 
-def test_a_dry_run_shows_the_first_request_and_sends_nothing(kernel, provider):
-    kernel.run("n = 3")
+@pytest.mark.parametrize("protocol", ["tools", "code"])
+def test_a_dry_run_shows_the_first_request_and_sends_nothing(kernel, provider, protocol):
+    kernel.run(f"n = 3\n%agent config protocol={protocol}")
     shown = kernel.run("%%agent --dry-run\nCount to {n}.").printed
     assert not provider.seen and not Path(".jazz").exists()
     kernel.run("%%agent\nCount to {n}.")
     assert all(message["content"] in shown for message in provider.seen[0].messages)
+    assert ("read_result" in shown) == ("tools" in provider.seen[0].body) == (protocol == "tools")
+
+
+def test_a_dry_run_under_code_shows_earlier_steps_as_the_blocks_that_are_sent(kernel, provider):
+    provider.play("```python\nprint(6 * 7)\n```", "It is 42.")
+    kernel.run("%agent config protocol=code")
+    kernel.run("%%agent\nMultiply.")
+    shown = kernel.run("%%agent --continue --dry-run\nAgain.").printed
+    kernel.run("%%agent --continue\nAgain.")
+    sent = "\n\n".join(f"── {message['role']} ──\n{message['content']}" for message in provider.seen[-1].messages)
+    assert sent in shown and "Output:\n42" in sent
 
 
 @pytest.mark.parametrize(
