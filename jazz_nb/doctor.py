@@ -49,23 +49,25 @@ def _models(settings: Settings) -> Iterator[Check]:
         models = choice.connect(settings)
         facts, summarizer = models.main._facts(), models.summarizers[0]._facts()
         helped = f", with summaries by {summarizer.name}" if summarizer.name != facts.name else ""
-        yield Check("model", "ok", f"{facts.name}{helped}.")
-        yield from _access(models.main, is_chosen=settings.model is not None)
+        why = f" {models.main.why}." if isinstance(models.main, Local) and models.main.why else ""
+        yield Check("model", "ok", f"{facts.name}{helped}.{why}")
+        yield from _access(models.main)
         if summarizer.provider != facts.provider:
-            yield from _access(models.summarizers[0], is_chosen=True)
+            yield from _access(models.summarizers[0])
     except JazzError as error:
         yield Check("model", "problem", str(error))
         return
     if not isinstance(models.main, Local):  # whose server would have to run to tell
-        yield from (_window(settings, facts), _price(settings, facts), _tool_calling(facts))
+        yield from (_window(settings, facts), _price(settings, facts))
+    yield _tool_calling(settings, facts)
 
 
-def _access(model: Model, is_chosen: bool) -> Iterator[Check]:
+def _access(model: Model) -> Iterator[Check]:
     facts = model._facts()
     if isinstance(model, Local):
         if path := model.weights.on_disk():
             yield Check("weights", "ok", f"{path}. A local model needs no key, and costs nothing.")
-        elif is_chosen:
+        elif not model.why:
             yield Check("weights", "ok", "The first run downloads them.")
         else:
             yield Check("weights", "note", "No model is set. Set one, or one key, or a run will download this one.")
@@ -105,11 +107,14 @@ def _price(settings: Settings, facts: Facts) -> Check:
     return Check("price", "note", "Unknown, so max_cost cannot be enforced. Set price, or max_total_tokens.")
 
 
-def _tool_calling(facts: Facts) -> Check:
+def _tool_calling(settings: Settings, facts: Facts) -> Check:
+    if choice.protocol_for(settings, facts, has_tools=bool(settings.mcp)) == "code":
+        unless = ", unless a run has your own tools" if settings.protocol == "auto" else ""
+        return Check("tool calling", "ok", f"Not needed: the model acts by writing Python blocks{unless}.")
     if facts.takes_tools:
         return Check("tool calling", "ok", "Native.")
-    found = "Unknown. If the server refuses tools, they" if facts.takes_tools is None else "Not native, so tools"
-    return Check("tool calling", "note", f"{found} go in the prompt. A model with native calls is more reliable.")
+    found = "Unknown. If the server cannot take tools, they" if facts.takes_tools is None else "Not native, so tools"
+    return Check("tool calling", "note", f"{found} go in the prompt. With protocol=code the model needs no calls.")
 
 
 def _store(store: Store) -> Check:

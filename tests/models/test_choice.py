@@ -76,7 +76,8 @@ def test_the_doctor_asks_a_server_what_it_serves_and_no_model_anything(serve):
     wire.capabilities = ("completion",)
     found = examined(model=wire.model, api_base=wire.url)
     assert found["server"].startswith("ok") and found["window"] == "ok: 32,768 tokens." and not wire.heard
-    assert "tools go in the prompt" in found["tool calling"] and "Set price" in found["price"]
+    assert "acts by writing Python blocks" in found["tool calling"] and "Set price" in found["price"]
+    assert "tools go in the prompt" in examined(model=wire.model, api_base=wire.url, protocol="tools")["tool calling"]
 
 
 def test_the_doctor_finds_a_server_that_is_down(serve):
@@ -85,7 +86,10 @@ def test_the_doctor_finds_a_server_that_is_down(serve):
 
 
 def test_the_doctor_warns_of_a_download_and_starts_none():
-    assert examined()["weights"].startswith("note: No model is set")
+    found = examined()
+    assert found["weights"].startswith("note: No model is set") and "no key was found" in found["model"]
+    assert "acts by writing Python blocks, unless a run has your own tools" in found["tool calling"]
+    assert "No model is set" not in str(examined(model="local"))
     assert "problem" in examined(model="local/missing.gguf")["model"]
 
 

@@ -162,11 +162,20 @@ def test_ollama_is_told_its_window(serve, setting, window):
     assert wire.heard[0].body["options"]["num_ctx"] == run._state.limits.window == window
 
 
-def test_a_model_without_tools_gets_them_in_the_prompt(serve):
+def test_a_model_without_tools_acts_by_code(serve):
+    wire = serve(Ollama)
+    wire.capabilities = ("completion",)
+    wire.play("First.\n```python\n6 * 7\n```", "It is 42.")
+    run = wire.agent().run("Go.")
+    assert (run.answer, run.iterations, fired(run)) == ("It is 42.", 2, [])
+    assert not wire.heard[0].tools and wire.heard[1].all("user")[-1] == "Output:\n42"
+
+
+def test_under_tools_a_model_without_them_gets_them_in_the_prompt(serve):
     wire = serve(Ollama)
     wire.capabilities = ("completion",)
     wire.play('First.\n<tool_call>\n{"name": "python", "arguments": {"code": "6 * 7"}}\n</tool_call>', "It is 42.")
-    run = wire.agent().run("Go.")
+    run = wire.agent(protocol="tools").run("Go.")
     assert (run.answer, run.iterations, fired(run)) == ("It is 42.", 2, [])
     assert '"name": "python"' in wire.heard[0].all("system")[0] and "42" in wire.heard[1].all("user")[-1]
 

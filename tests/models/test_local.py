@@ -12,7 +12,7 @@ from jazz_nb.core.events import Faulted
 from jazz_nb.core.model import Facts, Request
 from jazz_nb.core.settings import Settings
 from jazz_nb.runtime.models import probes
-from jazz_nb.runtime.models.local import Local, servers
+from jazz_nb.runtime.models.local import Local, serve, servers
 from jazz_nb.runtime.tools import schemas
 
 from support.kernel import Kernel, until
@@ -86,6 +86,24 @@ def test_a_model_calls_tools_natively_or_in_text(native, smol, smol_with_tools):
     assert [(call.name, "6 * 7" in call.arguments) for call in reply.calls] == [("python", True)]
 
 
+@pytest.mark.parametrize(("effort", "asked_for", "sent"), [(None, None, 0.2), (None, 0, 0), ("low", None, None)])
+def test_it_samples_coolly_unless_it_thinks_or_is_told_otherwise(smol, monkeypatch, effort, asked_for, sent):
+    model = Local(f"local/{smol}", Settings(context_window=2_048, reasoning_effort=effort))
+    model._prepare()
+    monkeypatch.setattr(model._served, "_answer", lambda request: [model._served._options(request)])
+    (options,) = model._answer(Request([user(QUESTION)], temperature=asked_for))
+    assert options.get("temperature") == sent
+
+
+@pytest.mark.parametrize(
+    ("physical", "allowed", "threads"), [(1, 1, (1, 1)), (2, 2, (1, 2)), (8, 16, (8, 8)), (8, 3, (2, 3))]
+)
+def test_a_prompt_is_read_on_every_core_and_a_reply_leaves_one_free(monkeypatch, physical, allowed, threads):
+    monkeypatch.setattr(psutil, "cpu_count", lambda logical: physical)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(allowed), raising=False)
+    assert serve._threads() == threads
+
+
 def test_a_server_that_died_is_started_again(model):
     model._prepare()
     model._server.stop()
@@ -133,4 +151,4 @@ def test_a_wrong_file_is_refused_with_the_cause_and_the_alternatives(content, ca
 
 def test_a_dry_run_downloads_nothing(kernel):
     cell = kernel.run("%%agent --model local --dry-run\nGo.")
-    assert "Qwen" in cell.printed and not cell.error
+    assert "Qwen" in cell.printed and "No schemas are sent" in cell.printed and not cell.error

@@ -29,6 +29,15 @@ def choose(settings: Settings) -> str | Model:
     raise UsageError(f"No model is set. {WAYS}, or set one key: {keys}. To need no key, {local.INSTALL}.")
 
 
+def _why_local(settings: Settings) -> str:
+    """Return why the model is `local`, or nothing if the user said so."""
+    if settings.model and "model" in settings.given:  # an `Agent` writes down the choice that was made for it
+        return ""
+    if keys := ", ".join(provider.key for provider in providers.keyed()):
+        return f"No model is set, and there are several keys ({keys})"
+    return "No model is set, and no key was found"
+
+
 def protocol_for(settings: Settings, facts: Facts, has_tools: bool) -> Literal["tools", "code"]:
     """Return how the model acts. `auto` keeps `tools` for the user's own, which a block can give only literals."""
     does_better_with_code = facts.provider == "local" or facts.takes_tools is False
@@ -57,15 +66,15 @@ class Models:
 
 def connect(settings: Settings) -> Models:
     """Nothing is downloaded or started until they are prepared."""
-    main = _connect(choose(settings), settings)
+    main = _connect(choose(settings), settings, _why_local(settings))
     return Models(main, _summarizers(main, replace(settings, stream=False, reasoning_effort=None)), settings.price)
 
 
-def _connect(model: str | Model, settings: Settings) -> Model:
+def _connect(model: str | Model, settings: Settings, why_local: str = "") -> Model:
     if isinstance(model, Model):
         return model
     if model_names.provider(model) == "local":
-        return local.Local(model, settings)
+        return local.Local(model, settings, why_local)
     from jazz_nb.runtime.models.litellm import LiteLLM  # takes seconds
 
     return LiteLLM(model, settings)

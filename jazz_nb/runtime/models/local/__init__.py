@@ -9,10 +9,11 @@ from jazz_nb.core.events import Faulted
 from jazz_nb.core.model import Completion, Delta, Facts, Model, Request
 from jazz_nb.core.settings import Settings
 from jazz_nb.runtime.models import probes
-from jazz_nb.runtime.models.local import servers, weights
+from jazz_nb.runtime.models.local import progress, servers, weights
 
 INSTALL = "install jazz-nb with the extra local"
 REPLY_SHARE = 4  # a reply may take a quarter of the window. A small model can repeat itself until that is full
+TEMPERATURE = 0.2  # without thinking. A model that thinks keeps the server's own, since a low one makes it loop
 
 
 def is_installed() -> bool:
@@ -20,10 +21,12 @@ def is_installed() -> bool:
 
 
 class Local(Model):
-    def __init__(self, name: str, settings: Settings) -> None:
+    def __init__(self, name: str, settings: Settings, why: str = "") -> None:
+        """`why` is the reason for this model, where the user did not choose it."""
         if not is_installed():
             raise UsageError(f"The model {name} needs llama.cpp: {INSTALL}, or choose another model.")
-        self._name, self._settings = name, settings
+        self._name, self._settings, self.why = name, settings, why
+        self._thinks = bool(settings.reasoning_effort)
         self.weights = weights.named(name.partition("/")[2])
         self._server: servers.Server | None = None
         self._served: Model | None = None
@@ -31,6 +34,8 @@ class Local(Model):
     def _prepare(self) -> None:
         if self._server and self._server.is_running():
             return
+        if self.why and not self.weights.on_disk():
+            progress.say(self._announcement())
         window = self._settings.context_window or probes.AFFORDABLE_WINDOW
         server = servers.serving(self.weights.fetch(), window)
         from jazz_nb.runtime.models.litellm import LiteLLM  # takes seconds
@@ -40,10 +45,15 @@ class Local(Model):
             "client": server.client(),
             "max_tokens": min(window, server.window) // REPLY_SHARE,
             # Thinking takes minutes on a CPU, so it waits to be asked for.
-            "extra_body": {"chat_template_kwargs": {"enable_thinking": bool(self._settings.reasoning_effort)}},
+            "extra_body": {"chat_template_kwargs": {"enable_thinking": self._thinks}},
         }
         settings = replace(self._settings, api_base=server.address)
         self._server, self._served = server, LiteLLM("openai/local", settings, options, self._facts().name)
+
+    def _announcement(self) -> str:
+        """Return which model was chosen and why. Another model's summaries may well leave the machine."""
+        private = "" if self._settings.summary_model else ", and nothing that you give it leaves the machine"
+        return f"{self.why}, so the model is {self._facts().name}. It runs on this machine{private}."
 
     def _facts(self) -> Facts:
         name = f"local/{self.weights.name}"
@@ -59,4 +69,6 @@ class Local(Model):
             yield Faulted(cause="fatal", text=str(error))
         else:
             assert self._served
+            if request.temperature is None and not self._thinks:
+                request = replace(request, temperature=TEMPERATURE)
             yield from self._served._answer(request)

@@ -22,7 +22,7 @@ def main() -> None:
     params.hostnames, params.port = ["127.0.0.1"], 0
     params.ui = params.endpoint_slots = False
     params.offline, params.verbosity, params.sleep_idle_seconds = True, ERRORS_ONLY, SLEEP_AFTER
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _cores()
+    params.cpuparams.n_threads, params.cpuparams_batch.n_threads = _threads()
     with os.fdopen(os.dup(1), "w") as parent:
         os.dup2(2, 1)  # whatever llama.cpp prints goes to the log
         server = xllamacpp.Server(params)
@@ -38,10 +38,15 @@ def _end_with(parent: psutil.Process) -> None:
     os._exit(0)
 
 
-def _cores() -> int:
-    """llama.cpp's threads spin while they wait for each other, so one that has to share its core stalls them all."""
+def _threads() -> tuple[int, int]:
+    """Return how many threads write a reply, and how many read a prompt.
+
+    The threads spin while they wait for each other, so one that has to share its core stalls them all. Writing waits
+    at every token, while the kernel shows the stream, so it leaves a core free.
+    """
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(psutil.cpu_count(logical=False) or allowed, allowed - 1))
+    physical = min(psutil.cpu_count(logical=False) or allowed, allowed)
+    return max(1, min(physical, allowed - 1)), physical
 
 
 if __name__ == "__main__":

@@ -3,14 +3,14 @@
 import hashlib
 import re
 import shutil
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from jazz_nb.core.errors import UsageError
+from jazz_nb.core.errors import JazzError, UsageError
 from jazz_nb.core.text import one_line
+from jazz_nb.runtime.models.local import progress
 from jazz_nb.runtime.secrets import mask
 
 if TYPE_CHECKING:
@@ -68,11 +68,13 @@ class Repository:
             return self.on_disk() or self._download()
         except UsageError:
             raise
+        except KeyboardInterrupt:
+            raise JazzError(f"The download of {self.name} was interrupted. Run it again. {ALTERNATIVES}") from None
         except Exception as error:  # the hub's client, its HTTP library and the disk each have their own
             raise self._failure(_cause(error)) from None
 
     def _download(self) -> Path:
-        from huggingface_hub import hf_hub_download, list_repo_tree
+        from huggingface_hub import list_repo_tree
         from huggingface_hub.hf_api import RepoFile
 
         listed = {item.path: item for item in list_repo_tree(self.repo, recursive=True) if isinstance(item, RepoFile)}
@@ -83,18 +85,27 @@ class Repository:
         cache.mkdir(parents=True, exist_ok=True)
         if (free := shutil.disk_usage(cache).free) < size:
             raise self._failure(f"it takes {_size(size)}, and {cache} has {_size(free)}. Make room, or set HF_HOME")
-        print(f"Downloading {self.name} ({_size(size)}) to {cache}. This happens once.", file=sys.stderr, flush=True)
-        paths = [self._checked(Path(hf_hub_download(self.repo, file.path)), file) for file in files]
+        progress.say(f"Downloading {self.name} ({_size(size)}) to {cache}. This happens once.")
+        paths = [self._verified_download(file) for file in files]
         return paths[0]
 
-    def _checked(self, path: Path, listed: "RepoFile") -> Path:
-        """Damaged weights may well load, and then only make the answers worse."""
-        with path.open("rb") as file:
-            if not listed.lfs or hashlib.file_digest(file, "sha256").hexdigest() == listed.lfs.sha256:
-                return path
-        for damaged in {path.resolve(), path}:
-            damaged.unlink()
-        raise self._failure(f"{listed.path} arrived damaged, and was removed. Try again")
+    def _verified_download(self, listed: "RepoFile") -> Path:
+        """Download a file, and keep it only once its checksum is known to be right.
+
+        Damaged weights may well load, and then only make the answers worse.
+        """
+        from huggingface_hub import hf_hub_download
+
+        path = Path(hf_hub_download(self.repo, listed.path, tqdm_class=progress.Bar))
+        try:
+            with path.open("rb") as file:
+                if listed.lfs and hashlib.file_digest(file, "sha256").hexdigest() != listed.lfs.sha256:
+                    raise self._failure(f"{listed.path} arrived damaged, and was removed. Try again")
+        except BaseException:
+            for unverified in {path.resolve(), path}:
+                unverified.unlink()
+            raise
+        return path
 
     def _failure(self, why: str) -> UsageError:
         return UsageError(f"The local model {self.name} could not be downloaded: {why}. {ALTERNATIVES}")
