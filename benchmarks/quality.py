@@ -127,7 +127,7 @@ def main() -> None:
         try:
             tasks = list(_tasks(options, Path(data)))
         except PackageNotFoundError as error:
-            parser.error(f"--easy needs the files of {error.name}. Install the dependency group peers")
+            parser.error(f"--easy needs the files of {error.name}. Install the dependency group easy")
         except (OSError, ValueError, KeyError) as error:
             parser.error(f"{options.dabench} is not laid out as DABench's data folder is: {error!r}")
         results = []

@@ -1,4 +1,4 @@
-"""Twelve easy questions on real CSV files, which the packages in the dependency group `peers` ship.
+"""Twelve easy questions on real CSV files, which the packages in the dependency group `easy` ship.
 
 Even seeds draw from one set of files and odd seeds from another, so that a prompt which was tuned on one can be
 confirmed on files that it has never met. The expected answers are computed without pandas, which the models use.

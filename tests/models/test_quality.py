@@ -131,4 +131,5 @@ def test_it_scores_a_folder_in_dabenchs_format(quality, provider, monkeypatch, c
     quality.main()
     report = capsys.readouterr().out
     assert "1 of 2 (50%)" in report and "2.0 iterations and 1.0 tool calls" in report and "$0.0" in report
+    assert "figures in 0 of 2 answers; none in 1 of the 1 wrong ones" in report
     assert [json.loads(line)["correct"] for line in Path("out.jsonl").read_text().splitlines()] == [True, False]

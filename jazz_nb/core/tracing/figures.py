@@ -39,7 +39,8 @@ _TERM = re.compile(
     r"(?:u?int|float|complex|datetime|timedelta|utf|sha|aes|iso|rfc|covid|latin|cp|base|log|top|last|p)-?[\d.-]+"
     r"|(?:mid|early|late|pre|post)-\d+s?"
 )
-_NAME = re.compile(r"[a-z][a-z\d]*(?:_[a-z\d]+)+|[a-z]+\d+|.*\.[a-z][a-z\d]{1,7}")  # of a variable, a column or a file
+# Of a variable, a column or a file. With many digits in a row it is an id.
+_NAME = re.compile(r"(?!.*\d{5})(?:[a-z][a-z\d]*(?:_[a-z\d]+)+|[a-z]+\d+)|.*\.[a-z][a-z\d]{1,7}")
 
 
 @dataclass(frozen=True, slots=True)
