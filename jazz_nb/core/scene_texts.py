@@ -32,6 +32,9 @@ NO_TABLES = "no tables"
 # Remarks on a result
 
 EXIT_CODE = "[exit code {code}]"
-LIBRARY_FRAMES = "  [{frames} left out]\n"
-CHANGED = "[This step changed the user's variables: {names}.]"
-UNSEEN = "[The user will not see this {kind}. Show a table or a matplotlib figure instead.]"
+TABLE_SIZE = "[{rows} rows x {columns} columns]"
+FIRST_ROWS = "[the first {shown} of over {least} rows]"
+CHANGED = "[This step changed the user's variables: {names}]"
+UNSEEN = "[The user will not see: {displays}. They see tables and matplotlib figures.]"
+DISPLAYS = {"jupyter.widget": "a widget", "plotly": "a plotly chart", "vega": "a Vega-Lite chart"}
+OTHER_DISPLAY = "an embedded or interactive display"

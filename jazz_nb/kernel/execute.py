@@ -16,21 +16,18 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any, NoReturn
 
-import IPython
 from IPython.core.displayhook import DisplayHook
 
-from jazz_nb.core import texts
+from jazz_nb.core import scene_texts, texts
 from jazz_nb.core.events import Json
-from jazz_nb.kernel import awaiting, figures, streams
+from jazz_nb.kernel import awaiting, exit_codes, figures, streams, tables, tracebacks
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.kernel.shell import Namespace, shell_on
 from jazz_nb.kernel.swap import swapped
 from jazz_nb.runtime.ports import Execution, Sink
 
-_PLUMBING = tuple(str(Path(file).parent) + os.sep for file in (Path(__file__).parent, IPython.__file__))
 _one_at_a_time = threading.RLock()  # what is captured belongs to the whole process
 
 
@@ -46,12 +43,14 @@ def execute(
     sink: Sink,
     must_stop: Callable[[], bool],
     interrupts: Interrupts,
+    options: tables.UsersOptions,
     accept: Callable[[object], None] | None = None,
 ) -> Execution:
     with (
         _one_at_a_time,
         shell_on(namespace) as shell,
         figures.collecting(code) as flush_figures,
+        tables.widened(shell, code, options),
         streams.captured(sink.stream) as drain,
     ):
         cell = _Cell(shell, sink, drain, interrupts)
@@ -117,6 +116,7 @@ class _Cell:
         with ExitStack() as stack:
             for hook in hooks:
                 stack.enter_context(swapped(*hook))
+            stack.enter_context(exit_codes.reported(shell, self._report_exit))
             stack.callback(shell.hooks.__setitem__, "show_in_pager", shell.hooks["show_in_pager"])
             shell.hooks["show_in_pager"] = lambda data, **_: self._publish(
                 data if isinstance(data, dict) else {"text/plain": data}
@@ -152,10 +152,14 @@ class _Cell:
 
     def _report(self, error: BaseException) -> None:
         self._drain()
-        summary = traceback.TracebackException.from_exception(error)
-        summary.stack = traceback.StackSummary.from_list([frame for frame in summary.stack if not _is_plumbing(frame)])
+        summary = tracebacks.without_libraries(error)
         self._sink.error(type(error).__name__, str(summary), "".join(summary.format()))
         self.execution = "interactive" if isinstance(error, NotInteractive) else "error"
+
+    def _report_exit(self, code: int) -> None:
+        if os.getpid() == self._pid and not self._interrupts.struck:
+            self._drain()
+            self._sink.remark(scene_texts.EXIT_CODE.format(code=code))
 
     def _leave_if_forked(self, error: BaseException | None) -> None:
         """A child that returned into the loop would repeat the run's next effect."""
@@ -169,10 +173,6 @@ class _Cell:
                 os._exit(1)
         finally:
             os._exit(0)
-
-
-def _is_plumbing(frame: traceback.FrameSummary) -> bool:
-    return frame.filename.startswith(_PLUMBING) or frame.filename == ast.__file__
 
 
 def _no_input(*_: object, **__: object) -> NoReturn:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.ledger import Changes, Ledger, Saved
 from jazz_nb.core.settings import Settings
-from jazz_nb.kernel import awaiting, execute, risk, scene, variables
+from jazz_nb.kernel import awaiting, execute, risk, scene, tables, variables
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.kernel.keep import Keeper, fingerprint, kinds
 from jazz_nb.kernel.keep.results import Results
@@ -50,6 +50,7 @@ class KernelWorkspace:
         self._scope, self._namespace, self._interrupts = scope, scope.namespace, interrupts
         self._folder, self._settings = folder, settings
         self._keeper = Keeper(scope.namespace, folder.variables, settings.snapshot_limit)
+        self._options = tables.UsersOptions()
 
     def hazards(self, code: str) -> tuple[Hazard, ...]:
         return self._assess(code).hazards
@@ -59,6 +60,9 @@ class KernelWorkspace:
         names = sorted((found.reads | found.binds) & live.keys())
         return {name: fingerprint(live[name], self._namespace) for name in names}
 
+    def users_variables(self) -> set[str]:
+        return self._scope.users
+
     def scene(self, request: str) -> Scene | None:
         return self._scope.scene(request, self._settings)
 
@@ -67,7 +71,7 @@ class KernelWorkspace:
     ) -> Execution:
         users = self._scope.users
         try:
-            return execute.execute(code, self._namespace, sink, must_stop, self._interrupts, accept)
+            return execute.execute(code, self._namespace, sink, must_stop, self._interrupts, self._options, accept)
         finally:
             self._scope.credit_agent(variables.visible(self._namespace).keys() - users)
 

@@ -2,20 +2,17 @@
 
 import base64
 import hashlib
-import html
 import json
-import re
 import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-import nh3
-
 from jazz_nb.core import texts
 from jazz_nb.core.events import Json, Output
 from jazz_nb.core.text import clip, ends, printable
+from jazz_nb.runtime import displays
 from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.spool import LIMIT_MB, Spool
 from jazz_nb.store.folder import RunFolder
@@ -41,6 +38,7 @@ class Collector:
     def __init__(self, spool: Spool, folder: RunFolder, step: int, vision: bool) -> None:
         self.spool = spool
         self.last_error = ""
+        self.unseen: set[str] = set()  # the kinds of display that the user will not see
         self.failure: OSError | None = None  # the store's, which must not surface in the agent's code
         self._folder, self._step, self._vision = folder, step, vision
         self._first: list[_Piece] = []
@@ -83,6 +81,10 @@ class Collector:
             message = mask(message)
             self.last_error = printable(clip(f"{name}: {message}", 300))
             self._block(_Piece({"output_type": "error", "ename": name, "evalue": clip(message, 1_000)}, 0), traceback)
+
+    def remark(self, text: str) -> None:
+        with self._writing():
+            self._block(_Piece({"output_type": "stream", "name": "stderr"}, 0), text)
 
     def clear(self, wait: bool) -> None:
         with self._lock:
@@ -146,11 +148,13 @@ class Collector:
             return
         piece = _Piece(node | {"data": {}, "metadata": _masked(metadata)}, 0)
         piece.display_id = display_id
+        if kind := displays.unseen(data):
+            self.unseen.add(kind)
         for mime, value in data.items():
             if mime not in ("text/plain", WIDGET):  # the first is in the spool, and the second dies with the kernel
                 self._keep(piece, mime, value)
         if not piece.files.keys() & IMAGES:
-            self._block(piece, _as_text(data))
+            self._block(piece, displays.as_text(data))
         elif not (self._newest and self._newest.files == piece.files):  # `fig` as the last line is shown twice
             self._block(piece, texts.FIGURE_SEEN if self._vision else texts.FIGURE_UNSEEN)
 
@@ -194,16 +198,3 @@ def _masked(value: object) -> object:
     if isinstance(value, list | tuple):
         return list(map(_masked, value))
     return value if isinstance(value, int | float | None) else mask(str(value))
-
-
-def _as_text(data: Json) -> str:
-    """What a display says. For many, the plain text is only `<IPython.core.display.HTML object>`."""
-    text = str(data.get("text/plain", ""))
-    if not text or re.fullmatch(r"<[\w.]+( object)?( at 0x\w+)?>", text):
-        if "text/html" in data:
-            spaced = re.sub(r"(?i)</t[dh]>", " ", str(data["text/html"]))
-            text = re.sub(r"\s*\n\s*", "\n", html.unescape(nh3.clean(printable(spaced), tags=set()))).strip() or text
-        elif "application/json" in data:
-            text = json.dumps(data["application/json"], default=str)
-        text = str(data.get("text/markdown") or data.get("text/latex") or text)
-    return re.sub(r"(data:[\w/+.-]{1,60});base64,[\w+/=]+", r"\1", text) or f"[{', '.join(data)}]"

@@ -20,6 +20,7 @@ class Sink(Protocol):
     def value(self, data: Json, metadata: Json) -> None: ...
     def display(self, data: Json, metadata: Json, display_id: str | None = None, update: bool = False) -> None: ...
     def error(self, name: str, message: str, traceback: str) -> None: ...
+    def remark(self, text: str) -> None: ...
     def clear(self, wait: bool) -> None: ...
 
 
@@ -41,6 +42,9 @@ class Workspace(Protocol):
 
     def inputs(self, code: str) -> dict[str, str]:
         """A fingerprint of each variable that `code` may read or replace."""
+
+    def users_variables(self) -> set[str]:
+        """The names of those that no agent made."""
 
     def scene(self, request: str) -> Scene | None:
         """What a first request says of the kernel, if the settings let it say anything."""

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from jazz_nb.core import hazards
+from jazz_nb.core import hazards, scene_texts
 from jazz_nb.core.events import CallFinished, CallStarted, Event, Json, Traits
 from jazz_nb.core.hazards import Hazard
-from jazz_nb.runtime.tools import batch, delegate
+from jazz_nb.core.ledger import Changes, Ledger
+from jazz_nb.core.text import listed
+from jazz_nb.runtime.tools import batch, delegate, outcomes
 from jazz_nb.runtime.tools.define import Invocation, Tool
 from jazz_nb.runtime.tools.functions import GivenTool, check_names
 from jazz_nb.runtime.tools.python import PYTHON
@@ -74,9 +76,21 @@ class Toolbox:
 
 def _run_code(tool: Tool, arguments: object, call: Invocation) -> Iterator[Event]:
     workspace, ledger = call.workspace, call.state.ledger
+    users = workspace.users_variables()
     with workspace.watching(call.call.code or "", ledger) as watch:
         yield CallStarted(step=call.call.step, changes=watch.first_seen or None)
         workspace.prune(ledger)
         finished = tool.run(arguments, call)
-    yield finished.model_copy(update={"changes": watch.changes() or None})
+    changes = watch.changes()
+    changed = _changed(ledger.after(watch.first_seen), changes) & users
+    if names := sorted(name for name in changed if not name.startswith("_")):
+        finished = outcomes.prefaced(finished, scene_texts.CHANGED.format(names=listed(names)))
+    yield finished.model_copy(update={"changes": changes or None})
     workspace.check_store()
+
+
+def _changed(before: Ledger, changes: Changes) -> set[str]:
+    """The variables that a step deleted, or left with another value. One may be saved again and be the same."""
+    found = before.after(Changes(seen=changes.seen))
+    altered = {name for name, saved in changes.bound.items() if saved.fingerprint != found.fingerprint(name)}
+    return altered.union(changes.deleted)

@@ -1,6 +1,6 @@
 """From what a call put out to its record. What is too large to send is offloaded."""
 
-from jazz_nb.core import texts
+from jazz_nb.core import scene_texts, texts
 from jazz_nb.core.events import CallFinished, Offload, Outcome
 from jazz_nb.core.text import ends, gap, plural
 from jazz_nb.runtime.collector import Collector
@@ -11,6 +11,7 @@ from jazz_nb.store.folder import writing
 
 PREVIEW_TOKENS = 500
 PREVIEW_BYTES = 2_000  # of an offloaded result, in the outputs that people see
+REFERENCE_LINES = 2  # an offloaded result starts with its id, and its size and path
 MOST_FIGURES = 4
 LARGEST_FIGURE = 3_500_000  # bytes. Providers refuse more than 5 MB of base64
 
@@ -36,7 +37,23 @@ def of_output(call: Invocation, collector: Collector, outcome: Outcome, remark: 
     with writing(call.folder.path):
         if collector.failure:
             raise collector.failure
-        return _finished(call, collector, outcome, remark)
+        finished = _finished(call, collector, outcome, remark)
+    if not collector.unseen:
+        return finished
+    return prefaced(finished, scene_texts.UNSEEN.format(displays=", ".join(sorted(collector.unseen))))
+
+
+def prefaced(finished: CallFinished, remark: str) -> CallFinished:
+    """The result, with a remark before its output.
+
+    So a result still ends with its value or its error, and the meltdown window, which reads an error from its last
+    frame on and any other result by its digest, does not take the remark for news.
+    """
+    lines = finished.text.split("\n")
+    lines.insert(REFERENCE_LINES if finished.offload else 0, remark)
+    text = "\n".join(lines)
+    added = tokens.count(text) - tokens.count(finished.text)
+    return finished.model_copy(update={"text": text, "tokens": finished.tokens + added})
 
 
 def _finished(call: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:

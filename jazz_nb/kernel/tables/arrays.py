@@ -1,0 +1,31 @@
+"""NumPy, whose options cannot leave out rows and keep columns, and whose methods cannot be replaced."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from jazz_nb.kernel.tables.options import EDGE_ROWS, MOST_COLUMNS, MOST_ROWS, Options, Replacement, UsersOptions
+
+_WIDE = {"linewidth": sys.maxsize, "threshold": sys.maxsize}
+
+
+def numpy(module: Any, users: UsersOptions) -> Iterator[Replacement]:
+    """Replaces the private function that both `str` and `repr` have ended in since NumPy 1.14."""
+    printer = sys.modules[module.array2string.__wrapped__.__globals__["__name__"]]
+    render = printer._array2string
+
+    def text(array: Any, options: Options, *rest: Any, **named: Any) -> Any:
+        is_table = array.ndim == 2 and array.shape[1] <= MOST_COLUMNS
+        if not is_table or users.overrides(_WIDE, options) != _WIDE:
+            return render(array, options, *rest, **named)
+        wide = {**options, **_WIDE}
+        if len(array) <= MOST_ROWS:
+            return render(array, wide, *rest, **named)
+        edges = module.concatenate([array[:EDGE_ROWS], array[-EDGE_ROWS:]])
+        lines = render(edges, wide, *rest, **named).split("\n")
+        indent = lines[-1].partition("[")[0]
+        return "\n".join([*lines[:EDGE_ROWS], f"{indent}...", *lines[EDGE_ROWS:]])
+
+    current = module.get_printoptions()
+    users.note({name: current[name] for name in _WIDE})
+    yield printer, "_array2string", text

@@ -1,0 +1,33 @@
+"""How much of a table is shown, and which display options may be overridden to show it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from types import ModuleType
+from typing import Any
+
+Options = Mapping[str, Any]
+Replacement = tuple[object, str, object]  # an owner, the name of its attribute, and the value for the step
+
+MOST_ROWS = 60
+EDGE_ROWS = 5  # at each end of a longer table
+
+# Far past where a result is offloaded. They keep one freak table from taking minutes to lay out.
+MOST_COLUMNS = 2_000
+MOST_ITEMS = 2_000  # of a list in a cell, or of an index
+LONGEST_TEXT = 50_000
+
+
+class UsersOptions:
+    """The display options as a run first found them. One that differs later was set by the agent, and holds."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, Any] = {}
+
+    def note(self, options: Options) -> None:
+        self._found = {**options, **self._found}
+
+    def overrides(self, wanted: Options, current: Options) -> dict[str, Any]:
+        """Those of `wanted` that the agent has left alone."""
+        return {name: value for name, value in wanted.items() if current[name] == self._found[name]}
+
+
+Adapter = Callable[[ModuleType, UsersOptions], Iterator[Replacement]]
