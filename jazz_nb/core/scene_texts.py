@@ -27,13 +27,12 @@ TITLE = "{lines} above the header"
 NO_HEADER = "{columns}, no header recognized"
 SHEET = "sheet {name!r}: {text}"
 TABLES = "tables {tables}"
-NO_TABLES = "no tables"
+NO_TABLES = "no tables seen"
 
 # Remarks on a result
 
 EXIT_CODE = "[exit code {code}]"
 TABLE_SIZE = "[{rows} rows x {columns} columns]"
-FIRST_ROWS = "[the first {shown} of over {least} rows]"
 CHANGED = "[This step changed the user's variables: {names}]"
 UNSEEN = "[The user will not see: {displays}. They see tables and matplotlib figures.]"
 DISPLAYS = {"jupyter.widget": "a widget", "plotly": "a plotly chart", "vega": "a Vega-Lite chart"}

@@ -50,7 +50,7 @@ def execute(
         _one_at_a_time,
         shell_on(namespace) as shell,
         figures.collecting(code) as flush_figures,
-        tables.widened(shell, code, options),
+        tables.widened(options),
         streams.captured(sink.stream) as drain,
     ):
         cell = _Cell(shell, sink, drain, interrupts)

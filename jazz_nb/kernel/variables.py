@@ -57,10 +57,15 @@ def _bare_label(name: object) -> str:
     return clip(str(name), LONGEST_NAME)
 
 
+def _dtype_label(dtype: object) -> str:
+    """Without the members of an enum, which are a column's contents."""
+    return re.sub(r"(?is)\b(enum)\(.*", r"\1", str(dtype))
+
+
 def column_list(names: Collection[object], types: Iterable[object] | None = None, spell: Spell = label) -> str:
     shown = [spell(name) for name in islice(names, MOST_COLUMNS)]
     if types is not None:
-        shown = [f"{name} ({dtype})" for name, dtype in zip(shown, types, strict=False)]
+        shown = [f"{name} ({_dtype_label(dtype)})" for name, dtype in zip(shown, types, strict=False)]
     if len(names) > MOST_COLUMNS:
         shown.append(f"and {len(names) - MOST_COLUMNS:,} more")
     return ", ".join(shown)
@@ -94,7 +99,7 @@ def _describe(value: Any, spell: Spell) -> str:
     if not is_eager(value):
         return name
     if not hasattr(kind, "columns"):
-        return f"{name}, shape {tuple(value.shape)}, {value.dtype}"
+        return f"{name}, shape {tuple(value.shape)}, {_dtype_label(value.dtype)}"
     if name.startswith("pyarrow."):
         columns = column_list(value.schema.names, value.schema.types, spell)
     else:

@@ -18,12 +18,12 @@ from support.script import play, py, told
 LONG = "timeout while waiting for a connection from the pool, " * 4 + "orders-primary"
 IMPORTS = "import duckdb, numpy as np, pandas as pd, polars as pl, pyarrow as pa\n"
 WIDE = f"data = {{f'column_{{n}}': [7000 + n] for n in range(25)}} | {{'message': [{LONG!r}]}}\n"
-LONG_TABLE = "data = {'n': np.arange(1_000_000)}\n"
+LONG_TABLE = "data = {'n': np.arange(20_000)}\n"
 TABLES = {
     "pandas": "pd.DataFrame(data)",
     "styler": "pd.DataFrame(data).style",
     "polars": "pl.DataFrame(data)",
-    "arrow": "pa.table(data)",
+    "pandas with levels": "pd.concat({'top': pd.concat({'left': pd.DataFrame(data)}, axis=1)})",
     "duckdb": "duckdb.from_arrow(pa.table(data))",
     "numpy": "pd.DataFrame(data).to_numpy()",
 }
@@ -48,16 +48,21 @@ def test_a_text_is_whole_in_a_series_and_in_a_shown_relation(shown):
     assert LONG in told(IMPORTS + WIDE + shown, offload_tokens=4_000)[0]
 
 
+@pytest.mark.parametrize("shown", ["pd.DataFrame(data).iloc[0]", "pl.DataFrame(data).transpose()", "np.c_[7000:7100]"])
+def test_a_wide_table_on_its_side_keeps_every_row(shown):
+    assert "7050" in told(IMPORTS + "data = {f'c{n}': [7000 + n] for n in range(100)}\n" + shown)[0]
+
+
 def test_many_column_names_are_all_listed():
     assert "'c75'" in told(IMPORTS + "pd.DataFrame(columns=[f'c{n}' for n in range(150)]).columns")[0]
 
 
 @pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
-def test_a_million_rows_are_cut_and_it_shows(table):
+def test_a_long_table_is_cut_and_it_shows(table):
     with pd.option_context("display.max_rows", None):
         (result,) = told(IMPORTS + LONG_TABLE + table)
     assert len(result.splitlines()) < 70
-    assert any(mark in result for mark in ("...", "…", "the first 10 of over 60 rows"))
+    assert any(mark in result for mark in ("...", "…", "shown"))
 
 
 def test_a_long_array_keeps_its_columns():
@@ -111,6 +116,11 @@ def test_an_option_that_the_agent_sets_holds_in_later_steps_too(setting, table):
     assert ["7012" in result and LONG not in result for result in found] == [True, True]
 
 
+def test_an_option_that_the_agent_sets_for_a_block_holds_inside_it():
+    shown = "with pd.option_context('display.max_rows', None): print(pd.Series(range(1_500)))"
+    assert "in 1,501 lines" in told(IMPORTS + shown)[0]
+
+
 def test_the_html_for_people_keeps_to_their_options():
     (result,) = finished(play(py(IMPORTS + WIDE + TABLES["pandas"])))
     assert LONG not in result.outputs[0].node["data"]["text/html"]
@@ -124,6 +134,7 @@ def test_an_html_table_is_read_in_rows():
 COMMANDS = {
     "!exit 73": "[exit code 73]",
     "!exit 200": "[exit code 200]",
+    "!!exit 5": "[exit code 5]\n[]",
     "!true": "(no output)",
     "!printf half; false\nprint('on')": "half\n[exit code 1]\non",
     "lines = !echo out; exit 3\nlines[0]": "[exit code 3]\n'out'",

@@ -23,10 +23,10 @@ from jazz_nb.kernel.variables import column_list
 
 MOST_FILES = 8
 MOST_SHEETS = 5
-HEAD_BYTES = 1 << 16
+HEAD_BYTES = 1 << 20
 LARGEST_INDEX = 2 << 20  # bytes of a workbook's strings and styles, which are loaded whole
 
-USUAL_DELIMITERS = ",\t;|"
+USUAL_DELIMITERS = "\t;|,"  # the first wins a tie, since names and decimals have commas
 RARE_DELIMITERS = "\x01\x1f^~: "  # these also occur in ordinary values
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -69,22 +69,23 @@ def _delimited(path: Path) -> str:
 def _delimiter(text: str) -> str:
     """The one that splits the most rows alike. `csv.Sniffer` is misled by a title, and may choose a letter."""
 
-    def agreement(delimiter: str) -> tuple[float, int]:
+    def agreement(delimiter: str) -> float:
         rows = list(filter(None, _rows(text, delimiter)))
         width = headers.usual_width(rows)
-        if width < 2:
-            return 0, 0
-        return sum(1 for row in rows if len(row) == width) / len(rows), width
+        return sum(1 for row in rows if len(row) == width) / len(rows) if width > 1 else 0
 
     best = max(USUAL_DELIMITERS, key=agreement)
-    if agreement(best)[0]:
+    if agreement(best):
         return best
-    return next((delimiter for delimiter in RARE_DELIMITERS if agreement(delimiter)[0] == 1), ",")
+    return next((delimiter for delimiter in RARE_DELIMITERS if agreement(delimiter) == 1), ",")
 
 
 def _rows(text: str, delimiter: str) -> list[list[str]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter == " ")
-    return list(islice(reader, headers.SAMPLE))
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # a field is too long, as a wide line is under the wrong delimiter
+        rows.extend(islice(reader, headers.SAMPLE))
+    return rows
 
 
 def _json_lines(path: Path) -> str:

@@ -1,7 +1,7 @@
 """Finding a table's header among its first rows.
 
 A file does not say whether it has one, and a first row of data must not be sent as if it were. So a row counts as
-the header only if nothing in it looks like data, and some column below it looks unlike it.
+the header only if nothing in it looks like data, and it looks unlike the rows below, in a column or as a whole.
 """
 
 import re
@@ -72,7 +72,14 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
         return False
     if values:
         return _are_years(values)
+    if below and _is_lowercase(row) and not any(map(_is_lowercase, below)):
+        return True
     return any(_stands_out(name, cells) for name, cells in columns if cells)
+
+
+def _is_lowercase(row: Row) -> bool:
+    """Whether its cells are all written as a program's names are."""
+    return all(cell.strip().isidentifier() and cell.islower() for cell in row if cell)
 
 
 def _is_given(cell: str) -> bool:
@@ -80,10 +87,11 @@ def _is_given(cell: str) -> bool:
 
 
 def _are_years(names: Sequence[str]) -> bool:
-    """Whether they are three or more years in a row, as in a table with a column for each."""
+    """Whether they are three or more years at even steps, as in a table with a column for each."""
     if len(names) < 3 or not all(map(_YEAR.fullmatch, names)):
         return False
-    return all(int(later) == int(earlier) + 1 for earlier, later in pairwise(names))
+    steps = {int(later) - int(earlier) for earlier, later in pairwise(names)}
+    return len(steps) == 1 and steps != {0}
 
 
 def _stands_out(name: str, cells: Sequence[str]) -> bool:

@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from types import ModuleType
-from typing import Any
 
 from jazz_nb.kernel.importing import once_imported
 from jazz_nb.kernel.swap import swapped
-from jazz_nb.kernel.tables import arrays, frames, rows
+from jazz_nb.kernel.tables import arrays, frames, relations
 from jazz_nb.kernel.tables.options import Adapter, UsersOptions
 
 _ADAPTERS: dict[str, Adapter] = {
@@ -21,14 +20,14 @@ _ADAPTERS: dict[str, Adapter] = {
     "pandas.io.formats.style": frames.styler,
     "polars": frames.polars,
     "numpy": arrays.numpy,
-    "duckdb": rows.duckdb,
+    "duckdb": relations.duckdb,
 }
 
 __all__ = ["UsersOptions", "widened"]
 
 
 @contextmanager
-def widened(shell: Any, code: str, users: UsersOptions) -> Iterator[None]:
+def widened(users: UsersOptions) -> Iterator[None]:
     with ExitStack() as stack:
 
         def adapt(adapter: Adapter, module: ModuleType) -> None:
@@ -37,6 +36,4 @@ def widened(shell: Any, code: str, users: UsersOptions) -> Iterator[None]:
                     stack.enter_context(swapped(*replacement))
 
         stack.enter_context(once_imported({name: partial(adapt, adapter) for name, adapter in _ADAPTERS.items()}))
-        for replacement in rows.arrow(shell, code):
-            stack.enter_context(swapped(*replacement))
         yield

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from jazz_nb.kernel.tables.options import EDGE_ROWS, MOST_COLUMNS, MOST_ROWS, Options, Replacement, UsersOptions
+from jazz_nb.kernel.tables.options import EDGE_ROWS, MOST_COLUMNS, Options, Replacement, UsersOptions, rows_shown
 
 _WIDE = {"linewidth": sys.maxsize, "threshold": sys.maxsize}
 
@@ -16,10 +16,11 @@ def numpy(module: Any, users: UsersOptions) -> Iterator[Replacement]:
 
     def text(array: Any, options: Options, *rest: Any, **named: Any) -> Any:
         is_table = array.ndim == 2 and array.shape[1] <= MOST_COLUMNS
-        if not is_table or users.overrides(_WIDE, options) != _WIDE:
+        asked = {**options, "linewidth": module.get_printoptions()["linewidth"]}  # `repr` has taken a little off
+        if not is_table or users.overrides(_WIDE, asked) != _WIDE:
             return render(array, options, *rest, **named)
         wide = {**options, **_WIDE}
-        if len(array) <= MOST_ROWS:
+        if len(array) <= rows_shown(array):
             return render(array, wide, *rest, **named)
         edges = module.concatenate([array[:EDGE_ROWS], array[-EDGE_ROWS:]])
         lines = render(edges, wide, *rest, **named).split("\n")

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial, wraps
+from functools import wraps
 from itertools import chain
 from typing import Any
 
@@ -18,15 +18,17 @@ from jazz_nb.kernel.tables.options import (
     Options,
     Replacement,
     UsersOptions,
+    rows_shown,
 )
 
-_PANDAS_ROWS = {"display.max_rows": MOST_ROWS, "display.min_rows": 2 * EDGE_ROWS, "display.show_dimensions": "truncate"}
+_PANDAS_ROWS = {"display.max_rows": MOST_ROWS, "display.min_rows": 2 * EDGE_ROWS}
 _PANDAS_TEXT = _PANDAS_ROWS | {
     "display.max_columns": MOST_COLUMNS,
     "display.max_colwidth": LONGEST_TEXT,
     "display.max_seq_items": MOST_ITEMS,
     "display.width": sys.maxsize,
     "display.large_repr": "truncate",
+    "display.show_dimensions": "truncate",
 }
 _STYLER = {"styler.render.max_rows": MOST_ROWS}
 
@@ -41,29 +43,32 @@ _POLARS = {
 
 
 def pandas(module: Any, users: UsersOptions) -> Iterator[Replacement]:
+    def context(table: Any) -> Any:
+        return _pandas_context(users, _PANDAS_TEXT | {"display.max_rows": rows_shown(table)})
+
     users.note(_pandas_options(_PANDAS_TEXT | _STYLER))
     for kind in (module.DataFrame, module.Series, module.Index):
-        yield _under(partial(_pandas_context, users, _PANDAS_TEXT), kind, "__repr__")
-    yield _under(partial(_pandas_context, users, _PANDAS_ROWS), module.DataFrame, "_repr_html_")
+        yield _under(context, kind, "__repr__")
+    yield _under(lambda _: _pandas_context(users, _PANDAS_ROWS), module.DataFrame, "_repr_html_")
 
 
 def styler(module: Any, users: UsersOptions) -> Iterator[Replacement]:
     """A Styler has no text of its own, and its HTML has up to a quarter of a million cells."""
 
     def text(table: Any) -> str:
-        most = users.overrides(_STYLER, _pandas_options(_STYLER)).get("styler.render.max_rows")
-        lines: str = table.to_string(max_rows=most, delimiter=" | ").rstrip("\n")
+        with _pandas_context(users, {"styler.render.max_rows": rows_shown(table.data)}):
+            lines: str = table.to_string(delimiter=" | ").rstrip("\n")
         size = scene_texts.TABLE_SIZE.format(rows=len(table.index), columns=len(table.columns))
         return f"{lines}\n{size}" if len(table.index) > MOST_ROWS else lines
 
     yield module.Styler, "__repr__", text
-    yield _under(partial(_pandas_context, users, _STYLER), module.Styler, "_repr_html_")
+    yield _under(lambda _: _pandas_context(users, _STYLER), module.Styler, "_repr_html_")
 
 
 def polars(module: Any, users: UsersOptions) -> Iterator[Replacement]:
     def context(table: Any) -> Any:
         wanted = {
-            "tbl_rows": MOST_ROWS if len(table) <= MOST_ROWS else 2 * EDGE_ROWS,
+            "tbl_rows": rows_shown(table),
             "tbl_cols": MOST_COLUMNS,
             "tbl_width_chars": 65_535,  # the most that it takes
             "fmt_str_lengths": LONGEST_TEXT,
@@ -88,7 +93,7 @@ def _under(context: Callable[[Any], AbstractContextManager[object]], kind: type,
     return kind, name, replaced
 
 
-def _pandas_context(users: UsersOptions, wanted: Options, table: object) -> Any:
+def _pandas_context(users: UsersOptions, wanted: Options) -> Any:
     overrides = users.overrides(wanted, _pandas_options(wanted))
     if "display.max_rows" not in overrides:  # the two only make sense together
         overrides.pop("display.min_rows", None)

@@ -1,5 +1,6 @@
 """How much of a table is shown, and which display options may be overridden to show it."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any
@@ -8,12 +9,19 @@ Options = Mapping[str, Any]
 Replacement = tuple[object, str, object]  # an owner, the name of its attribute, and the value for the step
 
 MOST_ROWS = 60
+MOST_CELLS = 1_000  # in which any number of rows is shown, such as the types of a wide table
 EDGE_ROWS = 5  # at each end of a longer table
 
 # Far past where a result is offloaded. They keep one freak table from taking minutes to lay out.
 MOST_COLUMNS = 2_000
 MOST_ITEMS = 2_000  # of a list in a cell, or of an index
 LONGEST_TEXT = 50_000
+
+
+def rows_shown(table: Any) -> int:
+    """The most rows to show of it. If it has more, they are its first and its last."""
+    is_small = len(table) <= MOST_ROWS or math.prod(table.shape) <= MOST_CELLS
+    return max(len(table), MOST_ROWS) if is_small else 2 * EDGE_ROWS
 
 
 class UsersOptions:
