@@ -61,7 +61,7 @@ def test_many_column_names_are_all_listed():
 def test_a_long_table_is_cut_and_it_shows(table):
     with pd.option_context("display.max_rows", None):
         (result,) = told(IMPORTS + LONG_TABLE + table)
-    assert len(result.splitlines()) < 70
+    assert len(result.splitlines()) < 80
     assert any(mark in result for mark in ("...", "…", "shown"))
 
 

@@ -19,7 +19,7 @@ LONGEST_TEXT = 50_000
 
 
 def rows_shown(table: Any) -> int:
-    """The most rows to show of it. If it has more, they are its first and its last."""
+    """The most rows to show of it."""
     is_small = len(table) <= MOST_ROWS or math.prod(table.shape) <= MOST_CELLS
     return max(len(table), MOST_ROWS) if is_small else 2 * EDGE_ROWS
 
