@@ -1,7 +1,6 @@
 """A line for each variable: its type and shape, its columns, keys or value, and who made it."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from decimal import Decimal
@@ -55,7 +54,7 @@ def _modules(modules: Namespace) -> Iterator[str]:
         )
         yield f"- imported: {', '.join(names)}"
     for name, module in modules.items():
-        if module is sys.modules.get("duckdb"):  # its functions work on a database of the module's own
+        if module.__name__ == "duckdb":  # its functions work on a database of the module's own
             with suppress(Exception):
                 if tables := databases.tables(module.default_connection()):
                     yield f"- {name}: {databases.summary(tables)}"
