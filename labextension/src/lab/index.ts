@@ -7,6 +7,7 @@ import { PathExt } from "@jupyterlab/coreutils";
 import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
 import { INotebookTracker } from "@jupyterlab/notebook";
 import { addCommands, Commands } from "./commands";
+import { unfoldStep } from "./figures";
 import { promptAsMarkdown } from "./highlight";
 import { Server } from "./server";
 import { Sidebar, TITLE } from "./sidebar";
@@ -62,4 +63,11 @@ const highlighting: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default [runs, highlighting];
+const figures: JupyterFrontEndPlugin<void> = {
+  id: "jazz-nb:figures",
+  description: "Opens the step that a figure of an answer leads to.",
+  autoStart: true,
+  activate: () => document.addEventListener("click", unfoldStep, { capture: true }),
+};
+
+export default [runs, highlighting, figures];
