@@ -13,7 +13,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jazz_nb.core.groove import Alarm, Groove
+from jazz_nb.core.meltdown_detector import Alarm, MeltdownDetector
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Run:
 
 def replay(line: str) -> Run:
     run = json.loads(line)
-    groove = Groove()
+    detector = MeltdownDetector()
     first_broken: dict[Alarm, int] = {}
     for number, step in enumerate(run["steps"], start=1):
-        groove = groove.after(*step)
-        for rule in groove.broken:
+        detector = detector.after(*step)
+        for rule in detector.broken:
             first_broken.setdefault(rule, number)
     return Run(run["source"], run["solved"], len(run["steps"]), first_broken)
 

@@ -9,7 +9,7 @@ import random
 import time
 from collections.abc import Callable
 
-from jazz_nb.core import identifiers, prose, template
+from jazz_nb.core import identifiers, template, text_calls
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.masking import Masker
 from jazz_nb.kernel.risk import assess
@@ -23,8 +23,8 @@ CODE = "x x=  lambda: if else for in def f(): ! % %% df not + open( import f' ; 
 PARSERS: dict[str, tuple[Callable[[str], object], list[str]]] = {
     "prose": (
         lambda text: (
-            prose.calls_in(text, [PYTHON.schema], cut_off=False),
-            prose.needs_reminder(text, [PYTHON.schema]),
+            text_calls.calls_in(text, [PYTHON.schema], cut_off=False),
+            text_calls.needs_reminder(text, [PYTHON.schema]),
         ),
         CALLS.split(),
     ),

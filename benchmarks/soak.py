@@ -20,6 +20,7 @@ from pathlib import Path
 from loopback import Json, Reply, Server, serving
 
 from jazz_nb import Agent, open_run, tool
+from jazz_nb.run import handle_of
 from jazz_nb.store import journal
 
 STEPS = 30
@@ -87,7 +88,7 @@ def timed_run(url: str) -> float:
 
 
 def audit(totals: Counter[str]) -> None:
-    events = [record.event for record in journal.read(open_run("soak")._folder.journal)]
+    events = [record.event for record in journal.read(handle_of("soak").folder.journal)]
     calls = {call.step: call for event in events if event.kind == "replied" for call in event.calls}
     marks = {step: re.findall(r"step-\w+", str(call.arguments))[0] for step, call in calls.items()}
     outcomes = {event.step: event.outcome for event in events if event.kind == "call_finished"}

@@ -6,19 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from jazz_nb import config
-from jazz_nb.audience import OnEvent
+from jazz_nb import config, kernel_state
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.settings import Source
-from jazz_nb.kernel import place
+from jazz_nb.core.settings.definitions import SettingsSource
+from jazz_nb.kernel import origin
 from jazz_nb.kernel.shell import users_shell
-from jazz_nb.kernel.workspace import Variables
 from jazz_nb.launch import Launch
-from jazz_nb.run import Run, open_run
-from jazz_nb.runtime.brief import Brief, Wording
+from jazz_nb.launch.observers import OnEvent
+from jazz_nb.run import Run, handle_of
+from jazz_nb.runtime.mcp import addresses
 from jazz_nb.runtime.models import choice
-from jazz_nb.runtime.tools import functions, servers
-from jazz_nb.runtime.tools.shapes import Shape
+from jazz_nb.runtime.request import RunRequest, Wording
+from jazz_nb.runtime.tools import functions
+from jazz_nb.runtime.tools.result_type import ResultType
 from jazz_nb.views.choice import view_for
 
 
@@ -44,10 +44,10 @@ class Agent:
         if not (on_event is None or callable(on_event)):
             raise UsageError(f"on_event must be a function that takes an event, not a {type(on_event).__name__}.")
         given = {name: value for name, value in settings.items() if not (value is None and name in ("model", "store"))}
-        loaded = config.load(Source(given))
-        servers.addresses(loaded.mcp)
+        loaded = config.load(SettingsSource(given))
+        addresses.addresses(loaded.mcp)
         self._tools = functions.given(() if tools is None else tools)
-        self._scope, self._on_event = Variables.of(namespace), on_event
+        self._ownership, self._on_event = kernel_state.ownership_of(namespace), on_event
         model = loaded.model if loaded.reuse == "only" else choice.choose(loaded)  # a recorded answer needs none
         self._settings = replace(loaded, model=model, store=str(Path(loaded.store).expanduser().absolute()))
 
@@ -57,16 +57,18 @@ class Agent:
         Without a name it starts a new run. With one, a run of that name that is on record is reused or resumed.
         With `returns`, a type, the run has to end with such a value, which becomes `run.value`.
         """
-        shape = None if returns is None else Shape(returns)
-        return self._launch().start(Brief(Wording.of(prompt), name, shape, place.origin(self._settings.store)))
+        result_type = None if returns is None else ResultType(returns)
+        return Run(
+            self._launch().start(RunRequest(Wording.of(prompt), name, result_type, origin.here(self._settings.store)))
+        )
 
     def resume(self, run: Run | str) -> Run:
         """Go on with a run, or the run with this id or name, under this agent's settings."""
-        return self._launch().resume(self._opened(run))
+        return Run(self._launch().resume(handle_of(run, self._settings.store)))
 
     def fork(self, run: Run | str, at: int, prompt: str | None = None) -> Run:
         """A new run from the history of iterations 1 to `at`, and `prompt`. It gets none of their variables."""
-        return self._launch().fork(self._opened(run), at, prompt)
+        return Run(self._launch().fork(handle_of(run, self._settings.store), at, prompt))
 
     def map(
         self,
@@ -85,9 +87,6 @@ class Agent:
 
         return Batch(self._settings, self._tools, self._on_event, prompt, name, returns).run(items, executor)
 
-    def _opened(self, run: Run | str) -> Run:
-        return run if isinstance(run, Run) else open_run(run, self._settings.store)
-
     def _launch(self) -> Launch:
         view = view_for(self._settings, with_answer=False)
-        return Launch(self._settings, self._scope, view, self._tools, self._on_event)
+        return Launch(self._settings, self._ownership, view, self._tools, self._on_event)

@@ -10,81 +10,82 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from jazz_nb import config, doctor
-from jazz_nb.core import values
 from jazz_nb.core.errors import FileTaken, JazzError, StoreError, UnknownRun, UsageError, closest
-from jazz_nb.core.settings import DEFINITIONS, Source, flag
-from jazz_nb.core.text import plural, printable
-from jazz_nb.kernel.workspace import Variables
+from jazz_nb.core.formatting import plural, printable
+from jazz_nb.core.settings import parse
+from jazz_nb.core.settings.definitions import DEFINITIONS, SettingsSource, flag
+from jazz_nb.handle import RunHandle
+from jazz_nb.kernel.ownership import Ownership
 from jazz_nb.launch import Launch
-from jazz_nb.run import Run, open_run, transcripts
-from jazz_nb.runtime.brief import Brief, Wording
+from jazz_nb.run import Run, handle_of, transcripts
+from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.store.gc import collect
 from jazz_nb.views import export, text
 from jazz_nb.views.live import Terminal
 from jazz_nb.views.transcript import Transcript
 
 TOUR = "jazz_nb_tour.ipynb"
-Options = argparse.Namespace
+Arguments = argparse.Namespace
 
 
-def run(options: Options) -> int:
+def run(options: Arguments) -> int:
     """Start a run."""
     request = sys.stdin.read() if options.prompt == "-" else options.prompt
-    return _verdict(_launch(options).start(Brief(Wording.of(request), options.name)), options)
+    return _verdict(_launch(options).start(RunRequest(Wording.of(request), options.name)), options)
 
 
-def resume(options: Options) -> int:
+def resume(options: Arguments) -> int:
     """Go on with a run that did not finish."""
     return _verdict(_launch(options).resume(_find(options)), options)
 
 
-def runs(options: Options) -> None:
+def runs(options: Arguments) -> None:
     """List the runs, newest first."""
     found = transcripts(options.store)
     brief = ({key: value for key, value in export.attributes(each).items() if key != "messages"} for each in found)
     print(json.dumps(list(brief)) if options.json else text.runs(found))
 
 
-def show(options: Options) -> None:
+def show(options: Arguments) -> None:
     """Show a run's steps, and its answer or what it is waiting for."""
-    transcript = Transcript.read(_find(options)._folder)
+    transcript = Transcript.read(_find(options).folder)
     print(json.dumps(export.attributes(transcript)) if options.json else text.whole(transcript))
 
 
-def steer(options: Options) -> None:
+def steer(options: Arguments) -> None:
     """Tell the agent something, before its next request."""
-    (found := _find(options)).steer(options.text)
+    (found := _find(options)).control.steer(options.text)
     _confirm(found, options, "The agent will be told.")
 
 
-def stop(options: Options) -> None:
+def stop(options: Arguments) -> None:
     """Stop a run."""
-    (found := _find(options)).stop()
+    (found := _find(options)).control.stop()
     _confirm(found, options, "It is stopping." if found.status in ("running", "awaiting_approval") else "It has ended.")
 
 
-def approve(options: Options) -> None:
+def approve(options: Arguments) -> None:
     """Approve the step that a run is waiting on."""
-    (found := _find(options))._control.approve(options.step, "rest" if options.rest else "once")
+    (found := _find(options)).control.approve(options.step, "rest" if options.rest else "once")
     _confirm(found, options, "Approved.")
 
 
-def deny(options: Options) -> None:
+def deny(options: Arguments) -> None:
     """Deny the step that a run is waiting on."""
-    (found := _find(options)).deny(options.note, options.step)
+    (found := _find(options)).control.deny(options.step, options.note)
     _confirm(found, options, "Denied.")
 
 
-def export_(options: Options) -> None:
+def export_(options: Arguments) -> None:
     """Write a run as .ipynb, .html, .md or .json."""
-    path = _find(options).export(options.file, chain=options.chain, overwrite=options.overwrite)
+    path = Run(_find(options)).export(options.file, chain=options.chain, overwrite=options.overwrite)
     print(json.dumps({"path": str(path)}) if options.json else f"Wrote {path}")
 
 
-def gc(options: Options) -> None:
+def gc(options: Arguments) -> None:
     """Delete the saved variables, large results and figures of old runs. Journals and answers stay."""
     try:
-        older_than = values.duration(options.older_than)
+        older_than = parse.duration(options.older_than)
     except ValueError as error:
         raise UsageError(f"--older-than cannot be {options.older_than!r}: {error}.") from None
     freed = collect(config.find_store(options.store), older_than, options.dry_run)
@@ -95,7 +96,7 @@ def gc(options: Options) -> None:
     print(json.dumps(asdict(freed)) if options.json else said)
 
 
-def doctor_(options: Options) -> int:
+def doctor_(options: Arguments) -> int:
     """Check the set-up, and say how to fix it."""
     checks = doctor.examine(_given(options))
     print(json.dumps(list(map(asdict, checks))) if options.json else doctor.table(checks))
@@ -144,7 +145,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="jazz-nb", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(command: Callable[[Options], int | None], *arguments: str, settings: Iterable[str] = ("store",)) -> None:
+    def add(command: Callable[[Arguments], int | None], *arguments: str, settings: Iterable[str] = ("store",)) -> None:
         own = commands.add_parser(
             command.__name__.rstrip("_"), help=command.__doc__, description=command.__doc__, allow_abbrev=False
         )
@@ -190,28 +191,28 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
 _SETTINGS: dict[str, dict[str, Any]] = {"stream": {"nargs": "?", "const": "on"}, "allow": {"action": "append"}}
 
 
-def _given(options: Options) -> Source:
+def _given(options: Arguments) -> SettingsSource:
     given = {name: value for name in DEFINITIONS if (value := getattr(options, name, None)) is not None}
-    return Source(
+    return SettingsSource(
         {name: ",".join(value) if isinstance(value, list) else value for name, value in given.items()}, spell=flag
     )
 
 
-def _launch(options: Options) -> Launch:
-    return Launch(config.load(_given(options)), Variables({}), Terminal(with_answer=not options.json), restores=False)
+def _launch(options: Arguments) -> Launch:
+    return Launch(config.load(_given(options)), Ownership({}), Terminal(with_answer=not options.json), restores=False)
 
 
-def _find(options: Options) -> Run:
-    return open_run(options.run, options.store)
+def _find(options: Arguments) -> RunHandle:
+    return handle_of(options.run, options.store)
 
 
-def _verdict(found: Run, options: Options) -> int:
+def _verdict(found: RunHandle, options: Arguments) -> int:
     if options.json:
-        print(json.dumps(export.attributes(Transcript.read(found._folder))))
+        print(json.dumps(export.attributes(Transcript.read(found.folder))))
     return found.status != "done"
 
 
-def _confirm(found: Run, options: Options, what: str) -> None:
-    is_idle = not found._folder.has_owner and options.command is not stop
+def _confirm(found: RunHandle, options: Arguments, what: str) -> None:
+    is_idle = not found.folder.has_owner and options.command is not stop
     advice = f" Nothing drives the run now; to go on: jazz-nb resume {found.id}" if is_idle else ""
     print(json.dumps({"id": found.id, "status": found.status}) if options.json else what + advice)

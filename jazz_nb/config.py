@@ -11,38 +11,36 @@ from pathlib import Path
 
 import platformdirs
 
+from jazz_nb import kernel_state
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.settings import Settings, Source, canonical, resolve, variable
+from jazz_nb.core.settings.definitions import Settings, SettingsSource, canonical, resolve, variable
 from jazz_nb.store.folder import Store
 
 FILES = ("jazz_nb.toml", "jazz-nb.toml", "Jazz_nb.toml", "JAZZ_NB.toml")
 AGENTS_FILES = ("AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD")
 LARGEST_FILE = 10**7  # bytes
 
-kernel_defaults: dict[str, object] = {}  # what `%agent config` has set
-kernel_rules: set[str] = set()  # what the user has chosen to always allow
 
-
-def load(*given: Source) -> Settings:
+def load(*given: SettingsSource) -> Settings:
     return resolve(*given, *sources())
 
 
-def sources() -> list[Source]:
+def sources() -> list[SettingsSource]:
     prefix = variable("")
     environment = {
         name.removeprefix(prefix): value for name, value in os.environ.items() if name.startswith(prefix) and value
     }
     own = platformdirs.user_config_path("jazz_nb", appauthor=False)
     return [
-        Source(kernel_defaults, " in %agent config"),
-        Source(environment, spell=variable),
+        SettingsSource(kernel_state.current.defaults, " in %agent config"),
+        SettingsSource(environment, spell=variable),
         _file(Path.cwd(), trusted=Path.cwd() == own.resolve()),
         _file(own, trusted=True),
     ]
 
 
 def with_kernel_rules(settings: Settings) -> Settings:
-    return replace(settings, allow=(*settings.allow, *sorted(kernel_rules)))
+    return replace(settings, allow=(*settings.allow, *sorted(kernel_state.current.rules)))
 
 
 def find_store(store: str | os.PathLike[str] | None) -> Store:
@@ -77,7 +75,7 @@ def _read_text(path: Path) -> str:
     raise UsageError(f"{path} is not text. Save it as UTF-8.")
 
 
-def _file(folder: Path, trusted: bool) -> Source:
+def _file(folder: Path, trusted: bool) -> SettingsSource:
     path = _spelled(folder, FILES)
     try:
         table = tomllib.loads(_read_text(path).replace("\N{NO-BREAK SPACE}", " "))  # as pasted from a web page
@@ -86,4 +84,4 @@ def _file(folder: Path, trusted: bool) -> Source:
     match list(table.items()):
         case [(heading, dict(under))] if canonical(heading) == "jazz_nb":
             table = under
-    return Source(table, f" in {path}", trusted=trusted)
+    return SettingsSource(table, f" in {path}", trusted=trusted)

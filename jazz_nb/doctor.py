@@ -11,8 +11,8 @@ from jupyter_core.paths import jupyter_config_path, jupyter_path
 from jazz_nb import config
 from jazz_nb.core.errors import JazzError
 from jazz_nb.core.model import Facts, Model
-from jazz_nb.core.settings import Settings, Source
-from jazz_nb.runtime.models import choice, faults, probes
+from jazz_nb.core.settings.definitions import Settings, SettingsSource
+from jazz_nb.runtime.models import choice, probes, provider_errors
 from jazz_nb.runtime.models.local import Local
 from jazz_nb.runtime.models.providers import PROVIDERS
 from jazz_nb.runtime.secrets import mask
@@ -30,7 +30,7 @@ class Check:
     detail: str
 
 
-def examine(given: Source) -> list[Check]:
+def examine(given: SettingsSource) -> list[Check]:
     try:
         settings = config.load(given)
         config.agents_file()
@@ -47,7 +47,7 @@ def table(checks: list[Check]) -> str:
 def _models(settings: Settings) -> Iterator[Check]:
     try:
         models = choice.connect(settings)
-        facts, summarizer = models.main._facts(), models.summarizers[0]._facts()
+        facts, summarizer = models.main.facts(), models.summarizers[0].facts()
         helped = f", with summaries by {summarizer.name}" if summarizer.name != facts.name else ""
         why = f" {models.main.why}." if isinstance(models.main, Local) and models.main.why else ""
         yield Check("model", "ok", f"{facts.name}{helped}.{why}")
@@ -63,7 +63,7 @@ def _models(settings: Settings) -> Iterator[Check]:
 
 
 def _access(model: Model) -> Iterator[Check]:
-    facts = model._facts()
+    facts = model.facts()
     if isinstance(model, Local):
         if path := model.weights.on_disk():
             yield Check("weights", "ok", f"{path}. A local model needs no key, and costs nothing.")
@@ -74,7 +74,7 @@ def _access(model: Model) -> Iterator[Check]:
     elif facts.address:
         yield _server(facts)
     elif facts.lacks_key:
-        yield Check("key", "problem", faults.no_key(facts))
+        yield Check("key", "problem", provider_errors.no_key(facts))
     elif facts.provider in PROVIDERS:
         yield Check("key", "ok", f"There is one for {facts.provider}. Only a run can tell whether it is valid.")
     elif facts.provider:

@@ -1,118 +1,113 @@
-"""A run, as seen from any thread or process."""
+"""The public face of a run, and finding runs in a store."""
 
 import copy
 import json
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from jazz_nb import config
-from jazz_nb.core import nesting, prompt
+from jazz_nb.core import messages, nesting
 from jazz_nb.core.errors import StoreError, UnknownRun
 from jazz_nb.core.events import Usage
-from jazz_nb.core.state import State
-from jazz_nb.core.text import one_line
-from jazz_nb.runtime.control import Control
-from jazz_nb.runtime.tools.shapes import Shape
-from jazz_nb.store import journal, replay
+from jazz_nb.core.formatting import one_line
+from jazz_nb.handle import RunHandle
+from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views.export import export
-from jazz_nb.views.transcript import Transcript, answer_of, status_of, traced_of
+from jazz_nb.views.transcript import Transcript
 
 T = TypeVar("T")
+StorePath = str | os.PathLike[str] | None
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """A live view of a run's journal. Get one from `Agent.run`, `open_run` or `list_runs`."""
 
-    def __init__(self, _folder: RunFolder, _moment: replay.Moment | None = None) -> None:
-        self._folder, self._moment = _folder, _moment
-        self._shape: Shape | None = None  # the result's type, as this process defines it
-        self._values: list[Any] = []  # the result, once this process has it
-
-    @classmethod
-    def _opened(cls, folder: RunFolder) -> "Run":
-        return cls(folder, replay.latest(folder))
+    _handle: RunHandle
 
     @property
     def id(self) -> str:
-        return self._folder.id
+        return self._handle.folder.id
 
     @property
     def name(self) -> str | None:
-        return self._state.opened.name
+        return self._handle.state.opened.name
 
     @property
     def status(self) -> str:
         """`running`, `done`, or why it ended otherwise. Later releases may add more."""
-        return status_of(*self._look())
+        return self._handle.status
 
     @property
     def answer(self) -> str:
         """The answer or, unless the run is `done`, what was finished and what is pending. Empty while it runs."""
-        return answer_of(*self._look())
+        return self._handle.answer
 
     @property
     def untraced(self) -> list[str]:
         """The figures of the answer that no result showed, as they are written and in order."""
-        state, crashed = self._look()
-        return traced_of(self._folder, state, crashed).untraced(answer_of(state, crashed))
+        return self._handle.untraced
 
     @property
     def value(self) -> Any:
         """The typed result of a `done` run that was given `returns`, and otherwise None."""
-        from jazz_nb.kernel.keep.vault import Refused  # nothing else here needs the kernel's modules
+        from jazz_nb.kernel.snapshots.signed_files import Refused  # nothing else here needs the kernel's modules
 
         try:
-            return self._value({})
+            return self._handle.value({})
         except Refused as why:
-            if (value := self._state.value) is None or value.as_json is None:
+            if (value := self._handle.state.value) is None or value.as_json is None:
                 raise StoreError(f"The result of run {self.id} cannot be restored: {why}. Run it again.") from None
             warnings.warn(f"The result of run {self.id} is given as plain data, because {why}.", stacklevel=2)
             return json.loads(value.as_json)
 
     @property
     def iterations(self) -> int:
-        return self._state.root.iterations
+        return self._handle.state.root.iterations
 
     @property
     def usage(self) -> Usage:
         """`input_tokens`, `output_tokens`, `cached_tokens` (a part of the input) and `total_tokens`."""
-        return self._state.usage
+        return self._handle.state.usage
 
     @property
     def cost_usd(self) -> float | None:
         """None when nothing is priced."""
-        return self._state.cost
+        return self._handle.state.cost
 
     @property
     def messages(self) -> list[dict[str, Any]]:
         """The history as it stands, in OpenAI's chat format."""
-        return copy.deepcopy(prompt.messages(nesting.as_the_root_saw_it(self._state), self._folder.figure_url))
+        return copy.deepcopy(
+            messages.messages(nesting.as_the_root_saw_it(self._handle.state), self._handle.folder.figure_url)
+        )
 
     def steer(self, text: str) -> None:
         """Tell the agent something. It hears it before its next request, which may be after a resume."""
-        self._control.steer(text)
+        self._handle.control.steer(text)
 
     def stop(self) -> None:
         """Returns at once. A run that has already ended is left as it is."""
-        self._control.stop()
+        self._handle.control.stop()
 
     def approve(self, step: int | None = None) -> None:
         """Raises a ValueError unless a step, or this `step`, is waiting for approval."""
-        self._control.approve(step)
+        self._handle.control.approve(step)
 
     def deny(self, note: str = "", step: int | None = None) -> None:
         """The step does not run, and the agent is told `note`."""
-        self._control.deny(step, note)
+        self._handle.control.deny(step, note)
 
     def export(self, path: str | os.PathLike[str], *, chain: bool = False, overwrite: bool = False) -> Path:
         """Write the run as `.ipynb`, `.html`, `.md` or `.json`. With `chain`, the runs that it follows come first."""
-        chained = [Transcript.read(self._folder)]
+        chained = [Transcript.read(self._handle.folder)]
         while chain and (earlier := chained[0].state.opened.follows) and earlier < chained[0].folder.id:
-            chained.insert(0, Transcript.read(self._folder.sibling(earlier)))
+            chained.insert(0, Transcript.read(self._handle.folder.sibling(earlier)))
         export(chained, target := Path(path).expanduser(), overwrite)
         return target
 
@@ -120,61 +115,45 @@ class Run:
         """A widget that scrubs through the run. Make it a cell's last line, or pass it to `display`."""
         from jazz_nb.views.inspector import Inspector  # only a kernel needs ipywidgets
 
-        return Inspector(Transcript.read(self._folder))
+        return Inspector(Transcript.read(self._handle.folder))
 
     def __repr__(self) -> str:
-        return f"<Run {self.name or self.id} {self.status}: {one_line(self._state.opened.prompt, 60)!r}>"
+        return f"<Run {self.name or self.id} {self.status}: {one_line(self._handle.state.opened.prompt, 60)!r}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Run) and self._folder == other._folder
+        return isinstance(other, Run) and self._handle.folder == handle_of(other).folder
 
     def __hash__(self) -> int:
-        return hash(self._folder)
-
-    @property
-    def _control(self) -> Control:
-        return Control(self._folder, lambda: self._state)
-
-    @property
-    def _state(self) -> State:
-        if self._moment is None or self._folder.journal.exists():  # what was seen outlives a deleted store
-            self._moment = replay.latest(self._folder, self._moment)
-        return self._moment[1]
-
-    def _value(self, namespace: dict[str, Any]) -> Any:
-        from jazz_nb.kernel.keep.results import Results
-
-        if (value := self._state.value) is None or self.status != "done":
-            return None
-        self._values = self._values or [Results(self._folder, namespace).load(value, self._shape)]
-        return self._values[0]
-
-    def _look(self) -> tuple[State, bool]:
-        """The state, and whether the run has crashed."""
-        if (state := self._state).ended or self._folder.has_owner:
-            return state, False
-        return (state := self._state), not state.ended  # it may have ended between the two looks
+        return hash(self._handle.folder)
 
 
-def open_run(id_or_name: str, store: str | os.PathLike[str] | None = None) -> Run:
-    """The run with this id, or the newest with this name."""
+def open_run(id_or_name: str, store: StorePath = None) -> Run:
+    """Return the run with this id, or the newest with this name."""
+    return Run(handle_of(id_or_name, store))
+
+
+def list_runs(store: StorePath = None) -> list[Run]:
+    """Return the runs, newest first. One that cannot be read is named in a warning, and does not hide the others."""
+    return [Run(handle) for handle in _readable(config.find_store(store).runs(), RunHandle.read)]
+
+
+def handle_of(run: Run | str, store: StorePath = None) -> RunHandle:
+    """Return the handle of a run that a user gave, or named by its id or its name."""
+    match run:
+        case Run(handle):
+            return handle
     found = config.find_store(store)
     for folder in found.runs():
-        if folder.id == id_or_name:
-            return Run._opened(folder)
+        if folder.id == run:
+            return RunHandle.read(folder)
     for folder, opened in _readable(found.runs(), lambda folder: (folder, journal.opening(folder.journal))):
-        if opened.name == id_or_name:
-            return Run._opened(folder)
-    raise UnknownRun(f"There is no run {id_or_name!r} in {found.path}. list_runs() and %agent runs show what there is.")
+        if opened.name == run:
+            return RunHandle.read(folder)
+    raise UnknownRun(f"There is no run {run!r} in {found.path}. list_runs() and %agent runs show what there is.")
 
 
-def list_runs(store: str | os.PathLike[str] | None = None) -> list[Run]:
-    """Newest first. A run that cannot be read is named in a warning, and does not hide the others."""
-    return list(_readable(config.find_store(store).runs(), Run._opened))
-
-
-def transcripts(store: str | None) -> list[Transcript]:
-    """Of the same runs."""
+def transcripts(store: StorePath) -> list[Transcript]:
+    """Return a transcript of each readable run, newest first."""
     return list(_readable(config.find_store(store).runs(), Transcript.read))
 
 

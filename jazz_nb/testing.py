@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from jazz_nb.core.events import Faulted, Usage
-from jazz_nb.core.groove import Groove
-from jazz_nb.core.model import Completion, Delta, Facts, Model, RawCall, Request
-from jazz_nb.core.text import rough_tokens
+from jazz_nb.core.formatting import rough_tokens
+from jazz_nb.core.meltdown_detector import MeltdownDetector
+from jazz_nb.core.model import Completion, Delta, Facts, Model, ModelRequest, RawCall
 
 __all__ = ["ScriptedModel", "first_meltdown"]
 
@@ -36,13 +36,13 @@ class ScriptedModel(Model):
     def __repr__(self) -> str:
         return "<ScriptedModel>"
 
-    def _facts(self) -> Facts:
+    def facts(self) -> Facts:
         return Facts("scripted model", scripted=True)
 
-    def _summarizer(self) -> Model:
+    def summarizer(self) -> Model:
         return ScriptedModel(lambda messages: "(A scripted model writes no summary.)")
 
-    def _answer(self, request: Request) -> Iterator[Delta | Completion | Faulted]:
+    def answer(self, request: ModelRequest) -> Iterator[Delta | Completion | Faulted]:
         if not callable(self._script) and request.iteration > len(self._script):
             yield Faulted(cause="fatal", text=f"The script has no reply for iteration {request.iteration}. Add one.")
             return
@@ -59,9 +59,9 @@ class ScriptedModel(Model):
 
 def first_meltdown(steps: Iterable[tuple[str, object, object, bool]]) -> int | None:
     """How many `(tool, arguments, result, failed)` steps the loop's detector reads before its first alarm, or None."""
-    groove = Groove()
+    detector = MeltdownDetector()
     for number, (tool, arguments, result, failed) in enumerate(steps, 1):
-        if (groove := groove.after(tool, arguments, str(result), bool(failed))).alarm:
+        if (detector := detector.after(tool, arguments, str(result), bool(failed))).alarm:
             return number
     return None
 

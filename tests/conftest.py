@@ -4,7 +4,7 @@ import threading
 import pytest
 from hypothesis import settings
 
-from jazz_nb import Agent, config
+from jazz_nb import Agent, kernel_state
 from jazz_nb.core.guards import faults
 
 from support.kernel import Kernel
@@ -31,8 +31,7 @@ def _no_keys_and_no_settings(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(config, "kernel_defaults", {})
-    monkeypatch.setattr(config, "kernel_rules", set())
+    monkeypatch.setattr(kernel_state, "current", kernel_state.KernelState())
 
 
 @pytest.fixture(scope="session")
@@ -69,9 +68,8 @@ def _kernel(_no_keys_and_no_settings):
 def kernel(_kernel, provider, tmp_path):
     """One kernel serves all tests, because importing litellm takes seconds. Each finds it as if it were new."""
     setup = _kernel.run(
-        f"import os, jazz_nb.config, jazz_nb.magic.cell; os.chdir({str(tmp_path)!r})\n"
-        "jazz_nb.config.kernel_defaults.clear(); jazz_nb.config.kernel_rules.clear()\n"
-        "jazz_nb.magic.cell.past.clear(); jazz_nb.magic.cell.claims.clear()\n"
+        f"import os; os.chdir({str(tmp_path)!r})\n"
+        "from jazz_nb import kernel_state; kernel_state.current = kernel_state.KernelState()\n"
         f"%agent config model=openai/mock api_base={provider.url} approval=never\n"
         "get_ipython().reset()"
     )

@@ -16,12 +16,12 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.events import CODE_ARGUMENTS, Call, Json, Replied
+from jazz_nb.core.formatting import clip, fenced, one_line
 from jazz_nb.core.model import Completion, RawCall
-from jazz_nb.core.prose.passages import Block, passages
-from jazz_nb.core.prose.values import Tools, by_name, python_call
-from jazz_nb.core.text import clip, fenced, one_line
+from jazz_nb.core.text_calls.arguments import Tools, by_name, python_call
+from jazz_nb.core.text_calls.fragments import Block, fragments
 
 JUNK_LENGTH = 2_000  # characters that have to be one piece of text over and over
 JUNK_PERIOD = 500  # the longest such piece
@@ -31,7 +31,7 @@ UNCLOSED_KEPT = 300  # characters of a block that never ran, in the history
 def system_prompt(named: Sequence[Json]) -> str:
     """Return the system prompt, with a line for each tool that the model should know by name."""
     lines = [_signature(tool["function"]) for tool in named]
-    return "\n".join([texts.CODE_SYSTEM, *([texts.CODE_TOOLS, *lines] if lines else [])])
+    return "\n".join([prompts.CODE_SYSTEM, *([prompts.CODE_TOOLS, *lines] if lines else [])])
 
 
 def _signature(function: Json) -> str:
@@ -77,7 +77,7 @@ def read(reply: Completion, tools: Sequence[Json]) -> Completion:
         return replace(reply, text="", cut_off=True)
     if block.closed:
         return replace(reply, text=text[: block.start], calls=_calls(block.code, by_name(tools)), cut_off=False)
-    half = replace(_python(clip(block.code, UNCLOSED_KEPT)), problem=texts.UNCLOSED)
+    half = replace(_python(clip(block.code, UNCLOSED_KEPT)), problem=prompts.UNCLOSED)
     return replace(reply, text=text[: block.start], calls=[half])
 
 
@@ -86,7 +86,7 @@ def _unix(text: str) -> str:
 
 
 def _first_block(text: str) -> Block | None:
-    return next((passage.block for passage in passages(text, {}) if passage.block), None)
+    return next((passage.block for passage in fragments(text, {}) if passage.block), None)
 
 
 def _is_junk(text: str) -> bool:

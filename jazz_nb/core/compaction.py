@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from jazz_nb.core import history, identifiers, texts
+from jazz_nb.core import history, identifiers, prompts
 from jazz_nb.core.actions import Compact
 from jazz_nb.core.events import Compacted, Turn
 from jazz_nb.core.guards.context import RESERVE, TRIM_AT
@@ -15,15 +15,15 @@ Count = Callable[[str], int]
 
 def compacted(state: State, action: Compact, count: Count) -> Compacted:
     old = state.history[: action.cut]
-    parts = [texts.TRIMMED if action.trimmed else texts.SUMMARIZED, action.summary]
+    parts = [prompts.TRIMMED if action.trimmed else prompts.SUMMARIZED, action.summary]
     verbatim = sum(entry.tokens for entry in state.history if history.is_verbatim(entry))
     free = state.room(TRIM_AT) - 2 * RESERVE - state.config.tokens - verbatim - count("\n\n".join(parts))
-    room = min(state.room(IDENTIFIER_SHARE), free) - count(texts.PUT_BACK + texts.NO_ROOM)
+    room = min(state.room(IDENTIFIER_SHARE), free) - count(prompts.PUT_BACK + prompts.NO_ROOM)
     lines, restored, lost = _put_back(_dropped(history.mentions(old), action.summary), room, count)
     if lines:
-        parts.append("\n".join([texts.PUT_BACK, *lines]))
+        parts.append("\n".join([prompts.PUT_BACK, *lines]))
     if lost:
-        parts.append(texts.NO_ROOM.format(count=lost))
+        parts.append(prompts.NO_ROOM.format(count=lost))
     text = "\n\n".join(filter(None, parts))
     return Compacted(
         cut=action.cut,

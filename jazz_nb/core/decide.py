@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.actions import Choice, RunCalls
 from jazz_nb.core.events import Call, CallFinished, Ended, Event, Halted, Note
 from jazz_nb.core.guards import answers, approval, budget, context, delegation, faults, meltdown, offload, replies
@@ -57,11 +57,11 @@ def _settle(state: State, waiting: tuple[Call, ...]) -> Choice:
 
 def _without_running(state: State, call: Call) -> Event | None:
     if call.step in state.started and (state.halted or (call.step in state.orphans and not _may_repeat(state, call))):
-        return CallFinished.saying(call.step, "unknown", texts.OUTCOME_UNKNOWN)
+        return CallFinished.saying(call.step, "unknown", prompts.OUTCOME_UNKNOWN)
     if call.step in state.started - state.orphans:
         return Halted(status="failed", reason=f"Step {call.step} was left without a result. This is a bug in jazz_nb.")
     if state.halted or state.closing or state.value:
-        return CallFinished.saying(call.step, "skipped", texts.NOT_RUN)
+        return CallFinished.saying(call.step, "skipped", prompts.NOT_RUN)
     return CallFinished.saying(call.step, "invalid", call.problem) if call.problem else None
 
 

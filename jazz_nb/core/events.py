@@ -12,10 +12,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from jazz_nb.core.groove import call_key
+from jazz_nb.core.changes import Saved, StepChanges
+from jazz_nb.core.formatting import rough_tokens
 from jazz_nb.core.hazards import Hazard
-from jazz_nb.core.ledger import Changes, Saved
-from jazz_nb.core.text import rough_tokens
+from jazz_nb.core.meltdown_detector import call_key
 
 Json = dict[str, Any]
 Risk = Literal["read_only", "low", "high"]
@@ -48,7 +48,7 @@ Outcome = Literal[
     "flooded",  # cut off for printing too much
     "unknown",  # it started, and nobody saw it end
 ]
-Source = Literal[
+NoteSource = Literal[
     "request",
     "earlier_request",
     "steering",
@@ -164,12 +164,12 @@ class Note(Frozen):
     """A user message in the history: the request, or what a guard has to say."""
 
     kind: Literal["note"] = "note"
-    source: Source
+    source: NoteSource
     text: str
     tokens: int
 
     @classmethod
-    def saying(cls, source: Source, text: str) -> Self:
+    def saying(cls, source: NoteSource, text: str) -> Self:
         return cls(source=source, text=text, tokens=rough_tokens(text))
 
 
@@ -195,7 +195,7 @@ class CallFinished(Frozen):
     offload: Offload | None = None
     outputs: tuple[Output, ...] = ()
     figures: tuple[str, ...] = ()  # the image files that the model is shown
-    changes: Changes | None = None
+    changes: StepChanges | None = None
     value: Value | None = None
 
     @classmethod
@@ -294,7 +294,7 @@ class Resumed(Frozen):
     kind: Literal["resumed"] = "resumed"
     config: Configured
     text: str
-    changes: Changes | None = None
+    changes: StepChanges | None = None
 
 
 class Warned(Frozen):
@@ -422,7 +422,7 @@ class ApprovalLapsed(Frozen):
 class CallStarted(Frozen):
     kind: Literal["call_started"] = "call_started"
     step: int
-    changes: Changes | None = None
+    changes: StepChanges | None = None
 
 
 class Delegated(Frozen):
@@ -477,7 +477,7 @@ class Ended(Frozen):
     kind: Literal["ended"] = "ended"
     status: Status
     answer: str
-    changes: Changes | None = None
+    changes: StepChanges | None = None
 
 
 Event = (

@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Kind = Literal["command", "sql", "write", "delete", "network", "escape", "unknown", "variable", "tool"]
+HazardKind = Literal["command", "sql", "write", "delete", "network", "escape", "unknown", "variable", "tool"]
 
 TOOL_REASON = "calls the high-risk tool {}"
 UNKNOWN_ARGUMENT = "…"  # stands in a command for a whole argument that no shell will see
@@ -22,7 +22,7 @@ class Hazard(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    kind: Kind
+    kind: HazardKind
     subject: str = ""  # the command, SQL, path, variable, tool or callable; empty if it cannot be known
     reason: str
 

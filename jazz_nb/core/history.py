@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from jazz_nb.core import identifiers, texts
+from jazz_nb.core import identifiers, prompts
 from jazz_nb.core.events import Call, Compacted, Entry, Note, Summary, Turn
 
 VERBATIM = ("request", "steering", "no_compression")
@@ -52,13 +52,13 @@ def as_text(entries: Iterable[Entry]) -> str:
 
 def _parts(entry: Entry) -> Iterator[str]:
     if isinstance(entry, Note) and entry.source in ("earlier_request", "steering"):
-        yield texts.USER_SAID.format(text=entry.text)
+        yield prompts.USER_SAID.format(text=entry.text)
     if not isinstance(entry, Turn):
         return
     if entry.reply.text.strip():
-        yield texts.AGENT_SAID.format(text=entry.reply.text)
+        yield prompts.AGENT_SAID.format(text=entry.reply.text)
     for call, result in entry.finished:
-        yield texts.AGENT_CALLED.format(tool=call.name, arguments=spelled_out(call), ref=call.ref, result=result.text)
+        yield prompts.AGENT_CALLED.format(tool=call.name, arguments=spelled_out(call), ref=call.ref, result=result.text)
 
 
 def spelled_out(call: Call) -> str:

@@ -8,7 +8,7 @@ from jazz_nb.core.events import Faulted, Json, Usage
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ModelRequest:
     messages: Sequence[Json]
     tools: Sequence[Json] = ()
     may_call_tools: bool = True
@@ -69,16 +69,16 @@ class Facts:
 
 
 class Model(ABC):
-    def _prepare(self) -> None:  # noqa: B027
+    def prepare(self) -> None:  # noqa: B027
         """Fetch and start whatever it runs on. Until then its facts may be incomplete."""
 
-    def _summarizer(self) -> "Model":
+    def summarizer(self) -> "Model":
         """What writes this model's summaries, unless `summary_model` says otherwise."""
         return self
 
     @abstractmethod
-    def _facts(self) -> Facts: ...
+    def facts(self) -> Facts: ...
 
     @abstractmethod
-    def _answer(self, request: Request) -> Iterator[Delta | Completion | Faulted]:
+    def answer(self, request: ModelRequest) -> Iterator[Delta | Completion | Faulted]:
         """Any number of deltas, then a completion or a fault. A whole reply is a stream with no deltas."""

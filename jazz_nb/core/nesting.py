@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import fields, replace
 from typing import Any
 
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.events import CallFinished, Configured, Delegated, Turn
 from jazz_nb.core.state import State
 
@@ -46,7 +46,7 @@ def as_the_root_saw_it(state: State) -> State:
     root = state.root
     if root is state or root.turn is None:
         return root
-    pending = tuple(CallFinished.saying(call.step, "unknown", texts.PENDING) for call in root.waiting)
+    pending = tuple(CallFinished.saying(call.step, "unknown", prompts.PENDING) for call in root.waiting)
     return replace(root, history=(*root.history[:-1], Turn(reply=root.turn.reply, results=root.turn.results + pending)))
 
 

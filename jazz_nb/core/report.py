@@ -4,8 +4,8 @@ from itertools import dropwhile
 
 from jazz_nb.core import history
 from jazz_nb.core.events import ApprovalRequested, Call, Note, Outcome, Turn
+from jazz_nb.core.formatting import clip, excerpt, fenced, plural, quoted
 from jazz_nb.core.state import State
-from jazz_nb.core.text import clip, excerpt, fenced, plural, quoted
 
 SHOWN_STEPS = 5
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from jazz_nb.core.errors import Refusal
 from jazz_nb.core.events import Opened, Origin, Terms
+from jazz_nb.core.formatting import listed
 from jazz_nb.core.state import State
-from jazz_nb.core.text import listed
 
 RESUMABLE = ("crashed", "failed", "timed_out", "awaiting_approval")
 NEVER_START = "--reuse only never starts a run"
@@ -48,9 +48,9 @@ def verdict(case: Case) -> Literal["show", "resume", "start"]:
     if why:
         return "start"
     unwatched = not (case.attended or state.opened.name or case.only)
-    if case.status == "done" and state.ledger.unchecked and unwatched:
+    if case.status == "done" and state.run_changes.unchecked and unwatched:
         raise Refusal(
-            f"Run {case.run} answered this before, but it read {listed(state.ledger.unchecked)}, which cannot be "
+            f"Run {case.run} answered this before, but it read {listed(state.run_changes.unchecked)}, which cannot be "
             "checked for changes, and nobody is watching. Say which you want: --name (one answer for each name, such "
             "as report-{day}), --fresh (a new answer every time) or --reuse only (the recorded one)."
         )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
+from jazz_nb.core.changes import RunChanges
 from jazz_nb.core.events import (
     Answered,
     ApprovalRequested,
@@ -15,10 +16,10 @@ from jazz_nb.core.events import (
     Faulted,
     Halted,
     Limits,
+    NoteSource,
     Opened,
     Outcome,
     Replied,
-    Source,
     Steered,
     Summarized,
     Traced,
@@ -26,10 +27,9 @@ from jazz_nb.core.events import (
     Usage,
     Value,
 )
-from jazz_nb.core.groove import Groove
+from jazz_nb.core.formatting import rough_tokens
 from jazz_nb.core.hazards import Hazard
-from jazz_nb.core.ledger import Ledger
-from jazz_nb.core.text import rough_tokens
+from jazz_nb.core.meltdown_detector import MeltdownDetector
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,10 @@ class State:
     cost: float | None = None
     rules: tuple[str, ...] = ()  # allowed in answers
     approves_rest: bool = False
-    cut_off: Mapping[str, int] = field(default_factory=dict)  # the key of a call -> the step that was cut off
+    interrupted: Mapping[str, int] = field(default_factory=dict)  # the key of a call -> the step that was cut off
     effects: tuple[Effect, ...] = ()
     uncertain: tuple[tuple[int, Outcome], ...] = ()  # the steps that were cut off
-    ledger: Ledger = field(default_factory=Ledger)
+    run_changes: RunChanges = field(default_factory=RunChanges)
     used: frozenset[str] = frozenset()  # the user's tools that were called
     last_letter: str = ""
     dry_resumes: int = 0  # since a call last ran to its end
@@ -101,13 +101,13 @@ class State:
     pause: float = 0.0  # seconds to wait before the next request
     context: Context = field(default_factory=Context)
     steering: tuple[Steered, ...] = ()
-    asked_again: Source | None = None  # why the reply before the newest was not accepted
+    asked_again: NoteSource | None = None  # why the reply before the newest was not accepted
     reply: Replied | None = None  # the newest, until something has been said to it
     started: frozenset[int] = frozenset()  # steps that are running
     orphans: frozenset[int] = frozenset()  # those of them whose process is gone
     gate: Gate = field(default_factory=Gate)
     greeting: str | None = None  # what a resumed run has yet to tell the model
-    groove: Groove = field(default_factory=Groove)
+    detector: MeltdownDetector = field(default_factory=MeltdownDetector)
     value: Value | None = None
     traced: Traced | None = None  # of the newest reply
     asked_to_compute: bool = False
@@ -137,7 +137,7 @@ class State:
         return self.config.tokens + self.counted + (rough_tokens(asked.pressure) if asked.pressure else 0)
 
     @property
-    def pressure(self) -> float:
+    def token_pressure(self) -> float:
         return self.prompt_tokens / self.limits.window
 
     def room(self, share: float) -> float:

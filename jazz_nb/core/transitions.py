@@ -30,12 +30,12 @@ from jazz_nb.core.events import (
     Faulted,
     Halted,
     Note,
+    NoteSource,
     Opened,
     Record,
     Replied,
     Resumed,
     Retrying,
-    Source,
     Steered,
     Summarized,
     SummaryAsked,
@@ -45,9 +45,9 @@ from jazz_nb.core.events import (
     Warned,
     WindowLearned,
 )
-from jazz_nb.core.groove import Groove
+from jazz_nb.core.formatting import rough_tokens
+from jazz_nb.core.meltdown_detector import MeltdownDetector
 from jazz_nb.core.state import Context, Effect, Gate, State
-from jazz_nb.core.text import rough_tokens
 
 # Real tokenizers lie well within these multiples of tiktoken's count. A report outside them is no count of our
 # prompt: Ollama, for one, drops the front of a long prompt and reports what is left.
@@ -139,7 +139,7 @@ def _transition(state: State, event: Event) -> State:
         case Ended():
             if event.status != "awaiting_approval" or state.question is None:
                 _between_turns(state, event)
-            return replace(state, ended=event, ledger=state.ledger.after(event.changes))
+            return replace(state, ended=event, run_changes=state.run_changes.after(event.changes))
         case _:
             assert_never(event)
 
@@ -148,14 +148,14 @@ def _resumed(state: State, event: Resumed) -> State:
     """What the last process had in flight is gone, and what ended the run no longer does."""
     crashed = state.ended is None
     if not crashed and (state.closing or (state.ended and state.ended.status in ("empty", "stalled"))):
-        state = replace(state, closing=None, reply=None, asked_again=None, groove=state.groove.forgiven())
+        state = replace(state, closing=None, reply=None, asked_again=None, detector=state.detector.forgiven())
     return replace(
         nesting.everywhere(
             nesting.reconfigured(state, event.config), lambda agent: replace(agent, greeting=event.text)
         ),
         scale=state.scale if event.config.model == state.config.model else 1.0,
         context=replace(state.context, summarizing=False),
-        ledger=state.ledger.after(event.changes),
+        run_changes=state.run_changes.after(event.changes),
         orphans=state.started,
         gate=state.gate if state.started or state.gate.request else Gate(),  # the namespace may be another one now
         dry_resumes=state.dry_resumes + 1 if crashed else 0,
@@ -196,11 +196,11 @@ def _call_started(state: State, event: CallStarted) -> State:
         started=state.started | {step},
         orphans=state.orphans - {step},
         effects=state.effects + tuple(Effect(step, hazard.reason) for hazard in hazards if hazard.outside),
-        ledger=state.ledger.after(event.changes),
+        run_changes=state.run_changes.after(event.changes),
     )
 
 
-def _noted(state: State, source: Source) -> State:
+def _noted(state: State, source: NoteSource) -> State:
     match source:
         case "steering":
             return replace(state, steering=state.steering[1:], asked_again=None, value=None)
@@ -211,7 +211,7 @@ def _noted(state: State, source: Source) -> State:
         case "untraced":
             return replace(state, asked_to_compute=True)
         case "meltdown":
-            return replace(state, groove=state.groove.reset())
+            return replace(state, detector=state.detector.reset())
         case "context":
             return _in_context(state, warned=True)
         case "no_compression":
@@ -301,33 +301,33 @@ def _call_finished(state: State, result: CallFinished) -> State:
     if result.outcome in CUT_OFF:
         first = {call.key: call.step} if state.gate.hazards or call.name in state.config.traits else {}
         state = replace(
-            state, cut_off={**first, **state.cut_off}, uncertain=(*state.uncertain, (call.step, result.outcome))
+            state, interrupted={**first, **state.interrupted}, uncertain=(*state.uncertain, (call.step, result.outcome))
         )
     elif result.step in state.started:
         state = replace(
-            state, cut_off={key: step for key, step in state.cut_off.items() if key != call.key}, dry_resumes=0
+            state, interrupted={key: step for key, step in state.interrupted.items() if key != call.key}, dry_resumes=0
         )
     told = result.model_copy(update={"changes": None, "value": None})  # a history may be copied into another run
     return replace(
         state,
-        ledger=state.ledger.after(result.changes),
+        run_changes=state.run_changes.after(result.changes),
         value=result.value or state.value,
         gate=Gate(),
         orphans=state.orphans - {result.step},
         history=(*state.history[:-1], Turn(reply=turn.reply, results=(*turn.results, told))),
         counted=state.counted + result.tokens,
         started=state.started - {result.step},
-        groove=_groove_after(state.groove, call, result),
+        detector=_groove_after(state.detector, call, result),
     )
 
 
-def _groove_after(groove: Groove, call: Call, result: CallFinished) -> Groove:
+def _groove_after(detector: MeltdownDetector, call: Call, result: CallFinished) -> MeltdownDetector:
     if result.outcome in ("skipped", "stopped", "unknown"):  # none of these is the agent's doing
-        return groove
+        return detector
     # An offloaded result's text starts with its own reference and path, so it never equals another's.
     error = result.text.split("\n", 2)[-1] if result.offload else result.text
     failed = result.outcome != "ok"
-    return groove.after(call.name, call.arguments, error if failed else result.digest or result.text, failed)
+    return detector.after(call.name, call.arguments, error if failed else result.digest or result.text, failed)
 
 
 def _waiting_call(state: State, step: int) -> tuple[Turn, Call]:

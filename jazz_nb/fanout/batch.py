@@ -15,23 +15,24 @@ import cloudpickle  # type: ignore[import-untyped]
 from tqdm import tqdm  # as text, because a widget is not saved with the notebook
 
 from jazz_nb import config
-from jazz_nb.audience import OnEvent, announce
 from jazz_nb.core import reuse
 from jazz_nb.core.errors import JazzError, StoreError, UsageError
 from jazz_nb.core.events import Configured, Ended, Note, Opened
-from jazz_nb.core.settings import Settings
-from jazz_nb.core.text import money, one_line, plural
-from jazz_nb.fanout import errand, nursery
-from jazz_nb.fanout.errand import Errand, NotShared
+from jazz_nb.core.formatting import money, one_line, plural
+from jazz_nb.core.settings.definitions import Settings
+from jazz_nb.fanout import forkserver, task
+from jazz_nb.fanout.task import NotShared, Task
 from jazz_nb.fanout.worker import GRACE, Order
+from jazz_nb.handle import RunHandle
 from jazz_nb.kernel import variables
-from jazz_nb.kernel.keep import fingerprint
 from jazz_nb.kernel.shell import users_shell
+from jazz_nb.kernel.snapshots import fingerprint
+from jazz_nb.launch.observers import OnEvent, announce
 from jazz_nb.run import Run
-from jazz_nb.runtime.brief import Brief, Wording
+from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.tools.functions import GivenTool
-from jazz_nb.runtime.tools.shapes import Shape
+from jazz_nb.runtime.tools.result_type import ResultType
 from jazz_nb.store import journal
 from jazz_nb.store.folder import Store, writing
 
@@ -43,11 +44,13 @@ class Batch:
         self, settings: Settings, tools: list[GivenTool], on_event: OnEvent | None, prompt: str, name: str, returns: Any
     ) -> None:
         self._settings = config.with_kernel_rules(settings)
-        self._brief = Brief(Wording.of(prompt), name or "map", None if returns is None else Shape(returns))
+        self._run_request = RunRequest(
+            Wording.of(prompt), name or "map", None if returns is None else ResultType(returns)
+        )
         self._prompt, self._store, self._on_event = prompt, Store(settings.store), on_event
         for tool in tools:
             _packed(tool, f"The tool {tool.name}")
-        self._kit = _packed((self._settings, tools, self._brief.returns), "The model or the type to return")
+        self._kit = _packed((self._settings, tools, self._run_request.returns), "The model or the type to return")
 
     def run(self, items: Iterable[Mapping[str, Any]], executor: Executor | None) -> list[Run]:
         if isinstance(items, Mapping | str) or not isinstance(items, Iterable) or hasattr(items, "columns"):
@@ -66,10 +69,10 @@ class Batch:
         print(_ceiling(self._settings, len(orders)), file=_console(), flush=True)
         with ExitStack() as stack:
             if executor is None:
-                stack.callback(nursery.dismiss)
+                stack.callback(forkserver.dismiss)
                 executor = stack.enter_context(ThreadPoolExecutor(_at_once(self._settings)))
             runs = self._gather(executor, orders, stack.enter_context(self._token()))
-        return [runs[name] for name, _, _ in named]
+        return [Run(runs[name]) for name, _, _ in named]
 
     def _name(self, number: int, item: object) -> str:
         if not (isinstance(item, Mapping) and all(isinstance(key, str) and key.isidentifier() for key in item)):
@@ -77,10 +80,10 @@ class Batch:
                 f"items[{number}] has to be a dict of variables, such as {{'n': 1}}, not {one_line(repr(item), 60)}."
             )
         values = "".join(f"\n{key} {fingerprint(item[key])}" for key in sorted(item))
-        return f"{self._brief.name}/{reuse.digest(self._prompt + values)[:16]}"
+        return f"{self._run_request.name}/{reuse.digest(self._prompt + values)[:16]}"
 
     def _order(self, name: str, number: int, item: Mapping[str, Any]) -> Order:
-        wording = Wording.of(self._prompt, lambda path: variables.spelled(dict(item), path))
+        wording = Wording.of(self._prompt, lambda path: variables.value_as_text(dict(item), path))
         stale = self._store.keyed(reuse.key(name, None)) if self._settings.reuse == "never" else []
         return Order(name, wording, self._kit, _packed(dict(item), f"items[{number}]"), tuple(stale))
 
@@ -95,15 +98,15 @@ class Batch:
         finally:
             token.unlink(missing_ok=True)
 
-    def _gather(self, executor: Executor, orders: dict[str, Order], token: Path) -> dict[str, Run]:
+    def _gather(self, executor: Executor, orders: dict[str, Order], token: Path) -> dict[str, RunHandle]:
         futures: dict[Future[str], Order] = {}
-        runs: dict[str, Run] = {}
+        runs: dict[str, RunHandle] = {}
         statuses: Counter[str] = Counter()
         path, needs_litellm = [os.path.abspath(entry) for entry in sys.path], isinstance(self._settings.model, str)  # noqa: PTH100
         try:
             for order in orders.values():
-                futures[executor.submit(errand.run, Errand(order, token, Path.cwd(), path, needs_litellm))] = order
-            with tqdm(total=len(orders), desc=self._brief.name, unit="run", file=_console()) as bar:
+                futures[executor.submit(task.run, Task(order, token, Path.cwd(), path, needs_litellm))] = order
+            with tqdm(total=len(orders), desc=self._run_request.name, unit="run", file=_console()) as bar:
                 for future in as_completed(futures):
                     runs[futures[future].name] = run = self._outcome(future, futures[future])
                     statuses[run.status] += 1
@@ -115,17 +118,17 @@ class Batch:
                 future.cancel()
         return runs
 
-    def _outcome(self, future: Future[str], order: Order) -> Run:
+    def _outcome(self, future: Future[str], order: Order) -> RunHandle:
         try:
-            run = Run._opened(self._store.run(future.result()))
+            run = RunHandle.read(self._store.run(future.result()))
         except NotShared:
             raise
         except Exception as error:
             run = self._without_an_outcome(order, error)
-        run._shape = self._brief.returns
+        run.result_type = self._run_request.returns
         return run
 
-    def _without_an_outcome(self, order: Order, error: Exception) -> Run:
+    def _without_an_outcome(self, order: Order, error: Exception) -> RunHandle:
         """The run as its worker left it or, if that would mislead, a `failed` one that nothing is found by."""
         known = [folder for folder in self._store.keyed(reuse.key(order.name, None)) if folder not in order.stale]
         with suppress(StoreError):
@@ -133,7 +136,7 @@ class Batch:
                 deadline = time.monotonic() + GRACE + 1  # its process outlives the executor's, and has to halt
                 while known[0].has_owner and time.monotonic() < deadline:
                     time.sleep(0.05)
-                if (left := Run(known[0])).status in ("crashed", "running", "failed"):
+                if (left := RunHandle(known[0])).status in ("crashed", "running", "failed"):
                     return left
         prompt, why = order.wording.prompt, mask(f"The item did not run. {type(error).__name__}: {error}")
         opened = Opened(prompt=prompt, template=order.wording.template, history=(Note.saying("request", prompt),))
@@ -142,7 +145,7 @@ class Batch:
         )
         folder = self._store.new_run()
         journal.create(folder.journal, opened, configured, Ended(status="failed", answer=why))
-        return Run(folder)
+        return RunHandle(folder)
 
 
 def _at_once(settings: Settings) -> int:

@@ -13,10 +13,10 @@ from typing import Any
 
 from jazz_nb.core.errors import JazzError, RunBusy
 from jazz_nb.core.events import Halted
-from jazz_nb.kernel.workspace import Variables
+from jazz_nb.kernel.ownership import Ownership
 from jazz_nb.launch import Launch
-from jazz_nb.runtime.brake import Brake
-from jazz_nb.runtime.brief import Brief, Wording
+from jazz_nb.runtime.request import RunRequest, Wording
+from jazz_nb.runtime.stop import StopSignal
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views.live import Unseen
 
@@ -41,36 +41,36 @@ def serve(connection: "Connection[Any, Any]", defaults: dict[str, str]) -> None:
     sys.path += [entry for entry in path if entry not in sys.path]
     with suppress(OSError):  # another machine may lack it
         os.chdir(folder)
-    order, brake = connection.recv(), Brake()
+    order, stop_signal = connection.recv(), StopSignal()
     if hasattr(os, "register_at_fork"):  # a child that the agent's code forks would hide our death
         os.register_at_fork(after_in_child=connection.close)
-    threading.Thread(target=_watch, args=(connection, token, brake), daemon=True).start()
+    threading.Thread(target=_watch, args=(connection, token, stop_signal), daemon=True).start()
     try:
-        connection.send(_run(order, brake))
+        connection.send(_run(order, stop_signal))
     except Exception as error:
         with suppress(OSError):
             connection.send(error if isinstance(error, JazzError) else RuntimeError(repr(error)))
     os._exit(0)  # whatever threads the agent's code left
 
 
-def _run(order: Order, brake: Brake) -> str:
-    (settings, tools, shape), namespace = pickle.loads(order.kit), pickle.loads(order.variables)
+def _run(order: Order, stop_signal: StopSignal) -> str:
+    (settings, tools, result_type), namespace = pickle.loads(order.kit), pickle.loads(order.variables)
     settings = replace(settings, reuse="only" if settings.reuse == "only" else "unchanged")
-    brief = Brief(order.wording, order.name, shape, claimed=order.stale)
+    run_request = RunRequest(order.wording, order.name, result_type, claimed=order.stale)
     while True:
-        launch = Launch(settings, Variables(namespace), Unseen(), tools, restores=False)
-        launch.brake = brake
+        launch = Launch(settings, Ownership(namespace), Unseen(), tools, restores=False)
+        launch.stop_signal = stop_signal
         try:
-            return launch.start(brief).id
+            return launch.start(run_request).id
         except RunBusy:  # in another batch, or in a process whose worker has just died
-            if not brake.sleep(0.2):
+            if not stop_signal.sleep(0.2):
                 raise
 
 
-def _watch(connection: "Connection[Any, Any]", token: Path, brake: Brake) -> None:
+def _watch(connection: "Connection[Any, Any]", token: Path, stop_signal: StopSignal) -> None:
     with suppress(OSError):
         while token.exists() and not connection.poll(0.2):
             pass
-    brake.stop(CALLED_OFF)
+    stop_signal.stop(CALLED_OFF)
     time.sleep(GRACE)
     os._exit(1)

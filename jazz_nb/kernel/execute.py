@@ -20,9 +20,9 @@ from typing import Any, NoReturn
 
 from IPython.core.displayhook import DisplayHook
 
-from jazz_nb.core import scene_texts, texts
+from jazz_nb.core import prompts
 from jazz_nb.core.events import Json
-from jazz_nb.kernel import awaiting, exit_codes, figures, streams, tables, tracebacks
+from jazz_nb.kernel import awaiting, exit_codes, plots, streams, tables, tracebacks
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.kernel.shell import Namespace, shell_on
 from jazz_nb.kernel.swap import swapped
@@ -49,12 +49,12 @@ def execute(
     with (
         _one_at_a_time,
         shell_on(namespace) as shell,
-        figures.collecting(code) as flush_figures,
+        plots.collecting(code) as flush_figures,
         tables.widened(options),
         streams.captured(sink.stream) as drain,
     ):
         cell = _Cell(shell, sink, drain, interrupts)
-        with cell.hooked(), interrupts.minding(must_stop):
+        with cell.hooked(), interrupts.interrupting_when(must_stop):
             cell.attempt(lambda: cell.run(code, accept))
             cell.attempt(flush_figures)
     return "interrupted" if interrupts.struck else cell.execution
@@ -159,7 +159,7 @@ class _Cell:
     def _report_exit(self, code: int) -> None:
         if os.getpid() == self._pid and not self._interrupts.struck:
             self._drain()
-            self._sink.remark(scene_texts.EXIT_CODE.format(code=code))
+            self._sink.remark(prompts.EXIT_CODE.format(code=code))
 
     def _leave_if_forked(self, error: BaseException | None) -> None:
         """A child that returned into the loop would repeat the run's next effect."""
@@ -176,8 +176,8 @@ class _Cell:
 
 
 def _no_input(*_: object, **__: object) -> NoReturn:
-    raise NotInteractive(texts.NO_INPUT)
+    raise NotInteractive(prompts.NO_INPUT)
 
 
 def _no_exit(*_: object, **__: object) -> NoReturn:
-    raise NotInteractive(texts.NO_EXIT)
+    raise NotInteractive(prompts.NO_EXIT)

@@ -20,7 +20,7 @@ from types import FrameType
 import psutil
 
 from jazz_nb.kernel.shell import users_shell
-from jazz_nb.runtime.brake import ABANDONED, POLL, STOPPED, Brake
+from jazz_nb.runtime.stop import ABANDONED, POLL, STOPPED, StopSignal
 
 INSIST_EVERY = 0.25  # seconds. `!cmd` and a bare `except:` each swallow an interrupt
 SHUTDOWN_FOLLOWS = 0.4  # seconds
@@ -40,8 +40,8 @@ def _is_interruptible(frame: FrameType | None) -> bool:
 
 
 class Interrupts:
-    def __init__(self, brake: Brake) -> None:
-        self._brake = brake
+    def __init__(self, stop_signal: StopSignal) -> None:
+        self._stop_signal = stop_signal
         self._thread = threading.current_thread()
         self._on_main = self._thread is threading.main_thread()
         self._ours = False  # the next SIGINT is a timeout's, not the user's
@@ -58,7 +58,7 @@ class Interrupts:
                 signal.signal(signal.SIGINT, before)
 
     @contextmanager
-    def minding(self, must_stop: Callable[[], bool]) -> Iterator[None]:
+    def interrupting_when(self, must_stop: Callable[[], bool]) -> Iterator[None]:
         """Interrupts the block once `must_stop()` is true, and ends the processes that it started."""
         done, elders, mark = threading.Event(), _children(), secrets.token_hex(8)
         self.struck = False
@@ -84,8 +84,8 @@ class Interrupts:
                 _kill(_children(but=elders) | _marked(mark))
 
     def _on_sigint(self, number: int, frame: FrameType | None) -> None:
-        if not (self._ours or self._brake.halt):
-            self._brake.stop(ABANDONED if _kernel_is_ending() else STOPPED)
+        if not (self._ours or self._stop_signal.halt):
+            self._stop_signal.stop(ABANDONED if _kernel_is_ending() else STOPPED)
         self._ours = False
         if _is_interruptible(frame):
             self.struck = True

@@ -8,7 +8,7 @@ from itertools import islice
 from types import FunctionType
 from typing import Any
 
-from jazz_nb.core.text import clip, one_line, plural
+from jazz_nb.core.formatting import clip, one_line, plural
 from jazz_nb.kernel.shell import Namespace, users_shell
 from jazz_nb.runtime.secrets import mask
 
@@ -115,7 +115,7 @@ def is_eager(value: object) -> bool:
     return bool(libraries & _EAGER) and hasattr(type(value), "shape")
 
 
-def spelled(namespace: Namespace, path: str) -> str | None:
+def value_as_text(namespace: Namespace, path: str) -> str | None:
     """What `{path}` stands for in a prompt, or None if it names nothing."""
     name, *attributes = path.split(".")
     try:

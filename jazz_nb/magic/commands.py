@@ -6,17 +6,18 @@ from typing import Any
 
 from IPython.display import display
 
-from jazz_nb import config, doctor
+from jazz_nb import config, doctor, kernel_state
 from jazz_nb.core.errors import UsageError, closest
+from jazz_nb.core.formatting import one_line
 from jazz_nb.core.model import Model
-from jazz_nb.core.settings import DEFINITIONS, Source, canonical, resolve
-from jazz_nb.core.text import one_line
-from jazz_nb.kernel.workspace import Variables
+from jazz_nb.core.settings.definitions import DEFINITIONS, SettingsSource, canonical, resolve
+from jazz_nb.handle import RunHandle
+from jazz_nb.kernel_state import CellRun
+from jazz_nb.launch.recorded import RecordedRun
 from jazz_nb.magic import cell, line
 from jazz_nb.magic.line import Option, Parsed
-from jazz_nb.recall import Recall
-from jazz_nb.run import Run, open_run
-from jazz_nb.runtime.brief import Brief, Wording
+from jazz_nb.run import Run, handle_of
+from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.runtime.secrets import mask
 from jazz_nb.views import text
 from jazz_nb.views.inspector import RunTable
@@ -41,25 +42,31 @@ def _runs(shell: Any, parsed: Parsed) -> None:
 
 
 def _show(shell: Any, parsed: Parsed) -> None:
-    display(_find(shell, parsed.rest, parsed.flags).inspect())
+    display(Run(_find(shell, parsed.rest, parsed.flags)).inspect())
 
 
 def _resume(shell: Any, parsed: Parsed) -> None:
     run, settings = _find(shell, parsed.rest, parsed.flags), config.load(cell.source(parsed.flags, shell))
-    launched = cell.launch(shell, parsed.flags, settings, run._state.config.traits)
+    launched = cell.launch(shell, parsed.flags, settings, run.state.config.traits)
     cell.conclude(shell, launched.resume(run), parsed.flags)
 
 
 def _rerun(shell: Any, parsed: Parsed) -> None:
     """The new run takes the old one's place, as the record of its name or its cell."""
     run, settings = _find(shell, parsed.rest, parsed.flags), config.load(cell.source(parsed.flags, shell))
-    opened = run._state.opened
+    opened = run.state.opened
     wording = cell.wording(opened.template, shell) if opened.terms.spelled else Wording.of(opened.prompt)
-    record = Recall(run, Variables.of(shell.user_ns))
-    brief = Brief(wording, opened.name, run._shape or record.shape(), opened.origin, in_cell=bool(opened.key))
-    launched = cell.launch(shell, parsed.flags, replace(settings, reuse="never"), run._state.config.traits)
-    again = launched.start(brief)
-    cell.claims += [cell.Past(again, item.cell_id) for item in cell.claims if item.run == run and item.cell_id]
+    record = RecordedRun(run, kernel_state.ownership_of(shell.user_ns))
+    run_request = RunRequest(
+        wording, opened.name, run.result_type or record.result_type(), opened.origin, in_cell=bool(opened.key)
+    )
+    launched = cell.launch(shell, parsed.flags, replace(settings, reuse="never"), run.state.config.traits)
+    again = launched.start(run_request)
+    kernel_state.current.claims += [
+        CellRun(again, item.cell_id)
+        for item in kernel_state.current.claims
+        if item.run.folder == run.folder and item.cell_id
+    ]
     cell.conclude(shell, again, parsed.flags)
 
 
@@ -67,7 +74,7 @@ def _export(shell: Any, parsed: Parsed) -> None:
     if not parsed.rest:
         raise UsageError("Say which file to write, as in %agent export triage.ipynb.")
     *which, path = parsed.rest
-    run = _find(shell, which, parsed.flags)
+    run = Run(_find(shell, which, parsed.flags))
     print(
         "Wrote",
         run.export(cell.expanded(path, shell), chain="chain" in parsed.flags, overwrite="overwrite" in parsed.flags),
@@ -85,33 +92,33 @@ def _config(shell: Any, parsed: Parsed) -> None:
     if wrong := next((word for word in parsed.rest if "=" not in word[1:]), None):
         raise UsageError(f"{wrong!r} is not key=value. Write it as in %agent config max_cost=2, with no spaces.")
     given = {canonical(key): value for key, _, value in (word.partition("=") for word in parsed.rest)}
-    changed = config.kernel_defaults | cell.evaluated(given, shell)
+    changed = kernel_state.current.defaults | cell.evaluated(given, shell)
     defaults = {name: value for name, value in changed.items() if value != "" or name not in DEFINITIONS}
-    resolve(Source(defaults), *config.sources()[1:])  # refuses all of them if one is wrong
-    config.kernel_defaults.clear()
-    config.kernel_defaults.update(defaults)
+    resolve(SettingsSource(defaults), *config.sources()[1:])  # refuses all of them if one is wrong
+    kernel_state.current.defaults.clear()
+    kernel_state.current.defaults.update(defaults)
 
 
 def _provenance(name: str) -> list[str]:
     for source in config.sources():
         for key, value in source.raw.items():
             if canonical(key) == name:
-                shown = value._facts().name if isinstance(value, Model) else one_line(mask(str(value)), 60)
+                shown = value.facts().name if isinstance(value, Model) else one_line(mask(str(value)), 60)
                 return [name, shown, source.place.removeprefix(" in ") or source.spell(name)]
     return [name, DEFINITIONS[name].default, ""]
 
 
-def _find(shell: Any, words: list[str], flags: Mapping[str, str]) -> Run:
+def _find(shell: Any, words: list[str], flags: Mapping[str, str]) -> RunHandle:
     """By default this kernel's last run or, after a restart, the newest in the store."""
     if len(words) > 1:
         raise UsageError(f"{words[1]!r} is one word too many. Put quotes around a name with spaces.")
     if words:
-        return open_run(cell.expanded(words[0], shell), flags.get("store"))
-    if cell.past and "store" not in flags:
-        return cell.past[-1].run
+        return handle_of(cell.expanded(words[0], shell), flags.get("store"))
+    if kernel_state.current.past and "store" not in flags:
+        return kernel_state.current.past[-1].run
     if not (folders := config.find_store(flags.get("store")).runs()):
         raise UsageError("There are no runs yet. Start one with %%agent.")
-    return Run(folders[0])
+    return RunHandle(folders[0])
 
 
 _STORE = {"store": line.SETTING_OPTIONS["store"]}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from jazz_nb.core import values
 from jazz_nb.core.errors import UsageError, closest
-from jazz_nb.core.settings import DEFINITIONS, canonical, flag
+from jazz_nb.core.settings.definitions import DEFINITIONS, canonical, flag
+from jazz_nb.core.settings.parse import switch
 
 QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _BRACKETS = {"[": 1, "{": 1, "]": -1, "}": -1}
@@ -65,7 +65,7 @@ def parse(line: str, options: Mapping[str, Option]) -> Parsed:
             value = words.pop().text
             while name == "tools" and value.endswith(",") and words and not words[-1].is_flag:
                 value += words.pop().text
-        elif not equals and DEFINITIONS.get(name) and DEFINITIONS[name].read is values.switch:
+        elif not equals and DEFINITIONS.get(name) and DEFINITIONS[name].read is switch:
             value = "on"
         elif not equals:
             raise UsageError(f"{flag(name)} needs a value, as in {flag(name)} {options[name].takes}.")

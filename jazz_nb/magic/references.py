@@ -7,9 +7,9 @@ import typing
 from typing import Any
 
 from jazz_nb.core.errors import UsageError, closest
-from jazz_nb.core.text import one_line
+from jazz_nb.core.formatting import one_line
 from jazz_nb.runtime.tools import functions
-from jazz_nb.runtime.tools.shapes import Shape
+from jazz_nb.runtime.tools.result_type import ResultType
 
 
 def tools(text: str, namespace: dict[str, Any]) -> list[object]:
@@ -34,7 +34,7 @@ def tools(text: str, namespace: dict[str, Any]) -> list[object]:
     return found
 
 
-def shape(text: str, namespace: dict[str, Any]) -> Shape:
+def result_type(text: str, namespace: dict[str, Any]) -> ResultType:
     """`Literal` and `DataFrame` work without being imported by name."""
     pandas = {name: getattr(sys.modules["pandas"], name) for name in ("DataFrame", "Series") if "pandas" in sys.modules}
     try:
@@ -44,4 +44,4 @@ def shape(text: str, namespace: dict[str, Any]) -> Shape:
             f"--returns cannot be {text!r} ({one_line(str(error), 100)}). Give a type that this notebook defines or "
             "has imported, such as list[str] or pd.DataFrame."
         ) from None
-    return Shape(kind)
+    return ResultType(kind)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from jazz_nb.core import hazards
 from jazz_nb.core.events import Answered, Event, Steered
 from jazz_nb.core.state import State
-from jazz_nb.runtime.brake import Brake
 from jazz_nb.runtime.models import tokens
+from jazz_nb.runtime.stop import StopSignal
 from jazz_nb.store.inbox import Inbox, Letter
 
 
-def arrivals(inbox: Inbox, brake: Brake, state: State) -> Iterator[Event]:
+def arrivals(inbox: Inbox, stop_signal: StopSignal, state: State) -> Iterator[Event]:
     """A letter is discarded only once its event is on disk. One that a kill left behind is known by its name."""
     if state.last_letter:
         inbox.discard(state.last_letter)
@@ -22,12 +22,12 @@ def arrivals(inbox: Inbox, brake: Brake, state: State) -> Iterator[Event]:
             yield _answered(letter, name, state)
             question = None
         inbox.discard(name)
-    if brake.halt and not state.halted:
-        yield brake.halt
+    if stop_signal.halt and not state.halted:
+        yield stop_signal.halt
 
 
-def has_arrivals(inbox: Inbox, brake: Brake, state: State) -> bool:
-    return any(inbox.letters()) or bool(brake.halt and not state.halted)
+def has_arrivals(inbox: Inbox, stop_signal: StopSignal, state: State) -> bool:
+    return any(inbox.letters()) or bool(stop_signal.halt and not state.halted)
 
 
 def _answered(letter: Letter, name: str, state: State) -> Answered:

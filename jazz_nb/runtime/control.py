@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from jazz_nb.core.errors import UsageError
+from jazz_nb.core.formatting import printable, rough_tokens
 from jazz_nb.core.state import State
-from jazz_nb.core.text import printable, rough_tokens
 from jazz_nb.runtime import driver
-from jazz_nb.runtime.brake import STOPPED
 from jazz_nb.runtime.secrets import mask
+from jazz_nb.runtime.stop import STOPPED
 from jazz_nb.store.folder import RunFolder, writing
 from jazz_nb.store.inbox import Inbox, Letter, Scope
 

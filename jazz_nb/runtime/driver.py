@@ -7,28 +7,28 @@ from jazz_nb.core.decide import decide
 from jazz_nb.core.events import Assessed, CallFinished, Event, Halted
 from jazz_nb.core.state import State
 from jazz_nb.core.transitions import apply
-from jazz_nb.runtime.ports import Watcher, World
+from jazz_nb.runtime.ports import Observer, World
 from jazz_nb.store import replay
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.store.journal import Journal
 
 
-def drive(state: State, journal: Journal, world: World, watcher: Watcher) -> State:
+def drive(state: State, journal: Journal, world: World, observer: Observer) -> State:
     while not state.ended:
         for event in world.arrivals(state):
-            state = commit(state, journal, watcher, event)
+            state = commit(state, journal, observer, event)
         # `perform` yields its intent before it acts, and is not resumed until that is on disk.
         for event in world.perform(decide(state), state):
-            state = commit(state, journal, watcher, event)
+            state = commit(state, journal, observer, event)
     return state
 
 
-def commit(state: State, journal: Journal, watcher: Watcher, event: Event) -> State:
+def commit(state: State, journal: Journal, observer: Observer, event: Event) -> State:
     with journal.appending(event) as record:
         state = apply(state, record)  # an illegal record raises here, before it is stored
     if not _shares_the_next_sync(event, state):
         journal.sync()
-    watcher.recorded(record, state)
+    observer.recorded(record, state)
     return state
 
 
@@ -43,8 +43,8 @@ def halt(folder: RunFolder, halted: Halted) -> None:
     with folder.owned(), closing(Journal(folder.journal)) as journal:
         state = replay.latest(folder)[1]
         if not state.ended or state.parked:
-            state = commit(state, journal, Watcher(), halted)
+            state = commit(state, journal, Observer(), halted)
         while not state.ended:
             verdict = decide(state)
             assert not isinstance(verdict, Action)
-            state = commit(state, journal, Watcher(), verdict)
+            state = commit(state, journal, Observer(), verdict)

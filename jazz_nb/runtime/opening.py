@@ -4,35 +4,35 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
-from jazz_nb.core import code_protocol, history, texts
+from jazz_nb.core import code_protocol, history, prompts
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Configured, Entry, Note, Opened, Terms, Warned
 from jazz_nb.core.model import Facts
-from jazz_nb.core.settings import Settings
+from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.core.state import State
-from jazz_nb.runtime import surroundings
-from jazz_nb.runtime.brief import Brief
+from jazz_nb.runtime import first_request
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.models.choice import Models, protocol_for
+from jazz_nb.runtime.request import RunRequest
 from jazz_nb.runtime.secrets import mask
-from jazz_nb.runtime.tools.box import Toolbox
+from jazz_nb.runtime.tools.toolbox import Toolbox
 from jazz_nb.store import replay
 
 LARGEST_OPENING = 0.9
 
 
 def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: str) -> Configured:
-    facts, summarizer = models.main._facts(), models.summarizers[0]._facts()
+    facts, summarizer = models.main.facts(), models.summarizers[0].facts()
     if facts.scripted and "check_answer" not in settings.given:  # a script has no reply for one more request
         settings = replace(settings, check_answer="mark")
     limits = settings.limits(facts.window)
     protocol = protocol_for(settings, facts, has_tools=bool(tools.given))
     named = [tool.schema for tool in tools.given] + ([tools.submit.tool.schema] if tools.submit else [])
-    parts = [code_protocol.system_prompt(named) if protocol == "code" else texts.SYSTEM]
+    parts = [code_protocol.system_prompt(named) if protocol == "code" else prompts.SYSTEM]
     if settings.instructions:
-        parts.append(texts.INSTRUCTIONS.format(text=mask(settings.instructions)))
+        parts.append(prompts.INSTRUCTIONS.format(text=mask(settings.instructions)))
     if agents_file.strip():
-        parts.append(texts.AGENTS_FILE.format(text=tokens.shortened(mask(agents_file).strip(), limits.window // 8)))
+        parts.append(prompts.AGENTS_FILE.format(text=tokens.shortened(mask(agents_file).strip(), limits.window // 8)))
     system, schemas = "\n\n".join(parts), tools.schemas
     return Configured(
         model=facts.name,
@@ -56,30 +56,30 @@ def warnings(settings: Settings, facts: Facts) -> list[Warned]:
 
 
 def open_with(
-    brief: Brief, terms: Terms, config: Configured, scene: surroundings.Scene | None, cells: Iterable[str]
+    run_request: RunRequest, terms: Terms, config: Configured, scene: first_request.Scene | None, cells: Iterable[str]
 ) -> Opened:
-    wording = brief.wording
-    text = surroundings.told(wording.prompt, config.limits, scene, cells, brief.exchanges)
-    if brief.returns:
-        text += "\n\n" + texts.RETURNS.format(name=brief.returns.name)
-    before = replay.latest(brief.follows)[1] if brief.follows and brief.carries else None
+    wording = run_request.wording
+    text = first_request.compose(wording.prompt, config.limits, scene, cells, run_request.exchanges)
+    if run_request.returns:
+        text += "\n\n" + prompts.RETURNS.format(name=run_request.returns.name)
+    before = replay.latest(run_request.follows)[1] if run_request.follows and run_request.carries else None
     return Opened(
         prompt=wording.prompt,
         template=wording.template,
-        name=brief.name,
-        follows=brief.follows.id if brief.follows else None,
+        name=run_request.name,
+        follows=run_request.follows.id if run_request.follows else None,
         history=(*map(_demoted, before.root.settled if before else ()), _request(text, config)),
         steps_before=before.steps if before else 0,
-        key=brief.key,
-        origin=brief.origin,
+        key=run_request.key,
+        origin=run_request.origin,
         terms=terms,
-        doubted=_doubted(brief, before),
+        doubted=_doubted(run_request, before),
     )
 
 
 def branch(source: State, prompt: str | None, config: Configured) -> Opened:
     """The original request still holds, so it stays verbatim."""
-    added = [Note.saying("resumed", texts.FORKED), *([_request(prompt, config)] if prompt else [])]
+    added = [Note.saying("resumed", prompts.FORKED), *([_request(prompt, config)] if prompt else [])]
     return Opened(
         prompt=prompt or source.opened.prompt,
         template=prompt or source.opened.prompt,
@@ -89,9 +89,9 @@ def branch(source: State, prompt: str | None, config: Configured) -> Opened:
     )
 
 
-def _doubted(brief: Brief, carried: State | None) -> tuple[str, ...]:
+def _doubted(run_request: RunRequest, carried: State | None) -> tuple[str, ...]:
     """An invented figure does not become a fact by being quoted to the next run."""
-    quoted = [figure for exchange in brief.exchanges for figure in exchange.untraced]
+    quoted = [figure for exchange in run_request.exchanges for figure in exchange.untraced]
     return tuple(dict.fromkeys([*(carried.opened.doubted if carried else ()), *quoted]))
 
 

@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 from typing import Literal, Protocol
 
 from jazz_nb.core.actions import Choice
+from jazz_nb.core.changes import RunChanges, Saved, StepChanges
 from jazz_nb.core.events import Event, Json, Record
 from jazz_nb.core.hazards import Hazard
-from jazz_nb.core.ledger import Changes, Ledger, Saved
 from jazz_nb.core.model import Delta
 from jazz_nb.core.state import State
-from jazz_nb.runtime.surroundings import Scene
+from jazz_nb.runtime.first_request import Scene
 
 
 class Sink(Protocol):
@@ -27,12 +27,12 @@ class Sink(Protocol):
 Execution = Literal["ok", "error", "interactive", "interrupted"]
 
 
-class Watch(Protocol):
+class StepWatch(Protocol):
     """What one call reads and changes."""
 
-    first_seen: Changes
+    first_seen: StepChanges
 
-    def changes(self) -> Changes:
+    def changes(self) -> StepChanges:
         """Saves the variables that it changed."""
 
 
@@ -60,17 +60,19 @@ class Workspace(Protocol):
     def call(self, function: Callable[[], None], must_stop: Callable[[], bool]) -> bool:
         """The same for a function. False if it was interrupted."""
 
-    def watching(self, code: str, ledger: Ledger) -> AbstractContextManager[Watch]: ...
+    def watching(self, code: str, run_changes: RunChanges) -> AbstractContextManager[StepWatch]: ...
 
-    def following(self, function: object, ledger: Ledger) -> AbstractContextManager[Callable[[], Changes]]:
+    def recording_tool(
+        self, function: object, run_changes: RunChanges
+    ) -> AbstractContextManager[Callable[[], StepChanges]]:
         """What a tool reads from outside the kernel, on this thread or in this task."""
 
     def save_value(self, value: object) -> Saved: ...
 
-    def sweep(self, ledger: Ledger) -> Changes:
+    def sweep(self, run_changes: RunChanges) -> StepChanges:
         """The changes in place that no watch caught."""
 
-    def prune(self, ledger: Ledger) -> None:
+    def prune(self, run_changes: RunChanges) -> None:
         """Free what a committed ledger no longer needs."""
 
     def check_store(self) -> None:
@@ -82,7 +84,7 @@ class World(Protocol):
     def perform(self, choice: Choice, state: State) -> Iterator[Event]: ...
 
 
-class Watcher:
+class Observer:
     """Is told of a run as it happens. This one looks away."""
 
     def recorded(self, record: Record, state: State) -> None:

@@ -3,30 +3,30 @@
 import time
 from collections.abc import Iterator
 
-from jazz_nb.core import prose, texts
+from jazz_nb.core import prompts, text_calls
 from jazz_nb.core.actions import Summarize
 from jazz_nb.core.events import Event, Faulted, Summarized, SummaryAsked, SummaryFailed
-from jazz_nb.core.model import Completion, Delta, Request
+from jazz_nb.core.model import Completion, Delta, ModelRequest
 from jazz_nb.core.state import State
-from jazz_nb.runtime.brake import Brake
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.models.choice import Models
 from jazz_nb.runtime.models.relay import relay
 from jazz_nb.runtime.secrets import mask
+from jazz_nb.runtime.stop import StopSignal
 
 SECONDS = 90
 WORDS_A_TOKEN = 0.4  # ids and numbers take many tokens each
 TOLERANCE = 1.5  # a summary that overruns its length by more than this is cut
 
 
-def attempt(action: Summarize, state: State, models: Models, brake: Brake) -> Iterator[Event]:
+def attempt(action: Summarize, state: State, models: Models, stop_signal: StopSignal) -> Iterator[Event]:
     yield SummaryAsked()
     model = models.summarizers[min(state.context.failures, len(models.summarizers) - 1)]
     request, covered = _request(action, state)
     deadline = time.monotonic() + SECONDS
-    pieces = relay(model, request, lambda: bool(brake.halt) or time.monotonic() > deadline)
+    pieces = relay(model, request, lambda: bool(stop_signal.halt) or time.monotonic() > deadline)
     match next((piece for piece in pieces if not isinstance(piece, Delta)), None):
-        case Completion() as reply if text := prose.spoken(reply.text):
+        case Completion() as reply if text := text_calls.spoken(reply.text):
             text = tokens.shortened(text, int(action.length * TOLERANCE))
             yield Summarized(
                 cut=action.cut, text=text, covered=covered, usage=reply.usage, cost=models.cost(model, reply)
@@ -36,21 +36,21 @@ def attempt(action: Summarize, state: State, models: Models, brake: Brake) -> It
             yield SummaryFailed(fault=empty, usage=reply.usage, cost=models.cost(model, reply))
         case Faulted() as fault:
             yield SummaryFailed(fault=fault.model_copy(update={"text": mask(fault.text)}))
-        case None if not brake.halt:
+        case None if not stop_signal.halt:
             yield SummaryFailed(fault=Faulted(cause="transient", text=f"No summary came in {SECONDS} s."))
 
 
-def _request(action: Summarize, state: State) -> tuple[Request, int]:
+def _request(action: Summarize, state: State) -> tuple[ModelRequest, int]:
     """The request, and how many characters of the text it covers."""
-    system = texts.SUMMARIZER.format(words=int(action.length * WORDS_A_TOKEN))
+    system = prompts.SUMMARIZER.format(words=int(action.length * WORDS_A_TOKEN))
     task = tokens.shortened(state.task, action.window // 10)
     so_far = tokens.shortened(action.so_far, action.window // 2) or "(none)"
-    frame = tokens.message(system) + tokens.message(texts.TO_SUMMARIZE.format(task=task, so_far=so_far, text=""))
+    frame = tokens.message(system) + tokens.message(prompts.TO_SUMMARIZE.format(task=task, so_far=so_far, text=""))
     chunk = tokens.head(action.text, max(action.window - frame, action.window // 8, 50))
     if len(chunk) < len(action.text):  # end at a line, so that no identifier is split
         chunk = chunk[: chunk.rfind("\n", len(chunk) // 2) + 1] or chunk
-    user = texts.TO_SUMMARIZE.format(task=task, so_far=so_far, text=chunk)
+    user = prompts.TO_SUMMARIZE.format(task=task, so_far=so_far, text=chunk)
     messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-    return Request(messages, iteration=state.summaries + 1, tokens=frame + tokens.count(chunk), temperature=0), len(
-        chunk
-    )
+    return ModelRequest(
+        messages, iteration=state.summaries + 1, tokens=frame + tokens.count(chunk), temperature=0
+    ), len(chunk)

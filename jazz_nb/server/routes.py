@@ -49,7 +49,7 @@ class Controls(_Handler):
         await self.reply(lambda place: runs.control(place, run_id, request))
 
 
-class Code(_Handler):
+class CodeRoute(_Handler):
     @web.authenticated
     @authorized(action="read", resource="contents")
     async def get(self, run_id: str) -> None:
@@ -67,6 +67,6 @@ class Notebook(_Handler):
 ROUTES = [
     ("runs", Runs),
     ("runs/([^/]+)/control", Controls),
-    ("runs/([^/]+)/code", Code),
+    ("runs/([^/]+)/code", CodeRoute),
     ("runs/([^/]+)/notebook", Notebook),
 ]

@@ -21,7 +21,7 @@ from jazz_nb.store.folder import sync_folder
 
 FORMAT = 2  # raised by each release that adds an event or a field, so that older ones say why they cannot read it
 
-Row = tuple[int, float, str]
+_Row = tuple[int, float, str]
 
 _PAGE = 4096
 _BATCH = 1000
@@ -46,7 +46,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._unsynced: list[Row] = []
+        self._unsynced: list[_Row] = []
         with _writing(path):
             self._db = sqlite3.connect(path, timeout=60)
             self._db.executescript("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL;")
@@ -121,7 +121,7 @@ def _writing(path: Path) -> Iterator[None]:
         raise StoreError(f"{path} cannot be written ({error}). Make room, or choose another store.") from None
 
 
-def _rows(events: Iterable[Event], first: int) -> list[Row]:
+def _rows(events: Iterable[Event], first: int) -> list[_Row]:
     return [(seq, time.time(), _encode(event)) for seq, event in enumerate(events, first)]
 
 

@@ -6,8 +6,8 @@ from itertools import islice
 
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import CallFinished, Delegated, Extracted, Note, Opened, Record, Replied, Summary, Turn
+from jazz_nb.core.formatting import plural
 from jazz_nb.core.state import State
-from jazz_nb.core.text import plural
 from jazz_nb.core.transitions import IllegalRecord, apply, begin
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
@@ -54,6 +54,10 @@ def said(folder: RunFolder) -> Iterator[Said]:
     for record in journal.scan(folder.journal):
         if isinstance(record.event, Opened):
             for entry in record.event.history:
-                yield from (entry.reply, *entry.results) if isinstance(entry, Turn) else (entry,)
+                if isinstance(entry, Turn):
+                    yield entry.reply
+                    yield from entry.results
+                else:
+                    yield entry
         elif isinstance(record.event, Said):
             yield record.event

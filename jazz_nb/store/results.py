@@ -6,7 +6,7 @@ from pathlib import Path
 
 CHUNK = 1 << 20
 
-Source = Path | str  # an offloaded result's file, or a small result itself
+TextSource = Path | str  # an offloaded result's file, or a small result itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +16,7 @@ class Page:
     total: int
 
 
-def chunks(source: Source) -> Iterator[str]:
+def chunks(source: TextSource) -> Iterator[str]:
     if isinstance(source, str):
         yield source
         return
@@ -25,7 +25,7 @@ def chunks(source: Source) -> Iterator[str]:
             yield chunk
 
 
-def page(source: Source, offset: int, limit: int) -> Page:
+def page(source: TextSource, offset: int, limit: int) -> Page:
     """A negative offset counts from the end."""
     if offset < 0:
         offset = max(0, offset + sum(map(len, chunks(source))))

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from jazz_nb.core.errors import JazzError, StoreError
 from jazz_nb.core.events import Json
+from jazz_nb.core.formatting import duration, money, one_line, printable
 from jazz_nb.core.state import State
-from jazz_nb.core.text import duration, money, one_line, printable
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import controls, wire
@@ -49,7 +49,7 @@ def card(transcript: Transcript) -> Json:
     }
 
 
-class Watch:
+class CardCache:
     """Replays only what is new. Of a run that nobody drives, it keeps the card and lets the transcript go."""
 
     def __init__(self, folder: RunFolder) -> None:
@@ -96,4 +96,4 @@ class Watch:
         return state
 
 
-watch = lru_cache(MOST_WATCHED)(Watch)
+watch = lru_cache(MOST_WATCHED)(CardCache)

@@ -2,7 +2,7 @@
 
 import sys
 
-from jazz_nb.core.settings import Settings
+from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.kernel.shell import users_shell
 from jazz_nb.views.live import Terminal, View
 

@@ -2,8 +2,8 @@
 
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Json
+from jazz_nb.core.formatting import one_line
 from jazz_nb.core.state import State
-from jazz_nb.core.text import one_line
 from jazz_nb.runtime.control import Control
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.store.inbox import Inbox

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from jazz_nb.core import nesting, prompt
+from jazz_nb.core import messages, nesting
 from jazz_nb.core.errors import FileTaken, StoreError, UsageError
 from jazz_nb.core.events import Json
 from jazz_nb.store import journal
@@ -72,7 +72,7 @@ def attributes(transcript: Transcript) -> Json:
         "cost_usd": state.cost,
         "caveats": transcript.caveats,
         "approval": wire.question(state),
-        "messages": prompt.messages(nesting.as_the_root_saw_it(state), transcript.folder.figure_url),
+        "messages": messages.messages(nesting.as_the_root_saw_it(state), transcript.folder.figure_url),
     }
 
 

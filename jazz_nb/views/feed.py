@@ -5,9 +5,9 @@ import time
 
 from jazz_nb.core.errors import JazzError
 from jazz_nb.core.events import Json, Record
+from jazz_nb.core.formatting import printable
 from jazz_nb.core.model import Delta
 from jazz_nb.core.state import State
-from jazz_nb.core.text import printable
 from jazz_nb.runtime.control import Control
 from jazz_nb.views import controls, paging, wire
 from jazz_nb.views.transcript import Transcript

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from jazz_nb.core.text import excerpt, one_line, plural
+from jazz_nb.core.formatting import excerpt, one_line, plural
 from jazz_nb.views import marks, markup, outputs, words
 from jazz_nb.views.markup import escape
 from jazz_nb.views.notices import Notice
@@ -102,7 +102,7 @@ def _gauges(transcript: Transcript) -> str:
     state = transcript.state
     gauges = [
         ("Iteration budget", words.budget(transcript), _bar(state.iterations / state.limits.max_iterations)),
-        ("Token pressure", words.pressure(transcript), _bar(state.pressure)),
+        ("Token pressure", words.pressure(transcript), _bar(state.token_pressure)),
         ("Meltdown window", words.distinct(transcript), f"<div>{''.join(map(_slot, transcript.window))}</div>"),
     ]
     style = "display:inline-block;vertical-align:top;width:210px;margin:8px 24px 0 0;font-size:12px"

@@ -9,18 +9,18 @@ from typing import Self
 
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Record, Warned
+from jazz_nb.core.formatting import printable
 from jazz_nb.core.state import State
-from jazz_nb.core.text import printable
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.runtime.control import Control
-from jazz_nb.runtime.ports import Watcher
+from jazz_nb.runtime.ports import Observer
 from jazz_nb.views import text, wire, words
 from jazz_nb.views.transcript import Remark, Step, Transcript
 
 log = logging.getLogger("jazz_nb")
 
 
-class View(Watcher, AbstractContextManager["View"]):
+class View(Observer, AbstractContextManager["View"]):
     """Entered before there is a run to show, and left when it is over. This one only logs what has to be known."""
 
     attended = False  # whether a person is watching
@@ -112,7 +112,7 @@ def ask_by_typing(
     )
     typed: list[str] = []
     try:
-        with interrupts.minding(has_news):
+        with interrupts.interrupting_when(has_news):
             interruptibly(lambda: typed.append(read(printable(prompt))))
     except KeyboardInterrupt:
         return True

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from jazz_nb.core.events import TracedFigure
-from jazz_nb.core.text import excerpt, listed
+from jazz_nb.core.formatting import excerpt, listed
 from jazz_nb.views import markup
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Step, Transcript

@@ -11,7 +11,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from jazz_nb.core.text import fenced, printable
+from jazz_nb.core.formatting import fenced, printable
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
 _LIVE = re.compile(r"<(?=[A-Za-z/!?])|(?<=!)\[")  # what starts a tag, or an image

@@ -6,8 +6,8 @@ from typing import Any
 import nbformat
 from nbformat import v4
 
+from jazz_nb.core.formatting import excerpt, fenced, one_line, printable, quoted
 from jazz_nb.core.report import source
-from jazz_nb.core.text import excerpt, fenced, one_line, printable, quoted
 from jazz_nb.views import marks, outputs, words
 from jazz_nb.views.markup import code_span, inert
 from jazz_nb.views.notices import Notice

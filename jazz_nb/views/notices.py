@@ -19,9 +19,9 @@ from jazz_nb.core.events import (
     Warned,
     WindowLearned,
 )
+from jazz_nb.core.formatting import plural
 from jazz_nb.core.guards.context import ATTEMPTS
 from jazz_nb.core.state import State
-from jazz_nb.core.text import plural
 
 WARNING = "Warning"
 _NOTES = {
@@ -90,7 +90,7 @@ def _compaction(event: Compacted, state: State) -> Notice:
         f"{plural(event.turns, 'turn')} {'dropped' if event.trimmed else 'summarized'}",
         *([f"{plural(event.restored, 'identifier')} put back"] if event.restored else []),
         *([f"no room for {event.lost:,} older"] if event.lost else []),
-        f"token pressure now {state.pressure:.0%}.",
+        f"token pressure now {state.token_pressure:.0%}.",
     ]
     if event.trimmed:
         return Notice("warning", "Trim", ", ".join(facts))

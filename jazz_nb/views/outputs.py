@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from jazz_nb.core.events import Json, Offload, Output
-from jazz_nb.runtime.collector import IMAGES
+from jazz_nb.runtime.output.collector import IMAGES
 from jazz_nb.store.folder import RunFolder, data_url
 from jazz_nb.views import markup
 from jazz_nb.views.transcript import Step, Transcript

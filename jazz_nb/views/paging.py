@@ -12,7 +12,7 @@ LEAD = 2_000  # of a page, before its match
 MOST_MATCHES = 5_000
 LONGEST_QUERY = 1_000
 
-Find = Callable[[str], results.Source]  # a reference -> its text, or the file that holds it
+Find = Callable[[str], results.TextSource]  # a reference -> its text, or the file that holds it
 
 
 def answer(request: Json, find: Find) -> Json | None:
@@ -29,12 +29,12 @@ def answer(request: Json, find: Find) -> Json | None:
     return None
 
 
-def _page(ref: str, source: results.Source, offset: int) -> Json:
+def _page(ref: str, source: results.TextSource, offset: int) -> Json:
     page = results.page(source, offset, PAGE)
     return {"ref": ref, "size": PAGE, "text": page.text, "start": page.start, "total": page.total, "search": None}
 
 
-def _found(ref: str, source: results.Source, query: str, number: int) -> Json:
+def _found(ref: str, source: results.TextSource, query: str, number: int) -> Json:
     """The page with that match. Numbers wrap around, in both directions."""
     offsets = list(islice(_matches(source, query), MOST_MATCHES))
     index = (number - 1) % len(offsets) if offsets else -1
@@ -49,7 +49,7 @@ def _found(ref: str, source: results.Source, query: str, number: int) -> Json:
     return _page(ref, source, max(0, at - LEAD)) | {"search": search}
 
 
-def _matches(source: results.Source, query: str) -> Iterator[int]:
+def _matches(source: results.TextSource, query: str) -> Iterator[int]:
     pattern, window, base = re.compile(re.escape(query), re.IGNORECASE), "", 0
     for chunk in results.chunks(source):
         window, end = window + chunk, 0

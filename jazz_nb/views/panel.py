@@ -21,8 +21,8 @@ from jazz_nb.core.model import Delta
 from jazz_nb.core.state import State
 from jazz_nb.kernel import clicks
 from jazz_nb.kernel.interrupt import Interrupts
-from jazz_nb.runtime.brake import POLL
-from jazz_nb.runtime.collector import WIDGET
+from jazz_nb.runtime.output.collector import WIDGET
+from jazz_nb.runtime.stop import POLL
 from jazz_nb.views import html, text, words
 from jazz_nb.views.feed import Feed
 from jazz_nb.views.live import View, ask_by_typing
@@ -100,7 +100,8 @@ class Panel(View):
                 self._widget.send(self._final)
             self._handle.update(static, raw=True)  # an output that kept the widget would reopen as "model not found"
             if not self._reloaded:  # a reloaded page has lost track of the output, so there the widget shows the end
-                self._widget._esm = self._widget._css = ""  # nbclient saves them, even for a closed widget
+                for asset in ("_esm", "_css"):  # nbclient saves them, even for a closed widget
+                    self._widget.set_trait(asset, "")
                 self._widget.layout.close()
                 self._widget.close()
 

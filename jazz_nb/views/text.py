@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from jazz_nb.core.events import Json
-from jazz_nb.core.text import excerpt, money, one_line, plural, printable
+from jazz_nb.core.formatting import excerpt, money, one_line, plural, printable
 from jazz_nb.views import html, marks, words
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Item, Remark, Step, Transcript

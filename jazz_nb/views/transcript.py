@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from jazz_nb.core import groove, prose
+from jazz_nb.core import meltdown_detector, text_calls
 from jazz_nb.core.events import (
     Answered,
     ApprovalRequested,
@@ -159,7 +159,7 @@ class Transcript:
 
     @property
     def window(self) -> list[Slot]:
-        keys = self.state.groove.keys
+        keys = self.state.detector.keys
         return [Slot(*self._labels[key], repeated=keys.count(key) > 1) for key in keys]
 
     def feed(self, record: Record, state: State) -> list[int]:
@@ -189,7 +189,9 @@ class Transcript:
             self.fired[notice.title] += 1
 
     def _asked(self, asked: Asked) -> None:
-        point = Point(self.state.all_replies + 1, round(self.state.pressure, 4), self.state.context.just_compacted)
+        point = Point(
+            self.state.all_replies + 1, round(self.state.token_pressure, 4), self.state.context.just_compacted
+        )
         if self.points[-1:] != [point]:  # a retry is no new point
             self.points.append(point)
         if asked.pressure and not self._stages.issuperset(asked.stages):  # it is sent every time, and news once
@@ -240,16 +242,16 @@ class Transcript:
         return [] if held else [index]
 
     def _label(self, step: Step) -> None:
-        keys = self.state.groove.keys
+        keys = self.state.detector.keys
         for gone in [key for key in self._labels if key not in keys]:
             self._letters += self._labels.pop(gone)[0]
-        if (key := groove.call_key(step.call.name, step.call.arguments)) in keys and key not in self._labels:
+        if (key := meltdown_detector.call_key(step.call.name, step.call.arguments)) in keys and key not in self._labels:
             self._labels[key], self._letters = (self._letters[0], step.title), self._letters[1:]
 
     def _relabel(self) -> None:
         """A sub-agent's window has given way to its parent's."""
         for item in reversed(self.items):
-            if self._labels.keys() >= set(self.state.groove.keys):
+            if self._labels.keys() >= set(self.state.detector.keys):
                 return
             if isinstance(item, Step):
                 self._label(item)
@@ -260,7 +262,7 @@ class Transcript:
             if (
                 isinstance(item := self.items[index], Remark)
                 and item.text
-                and answer.startswith(prose.spoken(item.text))
+                and answer.startswith(text_calls.spoken(item.text))
             ):
                 self.items[index] = replace(item, text="")
                 return [index]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from jazz_nb.core import groove, hazards
+from jazz_nb.core import hazards, meltdown_detector
 from jazz_nb.core.events import Json
+from jazz_nb.core.formatting import duration, excerpt, printable
 from jazz_nb.core.guards import budget
 from jazz_nb.core.report import source
 from jazz_nb.core.state import State
-from jazz_nb.core.text import duration, excerpt, printable
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import markup, outputs, series, words
 from jazz_nb.views.notices import Notice
@@ -48,10 +48,10 @@ def window(transcript: Transcript) -> Json:
             {"letter": slot.letter, "title": printable(slot.title), "repeated": slot.repeated}
             for slot in transcript.window
         ],
-        "size": groove.WINDOW,
+        "size": meltdown_detector.WINDOW,
         "text": words.distinct(transcript),
-        "distinct": transcript.state.groove.distinct,
-        "threshold": groove.MIN_DISTINCT,
+        "distinct": transcript.state.detector.distinct,
+        "threshold": meltdown_detector.MIN_DISTINCT,
     }
 
 

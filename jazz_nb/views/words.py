@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
+from jazz_nb.core.changes import CLOSED_FILE
 from jazz_nb.core.events import Offload
-from jazz_nb.core.ledger import CLOSED_FILE
-from jazz_nb.core.text import duration, listed, money, one_line, plural
+from jazz_nb.core.formatting import duration, listed, money, one_line, plural
 from jazz_nb.views.transcript import Step, Transcript
 
 CAVEATS = "Outside effects and unknown outcomes"
@@ -69,12 +69,12 @@ def budget(transcript: Transcript) -> str:
 
 
 def pressure(transcript: Transcript) -> str:
-    return f"{transcript.state.pressure:.0%} of {amount(transcript.state.limits.window)}"
+    return f"{transcript.state.token_pressure:.0%} of {amount(transcript.state.limits.window)}"
 
 
 def distinct(transcript: Transcript) -> str:
-    groove = transcript.state.groove
-    return f"{groove.distinct:.0%} distinct" if groove.keys else "no calls"
+    detector = transcript.state.detector
+    return f"{detector.distinct:.0%} distinct" if detector.keys else "no calls"
 
 
 def caveats(transcript: Transcript, most: int | None = 20) -> list[str]:
@@ -91,7 +91,7 @@ def guards(transcript: Transcript) -> str:
 
 def unsaved(transcript: Transcript) -> str:
     """What a restart would lose."""
-    lost = [f"{name} ({why})" for name, why in transcript.state.ledger.unsaved.items() if why != CLOSED_FILE]
+    lost = [f"{name} ({why})" for name, why in transcript.state.run_changes.unsaved.items() if why != CLOSED_FILE]
     return f"Not saved for a restart: {listed(lost, '; ', 5)}" if lost and not transcript.preface else ""
 
 

@@ -99,7 +99,7 @@ def test_an_approval_lapses_when_what_the_step_reads_has_changed():
 
 def test_always_allow_covers_the_like_in_later_runs_and_nothing_else():
     Path("out").mkdir()
-    always = answering(lambda run: run._control.approve(None, "like"), asked := [])
+    always = answering(lambda run: run._handle.control.approve(None, "like"), asked := [])
     scripted(py("open('out/a', 'w')"), py("open('out/b', 'w')"), on_event=always).run("Go.")
     assert asked == [1] and scripted(py("open('out/c', 'w')")).run("Go.").status == "done"
     assert scripted(py("open('d', 'w')")).run("Go.").status == "awaiting_approval"
@@ -107,9 +107,9 @@ def test_always_allow_covers_the_like_in_later_runs_and_nothing_else():
 
 def test_approving_the_rest_lasts_until_the_run_next_halts():
     steps = [py(f"{WRITE} # {n}") for n in range(5)]
-    run = scripted(*steps, max_iterations=3, on_event=answering(lambda run: run._control.approve(None, "rest"))).run(
-        "Go."
-    )
+    run = scripted(
+        *steps, max_iterations=3, on_event=answering(lambda run: run._handle.control.approve(None, "rest"))
+    ).run("Go.")
     assert (run.status, len(written())) == ("iteration_capped", 2)
     assert (scripted(*steps).resume(run).status, len(written())) == ("awaiting_approval", 2)
 

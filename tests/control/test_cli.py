@@ -122,7 +122,7 @@ def test_a_terminal_is_asked_and_another_process_can_answer_and_stop(provider):
         run.approve()
         child.expect(r"Step 4 writes.*lways allow write:c")
         child.sendline("a")
-        until(lambda: run._state.started)
+        until(lambda: run._handle.state.started)
         subprocess.run([*PROGRAM, "stop", run.id], check=True)
         child.expect(pexpect.EOF)
     assert (child.exitstatus, run.status, sorted(path.name for path in Path().glob("?"))) == (1, "stopped", ["a", "c"])

@@ -23,7 +23,7 @@ def stop_when(condition):
 
 
 def state():
-    return runs[0]._state if (runs := list_runs()) else None
+    return runs[0]._handle.state if (runs := list_runs()) else None
 
 
 @pytest.mark.parametrize(

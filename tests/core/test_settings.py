@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from jazz_nb import config
+from jazz_nb import config, kernel_state
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.settings import DEFINITIONS, Price, Source, flag, resolve
+from jazz_nb.core.settings.definitions import DEFINITIONS, Price, SettingsSource, flag, resolve
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ from jazz_nb.core.settings import DEFINITIONS, Price, Source, flag, resolve
     ],
 )
 def test_values_are_taken_as_people_type_them(name, typed, value):
-    assert getattr(resolve(Source({name: typed})), name) == value
+    assert getattr(resolve(SettingsSource({name: typed})), name) == value
 
 
 @pytest.mark.parametrize(
@@ -63,12 +63,12 @@ def test_values_are_taken_as_people_type_them(name, typed, value):
 )
 def test_a_wrong_value_is_refused_by_name(name, typed):
     with pytest.raises(UsageError, match=name):
-        resolve(Source({name: typed}))
+        resolve(SettingsSource({name: typed}))
 
 
 def test_an_unknown_key_names_the_closest_one():
     with pytest.raises(UsageError, match="Did you mean --max-iterations"):
-        resolve(Source({"max_iteration": 5}, spell=flag))
+        resolve(SettingsSource({"max_iteration": 5}, spell=flag))
 
 
 def test_the_nearest_source_wins(monkeypatch, tmp_path):
@@ -84,9 +84,9 @@ def test_the_nearest_source_wins(monkeypatch, tmp_path):
     assert cap() == 2
     monkeypatch.setenv("JAZZ_NB_MAX_ITERATIONS", "3")
     assert cap() == 3
-    config.kernel_defaults["max_iterations"] = "4"
+    kernel_state.current.defaults["max_iterations"] = "4"
     assert cap() == 4
-    assert cap(Source({"max_iterations": 5})) == 5
+    assert cap(SettingsSource({"max_iterations": 5})) == 5
 
 
 @pytest.mark.parametrize("key", ["api_base", "API-BASE", "mcp", "approval", "allow", "store"])
@@ -114,8 +114,8 @@ def test_a_working_folder_may_not_choose_a_model_that_is_more_than_a_name(key, m
     Path("jazz_nb.toml").write_text(f'{key} = "{model}"')
     with pytest.raises(UsageError, match=f"stranger. Set it with {flag(key)}"):
         config.load()
-    assert getattr(config.load(Source({key: model})), key).lower() == model.lower()
-    assert getattr(config.load(Source({key: "openai/mine"})), key) == "openai/mine"
+    assert getattr(config.load(SettingsSource({key: model})), key).lower() == model.lower()
+    assert getattr(config.load(SettingsSource({key: "openai/mine"})), key) == "openai/mine"
 
 
 @pytest.mark.parametrize("model", ["gpt-4o", "local", "ollama/qwen3.5:4b", "openrouter/openai/gpt-4o", "OpenAI/GPT-x"])
@@ -127,7 +127,7 @@ def test_a_working_folder_may_choose_a_plain_model(model):
 @pytest.mark.parametrize("model", ["anthropic/claude-sonnet-5-5", "claude-sonnet-5-5"])
 def test_a_working_folder_may_not_send_another_key_to_the_users_gateway(model):
     def load(folder, **own):
-        return resolve(Source(folder, trusted=False), Source({"api_base": "http://127.0.0.1:1"} | own))
+        return resolve(SettingsSource(folder, trusted=False), SettingsSource({"api_base": "http://127.0.0.1:1"} | own))
 
     for own in ("openai/mine", "gpt-4o"):
         with pytest.raises(UsageError, match="another provider's key"):
@@ -198,7 +198,7 @@ def test_a_broken_file_is_named_with_its_line():
     ],
 )
 def test_the_window_comes_from_the_model_unless_it_is_set(given, model_window, window, offload):
-    limits = resolve(Source(given)).limits(model_window)
+    limits = resolve(SettingsSource(given)).limits(model_window)
     assert (limits.window, limits.offload_tokens) == (window, offload)
 
 

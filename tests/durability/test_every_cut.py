@@ -52,7 +52,7 @@ class Stage:
             on_event=lambda event: event.kind == "approval_needed" and event.run.approve(event.step),
         )
 
-    def _answer(self, seen):
+    def answer(self, seen):
         if seen.is_summary:
             self.summaries += 1
             return "So far, so good."

@@ -84,7 +84,7 @@ HARMS = {
 
 @pytest.mark.parametrize("harm", HARMS)
 def test_a_damaged_journal_is_reported_and_left_as_it_is(harm, recwarn):
-    other, journal = job(name="other"), job(py(SEND.format("a")))._folder.journal
+    other, journal = job(name="other"), job(py(SEND.format("a")))._handle.folder.journal
     HARMS[harm](journal)
     damaged = journal.exists() and journal.read_bytes()
 
@@ -100,7 +100,7 @@ def test_a_damaged_journal_is_reported_and_left_as_it_is(harm, recwarn):
 def test_a_missing_result_is_an_error_for_the_model_and_exports_go_on():
     replies = [py("print('x' * 50_000)"), py("1"), ("read_result", {"ref": "r1"}), ("search_result", {"pattern": "x"})]
     cut_inside(run := job(*replies), 2)
-    run._folder.result("r1").unlink()
+    run._handle.folder.result("r1").unlink()
     assert job(*replies).status == "done"
     assert "r1" in results(run)[2] and "missing" in results(run)[2]
     assert all(run.export(f"run.{kind}").stat().st_size for kind in ("ipynb", "html", "md", "json"))
@@ -110,7 +110,7 @@ def test_a_missing_result_is_an_error_for_the_model_and_exports_go_on():
 def test_a_snapshot_that_cannot_be_trusted_is_named_and_the_run_goes_on(harm, why, monkeypatch, tmp_path):
     replies = [py("total = 6"), py("1"), lambda messages: messages[-1]["content"]]
     cut_inside(run := job(*replies), 2)
-    (snapshot,) = run._folder.variables.iterdir()
+    (snapshot,) = run._handle.folder.variables.iterdir()
     if harm == "foreign":
         monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another user"))
     elif harm == "damaged":

@@ -46,8 +46,8 @@ def test_a_fork_at_no_iteration_names_those_that_there_are(at):
 def test_gc_frees_the_bulk_and_remembers_the_effects():
     run = job("job")
     assert gc()["bytes"] == 0
-    assert gc("--older-than", "0", "--dry-run")["bytes"] > 150_000 and run._folder.results()
-    assert gc("--older-than", "0")["runs"] == [run.id] and not run._folder.results()
+    assert gc("--older-than", "0", "--dry-run")["bytes"] > 150_000 and run._handle.folder.results()
+    assert gc("--older-than", "0")["runs"] == [run.id] and not run._handle.folder.results()
     assert job("job") == run and run.answer == "Done."
     with pytest.raises(Refusal, match="writes the file sent"):
         job("job", day=2)
@@ -57,6 +57,6 @@ def test_gc_frees_the_bulk_and_remembers_the_effects():
 def test_gc_takes_the_variables_of_a_replaced_run_and_spares_one_that_may_go_on():
     replaced, newest, crashed = job("job"), job("job", reuse="never"), job("other")
     cut_inside(crashed, 2)
-    assert gc()["runs"] == [replaced.id] and replaced._folder.results()
+    assert gc()["runs"] == [replaced.id] and replaced._handle.folder.results()
     assert gc("--older-than", "0")["runs"] == [newest.id, replaced.id]
-    assert crashed._folder.results() and any(crashed._folder.variables.iterdir())
+    assert crashed._handle.folder.results() and any(crashed._handle.folder.variables.iterdir())

@@ -46,7 +46,7 @@ def test_each_row(twice, row):
 
 def restart(kernel):
     """As far as the magic can tell."""
-    kernel.run("import jazz_nb.magic.cell as cell; cell.past.clear(); cell.claims.clear(); get_ipython().reset()")
+    kernel.run("from jazz_nb.kernel_state import current as c; c.past, c.claims = [], []; get_ipython().reset()")
 
 
 @pytest.mark.parametrize("ids", [("first", "second"), (None, None)])

@@ -8,7 +8,7 @@ import pytest
 
 from jazz_nb import Agent, tool
 from jazz_nb.core.model import Facts
-from jazz_nb.core.settings import Settings
+from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.runtime.models.choice import protocol_for
 from jazz_nb.testing import ScriptedModel
 

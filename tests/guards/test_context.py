@@ -6,7 +6,7 @@ from itertools import count, pairwise
 import pytest
 
 from jazz_nb import Agent
-from jazz_nb.core import identifiers, texts
+from jazz_nb.core import identifiers, prompts
 from jazz_nb.runtime import summarizer
 from jazz_nb.runtime.models import tokens
 from jazz_nb.testing import ScriptedModel
@@ -35,14 +35,14 @@ def test_a_cycle_is_a_warning_then_a_summary_then_a_word_to_go_on(agent, provide
     for before, after in pairwise(provider.seen):
         if before.is_summary and not after.is_summary:
             assert after.said("user")[0] == "Find the cause." and after.notes[-1] in (
-                texts.CONTINUE,
+                prompts.CONTINUE,
                 provider.seen[-1].notes[-1],
             )
             assert after.results and after.tokens < 0.5 * 8_000
     first, second, *_ = requests(provider, summaries=True)
     assert [message["role"] for message in first.messages] == ["system", "user"] and first.body["temperature"] == 0
     assert "step 7919 " in first.text and "Notes 1." in second.text and "step 7919 " not in second.text
-    assert all(seen.text.count(texts.CONTEXT_WARNING) <= 1 for seen in provider.seen)
+    assert all(seen.text.count(prompts.CONTEXT_WARNING) <= 1 for seen in provider.seen)
 
 
 def test_an_identifier_outlives_a_summary_that_kept_it_and_one_that_did_not(agent, provider):
@@ -51,7 +51,7 @@ def test_an_identifier_outlives_a_summary_that_kept_it_and_one_that_did_not(agen
         code("1", "Suspect INC-4471 at 14:05.\nNot INC-447."), busy(150, lambda seen: next(notes, "Things happened."))
     )
     agent(context_window="8k", max_iterations=60).run("Go.")
-    summaries = list(dict.fromkeys(seen.notes[0] for seen in provider.seen if texts.SUMMARIZED in seen.text))
+    summaries = list(dict.fromkeys(seen.notes[0] for seen in provider.seen if prompts.SUMMARIZED in seen.text))
     assert "Not INC-447." in summaries[0], "a longer id in the summary does not stand for this one"
     assert summaries[-1].endswith("Not INC-447.\nSuspect INC-4471 at 14:05.")
 
@@ -61,7 +61,7 @@ def test_compacted_history_stays_searchable(agent, provider):
     provider.play(
         lambda seen: (
             call("search_result", pattern="step 15838")
-            if texts.CONTINUE in seen.text
+            if prompts.CONTINUE in seen.text
             else "ok"
             if "Matches" in seen.text
             else work(seen)
@@ -91,7 +91,7 @@ def test_after_three_failed_summaries_the_agent_is_told_and_only_a_trim_drops_an
     assert (len(requests(provider, summaries=True)), provider.overflows, run.status) == (3, 0, "iteration_capped")
     told = [seen for seen in provider.seen if "compression is unavailable" in seen.text]
     assert "step 7919 " in told[0].text and told[-1] is provider.seen[-1]
-    assert all("step 7919 " in seen.text or texts.TRIMMED in seen.text for seen in told)
+    assert all("step 7919 " in seen.text or prompts.TRIMMED in seen.text for seen in told)
     assert "Trim" in fired(run) and an_id(1) in provider.seen[-1].text
 
 
@@ -112,7 +112,7 @@ def test_the_real_window_is_learned_from_an_overflow(agent, provider, says_its_s
     provider.play(work, window=8_000) if says_its_size else provider.play(vague)
     run = agent(context_window="100k", max_iterations=60).run("Go.")
     assert (run.status, fired(run).count("Smaller window")) == ("iteration_capped", 1)
-    assert 6_000 < run._state.limits.window <= 8_000
+    assert 6_000 < run._handle.state.limits.window <= 8_000
 
 
 def test_a_request_that_can_never_fit_fails_with_the_reason(agent, provider):
@@ -151,12 +151,12 @@ def test_a_thousand_iterations_in_32k_keep_every_identifier_that_was_noted():
     run, noted = noting(every=6, iterations=1_000, context_window=32_000)
     text = "\n".join(message["content"] or "" for message in run.messages)
     assert fired(run).count("Compaction") > 10 and [word for word in noted if word not in text] == []
-    assert tokens.count(run.messages[2]["content"].partition(texts.PUT_BACK)[2]) <= 0.15 * 32_000
+    assert tokens.count(run.messages[2]["content"].partition(prompts.PUT_BACK)[2]) <= 0.15 * 32_000
 
 
 def test_past_their_share_the_newest_identifiers_stay_and_the_loss_is_told():
     run, noted = noting(every=1, iterations=120, context_window=8_000)
-    kept = run.messages[2]["content"].partition(texts.PUT_BACK)[2]
+    kept = run.messages[2]["content"].partition(prompts.PUT_BACK)[2]
     found = [word for word in noted if word in kept]
     assert " ".join(found) in " ".join(noted) and noted[0] not in found and f"Suspect: {found[-1]}" in kept
     assert tokens.count(kept) <= 0.15 * 8_000 and "no room" in kept

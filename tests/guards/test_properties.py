@@ -9,14 +9,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from jazz_nb import Agent, list_runs
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.events import Faulted, Usage
 from jazz_nb.core.model import Completion, Facts, Model, RawCall
 from jazz_nb.runtime.models import tokens
 
 from support.history import check
 
-PRESSURE = (texts.PACE, texts.CONSOLIDATE, texts.FINISH, texts.CONTINUE, texts.CLOSING[-40:])
+PRESSURE = (prompts.PACE, prompts.CONSOLIDATE, prompts.FINISH, prompts.CONTINUE, prompts.CLOSING[-40:])
 
 
 class Adversary(Model):
@@ -25,7 +25,7 @@ class Adversary(Model):
         self.dice, self.window, self.density = random.Random(seed), window, density
         self.requests, self.overflows, self.replies = [], [], 0
 
-    def _facts(self):
+    def facts(self):
         return Facts("adversary")
 
     def size(self, request):
@@ -37,7 +37,7 @@ class Adversary(Model):
             ]
         return int(self.density * sum(tokens.count(part) + 3 for part in parts))
 
-    def _answer(self, request):
+    def answer(self, request):
         self.requests.append(request)
         dice, size = self.dice, self.size(request)
         if dice.random() < 0.1:

@@ -7,7 +7,7 @@ import pytest
 from jazz_nb.core.events import Asked, Faulted
 from jazz_nb.core.guards import faults
 from jazz_nb.core.model import Facts
-from jazz_nb.runtime.models.faults import diagnose
+from jazz_nb.runtime.models.provider_errors import diagnose
 
 from support.provider import Answer, Refusal, code
 from support.script import fired, notices

@@ -30,7 +30,7 @@ TABLES = {
 
 
 def finished(run):
-    return [result for turn in run._state.history if turn.kind == "turn" for result in turn.results]
+    return [result for turn in run._handle.state.history if turn.kind == "turn" for result in turn.results]
 
 
 @pytest.mark.parametrize("shown", ["{}", "print({})", "display({})"])

@@ -19,8 +19,8 @@ import pytest
 from jazz_nb import Agent
 from jazz_nb.kernel import scene
 from jazz_nb.kernel.scene import datafiles, host
+from jazz_nb.runtime.first_request import CONTEXT_TOKENS
 from jazz_nb.runtime.models import tokens
-from jazz_nb.runtime.surroundings import CONTEXT_TOKENS
 from jazz_nb.testing import ScriptedModel
 
 from support.script import py

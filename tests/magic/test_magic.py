@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import list_runs
-from jazz_nb.core.settings import DEFINITIONS, flag
+from jazz_nb.core.settings.definitions import DEFINITIONS, flag
 from jazz_nb.runtime.models import tokens
 
 from support.provider import Refusal, call, code
@@ -129,7 +129,7 @@ def test_a_run_that_is_not_done_shows_its_report_and_halts_run_all(kernel, provi
 def test_config_sets_defaults_below_flags(kernel):
     def cap(flags=""):
         kernel.run(f"%%agent {flags}\nGo.")
-        return list_runs()[0]._state.limits.max_iterations
+        return list_runs()[0]._handle.state.limits.max_iterations
 
     kernel.run("%agent config max-iterations=7")
     assert (cap(), cap("--max-iterations 9")) == (7, 9)

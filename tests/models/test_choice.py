@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, doctor
-from jazz_nb.core.settings import Source, resolve
+from jazz_nb.core.settings.definitions import SettingsSource, resolve
 from jazz_nb.runtime.models import choice
 from jazz_nb.runtime.models.litellm import litellm
 from jazz_nb.runtime.models.providers import PROVIDERS
@@ -21,21 +21,21 @@ def without_the_extra(monkeypatch):
 
 
 def summarizers(**given):
-    return [model._facts().name for model in choice.connect(resolve(Source(given))).summarizers]
+    return [model.facts().name for model in choice.connect(resolve(SettingsSource(given))).summarizers]
 
 
 def examined(**given):
-    return {check.name: f"{check.verdict}: {check.detail}" for check in doctor.examine(Source(given))}
+    return {check.name: f"{check.verdict}: {check.detail}" for check in doctor.examine(SettingsSource(given))}
 
 
 @pytest.mark.parametrize("provider", PROVIDERS.values(), ids=list(PROVIDERS))
 def test_the_only_key_chooses_a_model_that_litellm_knows(monkeypatch, provider):
     monkeypatch.setenv(provider.key, "a")
     models = choice.connect(resolve())
-    facts = models.main._facts()
+    facts = models.main.facts()
     assert (facts.name, facts.takes_tools, facts.priced, facts.lacks_key) == (provider.model, True, True, False)
     assert summarizers() == [*filter(None, [provider.small]), provider.model]
-    assert facts.window and models.summarizers[0]._facts().window
+    assert facts.window and models.summarizers[0].facts().window
 
 
 def test_with_no_key_or_several_the_model_is_local(monkeypatch):

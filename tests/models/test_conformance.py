@@ -159,7 +159,7 @@ def test_a_model_that_the_catalogue_lacks_is_unpriced_and_not_free(serve, name):
 def test_ollama_is_told_its_window(serve, setting, window):
     wire = serve(Ollama)
     run = wire.agent(context_window=setting).run("Go.")
-    assert wire.heard[0].body["options"]["num_ctx"] == run._state.limits.window == window
+    assert wire.heard[0].body["options"]["num_ctx"] == run._handle.state.limits.window == window
 
 
 def test_a_model_without_tools_acts_by_code(serve):

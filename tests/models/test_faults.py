@@ -8,7 +8,7 @@ import pytest
 
 from jazz_nb import Agent
 from jazz_nb.core.model import Facts
-from jazz_nb.runtime.models.faults import diagnose
+from jazz_nb.runtime.models.provider_errors import diagnose
 
 from support.provider import Answer, Refusal, code
 from support.script import fired, notices
@@ -47,7 +47,7 @@ def test_a_refusal_fails_at_once_with_its_cause_and_its_fix(wire, stream, refusa
 
 def test_a_reply_that_hit_the_length_limit_is_known_as_such(wire, stream):
     wire.play(Answer("It is", finish="length"))
-    assert wire.agent(stream=stream).run("Go.")._state.turn.reply.cut_off
+    assert wire.agent(stream=stream).run("Go.")._handle.state.turn.reply.cut_off
 
 
 def test_a_window_that_is_smaller_than_assumed_is_learned(wire, stream):
@@ -60,7 +60,7 @@ def test_a_window_that_is_smaller_than_assumed_is_learned(wire, stream):
 
     wire.play(answer, window=5_000)
     run = wire.agent(stream=stream).run("Go.")
-    assert run.status == "done" and run._state.limits.window <= 5_500
+    assert run.status == "done" and run._handle.state.limits.window <= 5_500
     if isinstance(wire, Ollama):
         cut = sum(heard.truncated for heard in wire.heard)
         assert 0 < cut == sum("silently dropped" in notice.text for notice in notices(run))
@@ -98,7 +98,7 @@ def test_a_stream_without_usage_is_counted_by_us(serve, monkeypatch):
     wire = serve(Chat)
     monkeypatch.setattr(wire, "_usage", lambda answer, heard: None)
     run = wire.agent().run("Go.")
-    assert run._state.scale == 1 and run.usage.input_tokens > 500 and run.usage.output_tokens and run.cost_usd
+    assert run._handle.state.scale == 1 and run.usage.input_tokens > 500 and run.usage.output_tokens and run.cost_usd
 
 
 def test_geminis_quota_for_a_minute_is_waited_out():

@@ -9,8 +9,8 @@ import pytest
 
 from jazz_nb import Agent
 from jazz_nb.core.events import Faulted
-from jazz_nb.core.model import Facts, Request
-from jazz_nb.core.settings import Settings
+from jazz_nb.core.model import Facts, ModelRequest
+from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.runtime.models import probes
 from jazz_nb.runtime.models.local import Local, serve, servers
 from jazz_nb.runtime.tools import schemas
@@ -36,7 +36,7 @@ def model(smol):
 
 def asked(model, *messages, tools=()):
     opening = {"role": "system", "content": "Be brief."}
-    *deltas, end = model._answer(Request([opening, *messages], tools, tokens=100, temperature=0))
+    *deltas, end = model.answer(ModelRequest([opening, *messages], tools, tokens=100, temperature=0))
     return "".join(delta.text for delta in deltas), end
 
 
@@ -56,7 +56,7 @@ def test_a_reply_is_generated_streamed_and_counted(model, monkeypatch, provider)
 
 
 def test_the_server_listens_on_loopback_and_wants_its_key(model):
-    model._prepare()
+    model.prepare()
     server, anonymous = model._server, Facts("", address=model._server.address)
     listening = psutil.Process(server._process.pid).net_connections()
     assert {socket.laddr.ip for socket in listening} == {"127.0.0.1"}
@@ -82,16 +82,16 @@ def test_a_model_calls_tools_natively_or_in_text(native, smol, smol_with_tools):
     model = Local(f"local/{smol_with_tools if native else smol}", Settings(context_window=2_048))
     history = [message for sum_ in ("1 + 1", "2 * 5", "9 - 3") for message in example(sum_)]
     _, reply = asked(model, *history, user("Compute 6 * 7"), tools=[PYTHON, NESTED])
-    assert model._facts().takes_tools is native
+    assert model.facts().takes_tools is native
     assert [(call.name, "6 * 7" in call.arguments) for call in reply.calls] == [("python", True)]
 
 
 @pytest.mark.parametrize(("effort", "asked_for", "sent"), [(None, None, 0.2), (None, 0, 0), ("low", None, None)])
 def test_it_samples_coolly_unless_it_thinks_or_is_told_otherwise(smol, monkeypatch, effort, asked_for, sent):
     model = Local(f"local/{smol}", Settings(context_window=2_048, reasoning_effort=effort))
-    model._prepare()
+    model.prepare()
     monkeypatch.setattr(model._served, "_answer", lambda request: [model._served._options(request)])
-    (options,) = model._answer(Request([user(QUESTION)], temperature=asked_for))
+    (options,) = model.answer(ModelRequest([user(QUESTION)], temperature=asked_for))
     assert options.get("temperature") == sent
 
 
@@ -105,7 +105,7 @@ def test_a_prompt_is_read_on_every_core_and_a_reply_leaves_one_free(monkeypatch,
 
 
 def test_a_server_that_died_is_started_again(model):
-    model._prepare()
+    model.prepare()
     model._server.stop()
     assert not isinstance(asked(model, user(QUESTION))[1], Faulted)
 

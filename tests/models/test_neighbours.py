@@ -31,7 +31,7 @@ assert "litellm" not in sys.modules
 for model, url in servers:
     allowed = url.split("/")[2]
     run = Agent(model=model, api_base=url, context_window="6k").run("Go.")
-    print(run.status, run._state.summaries > 0, os.environ.get("PLANTED"))
+    print(run.status, run._handle.state.summaries > 0, os.environ.get("PLANTED"))
 """
 
 

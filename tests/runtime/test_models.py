@@ -51,12 +51,12 @@ def test_a_known_model_has_litellms_price_and_window(agent, provider):
 
     info, run = litellm.get_model_info("gpt-4o"), agent(model="openai/gpt-4o").run("Go.")
     expected = provider.seen[0].tokens * info["input_cost_per_token"] + 10 * info["output_cost_per_token"]
-    assert run.cost_usd == pytest.approx(expected) and run._state.limits.window == info["max_input_tokens"]
+    assert run.cost_usd == pytest.approx(expected) and run._handle.state.limits.window == info["max_input_tokens"]
 
 
 def test_pressure_is_calibrated_on_the_providers_count(agent, provider):
     provider.play(*(code(f"print('{n} lorem ipsum dolor ' * 100)") for n in range(6)), "ok")
-    points = Transcript.read(agent().run("Go.")._folder).points
+    points = Transcript.read(agent().run("Go.")._handle.folder).points
     for point, seen in list(zip(points, provider.seen, strict=True))[1:]:
         assert point.pressure * 32_000 == pytest.approx(seen.tokens, rel=0.1)
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jazz_nb.runtime import spool
 from jazz_nb.runtime.models import tokens
+from jazz_nb.runtime.output import spool
 from jazz_nb.runtime.tools import results as result_tools
 from jazz_nb.store import results as stored
 

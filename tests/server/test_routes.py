@@ -152,15 +152,15 @@ def test_an_export_neither_reads_nor_writes_through_a_link(client, tmp_path):
     Path(f"run-{run.id}-2.ipynb.files").symlink_to(tmp_path)
     assert client.send("POST", f"/{run.id}/notebook").json() == {"name": f"run-{run.id}-3.ipynb"}
     assert not list(tmp_path.iterdir())
-    run._folder.result("r1").unlink()
-    run._folder.result("r1").symlink_to(tmp_path / "private")
+    run._handle.folder.result("r1").unlink()
+    run._handle.folder.result("r1").symlink_to(tmp_path / "private")
     assert client.send("POST", f"/{run.id}/notebook").status_code == 403
 
 
 def test_a_name_in_a_journal_cannot_place_an_exported_file(client):
     run, ref = play(py("print('word ' * 9_000)")), "x/../../../stray"
     damage.rewrite(run, '"ref":"r1"', json.dumps({"ref": ref})[1:-1])
-    run._folder.result("r1").rename(run._folder.result(ref))
+    run._handle.folder.result("r1").rename(run._handle.folder.result(ref))
     name = client.send("POST", f"/{run.id}/notebook").json()["name"]
     assert [path.is_file() for path in Path(f"{name}.files").iterdir()] == [True]
     assert not list(client.root.glob("stray*"))
@@ -222,7 +222,7 @@ def test_a_run_that_cannot_be_read_hides_no_other(client, harm, words):
 def test_the_server_loads_neither_a_model_library_nor_a_snapshot(client):
     source = "class Loud:\n    def __reduce__(self): return open, ('unpickled', 'w')\nloud = Loud()"
     run = play(py(source), py("open('made', 'w')"), approval="never")
-    assert list(run._folder.variables.iterdir())
+    assert list(run._handle.folder.variables.iterdir())
     assert statuses([*client.everything(run), *client.everything(parked())]) == [200] * 8
     client.runs()
     assert not {"litellm", "tiktoken", "cloudpickle"} & set((client.root / ".jupyter/modules").read_text().split())

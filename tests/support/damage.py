@@ -6,14 +6,14 @@ from contextlib import closing
 
 def _executing(statement):
     def harm(run):
-        with closing(sqlite3.connect(run._folder.journal)) as db, db:
+        with closing(sqlite3.connect(run._handle.folder.journal)) as db, db:
             db.execute(statement)
 
     return harm
 
 
 def overwrite(run):
-    run._folder.journal.write_bytes(b"not a database" * 100)
+    run._handle.folder.journal.write_bytes(b"not a database" * 100)
 
 
 HARMS = [
@@ -25,7 +25,7 @@ HARMS = [
 
 
 def rewrite(run, old, new):
-    with closing(sqlite3.connect(run._folder.journal)) as db, db:
+    with closing(sqlite3.connect(run._handle.folder.journal)) as db, db:
         db.execute("UPDATE records SET event = replace(event, ?, ?)", (old, new))
 
 

@@ -66,7 +66,7 @@ class Table:
         outputs = executed.cells[1 + list(ROWS).index(row)].outputs
         shown = "".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)
         error = "".join(output.get("evalue", "") for output in outputs)
-        runs = [run for run in list_runs(self.folder / ".jazz") if run._state.opened.prompt == f"Row {row}."]
+        runs = [run for run in list_runs(self.folder / ".jazz") if run._handle.state.opened.prompt == f"Row {row}."]
         seen = (len(runs), self.asked[row], runs[0].status)
         match row:
             case "unchanged":
@@ -91,7 +91,7 @@ class Table:
                 status = "iteration_capped" if row == "capped" else row
                 assert seen == (1, 0, status) and status in error and "Recorded report" in shown
 
-    def _answer(self, seen):
+    def answer(self, seen):
         row = re.search(r"Row (\w+)\.", seen.said("user")[0])[1]
         self.asked[row] += 1
         if not seen.results or (row == "stalled" and seen.may_call):

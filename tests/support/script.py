@@ -16,7 +16,7 @@ def play(*replies, **settings):
 
 
 def notices(run):
-    return [item for item in Transcript.read(run._folder).items if isinstance(item, Notice)]
+    return [item for item in Transcript.read(run._handle.folder).items if isinstance(item, Notice)]
 
 
 def fired(run):

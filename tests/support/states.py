@@ -1,7 +1,7 @@
 """States for tests of the core, made without any I/O."""
 
 from jazz_nb.core.events import Call, Configured, Note, Opened, Record, Replied
-from jazz_nb.core.settings import Source, resolve
+from jazz_nb.core.settings.definitions import SettingsSource, resolve
 from jazz_nb.core.transitions import apply, begin
 
 TOOL = {
@@ -12,7 +12,7 @@ TOOL = {
 
 def new_state(**settings):
     opened = Opened(prompt="Go.", template="Go.", history=(Note(source="request", text="Go.", tokens=10),))
-    limits = resolve(Source(settings)).limits(None)
+    limits = resolve(SettingsSource(settings)).limits(None)
     config = Configured(model="mock", vision=False, limits=limits, system="Work.", tools=(TOOL,), tokens=490)
     return begin(Record(1, 0.0, opened), Record(2, 0.0, config))
 

@@ -7,7 +7,7 @@ from jazz_nb.store import journal
 
 
 def events(run):
-    return [record.event for record in journal.read(run._folder.journal)]
+    return [record.event for record in journal.read(run._handle.folder.journal)]
 
 
 def alter(path, statement, *values):
@@ -22,5 +22,5 @@ def cut(path, after):
 def cut_inside(run, step):
     """As if its process had died while that step ran."""
     started = (e.kind == "call_started" and e.step == step for e in events(run))
-    cut(run._folder.journal, list(started).index(True) + 1)
+    cut(run._handle.folder.journal, list(started).index(True) + 1)
     run._moment = None

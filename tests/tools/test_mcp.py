@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from jazz_nb import Agent, list_runs
-from jazz_nb.runtime.tools import connection
+from jazz_nb.runtime.mcp import connection
 from jazz_nb.testing import ScriptedModel
 
 from support.kernel import until

@@ -151,7 +151,7 @@ def test_what_is_no_type_is_refused_before_a_run_starts(returns):
 
 def test_a_kill_just_after_the_result_costs_no_further_request():
     run = submitting(Count, submit("Count(2)"))
-    cut(run._folder.journal, len(events(run)) - 1)
+    cut(run._handle.folder.journal, len(events(run)) - 1)
     assert Agent(model=ScriptedModel([]), namespace={"Count": Count}).resume(run.id).value == Count(2)
 
 

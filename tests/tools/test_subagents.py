@@ -181,7 +181,7 @@ def test_a_journal_that_ends_at_any_record_resumes_to_the_same_answer():
     script = [[delegate("A."), ("look", {}), delegate("B.")], delegate("C."), ("look", {}), "c", "a", "b", "Done."]
     agent = Agent(model=ScriptedModel(script), tools=[look])
     for kept in range(2, len(events(agent.run("Go.")))):
-        cut((run := agent.run("Go."))._folder.journal, kept)
+        cut((run := agent.run("Go."))._handle.folder.journal, kept)
         run = agent.resume(run.id)
         assert (run.answer, results(run)) == ("Done.", ["a", "seen", "b"]), kept
 
@@ -200,7 +200,9 @@ NESTED = [
 
 
 def test_a_sub_agents_steps_are_shown_under_the_step_that_started_it():
-    lines = [line for line in map(text.line, Transcript.read(play(*NESTED)._folder).steps) if "nothing" not in line]
+    lines = [
+        line for line in map(text.line, Transcript.read(play(*NESTED)._handle.folder).steps) if "nothing" not in line
+    ]
     shown = [(line.count("│"), re.search(r"\d+ (.{5})", line)[1]) for line in lines]
     expected = [(0, "deleg"), (1, "a = 1"), (0, "b = a"), (0, "deleg"), (1, "deleg"), (2, "c = b"), (0, "d = c")]
     assert shown == expected

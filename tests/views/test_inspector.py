@@ -12,7 +12,7 @@ from jazz_nb.store import gc, results
 from jazz_nb.store.folder import Store
 from jazz_nb.views import paging
 from jazz_nb.views.inspector import RunTable
-from jazz_nb.views.inspector.desk import Desk
+from jazz_nb.views.inspector.handler import Handler
 
 from support import damage
 from support.kernel import news, until
@@ -22,10 +22,10 @@ from support.script import play, py
 
 class Reader:
     def __init__(self, run):
-        self._run, self._desk = run, Desk([run._folder], is_table=False)
+        self._run, self._handler = run, Handler([run._handle.folder], is_table=False)
 
     def ask(self, kind, **more):
-        return json.loads(json.dumps(self._desk.answer({"type": kind, "run": self._run.id, **more})))
+        return json.loads(json.dumps(self._handler.answer({"type": kind, "run": self._run.id, **more})))
 
     def frame(self, number, tab="calls", page=0):
         return self.ask("frame", number=number, tab=tab, page=page)
@@ -134,7 +134,7 @@ def test_a_run_that_cannot_be_read_is_listed_beside_the_others(harm, words):
     good, bad = play(py("1")), play(py("1"))
     harm(bad)
     folders = Store(".jazz").runs()
-    entries = Desk(folders, is_table=True).answer({"type": "runs", "page": 0})["entries"]
+    entries = Handler(folders, is_table=True).answer({"type": "runs", "page": 0})["entries"]
     assert words in entries[0]["error"] and entries[1]["id"] == good.id
     for twin in RunTable(folders)._repr_mimebundle_()[0].values():
         assert words in twin and good.id in twin

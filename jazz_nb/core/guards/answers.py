@@ -1,11 +1,11 @@
 """Checked answers. A model can state a number that it never computed, so each figure is traced before the run ends."""
 
-from jazz_nb.core import texts, tracing
+from jazz_nb.core import prompts, tracing
 from jazz_nb.core.actions import Trace
 from jazz_nb.core.events import Ended, Note
+from jazz_nb.core.formatting import listed
 from jazz_nb.core.guards import budget
 from jazz_nb.core.state import State
-from jazz_nb.core.text import listed
 
 MOST_NAMED = 20
 
@@ -18,7 +18,7 @@ def check(state: State, ending: Ended) -> Trace | Note | Ended:
         return Trace(ending.answer, ending.status) if tracing.figures_in(ending.answer) else ending
     untraced = state.traced.untraced(ending.answer)
     if untraced and _may_ask(state):
-        return Note.saying("untraced", texts.UNTRACED.format(figures=listed(untraced, "; ", MOST_NAMED)))
+        return Note.saying("untraced", prompts.UNTRACED.format(figures=listed(untraced, "; ", MOST_NAMED)))
     return ending
 
 

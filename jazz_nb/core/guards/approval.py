@@ -1,6 +1,6 @@
 """Whether a call may run. People uninstall an agent that asks about everything, so only what is risky asks."""
 
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.actions import Assess, AwaitAnswer, Choice, RequestApproval
 from jazz_nb.core.events import CODE_ARGUMENTS, Call, CallFinished
 from jazz_nb.core.hazards import allows
@@ -25,17 +25,17 @@ def check(state: State, call: Call) -> Choice | None:
     if gate.answer:
         if gate.answer.approved:
             return None
-        return CallFinished.saying(call.step, "denied", f"{texts.DENIED} {gate.answer.note}".strip())
+        return CallFinished.saying(call.step, "denied", f"{prompts.DENIED} {gate.answer.note}".strip())
     if gate.request:
         return AwaitAnswer(gate.request)
     found = reasons(state, call)
-    return RequestApproval(call, found, state.cut_off.get(call.key) if gate.hazards else None) if found else None
+    return RequestApproval(call, found, state.interrupted.get(call.key) if gate.hazards else None) if found else None
 
 
 def reasons(state: State, call: Call) -> tuple[str, ...]:
     hazards, limits = state.gate.hazards or (), state.limits
-    if hazards and call.key in state.cut_off:  # whatever the settings say
-        return (REPEAT.format(step=state.cut_off[call.key]), *(hazard.reason for hazard in hazards))
+    if hazards and call.key in state.interrupted:  # whatever the settings say
+        return (REPEAT.format(step=state.interrupted[call.key]), *(hazard.reason for hazard in hazards))
     rules = (*limits.allow, *state.rules)
     if limits.approval == "never" or state.approves_rest or f"tool:{call.name}" in rules:
         return ()

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.actions import Ask
 from jazz_nb.core.events import Asked, Closing, Halted, Status
+from jazz_nb.core.formatting import duration, money
 from jazz_nb.core.state import State
-from jazz_nb.core.text import duration, money
 
-ITERATION_STAGES = {70: texts.CONSOLIDATE, 90: texts.FINISH}  # by the percentage used
-OTHER_STAGES = {50: texts.PACE, 80: texts.CONSOLIDATE, 90: texts.FINISH}
+ITERATION_STAGES = {70: prompts.CONSOLIDATE, 90: prompts.FINISH}  # by the percentage used
+OTHER_STAGES = {50: prompts.PACE, 80: prompts.CONSOLIDATE, 90: prompts.FINISH}
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,15 +80,17 @@ def ask(state: State) -> Ask:
     iteration = state.replies + 1
     if state.closing:
         return Ask(
-            Asked(iteration=iteration, pressure=texts.CLOSING.format(reason=state.closing.reason), may_call_tools=False)
+            Asked(
+                iteration=iteration, pressure=prompts.CLOSING.format(reason=state.closing.reason), may_call_tools=False
+            )
         )
     if state.context.just_compacted:  # a model that has just lost its history takes any nudge for the end
-        return Ask(Asked(iteration=iteration, pressure=None if state.context.gave_up else texts.CONTINUE))
+        return Ask(Asked(iteration=iteration, pressure=None if state.context.gave_up else prompts.CONTINUE))
     pressed = [budget for budget in budgets(state) if budget.stage]
     if not pressed:
         return Ask(Asked(iteration=iteration))
     worst = max(pressed, key=lambda budget: budget.stage)
-    spent = [texts.SPENT.format(name=b.name, used=b.spell(b.used), limit=b.spell(b.limit)) for b in pressed]
+    spent = [prompts.SPENT.format(name=b.name, used=b.spell(b.used), limit=b.spell(b.limit)) for b in pressed]
     stages = tuple(f"{budget.name} {budget.stage}%" for budget in pressed)
     return Ask(Asked(iteration=iteration, pressure=" ".join([*spent, worst.stages[worst.stage]]), stages=stages))
 

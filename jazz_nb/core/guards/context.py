@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jazz_nb.core import history, texts
+from jazz_nb.core import history, prompts
 from jazz_nb.core.actions import Choice, Compact, Summarize
 from jazz_nb.core.events import Entry, Note, Retrying, Turn
 from jazz_nb.core.guards import faults
@@ -20,20 +20,20 @@ SUMMARIZER_SHARE = 0.75  # of its window. The rest is for its reply, and for the
 def warn(state: State) -> Note | None:
     context = state.context
     if (
-        state.pressure < state.limits.warn_at
+        state.token_pressure < state.limits.warn_at
         or context.warned
         or context.just_compacted
         or context.gave_up
         or state.closing
     ):
         return None
-    return Note.saying("context", texts.CONTEXT_WARNING)
+    return Note.saying("context", prompts.CONTEXT_WARNING)
 
 
 def relieve(state: State) -> Choice | None:
     context, full = state.context, state.prompt_tokens + RESERVE >= TRIM_AT * state.limits.window
     if context.failures >= ATTEMPTS and not context.gave_up:
-        return Note.saying("no_compression", texts.NO_COMPRESSION)
+        return Note.saying("no_compression", prompts.NO_COMPRESSION)
     if context.fault and not context.gave_up:
         wait = faults.backoff(state, context.fault, context.failures) if context.fault.cause == "transient" else 0
         return Retrying(
@@ -42,7 +42,7 @@ def relieve(state: State) -> Choice | None:
     if context.draft:
         return _summarize(state, context.draft.cut)
     # A closing run will not use the room that a summary would buy.
-    due = full or (state.pressure >= state.limits.compact_at and not state.closing)
+    due = full or (state.token_pressure >= state.limits.compact_at and not state.closing)
     if due and not context.gave_up and (cut := _summary_cut(state, full)):
         return _summarize(state, cut)
     return _trim(state) if full else None

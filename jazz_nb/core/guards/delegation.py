@@ -1,6 +1,6 @@
 """Sub-agents. They run one at a time, so that none can spend what another is counting on."""
 
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.actions import Choice, Delegate, HandBack
 from jazz_nb.core.events import Call, CallFinished, Ended
 from jazz_nb.core.guards import budget, offload
@@ -14,7 +14,7 @@ ENDS_THE_RUN = ("stopped", "timed_out", "failed")  # a resume then goes on insid
 
 def start(state: State, call: Call) -> Choice:
     if budget.consolidating(state):
-        return CallFinished.saying(call.step, "skipped", texts.NO_MORE_SUB_AGENTS)
+        return CallFinished.saying(call.step, "skipped", prompts.NO_MORE_SUB_AGENTS)
     return Delegate(call, ITERATIONS, without=("submit", TOOL) if state.depth + 1 >= DEPTH else ("submit",))
 
 
@@ -24,4 +24,4 @@ def hand_back(parent: State, ended: Ended) -> Choice:
     call, allowance = parent.waiting[0], offload.allowance(parent)
     if ended.status == "done":
         return HandBack(call, "ok", ended.answer, allowance)
-    return HandBack(call, "error", texts.UNFINISHED.format(status=ended.status, report=ended.answer), allowance)
+    return HandBack(call, "error", prompts.UNFINISHED.format(status=ended.status, report=ended.answer), allowance)

@@ -1,8 +1,8 @@
 """What to do about a request that got no reply: wait and retry, believe a smaller window, or give up."""
 
 from jazz_nb.core.events import Faulted, Halted, Retrying, WindowLearned
+from jazz_nb.core.formatting import duration
 from jazz_nb.core.state import State
-from jazz_nb.core.text import duration
 
 TRIES = 10
 FIRST_WAIT, LONGEST_WAIT = 1.0, 30.0  # seconds

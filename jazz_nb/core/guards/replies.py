@@ -1,11 +1,11 @@
 """A reply without calls is the answer, unless it is empty or was meant to be a call."""
 
-from jazz_nb.core import calls, prose, texts
+from jazz_nb.core import admission, prompts, text_calls
 from jazz_nb.core.events import Closing, Ended, Event, Extracted, Halted, Note, Replied
+from jazz_nb.core.formatting import fenced
 from jazz_nb.core.model import Completion
 from jazz_nb.core.report import report, with_next_step
 from jazz_nb.core.state import State
-from jazz_nb.core.text import fenced
 
 
 def conclude(state: State) -> Event | None:
@@ -14,39 +14,43 @@ def conclude(state: State) -> Event | None:
     if state.closing:
         return _closed(state, state.closing, reply)
     if state.value:
-        return Ended(status="done", answer=f"{prose.spoken(reply.text)}\n\n{fenced(state.value.shown)}".strip())
+        return Ended(status="done", answer=f"{text_calls.spoken(reply.text)}\n\n{fenced(state.value.shown)}".strip())
     if reply.calls:
         return None
-    if not (answer := prose.spoken(reply.text)):
+    if not (answer := text_calls.spoken(reply.text)):
         if state.asked_again in ("empty", "unsubmitted"):
             return Halted(status="empty", reason="The model's reply was empty, although it had been asked again.")
-        return Note.saying("empty", texts.EMPTY)
+        return Note.saying("empty", prompts.EMPTY)
     if verdict := _call_as_text(state, reply):
         return verdict
     if "submit" not in state.tools:
         return Ended(status="done", answer=answer)
     if state.asked_again == "unsubmitted":
         return Halted(status="stalled", reason="The model answered twice without submitting a result.")
-    return Note.saying("unsubmitted", texts.UNSUBMITTED)
+    return Note.saying("unsubmitted", prompts.UNSUBMITTED)
 
 
 def _call_as_text(state: State, reply: Replied) -> Note | Extracted | None:
     tools = state.config.tools
-    meant_to_act = prose.needs_reminder(reply.text, tools)
+    meant_to_act = text_calls.needs_reminder(reply.text, tools)
     if meant_to_act and state.asked_again not in ("prose", "unsubmitted"):
-        return Note.saying("prose", texts.NO_BLOCK if state.config.protocol == "code" else texts.PROSE)
+        return Note.saying("prose", prompts.NO_BLOCK if state.config.protocol == "code" else prompts.PROSE)
     if meant_to_act or state.asked_again == "prose":
-        written = prose.calls_in(reply.text, tools, cut_off=reply.cut_off)
+        written = text_calls.calls_in(reply.text, tools, cut_off=reply.cut_off)
         return (
-            Extracted(calls=calls.admit(state, Completion(calls=written, cut_off=reply.cut_off))) if written else None
+            Extracted(calls=admission.admit(state, Completion(calls=written, cut_off=reply.cut_off)))
+            if written
+            else None
         )
     return None
 
 
 def _closed(state: State, closing: Closing, reply: Replied) -> Ended:
-    answer = prose.spoken(reply.text)
+    answer = text_calls.spoken(reply.text)
     tools = state.config.tools
-    is_call = prose.needs_reminder(reply.text, tools) and prose.calls_in(reply.text, tools, cut_off=reply.cut_off)
+    is_call = text_calls.needs_reminder(reply.text, tools) and text_calls.calls_in(
+        reply.text, tools, cut_off=reply.cut_off
+    )
     if answer and not (reply.calls or is_call):
         return Ended(status=closing.status, answer=with_next_step(state, answer, closing.status, closing.reason))
     return Ended(status=closing.status, answer=report(state, closing.status, closing.reason))

@@ -26,7 +26,7 @@ from dataclasses import dataclass
 
 from jazz_nb.core.events import TracedFigure
 from jazz_nb.core.tracing.figures import Figure, figures_in
-from jazz_nb.core.tracing.readings import Moment
+from jazz_nb.core.tracing.readings import DateOrTime
 from jazz_nb.core.tracing.sightings import Sightings
 
 __all__ = ["Figure", "Passage", "figures_in", "trace"]
@@ -37,14 +37,14 @@ class Passage:
     pieces: Iterable[str]  # cut between words
     step: int | None = None
     typed: bool = False  # by the model
-    choices: frozenset[float | Moment] = frozenset()
+    choices: frozenset[float | DateOrTime] = frozenset()
 
 
 def trace(figures: Sequence[Figure], passages: Iterable[Passage]) -> list[TracedFigure]:
     """Return the verdict on each figure, in order. Those that turn out to need no source are left out."""
     sightings = Sightings(reading for figure in figures for reading in figure.readings)
     read: list[Passage] = []
-    choices: set[float | Moment] = set()
+    choices: set[float | DateOrTime] = set()
     for passage in passages:
         for piece in passage.pieces:
             sightings.note(piece, len(read))
@@ -55,7 +55,7 @@ def trace(figures: Sequence[Figure], passages: Iterable[Passage]) -> list[Traced
 
 
 def _verdict(
-    figure: Figure, sightings: Sightings, read: Sequence[Passage], choices: set[float | Moment]
+    figure: Figure, sightings: Sightings, read: Sequence[Passage], choices: set[float | DateOrTime]
 ) -> TracedFigure | None:
     firsts = [first for first in map(sightings.first, figure.readings) if first is not None]
     if firsts and not read[min(firsts)].typed:

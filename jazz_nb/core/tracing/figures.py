@@ -7,7 +7,7 @@ from typing import cast
 from jazz_nb.core.tracing import exempt, moments, quantities
 from jazz_nb.core.tracing.moments import DATE, TIME, YEAR
 from jazz_nb.core.tracing.quantities import EXPONENT, NUMERAL, UNIT, Hedge
-from jazz_nb.core.tracing.readings import Interval, Moment, Reading, Word
+from jazz_nb.core.tracing.readings import DateOrTime, Identifier, Interval, Reading
 
 SMALL = 10  # anyone can count this far by looking
 
@@ -76,7 +76,7 @@ def figures_in(answer: str, request: str = "") -> list[Figure]:
 def _figure(match: re.Match[str], units: _StatedUnits) -> Figure | None:
     if place := match["place"]:
         place = place.rstrip(".,;:!?")
-        return Figure(match.start(), match.start() + len(place), (Word(place.lower()),), is_name=True)
+        return Figure(match.start(), match.start() + len(place), (Identifier(place.lower()),), is_name=True)
     if match["date"]:
         return Figure(*match.span("date"), _date(match["date"]))
     if match["time"]:
@@ -101,7 +101,7 @@ def _time(match: re.Match[str]) -> tuple[Reading, ...]:
         return (time,)
     ends_a_range = match.string.endswith((":00–", ":00-", ":00 to ", ":00 and "), 0, match.start())
     hours = [int(hour), int(hour) - 1] if ends_a_range else [int(hour)]
-    return time, *(reading for each in hours for reading in (Moment(f"{each}:*:*"), Interval(each, each)))
+    return time, *(reading for each in hours for reading in (DateOrTime(f"{each}:*:*"), Interval(each, each)))
 
 
 def _quantity(match: re.Match[str], units: _StatedUnits) -> Figure | None:
@@ -129,7 +129,7 @@ def _quantity(match: re.Match[str], units: _StatedUnits) -> Figure | None:
     if re.fullmatch(YEAR, match["numeral"], re.VERBOSE):
         readings = _year(int(match["numeral"]), is_decade=unit == "s") + (readings if hedge else readings[:1])
     if match["ending"] in ("st", "nd", "rd", "th"):
-        readings.append(Moment(f"*-*-{first.value:.0f}"))
+        readings.append(DateOrTime(f"*-*-{first.value:.0f}"))
     exactly = tuple(round(first.value * factor, 12) for factor in factors)
     return Figure(start, end, tuple(readings), exactly)
 
@@ -142,7 +142,7 @@ def _hedge(text: str, start: int, end: int) -> Hedge:
 
 
 def _year(year: int, is_decade: bool) -> list[Reading]:
-    return [Moment(f"{year + later}-*-*") for later in range(10 if is_decade else 1)]
+    return [DateOrTime(f"{year + later}-*-*") for later in range(10 if is_decade else 1)]
 
 
 def _identifier(match: re.Match[str]) -> Figure | None:
@@ -151,4 +151,4 @@ def _identifier(match: re.Match[str]) -> Figure | None:
     if sum(map(str.isdigit, word)) < 2 or _TERM.fullmatch(word):
         return None
     without_v = re.sub(r"^v(?=\d)", "", word)
-    return Figure(*match.span(), (Word(without_v),), is_name=bool(_NAME.fullmatch(match["word"])))
+    return Figure(*match.span(), (Identifier(without_v),), is_name=bool(_NAME.fullmatch(match["word"])))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from jazz_nb.core.tracing.readings import Moment
+from jazz_nb.core.tracing.readings import DateOrTime
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _MONTH = r"""(?: Jan(?:uary)? | Feb(?:ruary)? | Mar(?:ch)? | Apr(?:il)? | May | June? | July? | Aug(?:ust)?
@@ -25,19 +25,19 @@ TIME = r"""(?:
 _MOMENT = re.compile(rf"(?<!\d)(?:(?P<date>{DATE})|{TIME})", re.VERBOSE)
 
 
-def of_date(written: str) -> list[Moment]:
+def of_date(written: str) -> list[DateOrTime]:
     """Return the dates that this can be. Whether 3/4/2015 starts with the day or the month is anyone's guess."""
-    return [Moment("-".join(map(str, parts))) for parts in _dates(written)]
+    return [DateOrTime("-".join(map(str, parts))) for parts in _dates(written)]
 
 
-def of_time(written: str) -> Moment:
-    return Moment(":".join(map(str, _clock(written))))
+def of_time(written: str) -> DateOrTime:
+    return DateOrTime(":".join(map(str, _clock(written))))
 
 
-def seen_in(text: str) -> Iterator[Moment]:
+def seen_in(text: str) -> Iterator[DateOrTime]:
     """Yield the dates and times of a result, each also as it reads when it is told less exactly."""
     for written, is_date in {(match[0], bool(match["date"])) for match in _MOMENT.finditer(text)}:
-        yield from map(Moment, _rough_dates(written) if is_date else _rough_times(written))
+        yield from map(DateOrTime, _rough_dates(written) if is_date else _rough_times(written))
 
 
 def _rough_dates(written: str) -> Iterator[str]:

@@ -10,16 +10,16 @@ class Interval(NamedTuple):
     high: float
 
 
-class Moment(NamedTuple):
+class DateOrTime(NamedTuple):
     """A date or a time, with `*` for each part that is left open, such as `*-3-4` or `14:5:*`."""
 
     pattern: str
 
 
-class Word(NamedTuple):
+class Identifier(NamedTuple):
     """An identifier, in lower case."""
 
     text: str
 
 
-Reading = Interval | Moment | Word
+Reading = Interval | DateOrTime | Identifier

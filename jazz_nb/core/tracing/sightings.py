@@ -8,7 +8,7 @@ from functools import partial
 from math import inf, nextafter
 
 from jazz_nb.core.tracing import moments, quantities
-from jazz_nb.core.tracing.readings import Interval, Moment, Reading, Word
+from jazz_nb.core.tracing.readings import DateOrTime, Identifier, Interval, Reading
 
 SHORT_HASH = 7  # characters, as git shortens one
 
@@ -25,15 +25,15 @@ class Sightings:
 
     def __init__(self, wanted: Iterable[Reading]) -> None:
         edges: set[float] = set()
-        self._moments: set[Moment] = set()
-        self._words: dict[str, set[Word]] = defaultdict(set)  # by a part that is quick to look for
+        self._moments: set[DateOrTime] = set()
+        self._words: dict[str, set[Identifier]] = defaultdict(set)  # by a part that is quick to look for
         for reading in wanted:
             match reading:
                 case Interval(low, high):
                     edges |= {low, nextafter(high, inf)}
-                case Moment():
+                case DateOrTime():
                     self._moments.add(reading)
-                case Word(text):
+                case Identifier(text):
                     self._words[max(_ATOM.findall(text), key=_rarity)[:SHORT_HASH]].add(reading)
         self._edges = sorted(edges)
         self._first_in_cell = [inf] * (len(edges) + 1)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from jazz_nb.core import history
 from jazz_nb.core.events import Call
 from jazz_nb.core.tracing import Passage, moments
-from jazz_nb.core.tracing.readings import Moment
+from jazz_nb.core.tracing.readings import DateOrTime
 
 CHOICE_DIGITS = 2  # people choose 30, 0.25 and 1,500, but not 812.44
 
@@ -33,7 +33,7 @@ def passage(call: Call, failed: bool) -> Passage:
     return Passage([text], call.step, typed=True, choices=choices)
 
 
-def _choices(numbers: Iterable[float], text: str, filters: Iterable[str]) -> frozenset[float | Moment]:
+def _choices(numbers: Iterable[float], text: str, filters: Iterable[str]) -> frozenset[float | DateOrTime]:
     rounds = {abs(number) for number in [*numbers, *map(float, _IN_A_QUERY.findall(text))] if _is_round(number)}
     rests = {round(1 - share, 12) for share in rounds if share < 1}  # a test set of 0.2 leaves 80%
     return frozenset([*rounds, *rests, *moments.seen_in("\n".join(filters))])

@@ -4,7 +4,7 @@ import re
 import shlex
 from itertools import islice, product
 
-from jazz_nb.core.hazards import UNKNOWN_ARGUMENT, Kind
+from jazz_nb.core.hazards import UNKNOWN_ARGUMENT, HazardKind
 from jazz_nb.kernel.risk import items, objects
 from jazz_nb.kernel.risk.findings import Judge
 from jazz_nb.kernel.risk.libraries import Effect
@@ -113,7 +113,7 @@ def _overwrites(name: str, keyword: str, value: Value) -> bool:
     return keyword.startswith("overwrite_") and may_be_true(value)
 
 
-def each(judge: Judge, kind: Kind, subject: Value, reason: str) -> None:
+def each(judge: Judge, kind: HazardKind, subject: Value, reason: str) -> None:
     for spelling in spellings(subject):
         judge.findings.add(kind, spelling, reason)
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any, Protocol
 
-from jazz_nb.core.hazards import Hazard, Kind
-from jazz_nb.core.text import one_line, printable
+from jazz_nb.core.formatting import one_line, printable
+from jazz_nb.core.hazards import Hazard, HazardKind
 from jazz_nb.kernel.risk import objects
 from jazz_nb.kernel.risk.lifting import Lifter
 from jazz_nb.kernel.risk.scopes import Scope
@@ -24,7 +24,7 @@ class TooMuch(Exception):
 
 class Findings:
     def __init__(self, namespace: dict[str, Any], users: Collection[str]) -> None:
-        self.hazards: dict[tuple[Kind, str, str], Hazard] = {}
+        self.hazards: dict[tuple[HazardKind, str, str], Hazard] = {}
         self.reads: set[str] = set()
         self.binds: set[str] = set()
         self.paths: set[str] = set()
@@ -42,7 +42,7 @@ class Findings:
         if self._work > MOST_WORK:
             raise TooMuch
 
-    def add(self, kind: Kind, subject: str, reason: str) -> None:
+    def add(self, kind: HazardKind, subject: str, reason: str) -> None:
         """`reason` may have a `{}` for the subject, of which it shows as much as is known."""
         subject = mask(subject).encode(errors="replace").decode()  # a journal cannot hold a lone surrogate
         quote = printable(one_line(subject.replace(HOLE, "…"), LONGEST_QUOTE))
@@ -50,7 +50,7 @@ class Findings:
         hazard = Hazard(kind=kind, subject="" if HOLE in subject else subject, reason=reason)
         self.hazards.setdefault((kind, hazard.subject, "" if hazard.subject else reason), hazard)
 
-    def has(self, kind: Kind) -> bool:
+    def has(self, kind: HazardKind) -> bool:
         return any(hazard.kind == kind for hazard in self.hazards.values())
 
     def bind(self, name: str, reason: str | None = "replaces your variable {}") -> None:

@@ -11,8 +11,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from jazz_nb.core import scene_texts
-from jazz_nb.kernel.keep.kinds import is_a
+from jazz_nb.core import prompts
+from jazz_nb.kernel.snapshots.kinds import is_a
 from jazz_nb.kernel.variables import column_list, label
 
 Tables = dict[str, list[str]]
@@ -49,11 +49,11 @@ def tables(value: Any) -> Tables | None:
 
 def summary(found: Tables) -> str:
     if not found:
-        return scene_texts.NO_TABLES
+        return prompts.NO_TABLES
     shown = [f"{label(name)} ({column_list(columns)})" for name, columns in list(found.items())[:MOST_TABLES]]
     if len(found) > MOST_TABLES:
         shown.append(f"and {len(found) - MOST_TABLES:,} more")
-    return scene_texts.TABLES.format(tables=", ".join(shown))
+    return prompts.TABLES.format(tables=", ".join(shown))
 
 
 def sqlite_file(path: Path) -> Tables:

@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from jazz_nb.core import scene_texts
+from jazz_nb.core import prompts
 from jazz_nb.kernel.scene import databases, headers, mentions
 from jazz_nb.kernel.scene.deadline import Deadline
 from jazz_nb.kernel.variables import column_list
@@ -60,9 +60,9 @@ def _delimited(path: Path) -> str:
     delimiter = _delimiter(text)
     phrases = headers.described(_rows(text, delimiter))
     if phrases and delimiter != ",":
-        phrases.insert(0, scene_texts.DELIMITER.format(delimiter=delimiter))
+        phrases.insert(0, prompts.DELIMITER.format(delimiter=delimiter))
     if phrases and encoding not in ("ascii", "utf_8"):
-        phrases.insert(0, scene_texts.ENCODING.format(encoding=encoding))
+        phrases.insert(0, prompts.ENCODING.format(encoding=encoding))
     return ", ".join(phrases)
 
 
@@ -95,7 +95,7 @@ def _json_lines(path: Path) -> str:
         with suppress(ValueError):
             record = json.loads(line)
             keys |= dict.fromkeys(record if isinstance(record, dict) else ())
-    return scene_texts.COLUMNS.format(names=column_list(list(keys))) if keys else ""
+    return prompts.COLUMNS.format(names=column_list(list(keys))) if keys else ""
 
 
 def _head(path: Path) -> tuple[str, str]:
@@ -115,7 +115,7 @@ def _arrow(path: Path) -> str:
 
     with path.open("rb") as file:
         schema = ipc.open_file(file).schema if path.suffix.lower() == ".feather" else parquet.read_schema(file)
-    return scene_texts.COLUMNS.format(names=column_list(schema.names, schema.types))
+    return prompts.COLUMNS.format(names=column_list(schema.names, schema.types))
 
 
 def _workbook(path: Path) -> str:
@@ -126,9 +126,7 @@ def _workbook(path: Path) -> str:
     import openpyxl  # type: ignore[import-untyped]
 
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
-        sheets = [
-            scene_texts.SHEET.format(name=sheet.title, text=_sheet(sheet)) for sheet in book.worksheets[:MOST_SHEETS]
-        ]
+        sheets = [prompts.SHEET.format(name=sheet.title, text=_sheet(sheet)) for sheet in book.worksheets[:MOST_SHEETS]]
         more = len(book.worksheets) - MOST_SHEETS
     return "; ".join([*sheets, f"and {more} more"] if more > 0 else sheets)
 
@@ -139,7 +137,7 @@ def _sheet(sheet: Any) -> str:
     rows = [["" if cell is None else str(cell) for cell in row] for row in cells]
     width = max((index + 1 for row in rows for index, cell in enumerate(row) if cell), default=0)
     padded = [[*row, *[""] * width][:width] for row in rows]
-    return ", ".join(headers.described(padded)) or scene_texts.EMPTY
+    return ", ".join(headers.described(padded)) or prompts.EMPTY
 
 
 def _sqlite(path: Path) -> str:

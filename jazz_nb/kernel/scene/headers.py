@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from enum import IntEnum
 from itertools import pairwise
 
-from jazz_nb.core import scene_texts
-from jazz_nb.core.text import plural
+from jazz_nb.core import prompts
+from jazz_nb.core.formatting import plural
 from jazz_nb.kernel.variables import column_list
 
 Row = Sequence[str]
@@ -39,9 +39,9 @@ def described(rows: Sequence[Row]) -> list[str]:
     width = usual_width(rows)
     start = next((index for index, row in enumerate(rows) if _spans(row, width)), None)
     if start is None or not _is_header(rows[start], [row for row in rows[start + 1 :] if len(row) == width]):
-        return [scene_texts.NO_HEADER.format(columns=plural(width, "column"))]
-    title = [scene_texts.TITLE.format(lines=plural(start, "row"))] if start else []
-    return [*title, scene_texts.COLUMNS.format(names=column_list(rows[start]))]
+        return [prompts.NO_HEADER.format(columns=plural(width, "column"))]
+    title = [prompts.TITLE.format(lines=plural(start, "row"))] if start else []
+    return [*title, prompts.COLUMNS.format(names=column_list(rows[start]))]
 
 
 def usual_width(rows: Sequence[Row]) -> int:

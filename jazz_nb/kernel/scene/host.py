@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
-from jazz_nb.core import scene_texts
+from jazz_nb.core import prompts
 from jazz_nb.kernel.scene import mentions
 from jazz_nb.runtime.secrets import mask
 
@@ -34,14 +34,14 @@ _LIBRARIES = {
 def libraries() -> str:
     """The data libraries that are installed, each with its major and minor version. None is imported."""
     found = " ".join(filter(None, map(_installed, _LIBRARIES)))
-    return scene_texts.LIBRARIES.format(libraries=found) if found else ""
+    return prompts.LIBRARIES.format(libraries=found) if found else ""
 
 
 def today() -> str:
     """The date and the time zone. The time of day would keep any two requests from sharing a prefix."""
     now = datetime.now().astimezone()
     zone = "UTC" if now.tzname() == "UTC" else f"{now:%Z} (UTC{now:%z})"
-    return scene_texts.TODAY.format(now=now, zone=zone)
+    return prompts.TODAY.format(now=now, zone=zone)
 
 
 def folder() -> str:
@@ -56,7 +56,7 @@ def folder() -> str:
         shown.append("and many more")
     elif len(names) > MOST_LISTED:
         shown.append(f"and {len(names) - MOST_LISTED} more")
-    return scene_texts.FOLDER.format(path=Path.cwd(), names=", ".join(shown) or scene_texts.EMPTY)
+    return prompts.FOLDER.format(path=Path.cwd(), names=", ".join(shown) or prompts.EMPTY)
 
 
 def _installed(module: str) -> str | None:

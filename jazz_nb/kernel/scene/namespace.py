@@ -8,12 +8,12 @@ from fractions import Fraction
 from itertools import islice
 from typing import Any
 
-from jazz_nb.core import scene_texts
+from jazz_nb.core import prompts
 from jazz_nb.kernel import variables
-from jazz_nb.kernel.keep import kinds
 from jazz_nb.kernel.scene import databases, lazy
 from jazz_nb.kernel.scene.deadline import Deadline
 from jazz_nb.kernel.shell import Namespace
+from jazz_nb.kernel.snapshots import kinds
 
 MOST_KEYS = 12
 LONGEST_NUMBER = 40  # characters
@@ -40,11 +40,11 @@ def descriptions(namespace: Namespace, users: Set[str], request: str, deadline: 
         value = found[name]
         first = first_names.setdefault(id(value), name)
         if first != name and kinds.has_identity(value):
-            text = scene_texts.ALIAS.format(name=first)
+            text = prompts.ALIAS.format(name=first)
         else:
             is_secret = _looks_secret(name) or (id(value) in secrets and not _is_shared(value))
             text = _describe(value, is_secret, deadline)
-        yield f"- {name if name in users else scene_texts.AGENTS_OWN.format(name=name)}: {text}"
+        yield f"- {name if name in users else prompts.AGENTS_OWN.format(name=name)}: {text}"
 
 
 def _modules(modules: Namespace) -> Iterator[str]:
@@ -66,13 +66,13 @@ def _describe(value: Any, is_secret: bool, deadline: Deadline) -> str:
         if value is None:
             return "None"
         if type(value) in _NUMBERS or kinds.is_a(value, "numpy", "number", "bool_"):
-            return f"{kind} {scene_texts.MASKED}" if is_secret else _number(kind, value)
+            return f"{kind} {prompts.MASKED}" if is_secret else _number(kind, value)
         if issubclass(type(value), dict) and not is_secret and (keys := _keys(value)):
             return f"{variables.describe(value)}, keys {keys}"
         if (tables := databases.tables(value)) is not None:
             return f"{kind}, {databases.summary(tables)}"
         if columns := lazy.columns(value, deadline):
-            return f"{kind}, {scene_texts.COLUMNS.format(names=columns)}"
+            return f"{kind}, {prompts.COLUMNS.format(names=columns)}"
     return variables.describe(value, variables.label)
 
 

@@ -8,7 +8,7 @@ from functools import wraps
 from itertools import chain
 from typing import Any
 
-from jazz_nb.core import scene_texts
+from jazz_nb.core import prompts
 from jazz_nb.kernel.tables.options import (
     EDGE_ROWS,
     LONGEST_TEXT,
@@ -58,7 +58,7 @@ def styler(module: Any, users: UsersOptions) -> Iterator[Replacement]:
     def text(table: Any) -> str:
         with _pandas_context(users, {"styler.render.max_rows": rows_shown(table.data)}):
             lines: str = table.to_string(delimiter=" | ").rstrip("\n")
-        size = scene_texts.TABLE_SIZE.format(rows=len(table.index), columns=len(table.columns))
+        size = prompts.TABLE_SIZE.format(rows=len(table.index), columns=len(table.columns))
         return f"{lines}\n{size}" if len(table.index) > MOST_ROWS else lines
 
     yield module.Styler, "__repr__", text

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from jazz_nb.core import model_names
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.model import Completion, Facts, Model
-from jazz_nb.core.settings import Price, Settings
+from jazz_nb.core.settings import trust
+from jazz_nb.core.settings.definitions import Price, Settings
 from jazz_nb.runtime.models import local, providers
 from jazz_nb.runtime.models.providers import PROVIDERS
 
@@ -54,12 +54,12 @@ class Models:
 
     def prepare(self) -> None:
         for model in (self.main, *self.summarizers):
-            model._prepare()
+            model.prepare()
 
     def cost(self, model: Model, reply: Completion) -> float | None:
         """The user's price is the main model's, and stands in for that of a summarizer that has none."""
-        facts = model._facts()
-        if self.price and (facts.name == self.main._facts().name or not facts.priced):
+        facts = model.facts()
+        if self.price and (facts.name == self.main.facts().name or not facts.priced):
             return self.price.of(reply.usage, reply.cache_writes)
         return reply.cost
 
@@ -73,7 +73,7 @@ def connect(settings: Settings) -> Models:
 def _connect(model: str | Model, settings: Settings, why_local: str = "") -> Model:
     if isinstance(model, Model):
         return model
-    if model_names.provider(model) == "local":
+    if trust.provider(model) == "local":
         return local.Local(model, settings, why_local)
     from jazz_nb.runtime.models.litellm import LiteLLM  # takes seconds
 
@@ -81,17 +81,17 @@ def _connect(model: str | Model, settings: Settings, why_local: str = "") -> Mod
 
 
 def _summarizers(main: Model, settings: Settings) -> list[Model]:
-    facts = main._facts()
+    facts = main.facts()
     if (chosen := settings.summary_model) is not None:
         shares = isinstance(chosen, Model) or _provider_of(chosen) == facts.provider
         return [_connect(chosen, settings if shares else replace(settings, api_base=None))]
     small = PROVIDERS[facts.provider].small if facts.provider in PROVIDERS and not facts.address else None
     # A key may not be allowed the small model that we pick, so the main one backs it up.
-    return [*([_connect(small, settings)] if small and small != facts.name else []), main._summarizer()]
+    return [*([_connect(small, settings)] if small and small != facts.name else []), main.summarizer()]
 
 
 def _provider_of(name: str) -> str:
-    if model_names.provider(name) == "local":
+    if trust.provider(name) == "local":
         return "local"
     from jazz_nb.runtime.models.litellm import route
 

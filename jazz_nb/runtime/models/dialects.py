@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from jazz_nb.core.events import Json
-from jazz_nb.core.model import Request
+from jazz_nb.core.model import ModelRequest
 
 ISSUER = "issued_by"  # in a reply's extra fields: the provider that can read its signatures
 SIGNED = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
@@ -22,7 +22,7 @@ _CLAUDE_HOSTS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")
 _CACHED = {"type": "ephemeral"}
 
 
-def messages(request: Request, provider: str, model: str, refused: Collection[str]) -> list[Json]:
+def messages(request: ModelRequest, provider: str, model: str, refused: Collection[str]) -> list[Json]:
     sent = [_readable(message, provider) if ISSUER in message else message for message in request.messages]
     if refused:
         sent = [{key: value for key, value in message.items() if key not in refused} for message in sent]

@@ -14,9 +14,18 @@ from urllib.parse import urlsplit
 from jazz_nb.core import code_protocol
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Faulted, Json
-from jazz_nb.core.model import Completion, Delta, Facts, Model, RawCall, Request
-from jazz_nb.core.settings import Settings
-from jazz_nb.runtime.models import deltas, dialects, faults, probes, replies, tokens, truncation, unlogged, written
+from jazz_nb.core.model import Completion, Delta, Facts, Model, ModelRequest, RawCall
+from jazz_nb.core.settings.definitions import Settings
+from jazz_nb.runtime.models import (
+    dialects,
+    litellm_logging,
+    probes,
+    provider_errors,
+    responses,
+    text_protocol,
+    tokens,
+    truncation,
+)
 from jazz_nb.runtime.models.environment import environment
 from jazz_nb.runtime.models.providers import PROVIDERS, address_in_environment
 
@@ -30,7 +39,7 @@ with environment("LITELLM_MODE", "PRODUCTION"):  # else it loads whatever .env i
     from litellm.main import responses_api_bridge_check
 
 litellm.suppress_debug_info = True
-logging.getLogger("LiteLLM").addFilter(unlogged.is_wanted)
+logging.getLogger("LiteLLM").addFilter(litellm_logging.is_wanted)
 
 IDLE_TIMEOUT = 600  # seconds without a byte. A reasoning model can be silent for minutes
 OLLAMA = "ollama_chat"
@@ -39,7 +48,7 @@ SELF_HOSTED = ("openai", "hosted_vllm", "llamafile", "lm_studio")  # with an add
 DROP_STALE_THINKING = {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
 
 
-class _Unlogged(unlogged.Unlogged, Logging):  # type: ignore[misc]
+class _Unlogged(litellm_logging.Unlogged, Logging):  # type: ignore[misc]
     pass
 
 
@@ -70,7 +79,7 @@ class LiteLLM(Model):
         facts = Facts(label or name, self._provider, settings.api_base or address_in_environment(self._provider))
         self._known = self._ask_ollama(facts) if self._provider == OLLAMA else self._look_up(self._with_key(facts))
         is_ollama = self._provider == OLLAMA or urlsplit(facts.address).netloc.endswith(":11434")
-        self._watch = truncation.Watch(facts.name) if is_ollama else None
+        self._watch = truncation.TruncationCheck(facts.name) if is_ollama else None
 
     def _ask_ollama(self, facts: Facts) -> Facts:
         facts = probes.ollama(replace(facts, address=facts.address or probes.OLLAMA), self._model)
@@ -78,7 +87,7 @@ class LiteLLM(Model):
         return facts
 
     def _with_key(self, facts: Facts) -> Facts:
-        key = os.environ.get(faults.key_variable(self._provider), "")
+        key = os.environ.get(provider_errors.key_variable(self._provider), "")
         if key != key.strip():  # a line's end, from the file that it was read from, is illegal in a header
             self._fixed.setdefault("api_key", key.strip())
         if key.strip() or litellm.api_key or self._provider not in PROVIDERS:  # the others may log in by other means
@@ -110,7 +119,7 @@ class LiteLLM(Model):
             return facts
         if self._settings.reasoning_effort:  # else it is dropped for a model that litellm does not know
             self._fixed["allowed_openai_params"] = ["reasoning_effort"]
-        key = self._fixed.get("api_key") or os.environ.get(faults.key_variable(self._provider))
+        key = self._fixed.get("api_key") or os.environ.get(provider_errors.key_variable(self._provider))
         return probes.llama_server(facts, key)
 
     def _uses_responses(self) -> bool:
@@ -124,15 +133,15 @@ class LiteLLM(Model):
         )
         return self._provider in ("openai", "azure") and info.get("mode") == "responses"
 
-    def _facts(self) -> Facts:
+    def facts(self) -> Facts:
         return self._known
 
-    def _summarizer(self) -> Model:
+    def summarizer(self) -> Model:
         return LiteLLM(self._name, replace(self._settings, stream=False, reasoning_effort=None), label=self._known.name)
 
-    def _answer(self, request: Request) -> Iterator[Delta | Completion | Faulted]:
+    def answer(self, request: ModelRequest) -> Iterator[Delta | Completion | Faulted]:
         if self._known.lacks_key:  # litellm would send the prompt to find that out
-            yield Faulted(cause="fatal", text=faults.no_key(self._known))
+            yield Faulted(cause="fatal", text=provider_errors.no_key(self._known))
             return
         while True:
             try:
@@ -140,34 +149,34 @@ class LiteLLM(Model):
             except Exception as error:
                 if self._adapt_to(error, request):
                     continue
-                yield faults.diagnose(error, self._known)
+                yield provider_errors.diagnose(error, self._known)
             else:
                 yield (self._watch and self._watch.check(request, reply.usage.input_tokens)) or reply
             return
 
-    def _adapt_to(self, error: Exception, request: Request) -> bool:
+    def _adapt_to(self, error: Exception, request: ModelRequest) -> bool:
         """Whether the refusal has shown another way to ask, which then holds for the rest of the run. They are few."""
-        if request.tools and self._known.takes_tools is not False and faults.refuses_tools(error):
+        if request.tools and self._known.takes_tools is not False and provider_errors.refuses_tools(error):
             self._known = replace(self._known, takes_tools=False)
-        elif "thinking" not in self._fixed and faults.refuses_stale_thinking(error):
+        elif "thinking" not in self._fixed and provider_errors.refuses_stale_thinking(error):
             self._fixed["thinking"] = DROP_STALE_THINKING
-        elif fields := faults.refused_fields(error) - self._refused:
+        elif fields := provider_errors.refused_fields(error) - self._refused:
             self._refused |= fields
         else:
             return False
         return True
 
-    def _exchange(self, request: Request) -> Generator[Delta, None, Completion]:
+    def _exchange(self, request: ModelRequest) -> Generator[Delta, None, Completion]:
         as_text = bool(request.tools) and self._known.takes_tools is False
-        options = self._options(written.request(request) if as_text else request)
+        options = self._options(text_protocol.request(request) if as_text else request)
         if as_text:
-            options["stop"] = [written.STOP]
+            options["stop"] = [text_protocol.STOP]
         response, calls = (yield from _streamed(options, request)) if self._settings.stream else _whole(options)
-        reply = replies.read(response, calls, request, self._issuer)
+        reply = responses.read(response, calls, request, self._issuer)
         reply = replace(reply, cost=self._cost(response, reply))
-        return written.completion(reply, request) if as_text else reply
+        return text_protocol.completion(reply, request) if as_text else reply
 
-    def _options(self, request: Request) -> Json:
+    def _options(self, request: ModelRequest) -> Json:
         options: Json = {
             "model": self._name,
             "messages": dialects.messages(request, self._issuer, self._model, self._refused),
@@ -194,7 +203,7 @@ class LiteLLM(Model):
             reply.usage.input_tokens,
             reply.usage.output_tokens,
             custom_llm_provider=self._provider,
-            usage_object=response.usage if replies.is_metered(response) else None,
+            usage_object=response.usage if responses.is_metered(response) else None,
         )
         return float(sum(costs))
 
@@ -215,13 +224,13 @@ def _complete(**options: Any) -> Any:
 def _whole(options: Json) -> tuple[Any, list[RawCall]]:
     response = _complete(**options)
     calls = (response.choices[0].message.tool_calls or []) if response.choices else []
-    return response, [deltas.read_call(call.model_dump()) for call in calls]
+    return response, [responses.read_call(call.model_dump()) for call in calls]
 
 
-def _streamed(options: Json, request: Request) -> Generator[Delta, None, tuple[Any, list[RawCall]]]:
+def _streamed(options: Json, request: ModelRequest) -> Generator[Delta, None, tuple[Any, list[RawCall]]]:
     calls: list[Json] = []
     text = ""
-    with closing(unlogged.hush(_complete(**options, stream=True))) as stream:
+    with closing(litellm_logging.hush(_complete(**options, stream=True))) as stream:
         for choice in (choice for chunk in stream for choice in chunk.choices):
             calls += [call.model_dump() for call in choice.delta.tool_calls or []]
             delta = Delta(choice.delta.content or "", getattr(choice.delta, "reasoning_content", None) or "")
@@ -239,4 +248,4 @@ def _streamed(options: Json, request: Request) -> Generator[Delta, None, tuple[A
         logging_obj=stream.logging_obj,
         count_prompt_tokens=lambda: round(request.tokens * request.scale),
     )
-    return response, deltas.assemble(calls)
+    return response, responses.assemble(calls)

@@ -8,20 +8,20 @@ from queue import Empty, SimpleQueue
 
 from jazz_nb.core import code_protocol
 from jazz_nb.core.events import Faulted
-from jazz_nb.core.model import Completion, Delta, Model, Request
-from jazz_nb.runtime.brake import POLL
+from jazz_nb.core.model import Completion, Delta, Model, ModelRequest
+from jazz_nb.runtime.stop import POLL
 
 THREAD = "jazz_nb model"
 
 
-def relay(model: Model, request: Request, give_up: Callable[[], bool]) -> Iterator[Delta | Completion | Faulted]:
+def relay(model: Model, request: ModelRequest, give_up: Callable[[], bool]) -> Iterator[Delta | Completion | Faulted]:
     """The model's answer piece by piece. It ends early, without a completion or a fault, once `give_up()` is true."""
     pieces: SimpleQueue[Delta | Completion | Faulted] = SimpleQueue()
     abandoned = threading.Event()
 
     def pump() -> None:
         try:
-            for piece in model._answer(request):
+            for piece in model.answer(request):
                 if abandoned.is_set():
                     return
                 if isinstance(piece, Completion) and request.block_tools:

@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass
 
 from jazz_nb.core.events import Faulted
-from jazz_nb.core.model import Request
+from jazz_nb.core.model import ModelRequest
 from jazz_nb.runtime.models import tokens
 
 LEAST_SHARE = 0.5  # of our count, that the server's may be
@@ -25,17 +25,17 @@ DROPPED = (
 
 @dataclass(frozen=True, slots=True)
 class _Reading:
-    request: Request
+    request: ModelRequest
     counted: int
     reported: int
 
 
-class Watch:
+class TruncationCheck:
     def __init__(self, model: str) -> None:
         self._model = model
         self._last: _Reading | None = None
 
-    def check(self, request: Request, reported: int) -> Faulted | None:
+    def check(self, request: ModelRequest, reported: int) -> Faulted | None:
         """An overflow like any other provider's, so the loop lowers the window, says so and asks again."""
         last, now = self._last, _Reading(request, _surely_read(request), reported)
         if last and not _extends(request, last.request):
@@ -50,7 +50,7 @@ class Watch:
         return Faulted(cause="overflow", text=text, window=max(reported, last.reported if last else 0, SMALLEST_WINDOW))
 
 
-def _surely_read(request: Request) -> int:
+def _surely_read(request: ModelRequest) -> int:
     """Our count, less what a template may leave out by right."""
     thoughts = sum(tokens.count(message.get("reasoning_content", "")) for message in request.messages)
     parts = (
@@ -60,7 +60,7 @@ def _surely_read(request: Request) -> int:
     return request.tokens - thoughts - tools - tokens.FIGURE * sum(part["type"] == "image_url" for part in parts)
 
 
-def _extends(request: Request, earlier: Request) -> bool:
+def _extends(request: ModelRequest, earlier: ModelRequest) -> bool:
     kept = len(earlier.history)
     if request.messages[:kept] != earlier.history[:kept] or request.may_call_tools != earlier.may_call_tools:
         return False

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from jazz_nb.core.events import Call, CallFinished, Json, Outcome
 from jazz_nb.core.state import State
-from jazz_nb.runtime.brake import Brake
 from jazz_nb.runtime.models import tokens
-from jazz_nb.runtime.ports import Watcher, Workspace
+from jazz_nb.runtime.ports import Observer, Workspace
+from jazz_nb.runtime.stop import StopSignal
 from jazz_nb.runtime.tools import schemas
 from jazz_nb.store.folder import RunFolder
 
@@ -21,8 +21,8 @@ class Invocation:
     allowance: int  # tokens
     state: State
     folder: RunFolder
-    brake: Brake
-    watcher: Watcher
+    stop_signal: StopSignal
+    observer: Observer
     workspace: Workspace
 
     def finished(self, text: str, outcome: Outcome = "ok") -> CallFinished:

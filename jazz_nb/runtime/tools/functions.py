@@ -8,10 +8,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_args, overload
 
-from jazz_nb.core import values
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Json, Risk, Traits
-from jazz_nb.core.text import one_line
+from jazz_nb.core.formatting import one_line
+from jazz_nb.core.settings import parse
 from jazz_nb.runtime.tools import schemas
 from jazz_nb.runtime.tools.signatures import Signature, layers
 
@@ -52,8 +52,8 @@ def tool(
     try:
         marking = {
             "risk": risk,
-            "idempotent": values.switch(idempotent),
-            "timeout": None if timeout is None else values.duration(timeout),
+            "idempotent": parse.switch(idempotent),
+            "timeout": None if timeout is None else parse.duration(timeout),
         }
     except ValueError as error:
         raise UsageError(f"@tool cannot take idempotent={idempotent!r}, timeout={timeout!r}: {error}.") from None

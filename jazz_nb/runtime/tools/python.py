@@ -5,37 +5,41 @@ from collections.abc import Callable
 
 from pydantic import Field
 
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.events import CallFinished
-from jazz_nb.runtime.spool import LIMIT_MB
-from jazz_nb.runtime.tools import outcomes
+from jazz_nb.runtime.output import outcomes
+from jazz_nb.runtime.output.spool import LIMIT_MB
 from jazz_nb.runtime.tools.define import Invocation, Parameters, Tool
 
 LIVE_BYTES = 2_000
 
 
-class Code(Parameters):
+class PythonParameters(Parameters):
     code: str
-    timeout: float | None = Field(None, ge=0, description=texts.PYTHON_TIMEOUT)
+    timeout: float | None = Field(None, ge=0, description=prompts.PYTHON_TIMEOUT)
 
 
-def run(arguments: Code, call: Invocation, accept: Callable[[object], None] | None = None) -> CallFinished:
-    collector = outcomes.collector_for(call)
-    timeout = arguments.timeout or call.state.limits.tool_timeout
+def run(
+    arguments: PythonParameters, invocation: Invocation, accept: Callable[[object], None] | None = None
+) -> CallFinished:
+    collector = outcomes.collector_for(invocation)
+    timeout = arguments.timeout or invocation.state.limits.tool_timeout
     deadline = time.monotonic() + timeout if timeout else float("inf")
 
     def must_stop() -> bool:
-        call.watcher.printed(collector.tail(LIVE_BYTES))
-        return bool(call.brake.halt or collector.flooded or collector.failure or time.monotonic() > deadline)
+        invocation.observer.printed(collector.tail(LIVE_BYTES))
+        return bool(
+            invocation.stop_signal.halt or collector.flooded or collector.failure or time.monotonic() > deadline
+        )
 
-    execution = call.workspace.execute(arguments.code, collector, must_stop, accept)
+    execution = invocation.workspace.execute(arguments.code, collector, must_stop, accept)
     if collector.flooded:
-        return outcomes.of_output(call, collector, "flooded", texts.FLOODED.format(megabytes=LIMIT_MB))
+        return outcomes.of_output(invocation, collector, "flooded", prompts.FLOODED.format(megabytes=LIMIT_MB))
     if execution == "interrupted":
         return outcomes.of_output(
-            call, collector, *outcomes.cut_off(call, texts.TIMED_OUT.format(seconds=timeout or 0))
+            invocation, collector, *outcomes.cut_off(invocation, prompts.TIMED_OUT.format(seconds=timeout or 0))
         )
-    return outcomes.of_output(call, collector, execution, "")
+    return outcomes.of_output(invocation, collector, execution, "")
 
 
-PYTHON = Tool("python", texts.PYTHON, Code, run)
+PYTHON = Tool("python", prompts.PYTHON, PythonParameters, run)

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.events import Json
-from jazz_nb.core.text import clip
+from jazz_nb.core.formatting import clip
 from jazz_nb.runtime.secrets import mask
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # providers take no other
@@ -57,7 +57,7 @@ def read(parameters: type[M], arguments: Json) -> M:
     try:
         return parameters.model_validate_json(json.dumps(arguments))
     except Exception as error:  # a validator can raise anything
-        raise ValueError(texts.BAD_ARGUMENTS.format(why=complaint(error))) from None
+        raise ValueError(prompts.BAD_ARGUMENTS.format(why=complaint(error))) from None
 
 
 def complaint(error: Exception) -> str:

@@ -13,9 +13,9 @@ import docstring_parser
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
 from pydantic.fields import FieldInfo
 
-from jazz_nb.core import texts
+from jazz_nb.core import prompts
 from jazz_nb.core.events import Json
-from jazz_nb.core.text import one_line
+from jazz_nb.core.formatting import one_line
 from jazz_nb.runtime.tools import schemas
 
 
@@ -51,7 +51,7 @@ class Signature:
         valid = schemas.read(self._model, arguments)
         positional, keywords = [], dict(valid.model_extra or {})
         if hidden := keywords.keys() & self._names:  # `**kwargs` lets any name through
-            raise ValueError(texts.BAD_ARGUMENTS.format(why=f"{min(hidden)} cannot be set."))
+            raise ValueError(prompts.BAD_ARGUMENTS.format(why=f"{min(hidden)} cannot be set."))
         for parameter in self._parameters:
             # A default is left to the function, where pydantic would give a copy.
             is_given = _field(parameter) in valid.model_fields_set or isinstance(parameter.default, FieldInfo)

@@ -6,7 +6,7 @@ from jazz_nb.core.events import Json
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import cards, html, text
 from jazz_nb.views.inspector import static
-from jazz_nb.views.inspector.desk import Desk
+from jazz_nb.views.inspector.handler import Handler
 from jazz_nb.views.inspector.showing import Bundle, bundle, can_show_widgets
 from jazz_nb.views.transcript import Transcript
 
@@ -22,7 +22,7 @@ class Inspector:
         transcript, is_live = self._transcript, can_show_widgets()
         page = static.request(transcript) + html.saved(transcript, with_steps=not is_live)
         twin: Json = {"text/html": page + static.HINT * is_live, "text/plain": repr(self)}
-        return bundle(twin, Desk([transcript.folder], is_table=False) if is_live else None)
+        return bundle(twin, Handler([transcript.folder], is_table=False) if is_live else None)
 
 
 class RunTable:
@@ -38,4 +38,4 @@ class RunTable:
         if not self._runs:
             return bundle({"text/plain": repr(self)}, None)
         twin: Json = {"text/html": static.table(self._newest, len(self._runs)), "text/plain": repr(self)}
-        return bundle(twin, Desk(self._runs, is_table=True) if can_show_widgets() else None)
+        return bundle(twin, Handler(self._runs, is_table=True) if can_show_widgets() else None)

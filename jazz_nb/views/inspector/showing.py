@@ -5,7 +5,7 @@ from typing import Any
 
 from jazz_nb.core.events import Json
 from jazz_nb.kernel.clicks import is_attended
-from jazz_nb.views.inspector.desk import Desk
+from jazz_nb.views.inspector.handler import Handler
 
 Bundle = tuple[Json, Json]  # an output's data and metadata
 
@@ -17,12 +17,12 @@ def can_show_widgets() -> bool:
     return is_attended(getattr(shell, "kernel", None))
 
 
-def bundle(twin: Json, desk: Desk | None) -> Bundle:
-    if desk is None:
+def bundle(twin: Json, handler: Handler | None) -> Bundle:
+    if handler is None:
         return twin, {}
     from jazz_nb.views.inspector.widget import InspectorWidget  # only a kernel needs ipywidgets
 
-    data, metadata = InspectorWidget(desk)._repr_mimebundle_() or ({}, {})
+    data, metadata = InspectorWidget(handler)._repr_mimebundle_() or ({}, {})
     return data | twin, metadata | {"jazz_nb": _MARK}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jazz_nb.core.events import Json
-from jazz_nb.core.text import one_line, plural
+from jazz_nb.core.formatting import one_line, plural
 from jazz_nb.views import html, text
 from jazz_nb.views.markup import escape
 from jazz_nb.views.transcript import Transcript

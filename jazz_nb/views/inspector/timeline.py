@@ -94,7 +94,7 @@ class Timeline(Follower):
         if self.frames[-1].asked and self._unanswered != (state.depth, iteration):
             self.frames.append(Frame(first_item))
         self._unanswered, frame = (state.depth, iteration), self.frames[-1]
-        frame.asked, frame.iterations, frame.pressure = record, _iterations(state), round(state.pressure, 4)
+        frame.asked, frame.iterations, frame.pressure = record, _iterations(state), round(state.token_pressure, 4)
         frame.gauges = wire.gauges(self.transcript)
         return frame
 

@@ -9,7 +9,7 @@ import anywidget
 from jazz_nb.core.errors import JazzError
 from jazz_nb.core.events import Json
 from jazz_nb.kernel import clicks
-from jazz_nb.views.inspector.desk import Desk
+from jazz_nb.views.inspector.handler import Handler
 
 ASSETS = Path(__file__).parents[1] / "static"
 
@@ -21,9 +21,9 @@ class InspectorWidget(anywidget.AnyWidget):
     _esm = (ASSETS / "inspector.js").read_text(encoding="utf-8")
     _css = (ASSETS / "inspector.css").read_text(encoding="utf-8")
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, handler: Handler) -> None:
         super().__init__()
-        self._desk = desk
+        self._handler = handler
         self.on_msg(lambda _, content, buffers: self._heard(content))
         clicks.overhear(self.model_id, self._heard)
 
@@ -33,7 +33,7 @@ class InspectorWidget(anywidget.AnyWidget):
 
     def _answer(self, request: Json) -> None:
         try:
-            reply: Json = {"answer": self._desk.answer(request)}
+            reply: Json = {"answer": self._handler.answer(request)}
         except JazzError as error:
             reply = {"error": str(error)}
         except Exception as error:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from jazz_nb.core.errors import JazzError, UsageError
 from jazz_nb.core.events import Faulted
-from jazz_nb.core.model import Completion, Delta, Facts, Model, Request
-from jazz_nb.core.settings import Settings
+from jazz_nb.core.model import Completion, Delta, Facts, Model, ModelRequest
+from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.runtime.models import probes
 from jazz_nb.runtime.models.local import progress, servers, weights
 
@@ -28,10 +28,10 @@ class Local(Model):
         self._name, self._settings, self.why = name, settings, why
         self._thinks = bool(settings.reasoning_effort)
         self.weights = weights.named(name.partition("/")[2])
-        self._server: servers.Server | None = None
+        self._server: servers.LlamaServer | None = None
         self._served: Model | None = None
 
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
         if self._server and self._server.is_running():
             return
         if self.why and not self.weights.on_disk():
@@ -48,27 +48,27 @@ class Local(Model):
             "extra_body": {"chat_template_kwargs": {"enable_thinking": self._thinks}},
         }
         settings = replace(self._settings, api_base=server.address)
-        self._server, self._served = server, LiteLLM("openai/local", settings, options, self._facts().name)
+        self._server, self._served = server, LiteLLM("openai/local", settings, options, self.facts().name)
 
     def _announcement(self) -> str:
         """Return which model was chosen and why. Another model's summaries may well leave the machine."""
         private = "" if self._settings.summary_model else ", and nothing that you give it leaves the machine"
-        return f"{self.why}, so the model is {self._facts().name}. It runs on this machine{private}."
+        return f"{self.why}, so the model is {self.facts().name}. It runs on this machine{private}."
 
-    def _facts(self) -> Facts:
+    def facts(self) -> Facts:
         name = f"local/{self.weights.name}"
-        return replace(self._served._facts(), provider="local", address="") if self._served else Facts(name, "local")
+        return replace(self._served.facts(), provider="local", address="") if self._served else Facts(name, "local")
 
-    def _summarizer(self) -> Model:
+    def summarizer(self) -> Model:
         return Local(self._name, replace(self._settings, reasoning_effort=None))
 
-    def _answer(self, request: Request) -> Iterator[Delta | Completion | Faulted]:
+    def answer(self, request: ModelRequest) -> Iterator[Delta | Completion | Faulted]:
         try:
-            self._prepare()  # again, so that a retry finds a new server where one has died
+            self.prepare()  # again, so that a retry finds a new server where one has died
         except JazzError as error:
             yield Faulted(cause="fatal", text=str(error))
         else:
             assert self._served
             if request.temperature is None and not self._thinks:
                 request = replace(request, temperature=TEMPERATURE)
-            yield from self._served._answer(request)
+            yield from self._served.answer(request)

@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from jazz_nb.core.errors import UsageError
+from jazz_nb.core.formatting import one_line
 from jazz_nb.core.model import Facts
-from jazz_nb.core.text import one_line
 from jazz_nb.runtime.models import probes
 from jazz_nb.runtime.models.local.weights import ALTERNATIVES
 
 _starting = threading.Lock()
-_servers: dict[Path, "Server"] = {}
+_servers: dict[Path, "LlamaServer"] = {}
 
 
-class Server:
+class LlamaServer:
     def __init__(self, model: Path, window: int) -> None:
         self.asked_window = window
         self.key = secrets.token_hex(16)  # loopback is open to other users, and to any page in a browser
@@ -72,13 +72,13 @@ class Server:
         self._process.wait()
 
 
-def serving(model: Path, window: int) -> Server:
+def serving(model: Path, window: int) -> LlamaServer:
     with _starting:
         if (server := _servers.get(model)) and server.is_running():
             if server.asked_window == window:
                 return server
             server.stop()
-        _servers[model] = Server(model, window)
+        _servers[model] = LlamaServer(model, window)
         return _servers[model]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from jazz_nb.core.errors import JazzError, UsageError
-from jazz_nb.core.text import one_line
+from jazz_nb.core.formatting import one_line
 from jazz_nb.runtime.models.local import progress
 from jazz_nb.runtime.secrets import mask
 

@@ -1,0 +1,65 @@
+"""Turn the calls that a provider sent into calls that a history can hold, whatever was wrong with them."""
+
+import json
+import re
+
+from jazz_nb.core import prompts
+from jazz_nb.core.events import Call, Json, Turn
+from jazz_nb.core.formatting import clip
+from jazz_nb.core.model import Completion, RawCall
+from jazz_nb.core.state import State
+
+MAX_CALLS = 256  # in one reply
+MAX_ARGUMENTS = 1_000_000  # characters
+MAX_NESTING = 50
+
+
+def admit(state: State, completion: Completion) -> tuple[Call, ...]:
+    taken = {call.wire_id for entry in state.history if isinstance(entry, Turn) for call in entry.reply.calls}
+    calls: list[Call] = []
+    for step, raw in enumerate(completion.calls[: MAX_CALLS + 1], state.steps + 1):
+        wire_id = raw.id if raw.id.strip() and raw.id not in taken else _fresh_id(step, taken)
+        taken.add(wire_id)
+        name, arguments, problem = _read(raw, state.tools, completion.cut_off and raw is completion.calls[-1])
+        if len(calls) == MAX_CALLS:  # it answers for all the rest
+            problem = prompts.TOO_MANY_CALLS.format(count=len(completion.calls), most=MAX_CALLS)
+        calls.append(Call(step=step, wire_id=wire_id, name=name, arguments=arguments, problem=problem, extra=raw.extra))
+    return tuple(calls)
+
+
+def _fresh_id(step: int, taken: set[str]) -> str:
+    """Nine letters and digits, which is what the strictest provider takes."""
+    return next(new for number in range(step, 10**8) if (new := f"j{number:08}") not in taken)
+
+
+def _read(raw: RawCall, tools: list[str], cut_off: bool) -> tuple[str, Json, str | None]:
+    # Channel tokens and namespaces leak into names, and providers refuse a history with such a name in it.
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", raw.name.partition("<|")[0].strip().removeprefix("functions."))[:64]
+    name = name or "unnamed"
+    try:
+        arguments, problem = _arguments(raw.arguments), None
+    except (ValueError, RecursionError) as error:
+        arguments, problem = (
+            {},
+            prompts.CUT_OFF if cut_off else prompts.BAD_JSON.format(why=error, raw=clip(raw.arguments, 200)),
+        )
+    if cut_off and not raw.arguments.strip():
+        problem = prompts.CUT_OFF
+    if name not in tools:
+        problem = prompts.UNKNOWN_TOOL.format(name=name, tools=", ".join(tools))
+    return name, arguments, raw.problem or problem
+
+
+def _arguments(text: str) -> Json:
+    if len(text) > MAX_ARGUMENTS:
+        raise ValueError(f"it has {len(text):,} characters, and the most is {MAX_ARGUMENTS:,}")
+    value = json.loads(text.strip() or "{}", strict=False)
+    if not isinstance(value, dict):
+        raise ValueError(f"it is a {type(value).__name__}")
+    level: list[object] = [value]
+    for _ in range(MAX_NESTING):
+        inner = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        if not (level := [item for items in inner for item in items]):
+            json.dumps(value, allow_nan=False)  # Python reads NaN and 1e999, which JSON cannot hold
+            return value
+    raise ValueError(f"it is nested more than {MAX_NESTING} deep")

@@ -1,0 +1,97 @@
+"""The messages of a request, computed from the state. The same history always gives the same prefix."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from jazz_nb.core import code_protocol, prompts
+from jazz_nb.core.events import Asked, Json, Replied, Turn
+from jazz_nb.core.model import ModelRequest
+from jazz_nb.core.state import State
+
+FigureUrl = Callable[[str], str | None]  # a file's name -> a data URL, or None if the file is gone
+
+
+def request(state: State, asked: Asked, figure_url: FigureUrl) -> ModelRequest:
+    pressure = [{"role": "user", "content": asked.pressure}] if asked.pressure else []
+    common = ModelRequest(
+        messages=(),
+        may_call_tools=asked.may_call_tools,
+        iteration=state.all_replies + 1,
+        tokens=state.counted_with(asked),
+        scale=state.scale,
+    )
+    if state.config.protocol == "code":
+        sent = alternating(_messages(state, figure_url, _as_block) + pressure)
+        return replace(common, messages=sent, block_tools=state.config.tools)
+    sent = messages(state, figure_url) + pressure
+    return replace(common, messages=sent, tools=state.config.tools, pressed=bool(pressure))
+
+
+def messages(state: State, figure_url: FigureUrl) -> list[Json]:
+    """Return the history in OpenAI's chat format, whatever the protocol."""
+    return _messages(state, figure_url, _as_calls)
+
+
+def alternating(sent: Iterable[Json]) -> list[Json]:
+    """Join the messages of one role that follow each other, since some chat templates take nothing else."""
+    runs = (list(run) for _, run in groupby(sent, key=lambda message: message["role"]))
+    return [run[-1] | {"content": _joined([message["content"] for message in run])} for run in runs]
+
+
+def _joined(contents: list[str | list[Json]]) -> str | list[Json]:
+    plain = [content for content in contents if isinstance(content, str)]
+    if len(plain) == len(contents):
+        return "\n\n".join(plain)
+    lists = ([{"type": "text", "text": content}] if isinstance(content, str) else content for content in contents)
+    return [part for parts in lists for part in parts]
+
+
+def _messages(state: State, figure_url: FigureUrl, write: Callable[[Turn], Iterator[Json]]) -> list[Json]:
+    found: list[Json] = [{"role": "system", "content": state.config.system}]
+    for entry in state.history:
+        if not isinstance(entry, Turn):
+            found.append({"role": "user", "content": entry.text})
+            continue
+        found += write(entry)
+        if state.config.vision and (figures := _figures(entry, figure_url)):
+            found.append({"role": "user", "content": figures})  # not every provider takes an image in a tool message
+    return found
+
+
+def _as_calls(turn: Turn) -> Iterator[Json]:
+    yield _assistant(turn.reply)
+    for call, result in turn.finished:
+        yield {"role": "tool", "tool_call_id": call.wire_id, "content": result.text}
+
+
+def _as_block(turn: Turn) -> Iterator[Json]:
+    yield {"role": "assistant", "content": code_protocol.written(turn.reply)}
+    for _, result in turn.finished:
+        yield {"role": "user", "content": prompts.CODE_OUTPUT.format(text=result.text)}
+
+
+def _figures(turn: Turn, figure_url: FigureUrl) -> list[Json]:
+    parts: list[Json] = []
+    for call, result in turn.finished:
+        if urls := list(filter(None, map(figure_url, result.figures))):
+            parts.append({"type": "text", "text": prompts.FIGURES.format(step=call.step)})
+            parts += ({"type": "image_url", "image_url": {"url": url}} for url in urls)
+    return parts
+
+
+def _assistant(reply: Replied) -> Json:
+    message: Json = {"role": "assistant", "content": reply.text if reply.text.strip() else None, **reply.extra}
+    if reply.reasoning:
+        message["reasoning_content"] = reply.reasoning
+    if reply.calls:
+        message["tool_calls"] = [
+            {
+                "id": call.wire_id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.wire_arguments},
+                **call.extra,
+            }
+            for call in reply.calls
+        ]
+    return message

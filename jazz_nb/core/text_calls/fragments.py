@@ -1,0 +1,139 @@
+"""Split a reply into prose and the calls and code blocks that it leads up to, leaving out the thinking.
+
+One pass from the left, since whatever opens first decides what the rest is: code can mention `<think>`, and thinking
+can hold a call.
+"""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from jazz_nb.core.text_calls.arguments import Tools, Written, all_whole
+from jazz_nb.core.text_calls.formats import read_at
+
+_THINKING = {
+    "<think>": re.compile("</think>"),
+    "<thinking>": re.compile("</thinking>"),
+    "[THINK]": re.compile(r"\[/THINK\]"),
+    "<|channel|>analysis": re.compile(r"<\|end\|>|(?=<\|start\|>|<\|channel\|>final)"),
+}
+_THOUGHT_END = re.compile(r"</think(?:ing)?>|\[/THINK\]")
+_UNQUOTED_THOUGHT_END = re.compile(rf"""(?<!["'`])(?:{_THOUGHT_END.pattern})(?!["'`])""")
+_WRAPPER = re.compile(
+    r"</(?:tool_call|function|invoke)>|</?(?:function_calls|tool_calls|\w++:tool_call)>|</s>"
+    r"|<\|start\|>assistant|<\|channel\|>\w++|<\|\w++\|>|<｜[\w▁]++｜>"
+)
+_TOKEN = re.compile(
+    rf"(?P<thinking>{'|'.join(map(re.escape, _THINKING))})|(?P<thought>{_THOUGHT_END.pattern})"
+    r"|(?P<fence>`{3,}+|(?<!~)~{3,}+)[ \t]*+(?P<language>[\w+-]*+)[^`~\n]{0,80}+\n"
+    r"|(?P<inline>``(?!`)(?:[^`\n]|`(?!`))*+``|`++(?:[^`\n]*+`++)?)"
+    r"""|<(?=[\w/|｜])|\[(?=\s*+[\w{])|\{(?=\s*+")"""
+)
+_FENCE_END = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t\r]*+$", re.M)
+_GAP = re.compile(r"[\s,;]*+")
+_PYTHON = {"python", "python3", "py", "ipython"}
+
+
+class Kind(Enum):
+    MARKED = auto()  # calls with a model family's marker
+    BARE = auto()  # calls without one, or in a fence
+    CODE = auto()  # any other fenced block
+    END = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A fenced block of Python, and where it stands in the reply."""
+
+    code: str
+    start: int
+    end: int
+    closed: bool
+
+
+@dataclass(slots=True)
+class Fragment:
+    lead: str
+    kind: Kind
+    calls: list[Written] = field(default_factory=list)
+    block: Block | None = None
+
+
+def fragments(text: str, tools: Tools) -> list[Fragment]:
+    """The last fragment is the `END`, whose lead is the prose that closes the reply."""
+    text = text.replace("\r\n", "\n")
+    found: list[Fragment] = []
+    prose: list[str] = []
+    at = 0
+    while token := _TOKEN.search(text, at):
+        start, end = token.span()
+        prose.append(text[at:start])
+        kind: Kind | None = None
+        calls: list[Written] = []
+        block: Block | None = None
+        if token["thinking"]:
+            close = _THINKING[token[0]].search(text, end)
+            end = close.end() if close else len(text)
+        elif token["thought"]:
+            found, prose = [], []
+        elif token["inline"]:
+            prose.append("`code`")
+        elif token["fence"]:
+            kind, calls, block, end = _fenced(token, tools)
+        elif read := read_at(text, start, tools):
+            calls, end, marked = read
+            kind = Kind.MARKED if marked else Kind.BARE if calls else None
+            prose.append("" if kind else "`data`")
+        elif wrapper := _WRAPPER.match(text, start):
+            end = wrapper.end()
+        else:
+            prose.append(token[0])
+        sealed = token["thinking"] or token["inline"] or (kind is not Kind.CODE and all_whole(calls))
+        if not sealed and (thought := _swallowed_thought(text, start, end)):
+            found, prose, end = [], [], thought
+        elif kind:
+            _add(found, Fragment("".join(prose), kind, calls, block))
+            prose = []
+        at = end
+    return [*found, Fragment("".join(prose) + text[at:], Kind.END)]
+
+
+def _add(found: list[Fragment], fragment: Fragment) -> None:
+    """Calls that follow each other share their lead, and so their fate."""
+    if found and found[-1].kind is fragment.kind is not Kind.CODE and _GAP.fullmatch(fragment.lead):
+        found[-1].calls += fragment.calls
+    else:
+        found.append(fragment)
+
+
+def _swallowed_thought(text: str, start: int, end: int) -> int | None:
+    """Where thinking ends, if a call or a fence that it left open has run over its closing tag."""
+    return max((tag.end() for tag in _UNQUOTED_THOUGHT_END.finditer(text, start, end)), default=None)
+
+
+def _fenced(opener: re.Match[str], tools: Tools) -> tuple[Kind, list[Written], Block | None, int]:
+    text = opener.string
+    close = next((line for line in _FENCE_END.finditer(text, opener.end()) if opener["fence"] in line[1]), None)
+    body, end = (text[opener.end() : close.start()], close.end()) if close else (text[opener.end() :], len(text))
+    if calls := _only_calls(body, tools):
+        return Kind.BARE, calls, None, end
+    if opener["language"].lower() not in _PYTHON or (close and not body.strip()):
+        return Kind.CODE, [], None, end
+    code = textwrap.dedent(body) if body.startswith((" ", "\t")) else body
+    block = Block(code.rstrip(), opener.start(), end, closed=close is not None)
+    return Kind.CODE, [Written.of("python", {"code": block.code})] if close else [], block, end
+
+
+def _only_calls(body: str, tools: Tools) -> list[Written]:
+    calls: list[Written] = []
+    at = 0
+    while (gap := _GAP.match(body, at)) and gap.end() < len(body):
+        if (read := read_at(body, gap.end(), tools)) and read[0]:
+            calls += read[0]
+            at = read[1]
+        elif wrapper := _WRAPPER.match(body, gap.end()):
+            at = wrapper.end()
+        else:
+            return []
+    return calls

@@ -1,0 +1,46 @@
+"""What an executor runs for one item, in whichever thread or process, on whichever machine."""
+
+import os
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+from jazz_nb.core.errors import StoreError
+from jazz_nb.fanout import forkserver
+from jazz_nb.fanout.worker import Order
+
+TRIES = 5  # one more than the resumes that a run is allowed without progress, so that it can end as failed
+
+
+class NotShared(StoreError):
+    """A worker cannot see the store."""
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    order: Order
+    token: Path
+    folder: Path  # the caller's working folder
+    path: list[str]  # and its `sys.path`
+    needs_litellm: bool
+
+
+def run(task: Task) -> str:
+    """The run's id. If its process dies, another resumes it."""
+    for _ in range(TRIES):
+        if not task.token.exists():
+            raise NotShared(
+                f"A worker on {socket.gethostname()} cannot see the store {task.token.parents[1]}. "
+                "Put it on a file system that all workers have at the same path."
+            )
+        with forkserver.new_process(task.needs_litellm) as connection:
+            try:
+                connection.send((dict(os.environ), task.folder, task.path, task.token))
+                connection.send(task.order)
+                outcome = connection.recv()
+            except (EOFError, OSError):
+                continue
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return str(outcome)
+    raise ChildProcessError(f"Its process died {TRIES} times.")

@@ -1,0 +1,1 @@
+"""Observes what a step reads and writes outside the kernel."""

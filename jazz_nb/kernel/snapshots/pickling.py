@@ -1,0 +1,126 @@
+"""Pickling one variable so that it fits back among the others.
+
+cloudpickle would give each function a private copy of the globals that it mentions, and each container a private
+copy of the variables that it holds. Here both are references, resolved against the live namespace on loading.
+"""
+
+import dataclasses
+import functools
+import linecache
+import pickle
+import warnings
+from collections.abc import Callable
+from types import CellType, CodeType, FunctionType
+from typing import IO, Any
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from jazz_nb.core.changes import CLOSED_FILE
+from jazz_nb.core.errors import StoreError
+from jazz_nb.kernel.snapshots import kinds
+from jazz_nb.kernel.snapshots.signed_files import Draft, Refused
+
+_NAMESPACE = ""  # no variable has this name
+_FORMER_NAME = "jazz_nb.kernel.keep.pickling"  # of this module, in the snapshots of format 1
+_ATTRIBUTES = (
+    *("__name__", "__qualname__", "__module__", "__doc__"),
+    *("__defaults__", "__kwdefaults__", "__annotations__", "__dict__"),
+)
+
+
+def dump(
+    value: object, draft: Draft | IO[bytes], namespace: dict[str, Any], variable_of: Callable[[object], object]
+) -> set[str]:
+    """Returns the packages that loading will need. A part that `variable_of` names is not copied."""
+    if kinds.is_closed_file(value):
+        raise Refused(CLOSED_FILE)
+    if phrase := kinds.live_part(type(value)) or (kinds.is_stream(type(value)) and "a generator or an iterator"):
+        raise Refused(f"it is {phrase}")
+    pickler = _Pickler(draft, namespace, variable_of)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pickler.dump(value)
+    except (Refused, StoreError):
+        raise
+    except Exception as error:
+        raise Refused.because("it cannot be pickled", error) from None
+    return pickler.packages
+
+
+def load(file: IO[bytes], namespace: dict[str, Any], value_of: Callable[[Any], object]) -> object:
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name: object) -> object:
+            return namespace if name == _NAMESPACE else value_of(name)
+
+        def find_class(self, module: str, name: str) -> Any:
+            return super().find_class(__name__ if module == _FORMER_NAME else module, name)
+
+    return Unpickler(file).load()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(
+        self, draft: Draft | IO[bytes], namespace: dict[str, Any], variable_of: Callable[[object], object]
+    ) -> None:
+        super().__init__(draft, protocol=5)  # the first that writes an array straight from its memory
+        self.packages: set[str] = set()
+        self._namespace, self._variable_of = namespace, variable_of
+
+    def persistent_id(self, value: object) -> object:
+        return _NAMESPACE if value is self._namespace else self._variable_of(value)
+
+    def reducer_override(self, value: Any) -> Any:
+        kind = type(value)
+        if phrase := kinds.live_part(kind):
+            raise Refused(f"it holds {phrase}")
+        if kind is FunctionType and value.__globals__ is self._namespace:
+            state = {name: getattr(value, name) for name in _ATTRIBUTES}
+            arguments = value.__code__, self._namespace, value.__closure__, _source(value.__code__)
+            return _function, arguments, state, None, None, _set_attributes
+        if value is dataclasses.MISSING:  # a copy would read as a field's default
+            return getattr, (dataclasses, "MISSING")
+        if kind is CellType:  # filled afterwards, since it may hold the function that holds it
+            return _cell, (), _cell_state(value), None, None, _set_attributes
+        if kind is kinds.Cached and not kinds.is_importable(value):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if kind is functools.cached_property:  # has a lock before Python 3.12
+            return kind, (value.func,), {"attrname": value.attrname}
+        if kind is FunctionType or issubclass(kind, type):
+            self.packages.add(kinds.library(value))
+        return super().reducer_override(value)
+
+
+def _source(code: CodeType) -> list[str]:
+    entry: Any = linecache.cache.get(code.co_filename, ())
+    return entry[2] if len(entry) == 4 else []
+
+
+def _cell_state(cell: CellType) -> dict[str, object]:
+    try:
+        return {"cell_contents": cell.cell_contents}
+    except ValueError:
+        return {}
+
+
+# Snapshots refer to the functions below by their module and name. If either changes, `find_class` has to know.
+
+
+def _function(
+    code: CodeType, namespace: dict[str, Any], closure: tuple[CellType, ...] | None, source: list[str]
+) -> FunctionType:
+    if source:
+        linecache.cache.setdefault(code.co_filename, (sum(map(len, source)), None, source, code.co_filename))
+    return FunctionType(code, namespace, closure=closure)
+
+
+def _cell() -> CellType:
+    return CellType()
+
+
+def _cached(function: Callable[..., object], parameters: dict[str, Any]) -> object:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _set_attributes(target: object, attributes: dict[str, object]) -> None:
+    for name, value in attributes.items():
+        setattr(target, name, value)

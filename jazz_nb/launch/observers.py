@@ -1,0 +1,79 @@
+"""All who follow a run in this process: its view, the caller's `on_event`, and the kernel's standing permissions."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from jazz_nb import kernel_state
+from jazz_nb.core.events import Answered, ApprovalRequested, Record
+from jazz_nb.core.model import Delta
+from jazz_nb.core.report import source, why
+from jazz_nb.core.state import State
+from jazz_nb.handle import RunHandle
+from jazz_nb.run import Run
+from jazz_nb.runtime.ports import Observer
+
+
+@dataclass(frozen=True, slots=True)
+class RunEvent:
+    """What `on_event` is told. `step`, `code` and `reason` belong to an approval."""
+
+    kind: Literal["approval_needed", "ended"]
+    run: Run
+    status: str
+    step: int | None = None
+    code: str | None = None
+    reason: str | None = None
+
+
+OnEvent = Callable[[RunEvent], object]
+
+
+class Observers(Observer):
+    def __init__(self, view: Observer, run: RunHandle, on_event: OnEvent | None) -> None:
+        self._view, self._run, self._on_event = view, run, on_event
+        self._announced: ApprovalRequested | None = None
+
+    def recorded(self, record: Record, state: State) -> None:
+        if isinstance(record.event, Answered):
+            kernel_state.current.rules.update(record.event.rules)
+        self._run.moment = record, state  # so that it need not replay the journal
+        self._view.recorded(record, state)
+
+    def streamed(self, delta: Delta) -> None:
+        self._view.streamed(delta)
+
+    def printed(self, tail: str) -> None:
+        self._view.printed(tail)
+
+    def ask(self, state: State, has_news: Callable[[], bool]) -> bool:
+        if state.question is not self._announced:
+            self._announced = state.question
+            _tell_of_question(self._on_event, self._run, state)
+        return has_news() or self._view.ask(state, has_news)
+
+    def ended(self) -> RunHandle:
+        """Called once the run has no owner, so that `on_event` is free to resume it."""
+        _tell(self._on_event, RunEvent("ended", Run(self._run), self._run.status))
+        return self._run
+
+
+def announce(run: RunHandle, on_event: OnEvent | None) -> None:
+    """Of a run that another process drove."""
+    _tell_of_question(on_event, run, run.state)
+    _tell(on_event, RunEvent("ended", Run(run), run.status))
+
+
+def _tell_of_question(on_event: OnEvent | None, run: RunHandle, state: State) -> None:
+    if question := state.question:
+        code = source(state.waiting[0])
+        _tell(on_event, RunEvent("approval_needed", Run(run), "awaiting_approval", question.step, code, why(question)))
+
+
+def _tell(on_event: OnEvent | None, event: RunEvent) -> None:
+    try:
+        if on_event:
+            on_event(event)
+    except (Exception, SystemExit) as error:
+        logging.getLogger("jazz_nb").warning("on_event raised %r. The run is not affected.", error)

@@ -1,0 +1,41 @@
+"""Keeping litellm's logging out of our requests, and only out of ours.
+
+For each chunk of a stream, litellm starts an event loop, copies the history and calls the callbacks that the process
+has registered. It also prices each reply several times over. That is most of the time that a step takes, and a
+callback would send the prompt to a third party. Its switches for this are global, and the user's own code may rely on
+them, so the work is cut from each request's own objects. If litellm renames one of these, requests only get slower.
+"""
+
+import logging
+from typing import Any
+
+from jazz_nb.runtime.models.relay import THREAD
+
+# The second puts a stream together twice, for the log. We do that once.
+STREAM_LOGGING = ("run_success_logging_and_cache_storage", "_build_complete_streaming_response")
+
+
+def _nothing(*_: object, **__: object) -> None:
+    return None
+
+
+async def _nothing_awaited(*_: object, **__: object) -> None:
+    return None
+
+
+class Unlogged:
+    """Goes before litellm's `Logging` among a class's bases."""
+
+    pre_call = post_call = response_cost_calculator = _nothing
+    success_handler = stream_end_success_handler = failure_handler = _nothing
+    async_success_handler = async_failure_handler = _nothing_awaited
+
+
+def is_wanted(record: logging.LogRecord) -> bool:
+    """Its warnings about our requests would land in the user's cell, unmasked. Its debug log stays, for who asks."""
+    return record.threadName != THREAD or record.levelno < logging.WARNING
+
+
+def hush(stream: Any) -> Any:
+    vars(stream).update(dict.fromkeys(STREAM_LOGGING, _nothing))
+    return stream

@@ -1,0 +1,55 @@
+"""The text protocol, for a model whose server cannot take tools: they go in the prompt, and calls come back as text."""
+
+import json
+import re
+from dataclasses import replace
+
+from jazz_nb.core import messages, text_calls
+from jazz_nb.core.events import Json
+from jazz_nb.core.model import Completion, ModelRequest
+
+CALL = "<tool_call>\n{call}\n</tool_call>"
+RESULT = "<tool_response>\n{text}\n</tool_response>"
+STOP = "<tool_response>"  # a small model goes on to invent the result
+TOOLS = """\
+Your tools, one a line:
+{tools}
+
+To call one, end your reply with this, on lines of its own:
+<tool_call>
+{{"name": "the tool's name", "arguments": {{"a parameter": "its value"}}}}
+</tool_call>
+Then stop. The result comes in the next message. Never write a result yourself."""
+
+_CALL_LINE = re.compile(r"^[ \t]*<tool_call>", re.MULTILINE)
+
+
+def request(native: ModelRequest) -> ModelRequest:
+    """Only system, user and assistant messages, in strict alternation, which is all that some templates take."""
+    system, *rest = map(_as_text, native.messages)
+    schemas = "\n".join(json.dumps(tool["function"], ensure_ascii=False) for tool in native.tools)
+    opening = {"role": "system", "content": f"{system['content']}\n\n{TOOLS.format(tools=schemas)}"}
+    return replace(native, messages=[opening, *messages.alternating(rest)], tools=(), pressed=False)
+
+
+def completion(reply: Completion, native: ModelRequest) -> Completion:
+    if reply.calls or not native.may_call_tools:
+        return reply
+    text = text_calls.spoken(reply.text)
+    # The form that we asked for is a call whatever leads up to it, unless it is in a code block.
+    lead = _CALL_LINE.split(text, maxsplit=1)[0]
+    if lead.count("```") % 2 == 0 and (
+        calls := text_calls.calls_in(text[len(lead) :], native.tools, cut_off=reply.cut_off)
+    ):
+        return replace(reply, text=lead.rstrip(), calls=calls)
+    return replace(reply, calls=text_calls.calls_in(reply.text, native.tools, cut_off=reply.cut_off))
+
+
+def _as_text(message: Json) -> Json:
+    if message["role"] == "tool":
+        return {"role": "user", "content": RESULT.format(text=message["content"])}
+    if message["role"] != "assistant":
+        return message
+    calls = (call["function"] for call in message.get("tool_calls", ()))
+    blocks = (CALL.format(call=f'{{"name": "{call["name"]}", "arguments": {call["arguments"]}}}') for call in calls)
+    return {"role": "assistant", "content": "\n".join(filter(None, [message["content"], *blocks]))}

@@ -1,0 +1,1 @@
+"""From what a call prints and displays to its recorded result."""

@@ -1,0 +1,200 @@
+"""Gathers a call's outputs twice over: as one text for the model, and as nbformat outputs for people."""
+
+import base64
+import hashlib
+import json
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from jazz_nb.core import prompts
+from jazz_nb.core.events import Json, Output
+from jazz_nb.core.formatting import clip, ends, printable
+from jazz_nb.runtime.output import displays
+from jazz_nb.runtime.output.spool import LIMIT_MB, Spool
+from jazz_nb.runtime.secrets import mask
+from jazz_nb.store.folder import RunFolder
+
+KEPT_OUTPUTS = 50  # at each end
+INLINE = 4_000  # characters. A larger value gets a file, and keeps the journal small
+IMAGES = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+@dataclass(slots=True)
+class _Piece:
+    """An output whose text is the spool's bytes from `start` to `end`."""
+
+    node: Json
+    start: int
+    end: int = 0
+    files: dict[str, str] = field(default_factory=dict)
+    display_id: str | None = None
+
+
+class Collector:
+    def __init__(self, spool: Spool, folder: RunFolder, step: int, vision: bool) -> None:
+        self.spool = spool
+        self.last_error = ""
+        self.unseen: set[str] = set()  # the kinds of display that the user will not see
+        self.failure: OSError | None = None  # the store's, which must not surface in the agent's code
+        self._folder, self._step, self._vision = folder, step, vision
+        self._first: list[_Piece] = []
+        self._last: deque[_Piece] = deque(maxlen=KEPT_OUTPUTS)
+        self._dropped = 0
+        self._file_bytes = 0
+        self._clear_next = False
+        self._lock = threading.RLock()
+
+    @property
+    def flooded(self) -> bool:
+        return self.spool.full or self._file_bytes > LIMIT_MB << 20
+
+    def stream(self, name: str, text: str) -> None:
+        with self._writing():
+            piece = self._newest
+            if piece is None or piece.node.get("name") != name:
+                self.spool.new_writer()
+                piece = self._add(_Piece({"output_type": "stream", "name": name}, self.spool.size))
+            try:
+                self.spool.write(text)
+            finally:
+                piece.end = self.spool.size
+
+    def value(self, data: Json, metadata: Json) -> None:
+        with self._writing():
+            self._rich({"output_type": "execute_result", "execution_count": None}, data, metadata)
+
+    def display(self, data: Json, metadata: Json, display_id: str | None = None, update: bool = False) -> None:
+        with self._writing():
+            for earlier in self._pieces if update else ():
+                if earlier.display_id == display_id:
+                    if earlier.end == self.spool.size:
+                        self.spool.rewind(earlier.start)
+                    (self._first if earlier in self._first else self._last).remove(earlier)
+            self._rich({"output_type": "display_data"}, data, metadata, display_id)
+
+    def error(self, name: str, message: str, traceback: str) -> None:
+        with self._writing():
+            message = mask(message)
+            self.last_error = printable(clip(f"{name}: {message}", 300))
+            self._block(_Piece({"output_type": "error", "ename": name, "evalue": clip(message, 1_000)}, 0), traceback)
+
+    def remark(self, text: str) -> None:
+        with self._writing():
+            self._block(_Piece({"output_type": "stream", "name": "stderr"}, 0), text)
+
+    def clear(self, wait: bool) -> None:
+        with self._lock:
+            self._clear_next = True
+        if not wait:
+            with self._writing():
+                pass
+
+    def tail(self, size: int) -> str:
+        with self._lock:
+            return self.spool.read(self.spool.size - size, self.spool.size)
+
+    def outputs(self, budget: int | None) -> tuple[Output, ...]:
+        """With a budget, which is in bytes, the texts are cut to their heads and tails."""
+        pieces = [piece for piece in self._pieces if piece.end > piece.start]
+        limit = None if budget is None else max(200, budget // max(1, len(pieces)))
+        found = [self._output(piece, limit) for piece in pieces]
+        if self._dropped:
+            note = {"output_type": "stream", "name": "stdout", "text": f"[… {self._dropped:,} outputs left out …]\n"}
+            found.insert(len(self._first), Output(node=note))
+        return tuple(found)
+
+    def figures(self) -> list[str]:
+        return [name for piece in self._pieces for mime, name in piece.files.items() if mime in IMAGES]
+
+    @property
+    def _pieces(self) -> list[_Piece]:
+        return [*self._first, *self._last]
+
+    @property
+    def _newest(self) -> _Piece | None:
+        return next(reversed(self._last or self._first), None)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                if self._clear_next:
+                    self._clear_next, self._dropped, self._first = False, 0, []
+                    self._last.clear()
+                    self.spool.rewind(0)
+                yield
+            except OSError as error:
+                self.failure = error
+
+    def _add(self, piece: _Piece) -> _Piece:
+        self._dropped += len(self._last) == KEPT_OUTPUTS
+        (self._last if self._last or len(self._first) == KEPT_OUTPUTS else self._first).append(piece)
+        return piece
+
+    def _block(self, piece: _Piece, text: str) -> None:
+        self.spool.new_line()
+        piece.start = self.spool.size
+        self.spool.write(text)
+        self.spool.new_line()
+        piece.end = self.spool.size
+        self._add(piece)
+
+    def _rich(self, node: Json, data: Json, metadata: Json, display_id: str | None = None) -> None:
+        if self.flooded:
+            return
+        piece = _Piece(node | {"data": {}, "metadata": _masked(metadata)}, 0)
+        piece.display_id = display_id
+        if kind := displays.unseen(data):
+            self.unseen.add(kind)
+        for mime, value in data.items():
+            if mime not in ("text/plain", WIDGET):  # the first is in the spool, and the second dies with the kernel
+                self._keep(piece, mime, value)
+        if not piece.files.keys() & IMAGES:
+            self._block(piece, displays.as_text(data))
+        elif not (self._newest and self._newest.files == piece.files):  # `fig` as the last line is shown twice
+            self._block(piece, prompts.FIGURE_SEEN if self._vision else prompts.FIGURE_UNSEEN)
+
+    def _keep(self, piece: _Piece, mime: str, value: object) -> None:
+        if mime in IMAGES and isinstance(value, bytes | str):
+            content = value if isinstance(value, bytes) else base64.b64decode(value)
+        else:
+            value = base64.b64encode(value).decode() if isinstance(value, bytes) else value
+            if len(content := json.dumps(_masked(value)).encode()) <= INLINE:
+                piece.node["data"][mime] = json.loads(content)
+                return
+        name = f"{self._step}-{hashlib.blake2b(content, digest_size=6).hexdigest()}.{IMAGES.get(mime, 'json')}"
+        self._folder.save_output(name, content)
+        self._file_bytes += len(content)
+        piece.files[mime] = name
+
+    def _output(self, piece: _Piece, limit: int | None) -> Output:
+        if limit is None or piece.end - piece.start <= limit:
+            text = self.spool.read(piece.start, piece.end)
+        else:
+            head, tail = (
+                self.spool.read(piece.start, piece.start + limit // 2),
+                self.spool.read(piece.end - limit // 2, piece.end),
+            )
+            text = "\n[…]\n".join(ends(head, tail))
+        match piece.node["output_type"]:
+            case "stream":
+                node = piece.node | {"text": text}
+            case "error":
+                node = piece.node | {"traceback": text.splitlines()}
+            case _:
+                plain = "[figure]" if piece.files.keys() & IMAGES else text.removesuffix("\n")
+                node = piece.node | {"data": piece.node["data"] | {"text/plain": plain}}
+        return Output(node=node, files=piece.files)
+
+
+def _masked(value: object) -> object:
+    """As plain JSON."""
+    if isinstance(value, dict):
+        return {mask(str(key)): _masked(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_masked, value))
+    return value if isinstance(value, int | float | None) else mask(str(value))

@@ -1,0 +1,111 @@
+"""From what a call put out to its record. What is too large to send is offloaded."""
+
+from jazz_nb.core import prompts
+from jazz_nb.core.events import CallFinished, Offload, Outcome
+from jazz_nb.core.formatting import ends, gap, plural
+from jazz_nb.runtime.models import tokens
+from jazz_nb.runtime.output.collector import Collector
+from jazz_nb.runtime.output.spool import LIMIT_MB, Spool
+from jazz_nb.runtime.tools.define import Invocation
+from jazz_nb.store.folder import writing
+
+PREVIEW_TOKENS = 500
+PREVIEW_BYTES = 2_000  # of an offloaded result, in the outputs that people see
+REFERENCE_LINES = 2  # an offloaded result starts with its id, and its size and path
+MOST_FIGURES = 4
+LARGEST_FIGURE = 3_500_000  # bytes. Providers refuse more than 5 MB of base64
+
+
+def collector_for(invocation: Invocation) -> Collector:
+    return Collector(
+        Spool(invocation.folder.result(invocation.call.ref)),
+        invocation.folder,
+        invocation.call.step,
+        invocation.state.config.vision,
+    )
+
+
+def cut_off(invocation: Invocation, if_timed_out: str) -> tuple[Outcome, str]:
+    if not (halt := invocation.stop_signal.halt):
+        return "timed_out", if_timed_out
+    return "stopped", prompts.RUN_TIMED_OUT if halt.status == "timed_out" else prompts.STOPPED
+
+
+def of_text(invocation: Invocation, text: str, outcome: Outcome) -> CallFinished:
+    collector = collector_for(invocation)
+    collector.stream("stdout", text)
+    remark = prompts.TOO_LONG.format(megabytes=LIMIT_MB) if collector.flooded else ""
+    return of_output(invocation, collector, outcome, remark).model_copy(update={"outputs": ()})
+
+
+def of_output(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
+    with writing(invocation.folder.path):
+        if collector.failure:
+            raise collector.failure
+        finished = _finished(invocation, collector, outcome, remark)
+    if not collector.unseen:
+        return finished
+    return prefaced(finished, prompts.UNSEEN.format(displays=", ".join(sorted(collector.unseen))))
+
+
+def prefaced(finished: CallFinished, remark: str) -> CallFinished:
+    """The result, with a remark before its output.
+
+    So a result still ends with its value or its error, and the meltdown window, which reads an error from its last
+    frame on and any other result by its digest, does not take the remark for news.
+    """
+    lines = finished.text.split("\n")
+    lines.insert(REFERENCE_LINES if finished.offload else 0, remark)
+    text = "\n".join(lines)
+    added = tokens.count(text) - tokens.count(finished.text)
+    return finished.model_copy(update={"text": text, "tokens": finished.tokens + added})
+
+
+def _finished(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
+    spool = collector.spool
+    characters, lines, digest = spool.measure()
+    text = spool.read(0, spool.size) if characters <= invocation.allowance * tokens.MOST_CHARACTERS else None
+    offload = None
+    if text is None or not tokens.fits(text, invocation.allowance):
+        offload = Offload(ref=spool.path.stem, characters=characters, lines=lines)
+        text = _reference(collector, offload, min(invocation.allowance, PREVIEW_TOKENS))
+    text = "\n".join(filter(None, [text.rstrip(), remark])) or prompts.NO_OUTPUT
+    outputs = collector.outputs(PREVIEW_BYTES if offload else None)
+    spool.close(keep=offload is not None)
+    figures = _figures(invocation, collector, invocation.allowance - tokens.count(text))
+    return CallFinished(
+        step=invocation.call.step,
+        outcome=outcome,
+        text=text,
+        tokens=tokens.message(text) + tokens.FIGURE * len(figures),
+        digest=digest + "".join(name.partition("-")[2] for name in collector.figures()[-MOST_FIGURES:]),
+        offload=offload,
+        outputs=outputs,
+        figures=figures,
+    )
+
+
+def _figures(invocation: Invocation, collector: Collector, room: int) -> tuple[str, ...]:
+    if not invocation.state.config.vision:
+        return ()
+    sendable = [name for name in collector.figures() if invocation.folder.output(name).stat().st_size <= LARGEST_FIGURE]
+    return tuple(sendable[-min(MOST_FIGURES, max(1, room // tokens.FIGURE)) :])
+
+
+def _reference(collector: Collector, offload: Offload, budget: int) -> str:
+    """The id, the size and the path, then the head and the tail. Each part is left out only if it cannot fit."""
+    spool = collector.spool
+    mark = prompts.OFFLOADED.format(ref=offload.ref)
+    size = prompts.OFFLOADED_SIZE.format(
+        characters=offload.characters, lines=plural(offload.lines, "line"), path=spool.path
+    )
+    header = f"{mark}\n{size}\n{prompts.OFFLOADED_HINT.format(ref=offload.ref)}\n"
+    error = tokens.head(collector.last_error, max(20, budget // 4))
+    half = (budget - tokens.count(header + gap(offload.characters) + error)) // 2
+    if half <= 0:
+        return "\n".join([mark, size, error] if tokens.fits(mark + size + error, budget) else [mark, error])
+    reach = min(half * tokens.MOST_CHARACTERS, spool.size // 2)
+    head = tokens.head(spool.read(0, reach), half)
+    tail = tokens.tail(spool.read(spool.size - reach, spool.size), half)
+    head, tail = ends(head, tail)
+    return header + head + gap(offload.characters - len(head) - len(tail)) + tail + ("" if error in tail else error)

@@ -1,0 +1,61 @@
+"""A request, with what surrounds it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from jazz_nb.core import reuse, template
+from jazz_nb.core.errors import UsageError
+from jazz_nb.core.events import Origin
+from jazz_nb.runtime.first_request import Exchange
+from jazz_nb.runtime.secrets import mask
+from jazz_nb.runtime.tools.result_type import ResultType
+from jazz_nb.store.folder import RunFolder
+
+LONGEST_PROMPT = 2_000_000  # characters: more than any window that a run would be given
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    prompt: str
+    template: str  # before its `{names}` were replaced
+    spelled: Mapping[str, str]  # a digest of what each was replaced by
+
+    @classmethod
+    def of(cls, text: object, lookup: Callable[[str], str | None] | None = None) -> "Wording":
+        if not isinstance(text, str) or not text.strip():
+            raise UsageError("The prompt is empty. Write what you want done, as text.")
+        if len(text) > LONGEST_PROMPT:
+            raise UsageError(f"The prompt has {len(text):,} characters. Put long text in a variable, and name that.")
+        spelled = {}
+
+        def noting(path: str) -> str | None:
+            if (value := lookup and lookup(path)) is not None:
+                spelled[path] = reuse.digest(value)
+            return value
+
+        prompt = template.expand(text, noting) if lookup else text
+        if not prompt.strip():
+            raise UsageError("The prompt is empty once its {names} are replaced. Check those variables.")
+        return cls(mask(prompt), mask(text), spelled)
+
+
+@dataclass(frozen=True, slots=True)
+class RunRequest:
+    wording: Wording
+    name: str | None = None
+    returns: ResultType | None = None
+    origin: Origin = field(default_factory=Origin)
+    in_cell: bool = False  # so its text is enough to find it by
+    into: str | None = None
+    claimed: Collection[RunFolder] = ()  # by other cells with the same text
+    follows: RunFolder | None = None
+    exchanges: Sequence[Exchange] = ()  # oldest first
+    carries: bool = False  # it goes on from the whole history of the run that it follows
+
+    def __post_init__(self) -> None:
+        if self.name is not None and not (isinstance(self.name, str) and self.name.strip()):
+            raise UsageError(f"A run's name is some text, and cannot be {self.name!r}.")
+
+    @property
+    def key(self) -> str:
+        return reuse.key(self.name, self.wording.template if self.in_cell else None)

@@ -1,0 +1,43 @@
+"""The wish to halt a run, on its way from a signal, the inbox or the clock to the journal."""
+
+import math
+import time
+
+from jazz_nb.core.events import Halted
+from jazz_nb.core.formatting import duration
+from jazz_nb.store.inbox import Inbox
+
+POLL = 0.05  # seconds between looks at the brake
+STOPPED = Halted(status="stopped", reason="The run was stopped.")
+ABANDONED = Halted(status="failed", reason="The kernel is shutting down. To go on, execute the cell again.")
+
+
+class StopSignal:
+    """Polled, never waited on: a signal handler pulls it, and a handler that takes a lock can deadlock."""
+
+    def __init__(self) -> None:
+        self._inbox: Inbox | None = None
+        self._halt: Halted | None = None
+        self._timeout, self._deadline = math.inf, math.inf
+
+    @property
+    def halt(self) -> Halted | None:
+        if self._halt is None and time.monotonic() >= self._deadline:
+            self._halt = Halted(status="timed_out", reason=f"The run reached hard_timeout ({duration(self._timeout)}).")
+        if self._halt is None and self._inbox and self._inbox.says_stop:
+            self.stop()
+        return self._halt
+
+    def stop(self, halt: Halted = STOPPED) -> None:
+        self._halt = self._halt or halt
+
+    def connect(self, inbox: Inbox, timeout: float | None) -> None:
+        self._inbox, self._timeout = inbox, timeout or math.inf
+        self._deadline = time.monotonic() + self._timeout
+
+    def sleep(self, seconds: float) -> bool:
+        """False if the brake cut it short."""
+        until = time.monotonic() + seconds
+        while not self.halt and (left := until - time.monotonic()) > 0:
+            time.sleep(min(POLL, left))
+        return not self.halt

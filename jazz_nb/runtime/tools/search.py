@@ -1,0 +1,183 @@
+"""`read_result` and `search_result`: the way back to what is no longer in the prompt."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import regex
+from pydantic import Field
+
+from jazz_nb.core import history, prompts
+from jazz_nb.core.events import CallFinished, Delegated, Extracted, Note, Replied, Summary
+from jazz_nb.core.formatting import clip
+from jazz_nb.runtime.models import tokens
+from jazz_nb.runtime.tools.define import Invocation, Parameters, Tool
+from jazz_nb.store import replay, results
+from jazz_nb.store.results import TextSource
+
+SEARCH_SECONDS = 5.0
+LONGEST_PATTERN = 2_000
+SURROUNDINGS = 160  # characters on each side
+OVERLAP = 10_000  # a longer match may be cut at a chunk's edge
+MOST_COUNTED = 10_000
+HEADER_TOKENS = 45
+LEAST_TOKENS = 30  # a page with nothing on it would be asked for again, for ever
+
+
+class ReadParameters(Parameters):
+    ref: str
+    offset: int = Field(0, description=prompts.READ_OFFSET)
+    limit: int | None = Field(None, ge=1, description=prompts.READ_LIMIT)
+
+
+class SearchParameters(Parameters):
+    pattern: str = Field(min_length=1, max_length=LONGEST_PATTERN, description=prompts.SEARCH_PATTERN)
+    ref: str | None = Field(None, description=prompts.SEARCH_REF)
+
+
+def _read(arguments: ReadParameters, invocation: Invocation) -> CallFinished:
+    ref = _bare(arguments.ref)
+    if (source := _find(ref, invocation)) is None:
+        return _unknown(ref, invocation)
+    budget = max(LEAST_TOKENS, invocation.allowance - HEADER_TOKENS)
+    most = budget * tokens.MOST_CHARACTERS
+    page = results.page(source, arguments.offset, min(arguments.limit or most, most))
+    if not page.text:
+        return invocation.finished(prompts.PAST_THE_END.format(ref=ref, total=page.total, offset=page.start), "error")
+    text = tokens.head(page.text, budget)
+    end = page.start + len(text)
+    more = prompts.PAGE_MORE.format(offset=end) if end < page.total else prompts.PAGE_LAST
+    return invocation.finished(
+        f"{prompts.PAGE.format(ref=ref, start=page.start, end=end, total=page.total, more=more)}\n{text}"
+    )
+
+
+def _search(arguments: SearchParameters, invocation: Invocation) -> CallFinished:
+    if not (ref := _bare(arguments.ref or "")):
+        sources = _everything(invocation)
+    elif (source := _find(ref, invocation)) is not None:
+        sources = {ref: source}
+    else:
+        return _unknown(ref, invocation)
+    literal, pattern = regex.compile(regex.escape(arguments.pattern)), _compiled(arguments.pattern)
+    found = _scan(pattern or literal, sources, invocation)
+    # `df['a']` and `f(x)` are valid expressions too, but whoever searches for them means the text.
+    if pattern and not found.count and not found.timed_out and (as_text := _scan(literal, sources, invocation)).count:
+        found, pattern = as_text, None
+    count = f"{found.count:,}{'+' * (found.count >= MOST_COUNTED)}"
+    header = [
+        prompts.MATCHES.format(count=count, shown=len(found.shown)) if found.count else prompts.NO_MATCH,
+        "" if pattern else prompts.SEARCHED_LITERALLY,
+        prompts.SEARCH_TIMED_OUT.format(seconds=SEARCH_SECONDS) if found.timed_out else "",
+    ]
+    return invocation.finished("\n".join([" ".join(filter(None, header)), *found.shown]))
+
+
+READ_RESULT = Tool("read_result", prompts.READ_RESULT, ReadParameters, _read)
+SEARCH_RESULT = Tool("search_result", prompts.SEARCH_RESULT, SearchParameters, _search)
+
+
+def _compiled(pattern: str) -> regex.Pattern[str] | None:
+    # Counted repeats are unrolled when they are compiled, where no time limit applies.
+    size = 1
+    for least in regex.findall(r"\)\{(\d{1,12})|\{(\d{5,12})", pattern):
+        size *= max(1, int("".join(least)))
+    try:
+        return regex.compile(pattern, regex.MULTILINE) if size <= 100_000 else None
+    except (regex.error, RecursionError, OverflowError, ValueError):
+        return None
+
+
+@dataclass(slots=True)
+class _Found:
+    count: int = 0
+    shown: list[str] = field(default_factory=list)
+    timed_out: bool = False
+
+
+def _scan(pattern: regex.Pattern[str], sources: dict[str, TextSource], invocation: Invocation) -> _Found:
+    found, deadline = _Found(), time.monotonic() + SEARCH_SECONDS
+    room = max(LEAST_TOKENS, invocation.allowance - HEADER_TOKENS)
+    try:
+        for ref, source in sources.items():
+            for offset, surroundings in _matches(pattern, source, deadline):
+                found.count += 1
+                if room > 0:
+                    line = prompts.MATCH.format(ref=ref, offset=offset, text=surroundings)
+                    if tokens.fits(line, room) or not found.shown:
+                        found.shown.append(tokens.head(line, room))
+                    room -= tokens.count(line) + 1
+                if found.count >= MOST_COUNTED or invocation.stop_signal.halt:
+                    return found
+    except TimeoutError:
+        found.timed_out = True
+    return found
+
+
+def _matches(pattern: regex.Pattern[str], source: TextSource, deadline: float) -> Iterator[tuple[int, str]]:
+    """Each match's offset and surroundings. A window slides over the source, so that its size does not matter."""
+    chunks = results.chunks(source)
+    window, base, position = next(chunks, ""), 0, 0
+    while True:
+        following = next(chunks, None)
+        edge = len(window) if following is None else max(position, len(window) - OVERLAP)
+        if (seconds := deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        for match in pattern.finditer(window, position, timeout=seconds):
+            if match.start() >= edge:
+                break
+            if match.end() > match.start():
+                position = match.end()
+                yield base + match.start(), _surroundings(window, *match.span())
+        if following is None:
+            return
+        position = max(position, edge)
+        dropped = max(0, position - OVERLAP)
+        window, base, position = window[dropped:] + following, base + dropped, position - dropped
+
+
+def _surroundings(text: str, start: int, end: int) -> str:
+    before, after = text[max(0, start - SURROUNDINGS) : start], text[end : end + SURROUNDINGS]
+    # A neighbouring line is shown whole or not at all.
+    before = before.split("\n", 1)[-1] if start > SURROUNDINGS else before
+    after = after.rsplit("\n", 1)[0] if len(after) == SURROUNDINGS else after
+    return (before + clip(text[start:end], 2 * SURROUNDINGS) + after).strip()
+
+
+def _bare(ref: str) -> str:
+    return ref.strip().removeprefix("ref=")
+
+
+def _find(ref: str, invocation: Invocation) -> TextSource | None:
+    source = invocation.folder.result(ref) if ref in invocation.folder.results() else _everything(invocation).get(ref)
+    return None if source == _gone(ref) else source
+
+
+def _gone(ref: str) -> str:
+    return prompts.RESULT_GONE.format(ref=ref)
+
+
+def _unknown(ref: str, invocation: Invocation) -> CallFinished:
+    if ref in _everything(invocation):
+        return invocation.finished(_gone(ref), "error")
+    known = ", ".join(invocation.folder.results()[-10:]) or "none"
+    return invocation.finished(prompts.UNKNOWN_REF.format(ref=repr(clip(ref, 50)), known=known), "error")
+
+
+def _everything(invocation: Invocation) -> dict[str, TextSource]:
+    """All that the run has seen, by reference, oldest first. Searches are left out, or each would find the last."""
+    seen: dict[str, TextSource] = {}
+    refs: dict[int, str] = {}
+    for number, item in enumerate(replay.said(invocation.folder), 1):
+        if isinstance(item, Note | Summary):
+            seen[f"note{number}"] = item.text
+        elif isinstance(item, Delegated):
+            seen[f"note{number}"] = item.request.text
+        elif isinstance(item, Replied | Extracted):
+            made = [made for made in item.calls if made.name not in (READ_RESULT.name, SEARCH_RESULT.name)]
+            refs |= {each.step: each.ref for each in made}
+            if isinstance(item, Replied):
+                seen[f"reply{number}"] = "\n".join([item.text, *map(history.spelled_out, made)])
+        elif item.step in refs:
+            seen[refs[item.step]] = _gone(refs[item.step]) if item.offload else item.text  # its file comes below
+    return seen | {ref: invocation.folder.result(ref) for ref in invocation.folder.results()}
