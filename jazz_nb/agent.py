@@ -19,7 +19,7 @@ from jazz_nb.runtime.models import choice
 from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.runtime.tools import functions
 from jazz_nb.runtime.tools.result_type import ResultType
-from jazz_nb.views.choice import view_for
+from jazz_nb.views.live import view_for
 
 
 class Agent:

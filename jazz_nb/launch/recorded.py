@@ -19,7 +19,7 @@ from jazz_nb.runtime.tools.result_type import ResultType
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import words
-from jazz_nb.views.notices import WARNING, Notice
+from jazz_nb.views.notices import Notice
 
 AFRESH = "To run it again, pass --fresh (in Python, reuse='never')."
 
@@ -116,8 +116,8 @@ class RecordedRun:
             * bool(self._run_changes.unchecked),
             AFRESH if is_done else f"To go on, use %agent resume. {AFRESH}",
         ]
-        notices = [Notice("info", "Recorded answer" if is_done else "Recorded report", " ".join(filter(None, said)))]
-        notices += [Notice("warning", WARNING, trouble) for trouble in _troubles(restored)]
+        notices = [Notice.of("recorded_answer" if is_done else "recorded_report", " ".join(filter(None, said)))]
+        notices += [Notice.of("warning", trouble) for trouble in _troubles(restored)]
         vital = [
             f"what it left in your variable {name} ({why})"
             for name, why in restored.lost.items()

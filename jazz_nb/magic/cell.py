@@ -20,7 +20,7 @@ from jazz_nb.magic import line, references
 from jazz_nb.run import Run
 from jazz_nb.runtime.first_request import Exchange
 from jazz_nb.runtime.request import RunRequest, Wording
-from jazz_nb.views.choice import view_for
+from jazz_nb.views.live import view_for
 
 Flags = Mapping[str, str]
 SHORTHANDS = {"fresh": ("reuse", "never"), "no_stream": ("stream", "off")}

@@ -36,19 +36,24 @@ class Place:
         return cls(root, path, Store(store))
 
     def run(self, run_id: str) -> RunFolder:
-        if folder := next((folder for folder in self.store.runs() if folder.id == run_id), None):
-            return folder
+        for folder in self.store.runs():
+            if folder.id == run_id:
+                return folder
         raise UnknownRun(f"There is no run {run_id!r} in this folder's store. It may have been deleted.")
 
     def check(self, run: RunFolder, with_files: bool = False) -> None:
-        """jazz_nb makes no links or pipes in a run's folder, so none is followed. Polling opens no result or output."""
+        """Refuse a run whose folder holds a link or a pipe. jazz_nb makes none there, so none is followed.
+
+        Results and outputs are checked only `with_files`, because a poll does not open them.
+        """
         _inside(self.root, run.path, f"Run {run.id}")
         pending = [run.path]
         while pending:
             with os.scandir(pending.pop()) as entries:
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False):
-                        pending += [Path(entry)] if with_files or entry.name == "inbox" else []
+                        if with_files or entry.name == "inbox":
+                            pending.append(Path(entry))
                     elif not entry.is_file(follow_symlinks=False):
                         raise OutOfBounds(
                             f"In run {run.id}, {entry.name} is a link or a special file, which the server does not "
@@ -69,7 +74,7 @@ def _inside(root: Path, path: Path, what: str) -> Path:
 
 
 def _store() -> str:
-    """The other settings are not read. A wrong one stops new runs, and should not hide the old ones."""
+    """Return the `store` setting. The others are not read, so that a wrong one does not hide the runs."""
     with suppress(UsageError):
         for source in config.sources():
             for key, value in source.raw.items():

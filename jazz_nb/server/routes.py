@@ -9,38 +9,41 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
 from jazz_nb.core.errors import JazzError, UnknownRun, UsageError
-from jazz_nb.core.events import Json
 from jazz_nb.server import runs
 from jazz_nb.server.places import OutOfBounds, Place
-from jazz_nb.views.cards import MOST_WATCHED
+from jazz_nb.views.cards import MOST_CACHED
+from jazz_nb.views.wire import Wire
 
 _STATUSES: dict[type, int] = {UsageError: 400, OutOfBounds: 403, UnknownRun: 404}
 
 
-class _Handler(APIHandler):
-    async def reply(self, work: Callable[[Place], Json]) -> None:
-        root, folder = self.settings["server_root_dir"], self.get_query_argument("folder", "", strip=False)
+class _Route(APIHandler):
+    async def reply(self, work: Callable[[Place], Wire]) -> None:
+        """Do the work off the event loop, in the folder that the request names, and send its reply or its error."""
+        root = self.settings["server_root_dir"]
+        folder = self.get_query_argument("folder", "", strip=False)
         allow_hidden = self.contents_manager.allow_hidden
         try:
             found = await asyncio.to_thread(lambda: work(Place.find(root, folder, allow_hidden)))
         except (JazzError, OSError) as error:
             self.set_status(_STATUSES.get(type(error), 409))
-            found = {"message": str(error)}
-        await self.finish(json.dumps(found))
+            found = runs.RouteFailure(message=str(error))
+        await self.finish(json.dumps(found.to_json()))
 
 
-class Runs(_Handler):
+class RunsRoute(_Route):
     _track_activity = False  # an open sidebar must not keep an idle server from being culled
 
     @web.authenticated
     @authorized(action="read", resource="contents")
     async def get(self) -> None:
-        if not (limit := self.get_query_argument("limit", "20")).isdecimal() or len(limit) > 9:
+        limit = self.get_query_argument("limit", "20")
+        if not limit.isdecimal() or len(limit) > 9:
             raise web.HTTPError(400, "`limit` is how many runs to list. Give a whole number.")
-        await self.reply(lambda place: runs.listing(place, min(int(limit), MOST_WATCHED)))
+        await self.reply(lambda place: runs.listing(place, min(int(limit), MOST_CACHED)))
 
 
-class Controls(_Handler):
+class ControlRoute(_Route):
     @web.authenticated
     @authorized(action="read", resource="contents")
     @authorized(action="execute", resource="kernels")  # to steer or approve is to have code run
@@ -49,14 +52,14 @@ class Controls(_Handler):
         await self.reply(lambda place: runs.control(place, run_id, request))
 
 
-class CodeRoute(_Handler):
+class CodeRoute(_Route):
     @web.authenticated
     @authorized(action="read", resource="contents")
     async def get(self, run_id: str) -> None:
         await self.reply(lambda place: runs.code(place, run_id))
 
 
-class Notebook(_Handler):
+class NotebookRoute(_Route):
     @web.authenticated
     @authorized(action="read", resource="contents")
     @authorized(action="write", resource="contents")
@@ -65,8 +68,8 @@ class Notebook(_Handler):
 
 
 ROUTES = [
-    ("runs", Runs),
-    ("runs/([^/]+)/control", Controls),
+    ("runs", RunsRoute),
+    ("runs/([^/]+)/control", ControlRoute),
     ("runs/([^/]+)/code", CodeRoute),
-    ("runs/([^/]+)/notebook", Notebook),
+    ("runs/([^/]+)/notebook", NotebookRoute),
 ]

@@ -1,45 +1,116 @@
 """What a person can do to a run, for the panel and the sidebar alike."""
 
-from jazz_nb.core.errors import UsageError
-from jazz_nb.core.events import Json
-from jazz_nb.core.formatting import one_line
+from typing import Literal, Self, assert_never
+
+from jazz_nb.core import hazards
+from jazz_nb.core.formatting import one_line, printable
+from jazz_nb.core.report import source
 from jazz_nb.core.state import State
 from jazz_nb.runtime.control import Control
 from jazz_nb.store.folder import RunFolder
-from jazz_nb.store.inbox import Inbox
-from jazz_nb.views import wire
+from jazz_nb.store.inbox import Inbox, Scope
+from jazz_nb.views.wire import Wire
 
 MOST_QUEUED = 3
+NOT_A_CONTROL = "That is not a stop, a steer, an approval or a denial. Reload the page."
 
 
-def asking(state: State) -> Json:
-    return {
-        "question": wire.question(state),
-        "asked": state.at if state.question else 0,  # tells a lapsed question from the one before it
-    }
+class ApprovalQuestion(Wire):
+    """A step that needs approval. `rules` are what "always allow" would allow."""
+
+    step: int
+    code: str  # whole, however long: nobody can approve what they were not shown
+    reasons: list[str]
+    rules: list[str]
 
 
-def posted(folder: RunFolder) -> Json:
-    """What has been said to the run, and it has yet to read."""
+class UnreadAnswer(Wire):
+    """An approval or a denial that the run has yet to read."""
+
+    step: int
+    kind: Literal["approve", "deny"]
+
+
+class Controls(Wire):
+    """What a run asks, and what waits in its inbox."""
+
+    interactive: bool  # whether a click would be heard
+    question: ApprovalQuestion | None = None
+    asked: float = 0  # when. It tells a question from the lapsed one before it
+    queued: list[str]
+    answer: UnreadAnswer | None
+    stopping: bool
+
+    def asking(self, question: ApprovalQuestion | None, at: float) -> Self:
+        """Return these controls with the run's question, if it has one. `at` is the time of its newest record."""
+        return self.model_copy(update={"question": question, "asked": at}) if question else self
+
+
+class StopRequest(Wire):
+    type: Literal["stop"]
+
+
+class SteerRequest(Wire):
+    type: Literal["steer"]
+    text: str
+
+
+class ApproveRequest(Wire):
+    type: Literal["approve"]
+    step: int
+    scope: Scope
+
+
+class DenyRequest(Wire):
+    type: Literal["deny"]
+    step: int
+    note: str
+
+
+ControlRequest = StopRequest | SteerRequest | ApproveRequest | DenyRequest
+
+
+def question_of(state: State) -> ApprovalQuestion | None:
+    asked = state.question
+    if asked is None:
+        return None
+    call = next(call for call in state.waiting if call.step == asked.step)
+    rules = hazards.rules_for(state.gate.hazards or ()) if asked.repeats is None else ()
+    return ApprovalQuestion(
+        step=asked.step,
+        code=printable(source(call)),
+        reasons=[printable(reason) for reason in asked.reasons],
+        rules=list(rules),
+    )
+
+
+def from_the_inbox(folder: RunFolder, interactive: bool) -> Controls:
+    """Return a run's controls, without its question."""
     inbox = Inbox(folder)
-    letters = [letter for _, letter in inbox.letters()]
-    answers = [{"step": letter.step, "kind": letter.kind} for letter in letters if letter.kind in ("approve", "deny")]
-    return {
-        "queued": [one_line(letter.text, 300) for letter in letters if letter.kind == "steer"][-MOST_QUEUED:],
-        "answer": answers[0] if answers else None,
-        "stopping": inbox.says_stop,
-    }
+    queued = []
+    answers = []
+    for _, letter in inbox.letters():
+        if letter.kind == "steer":
+            queued.append(one_line(letter.text, 300))
+        else:
+            answers.append(UnreadAnswer(step=letter.step, kind=letter.kind))
+    return Controls(
+        interactive=interactive,
+        queued=queued[-MOST_QUEUED:],
+        answer=answers[0] if answers else None,
+        stopping=inbox.says_stop,
+    )
 
 
-def obey(control: Control, request: object) -> None:
+def obey(control: Control, request: ControlRequest) -> None:
     match request:
-        case {"type": "stop"}:
+        case StopRequest():
             control.stop()
-        case {"type": "steer", "text": str(text)}:
-            control.steer(text)
-        case {"type": "approve", "step": int(step), "scope": "once" | "like" | "rest" as scope}:
-            control.approve(step, scope)
-        case {"type": "deny", "step": int(step), "note": str(note)}:
-            control.deny(step, note)
+        case SteerRequest():
+            control.steer(request.text)
+        case ApproveRequest():
+            control.approve(request.step, request.scope)
+        case DenyRequest():
+            control.deny(request.step, request.note)
         case _:
-            raise UsageError("That is not a stop, a steer, an approval or a denial. Reload the page.")
+            assert_never(request)

@@ -1,8 +1,11 @@
 """Writing runs to a file, in the format that its suffix names."""
 
 import json
+import os
+import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,15 +13,23 @@ from jazz_nb.core import messages, nesting
 from jazz_nb.core.errors import FileTaken, StoreError, UsageError
 from jazz_nb.core.events import Json
 from jazz_nb.store import journal
-from jazz_nb.views import html, marks, wire
+from jazz_nb.views import html, marks
+from jazz_nb.views.controls import question_of
 from jazz_nb.views.outputs import Attach, attach_result
 from jazz_nb.views.transcript import Transcript
+from jazz_nb.views.wire import Wire
 
 SUFFIXES = (".ipynb", ".html", ".md", ".json")
 
 
+class ExportedFile(Wire):
+    name: str
+
+
 def export(transcripts: Sequence[Transcript], path: Path, overwrite: bool) -> None:
-    if (suffix := path.suffix.lower()) not in SUFFIXES:
+    """Write the runs to `path`, and their offloaded results into a folder beside it."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
         raise UsageError(f"{path.name} does not name a format. End it in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}.")
     beside = path.with_name(f"{path.name}.files")
     files: dict[Path, Path | bytes] = {}
@@ -30,7 +41,8 @@ def export(transcripts: Sequence[Transcript], path: Path, overwrite: bool) -> No
         return quote(f"{beside.name}/{name}")
 
     files[path] = _render(suffix, transcripts, attach).encode()
-    if not overwrite and (taken := next((target for target in reversed(files) if target.exists()), None)):
+    taken = next((target for target in reversed(files) if target.exists()), None)
+    if taken and not overwrite:
         raise FileTaken(f"{taken} exists. Choose another name, or ask to overwrite it (overwrite=True, --overwrite).")
     try:
         for target, source in files.items():
@@ -43,6 +55,40 @@ def export(transcripts: Sequence[Transcript], path: Path, overwrite: bool) -> No
         raise StoreError(f"{path} cannot be written ({error.strerror}). Choose another place.") from None
 
 
+def export_under_a_free_name(transcript: Transcript, folder: Path, suffix: str) -> ExportedFile:
+    """Write the run into `folder`. It serves a click, which has nobody to ask for a name."""
+    if suffix not in SUFFIXES:
+        raise UsageError(f"{suffix!r} does not name a format. Choose one of {', '.join(SUFFIXES)}.")
+    name = transcript.state.opened.name or f"run-{transcript.folder.id}"
+    stem = re.sub(r"[^\w-]+", "-", name).strip("-")[:50] or "run"
+    try:
+        path = _reserve(folder, stem, suffix)
+    except OSError as error:
+        raise StoreError(f"No file can be made in {folder} ({error.strerror}). Fix its permissions.") from None
+    try:
+        export([transcript], path, overwrite=True)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return ExportedFile(name=path.name)
+
+
+def _reserve(folder: Path, stem: str, suffix: str) -> Path:
+    """Make an empty file under the first free name.
+
+    A link takes a name too, even a broken one, since writing to that would write somewhere else.
+    """
+    path = folder / f"{stem}{suffix}"
+    number = 1
+    while True:
+        if not os.path.lexists(f"{path}.files"):
+            with suppress(FileExistsError):
+                path.touch(exist_ok=False)
+                return path
+        number += 1
+        path = folder / f"{stem}-{number}{suffix}"
+
+
 def _render(suffix: str, transcripts: Sequence[Transcript], attach: Attach) -> str:
     if suffix == ".html":
         return html.page(transcripts, attach)
@@ -51,12 +97,15 @@ def _render(suffix: str, transcripts: Sequence[Transcript], attach: Attach) -> s
         return json.dumps(last | {"earlier": earlier}, indent=1, ensure_ascii=False) + "\n"
     from jazz_nb.views import notebook  # nbformat takes seconds to import
 
-    return (notebook.ipynb if suffix == ".ipynb" else notebook.markdown)(transcripts, attach)
+    if suffix == ".ipynb":
+        return notebook.ipynb(transcripts, attach)
+    return notebook.markdown(transcripts, attach)
 
 
 def attributes(transcript: Transcript) -> Json:
-    """Keyed as a `Run` is."""
+    """Return the run as JSON, under the names that a `Run` has for its attributes."""
     state = transcript.state
+    question = question_of(state)
     return {
         "id": transcript.folder.id,
         "name": state.opened.name,
@@ -71,14 +120,15 @@ def attributes(transcript: Transcript) -> Json:
         "usage": state.usage.model_dump() | {"total_tokens": state.usage.total_tokens},
         "cost_usd": state.cost,
         "caveats": transcript.caveats,
-        "approval": wire.question(state),
+        "approval": question.to_json() if question else None,
         "messages": messages.messages(nesting.as_the_root_saw_it(state), transcript.folder.figure_url),
     }
 
 
 def _value(transcript: Transcript) -> object:
-    """As JSON if that can hold it, and otherwise as text."""
-    if (value := transcript.state.value) is None or transcript.status != "done":
+    """Return the typed result as JSON if that can hold it, and otherwise as text."""
+    value = transcript.state.value
+    if value is None or transcript.status != "done":
         return None
     return value.shown if value.as_json is None else json.loads(value.as_json)
 

@@ -1,83 +1,193 @@
-"""What the panel is told, and what it may ask for. The loop only notes what changed; another thread reads that."""
+"""What the panel is told, and what it may ask for.
+
+The run's thread only notes what has changed, in `recorded`, `streamed` and `printed`. The panel's thread makes the
+messages, in `update` and `answer`. One lock guards what they share.
+"""
 
 import threading
 import time
+from typing import Literal, TypeVar
 
-from jazz_nb.core.errors import JazzError
-from jazz_nb.core.events import Json, Record
+from pydantic import TypeAdapter
+
+from jazz_nb.core.errors import JazzError, UsageError
+from jazz_nb.core.events import Record
 from jazz_nb.core.formatting import printable
 from jazz_nb.core.model import Delta
 from jazz_nb.core.state import State
 from jazz_nb.runtime.control import Control
-from jazz_nb.views import controls, paging, wire
+from jazz_nb.store.results import TextSource
+from jazz_nb.views import abridge, paging, wire
+from jazz_nb.views.controls import NOT_A_CONTROL, ControlRequest, Controls, from_the_inbox, obey, question_of
+from jazz_nb.views.gauges import Gauges, PressureChart, gauges_of, pressure_chart
+from jazz_nb.views.paging import PageRequest, Reference, ResultReference, TextPage
+from jazz_nb.views.rows import Row
 from jazz_nb.views.transcript import Transcript
+from jazz_nb.views.wire import Html, Wire
 
 ROWS = 30  # in one message, and on the page
 LIVE_TEXT = 4_000
 
+W = TypeVar("W", bound=Wire)
+
+
+class SyncRequest(Wire):
+    """Asks for all that the panel shows, changed or not."""
+
+    type: Literal["sync"]
+
+
+class RowsRequest(Wire):
+    """Asks for the rows before an index."""
+
+    type: Literal["rows"]
+    before: int
+
+
+PanelRequest = SyncRequest | RowsRequest | PageRequest | ControlRequest
+_REQUEST: TypeAdapter[PanelRequest] = TypeAdapter(PanelRequest)
+
+
+class LiveText(Wire):
+    """The ends of what is being written now."""
+
+    text: str
+    reasoning: str
+    output: str
+
+
+class UpdateMessage(Wire):
+    """What has changed. A part that is null has not."""
+
+    type: Literal["update"] = "update"
+    rows: list[Row]
+    elapsed: float
+    gauges: Gauges | None
+    chart: PressureChart | None
+    live: LiveText | None
+    controls: Controls | None
+
+
+class RowsMessage(Wire):
+    type: Literal["rows"] = "rows"
+    rows: list[Row]
+
+
+class PageMessage(Wire):
+    type: Literal["page"] = "page"
+    page: TextPage
+
+
+class RefusedMessage(Wire):
+    """Why a request was not obeyed. `request` is null if it was not understood."""
+
+    type: Literal["refused"] = "refused"
+    text: str
+    request: PanelRequest | None
+
+
+class FinalMessage(Wire):
+    """The run has ended. `html` is its saved output, for a page that was reloaded, and is otherwise empty."""
+
+    type: Literal["final"] = "final"
+    status: str
+    html: Html
+
+
+PanelMessage = UpdateMessage | RowsMessage | PageMessage | RefusedMessage | FinalMessage
+
 
 class Feed:
     def __init__(self, transcript: Transcript, interactive: bool) -> None:
-        self.transcript, self._interactive = transcript, interactive
+        self.transcript = transcript
         self.control = Control(transcript.folder, lambda: transcript.state)
+        self._interactive = interactive
         self._lock = threading.Lock()
-        self._changed: set[int] = set()
-        self._live = {"text": "", "reasoning": "", "output": ""}
-        self._sent: Json = {}  # the newest of the parts that are sent whole
+        self._changed: set[int] = set()  # the indexes of the rows that are yet to be sent
+        self._text = self._reasoning = self._output = ""
+        self._sent: dict[type[Wire], Wire] = {}  # the newest of each part that is sent whole
         self._rows_known = 0  # how many there were at the last update
 
     def recorded(self, record: Record, state: State) -> None:
         with self._lock:
             self._changed.update(self.transcript.feed(record, state))
-            self._live = dict.fromkeys(self._live, "")
+            self._text = self._reasoning = self._output = ""
 
     def streamed(self, delta: Delta) -> None:
         with self._lock:
-            self._live["text"] = (self._live["text"] + delta.text)[-LIVE_TEXT:]
-            self._live["reasoning"] = (self._live["reasoning"] + delta.reasoning)[-LIVE_TEXT:]
+            self._text = (self._text + delta.text)[-LIVE_TEXT:]
+            self._reasoning = (self._reasoning + delta.reasoning)[-LIVE_TEXT:]
 
     def printed(self, tail: str) -> None:
         with self._lock:
-            self._live["output"] = tail
+            self._output = tail
 
-    def answer(self, request: Json) -> Json | None:
-        match request:
-            case {"type": "changes" | "sync" as kind}:
-                return self._update(everything=kind == "sync")
-            case {"type": "rows", "before": int(before)}:
-                indexes = range(max(0, before - ROWS), min(before, len(self.transcript.items)))
-                return {"type": "rows", "rows": [wire.row(self.transcript, index) for index in indexes]}
-        if page := paging.answer(request, self.transcript.folder.result):
-            return {"type": "page", "page": page}
+    def answer(self, received: object) -> PanelMessage | None:
+        """Do what the front end asks, and return the reply if there is one."""
+        request = wire.parsed(_REQUEST, received)
+        if request is None:
+            return RefusedMessage(text=NOT_A_CONTROL, request=None)
         try:
-            controls.obey(self.control, request)
+            return self._answer(request)
         except JazzError as error:
-            return {"type": "refused", "text": str(error), "request": request}
+            return RefusedMessage(text=str(error), request=request)
+
+    def update(self, everything: bool) -> UpdateMessage | None:
+        """Return what has changed since the last update, or None if nothing has."""
+        if everything:
+            self._sent.clear()
+        # The inbox is read before the state, or a question that was just answered could show as open again.
+        controls = from_the_inbox(self.transcript.folder, self._interactive)
+        with self._lock:
+            state = self.transcript.state
+            points = self.transcript.points[:]
+            gauges = gauges_of(self.transcript)
+            indexes = self._take_changed(everything)
+            live = LiveText(
+                text=printable(self._text), reasoning=printable(self._reasoning), output=printable(self._output)
+            )
+        since_the_record = 0 if state.question else time.time() - state.at  # the clock stands while a person is asked
+        message = UpdateMessage(
+            rows=[abridge.row(self.transcript, index, abridge.IN_A_WIDGET) for index in indexes],
+            elapsed=state.elapsed + since_the_record,
+            gauges=self._if_new(gauges),
+            chart=self._if_new(pressure_chart(points)),
+            live=self._if_new(live),
+            controls=self._if_new(controls.asking(question_of(state), state.at)),
+        )
+        has_news = message.rows or message.gauges or message.chart or message.live or message.controls
+        return message if has_news else None
+
+    def _answer(self, request: PanelRequest) -> PanelMessage | None:
+        if isinstance(request, SyncRequest):
+            return self.update(everything=True)
+        if isinstance(request, RowsRequest):
+            indexes = range(max(0, request.before - ROWS), min(request.before, len(self.transcript.items)))
+            return RowsMessage(rows=[abridge.row(self.transcript, index, abridge.IN_A_WIDGET) for index in indexes])
+        if isinstance(request, PageRequest):
+            return PageMessage(page=paging.page_for(request, self._result))
+        obey(self.control, request)
         return None
 
-    def _update(self, everything: bool) -> Json | None:
-        transcript, posted = self.transcript, controls.posted(self.transcript.folder)
-        with self._lock:
-            state, count, points = transcript.state, len(transcript.items), transcript.points[:]
-            newest = range(max(0, count - ROWS), count)
-            # A step that delegates ends long after it was among the newest.
-            older = sorted(index for index in self._changed if index < min(self._rows_known, newest.start))[-ROWS:]
-            indexes = older + [index for index in newest if everything or index in self._changed]
-            now = {
-                "gauges": wire.gauges(transcript),
-                "live": {name: printable(value) for name, value in self._live.items()},
-                "controls": {"interactive": self._interactive, **controls.asking(state), **posted},
-            }
-            self._changed.clear()
-            self._rows_known = count
-        now["chart"] = wire.chart(points)
-        news = {name: value for name, value in now.items() if everything or value != self._sent.get(name)}
-        self._sent = now
-        if not (news or indexes):
+    def _result(self, reference: Reference) -> TextSource:
+        if not isinstance(reference, ResultReference):
+            raise UsageError("The panel opens only offloaded results. Use %agent show for a run's other texts.")
+        return self.transcript.folder.result(reference.name)
+
+    def _take_changed(self, everything: bool) -> list[int]:
+        """Return the indexes of the rows to send, and count them as sent."""
+        count = len(self.transcript.items)
+        newest = range(max(0, count - ROWS), count)
+        # A step that delegates ends long after it was among the newest.
+        older = sorted(index for index in self._changed if index < min(self._rows_known, newest.start))
+        indexes = older[-ROWS:] + [index for index in newest if everything or index in self._changed]
+        self._changed.clear()
+        self._rows_known = count
+        return indexes
+
+    def _if_new(self, part: W) -> W | None:
+        """Return the part unless it is the one that was sent last, and count it as sent."""
+        if self._sent.get(type(part)) == part:
             return None
-        return {
-            "type": "update",
-            "rows": [wire.row(transcript, index) for index in indexes],
-            "elapsed": state.elapsed + (0 if state.question else time.time() - state.at),
-            **news,
-        }
+        self._sent[type(part)] = part
+        return part

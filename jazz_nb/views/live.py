@@ -1,4 +1,4 @@
-"""Views of a run that is under way in this process."""
+"""The views of a run that is under way in this process, and the choice among them."""
 
 import logging
 import sys
@@ -10,18 +10,24 @@ from typing import Self
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Record, Warned
 from jazz_nb.core.formatting import printable
+from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.core.state import State
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
+from jazz_nb.kernel.shell import users_shell
 from jazz_nb.runtime.control import Control
 from jazz_nb.runtime.ports import Observer
-from jazz_nb.views import text, wire, words
+from jazz_nb.views import text, words
+from jazz_nb.views.controls import question_of
 from jazz_nb.views.transcript import Remark, Step, Transcript
 
 log = logging.getLogger("jazz_nb")
 
 
 class View(Observer, AbstractContextManager["View"]):
-    """Entered before there is a run to show, and left when it is over. This one only logs what has to be known."""
+    """An observer that shows a run to a person. This base class only logs the warnings.
+
+    A view is entered before there is a run to show, and left when the run is over.
+    """
 
     attended = False  # whether a person is watching
 
@@ -35,7 +41,7 @@ class View(Observer, AbstractContextManager["View"]):
         pass
 
     def show(self, transcript: Transcript) -> None:
-        """A run that is not under way."""
+        """Show a run that is not under way."""
         for notice in transcript.preface:
             log.warning("Run %s. %s: %s", transcript.folder.id, notice.title, printable(notice.text))
 
@@ -45,7 +51,7 @@ class View(Observer, AbstractContextManager["View"]):
 
 
 class Unseen(View):
-    """For one run among hundreds."""
+    """A view that shows nothing, for one run among hundreds."""
 
     def show(self, transcript: Transcript) -> None:
         pass
@@ -55,7 +61,7 @@ class Unseen(View):
 
 
 class Terminal(View):
-    """A line for each thing that happens, on stderr."""
+    """A view that prints a line on stderr for each thing that happens."""
 
     def __init__(self, with_answer: bool) -> None:
         self._with_answer = with_answer
@@ -63,13 +69,15 @@ class Terminal(View):
         self.attended = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
     def begin(self, transcript: Transcript, interrupts: Interrupts) -> None:
-        self._transcript, self._interrupts = transcript, interrupts
+        self._transcript = transcript
+        self._interrupts = interrupts
         _say(printable(f"{transcript.state.config.model} · run {transcript.folder.id}"))
 
     def recorded(self, record: Record, state: State) -> None:
         assert self._transcript is not None
         for index in self._transcript.feed(record, state):
-            match item := self._transcript.items[index]:
+            item = self._transcript.items[index]
+            match item:
                 case Remark() if not state.waiting:  # it may be the answer, which comes whole at the end
                     pass
                 case Step() if item.phase != "running" and not (item.result and words.tags(item)):
@@ -84,9 +92,8 @@ class Terminal(View):
             _say(prompt, end="")  # `input` would write it to stdout, which may have to hold only JSON
             return input()
 
-        return self.attended and ask_by_typing(
-            Control(self._transcript.folder, lambda: state), self._interrupts, has_news, read
-        )
+        control = Control(self._transcript.folder, lambda: state)
+        return self.attended and ask_by_typing(control, self._interrupts, has_news, read)
 
     def __exit__(self, *error: object) -> None:
         if self._transcript and self._transcript.state.ended:
@@ -98,16 +105,31 @@ class Terminal(View):
             print(printable(transcript.answer))
 
 
+def view_for(settings: Settings, with_answer: bool) -> View:
+    """Return the panel in a kernel, text in a terminal, and only a log for a program whose stderr is a file."""
+    shell = users_shell()
+    if hasattr(shell, "kernel"):
+        from jazz_nb.views.panel import Panel  # only a kernel needs ipywidgets
+
+        return Panel(shell, with_steps=settings.transcript == "steps")
+    if with_answer or (sys.stderr and sys.stderr.isatty()):
+        return Terminal(with_answer)
+    return View()
+
+
 def ask_by_typing(
     control: Control, interrupts: Interrupts, has_news: Callable[[], bool], read: Callable[[str], str]
 ) -> bool:
-    """An answer or a stop from elsewhere interrupts the prompt. False if nobody can type."""
-    question = wire.question(control.look())
+    """Ask for approval at a prompt, and post what is typed. Return False if nobody can type.
+
+    An answer or a stop from elsewhere interrupts the prompt.
+    """
+    question = question_of(control.look())
     if question is None or threading.current_thread() is not threading.main_thread():
         return False
-    always = f", [a]lways allow {', '.join(question['rules'])}" if question["rules"] else ""
+    always = f", [a]lways allow {', '.join(question.rules)}" if question.rules else ""
     prompt = (
-        f"\n{question['code']}\n\nStep {question['step']} {'; '.join(question['reasons'])}.\n"
+        f"\n{question.code}\n\nStep {question.step} {'; '.join(question.reasons)}.\n"
         f"Run it? [y]es, [n]o (add a note after it){always}, approve the [r]est, [s]top: "
     )
     typed: list[str] = []
@@ -122,13 +144,13 @@ def ask_by_typing(
     with suppress(UsageError):  # anything but a clear answer is asked again
         match word.lower().rstrip(",:."), note:
             case "n" | "no", _:
-                control.deny(question["step"], note)
+                control.deny(question.step, note)
             case "y" | "yes", "":
-                control.approve(question["step"])
+                control.approve(question.step)
             case "a" | "always", "" if always:
-                control.approve(question["step"], "like")
+                control.approve(question.step, "like")
             case "r" | "rest", "":
-                control.approve(question["step"], "rest")
+                control.approve(question.step, "rest")
             case "s" | "stop", "":
                 control.stop()
     return True

@@ -1,11 +1,11 @@
-"""An answer's figures as people see them: a traced one leads to its step, and any other is marked "not computed"."""
+"""The marks on an answer and the notices beside it. A traced figure leads to its step, any other is "not computed"."""
 
 import re
 from collections.abc import Iterator
 
 from jazz_nb.core.events import TracedFigure
 from jazz_nb.core.formatting import excerpt, listed
-from jazz_nb.views import markup
+from jazz_nb.views import markup, words
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Step, Transcript
 
@@ -17,12 +17,14 @@ _UNTRACED = "background-color:rgba(230,159,0,0.28);border-radius:3px;padding:0 3
 
 # Markdown is rendered with a numbered pair of private characters around each figure, which then become its tags.
 _PRIVATE = re.compile("[\U000f0000-\U000f0fff]")
-_FIRST, _CLOSE = 0xF0001, "\U000f0000"
+_FIRST = 0xF0001
+_CLOSE = "\U000f0000"
 _PAIR = re.compile(f"<[^>]*>|({_PRIVATE.pattern})([^<{_CLOSE}-\U000f0fff]*){_CLOSE}")
 
 
 def anchor(transcript: Transcript, step: int) -> str:
-    return markup.escape(f"jazz-{transcript.folder.id}-{step}")
+    """Return the id that a step has in static HTML."""
+    return f"jazz-{transcript.folder.id}-{step}"
 
 
 def html(transcript: Transcript, limit: int) -> str:
@@ -45,14 +47,23 @@ def html(transcript: Transcript, limit: int) -> str:
 def notices(transcript: Transcript, most: int = MOST_NAMED) -> list[Notice]:
     """Return what stands right under the answer in every view."""
     found = []
-    if untraced := transcript.untraced:
-        text = f"{listed(untraced, '; ', most)}. No step's result shows {'these' if untraced[1:] else 'this'}."
-        if gone := transcript.traced.gone:
-            text += f" The long output of step {listed(list(map(str, gone)))} is gone, and could not be checked."
-        found.append(Notice("warning", "Not computed", text))
+    untraced = transcript.untraced
+    if untraced:
+        them = "these" if len(untraced) > 1 else "this"
+        text = f"{listed(untraced, '; ', most)}. No step's result shows {them}."
+        gone = [str(step) for step in transcript.traced.gone]
+        if gone:
+            text += f" The long output of step {listed(gone)} is gone, and could not be checked."
+        found.append(Notice.of("not_computed", text))
     if _ran_no_code(transcript):
-        found.append(Notice("warning" if untraced else "info", "No code ran", "The answer is the model's word alone."))
+        found.append(Notice.of("no_code", "The answer is the model's word alone.", "warning" if untraced else "info"))
     return found
+
+
+def caveats(transcript: Transcript, most: int = words.MOST_CAVEATS) -> list[Notice]:
+    """Return the notice of the run's outside effects and unknown outcomes, if it had any."""
+    lines = words.caveats(transcript, most)
+    return [Notice.of("caveats", "".join(f"\n{line}" for line in lines))] if lines else []
 
 
 def _ran_no_code(transcript: Transcript) -> bool:
@@ -62,7 +73,7 @@ def _ran_no_code(transcript: Transcript) -> bool:
 
 
 def _worth_marking(transcript: Transcript) -> list[TracedFigure]:
-    """The untraced ones come first where there are too many."""
+    """Return the figures to mark, in order. Where there are too many, the untraced ones are kept first."""
     steps = {step.call.step for step in transcript.steps}
     figures = [figure for figure in transcript.traced.figures if not figure.seen or figure.step in steps]
     kept = sorted(figures, key=lambda figure: figure.seen)[:MOST_MARKED]
@@ -80,5 +91,5 @@ def _paired(answer: str, figures: list[TracedFigure]) -> Iterator[str]:
 def _link(content: str, step: Step, transcript: Transcript) -> str:
     number = step.call.step
     title = markup.escape(f"From step {number}: {step.title}")
-    target = anchor(transcript, number)
+    target = markup.escape(anchor(transcript, number))
     return f'<a href="#{target}" data-step="{number}" title="{title}" style="{_TRACED}">{content}</a>'

@@ -28,7 +28,7 @@ def from_markdown(text: str) -> str:
 
 
 def sanitized(markup: str) -> str:
-    """A tool's HTML, such as a DataFrame's table, less all that could run, fetch or cover the page."""
+    """Return a tool's HTML, such as a DataFrame's table, less all that could run, fetch or cover the page."""
     attributes = {tag: set(names) for tag, names in nh3.ALLOWED_ATTRIBUTES.items()} | {"*": {"style"}}
     return nh3.clean(
         printable(markup),
@@ -53,12 +53,13 @@ def highlighted(code: str) -> str:
 
 
 def inert(markdown: str) -> str:
-    """Markdown that reads the same, in which no renderer can find a tag or an image.
+    """Return Markdown that reads the same, in which no renderer can find a tag or an image.
 
     Renderers disagree about where code starts, so only a fence at the top level is trusted, and it is written anew.
     """
     lines = printable(markdown).split("\n")
-    parts, done = [], 0
+    parts = []
+    done = 0
     for fence in _top_level_fences(_MARKDOWN.parse("\n".join(lines))):
         assert fence.map is not None
         language = re.match(r"[\w+-]*", fence.info.strip())

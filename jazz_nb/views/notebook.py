@@ -6,11 +6,13 @@ from typing import Any
 import nbformat
 from nbformat import v4
 
+from jazz_nb.core.events import Json
 from jazz_nb.core.formatting import excerpt, fenced, one_line, printable, quoted
 from jazz_nb.core.report import source
 from jazz_nb.views import marks, outputs, words
+from jazz_nb.views.abridge import WHOLE
 from jazz_nb.views.markup import code_span, inert
-from jazz_nb.views.notices import Notice
+from jazz_nb.views.notices import title_of
 from jazz_nb.views.outputs import Attach, attach_result
 from jazz_nb.views.transcript import Item, Remark, Step, Transcript
 
@@ -27,7 +29,8 @@ if not AGREED:
 
 def notebook(transcripts: Sequence[Transcript], attach: Attach) -> Any:
     cells = [cell for transcript in transcripts for cell in _cells(transcript, attach)]
-    if effects := [line for transcript in transcripts for line in _effects(transcript)]:
+    effects = [line for transcript in transcripts for line in _effects(transcript)]
+    if effects:
         cells.insert(0, v4.new_code_cell(GUARD.format(effects="\n".join(effects))))
     for number, cell in enumerate((cell for cell in cells if cell.cell_type == "code"), 1):
         for numbered in (cell, *cell.outputs):
@@ -58,40 +61,52 @@ def markdown(transcripts: Sequence[Transcript], attach: Attach) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def _is_a_code_cell(step: Step) -> bool:
+    return step.code is not None and step.phase in RAN_TO_ITS_END
+
+
 def _effects(transcript: Transcript) -> Iterator[str]:
-    for step in transcript.steps:
-        for hazard in step.hazards if step.code is not None and step.phase in RAN_TO_ITS_END else ():
+    """Yield a line of the guard cell for each outside effect of the run's code cells."""
+    for step in filter(_is_a_code_cell, transcript.steps):
+        for hazard in step.hazards:
             if hazard.outside:  # on one line, or a path could break out of the comment
                 yield f"#   - {printable(one_line(hazard.reason, 200))} (step {step.call.step})"
 
 
 def _cells(transcript: Transcript, attach: Attach) -> Iterator[Any]:
-    facts = (
-        f"{words.date(transcript.started)} · {code_span(transcript.state.config.model)} · run `{transcript.folder.id}`"
-    )
+    model = code_span(transcript.state.config.model)
+    facts = f"{words.date(transcript.started)} · {model} · run `{transcript.folder.id}`"
     yield v4.new_markdown_cell(f"# Request\n\n{inert(transcript.state.opened.prompt)}\n\n{facts}")
     depth = 0
     for item in transcript.items:
         if item.depth != depth:  # headings, because JupyterLab folds the cells under one
-            whose = "Sub-agent" if item.depth > depth else f"Back with the {'sub-agent' if item.depth else 'agent'}"
-            yield v4.new_markdown_cell(f"{'#' * (item.depth + 2)} {whose}")
+            yield v4.new_markdown_cell(_depth_heading(depth, item.depth))
             depth = item.depth
         yield from _item(item, transcript, attach)
     heading = "Answer" if transcript.status == "done" else f"Report: {words.status(transcript.status)}"
     yield v4.new_markdown_cell(f"## {heading}\n\n{inert(transcript.answer)}")
-    for notice in marks.notices(transcript, most=len(transcript.answer)):
+    for notice in marks.notices(transcript, WHOLE):
         yield _note(notice.title, notice.text)
-    if caveats := words.caveats(transcript, None):
-        yield v4.new_markdown_cell(f"**{words.CAVEATS}**\n\n" + "\n".join(f"- {code_span(line)}" for line in caveats))
+    caveats = [f"- {code_span(line)}" for line in words.caveats(transcript, WHOLE)]
+    if caveats:
+        yield v4.new_markdown_cell(f"**{title_of('caveats')}**\n\n" + "\n".join(caveats))
+
+
+def _depth_heading(before: int, depth: int) -> str:
+    level = "#" * (depth + 2)
+    if depth > before:
+        return f"{level} Sub-agent"
+    return f"{level} Back with the {'sub-agent' if depth else 'agent'}"
 
 
 def _item(item: Item, transcript: Transcript, attach: Attach) -> Iterator[Any]:
     match item:
-        case Remark() if item.text:
-            yield v4.new_markdown_cell(inert(item.text))
+        case Remark():
+            if item.text:
+                yield v4.new_markdown_cell(inert(item.text))
         case Step():
             yield from _step(item, transcript, attach)
-        case Notice():
+        case _:
             yield _note(item.title, excerpt(item.text, NOTE_TEXT))
 
 
@@ -101,21 +116,28 @@ def _note(title: str, text: str) -> Any:
 
 def _step(step: Step, transcript: Transcript, attach: Attach) -> Iterator[Any]:
     nodes = outputs.nodes(step, transcript.folder)
-    if step.code is not None and step.phase in RAN_TO_ITS_END:
+    if _is_a_code_cell(step):
         metadata = {"tags": ["raises-exception"]} if step.phase == "error" else {}
         yield v4.new_code_cell(step.code, metadata=metadata, outputs=list(map(nbformat.from_dict, nodes)))
     else:  # running it again could hang, or do what it never did
-        heading = f"Step {step.call.step}" + (f": {step.verdict}" if step.verdict else "")
-        call = (
-            code_span(one_line(source(step.call), NOTE_TEXT))
-            if step.code is None
-            else "\n\n" + fenced(printable(step.code), "python")
-        )
-        said = "\n".join(map(outputs.text_of, nodes))
-        yield v4.new_markdown_cell(
-            f"**{heading}.** {call}" + (f"\n\n{fenced(printable(excerpt(said, NOTE_TEXT)), 'text')}" if said else "")
-        )
-    if offload := step.offload:
-        link = attach_result(transcript, offload, attach)
+        yield v4.new_markdown_cell(_as_markdown(step, nodes))
+    if step.offload:
+        link = attach_result(transcript, step.offload, attach)
         where = f"[The whole output]({link}) is beside this file." if link else "The whole output is no longer stored."
-        yield v4.new_markdown_cell(quoted(f"`{words.offloaded(offload)}` {where}"))
+        yield v4.new_markdown_cell(quoted(f"`{words.offloaded(step.offload)}` {where}"))
+
+
+def _as_markdown(step: Step, nodes: list[Json]) -> str:
+    """Return a step that is no code cell: its call, and what came of it."""
+    heading = f"Step {step.call.step}"
+    if step.verdict:
+        heading += f": {step.verdict}"
+    if step.code is None:
+        call = code_span(one_line(source(step.call), NOTE_TEXT))
+    else:
+        call = "\n\n" + fenced(printable(step.code), "python")
+    parts = [f"**{heading}.** {call}"]
+    said = "\n".join(map(outputs.text_of, nodes))
+    if said:
+        parts.append(fenced(printable(excerpt(said, NOTE_TEXT)), "text"))
+    return "\n\n".join(parts)

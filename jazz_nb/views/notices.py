@@ -1,7 +1,6 @@
-"""What the user is told when a guard fires."""
+"""Notices: what the user is told when a guard fires, or when something else happens that is no step."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from jazz_nb.core.events import (
     Answered,
@@ -11,6 +10,7 @@ from jazz_nb.core.events import (
     Event,
     Extracted,
     Note,
+    NoteSource,
     Replied,
     Resumed,
     Retrying,
@@ -22,76 +22,145 @@ from jazz_nb.core.events import (
 from jazz_nb.core.formatting import plural
 from jazz_nb.core.guards.context import ATTEMPTS
 from jazz_nb.core.state import State
+from jazz_nb.views.wire import BaseRow
 
-WARNING = "Warning"
-_NOTES = {
-    "empty": "Empty reply",
-    "prose": "Call written as prose",
-    "unsubmitted": "No result submitted",
-    "untraced": "Asked to compute",
-    "meltdown": "Meltdown",
-    "context": "Context warning",
-    "no_compression": "Compression unavailable",
+Tone = Literal["info", "warning"]
+NoticeKind = Literal[
+    "approval_lapsed",
+    "approved",
+    "asked_to_compute",
+    "budget_pressure",
+    "call_as_prose",
+    "call_extracted",
+    "caveats",
+    "closing_turn",
+    "compaction",
+    "context_warning",
+    "denied",
+    "empty_reply",
+    "meltdown",
+    "no_code",
+    "no_compression",
+    "no_result",
+    "not_computed",
+    "recorded_answer",
+    "recorded_report",
+    "resumed",
+    "retry",
+    "smaller_window",
+    "steering",
+    "trim",
+    "warning",
+]
+
+_HEADINGS: dict[NoticeKind, tuple[Tone, str]] = {
+    "approval_lapsed": ("warning", "Approval lapsed"),
+    "approved": ("info", "Approved"),
+    "asked_to_compute": ("warning", "Asked to compute"),
+    "budget_pressure": ("warning", "Budget pressure"),
+    "call_as_prose": ("warning", "Call written as prose"),
+    "call_extracted": ("info", "Call extracted"),
+    "caveats": ("warning", "Outside effects and unknown outcomes"),
+    "closing_turn": ("warning", "Closing turn"),
+    "compaction": ("info", "Compaction"),
+    "context_warning": ("info", "Context warning"),
+    "denied": ("warning", "Denied"),
+    "empty_reply": ("warning", "Empty reply"),
+    "meltdown": ("warning", "Meltdown"),
+    "no_code": ("info", "No code ran"),
+    "no_compression": ("warning", "Compression unavailable"),
+    "no_result": ("warning", "No result submitted"),
+    "not_computed": ("warning", "Not computed"),
+    "recorded_answer": ("info", "Recorded answer"),
+    "recorded_report": ("info", "Recorded report"),
+    "resumed": ("info", "Resumed"),
+    "retry": ("warning", "Retry"),
+    "smaller_window": ("warning", "Smaller window"),
+    "steering": ("info", "Steering"),
+    "trim": ("warning", "Trim"),
+    "warning": ("warning", "Warning"),
+}
+_NOTES: dict[NoteSource, NoticeKind] = {  # the notes to the model that the user sees too
+    "empty": "empty_reply",
+    "prose": "call_as_prose",
+    "unsubmitted": "no_result",
+    "untraced": "asked_to_compute",
+    "meltdown": "meltdown",
+    "context": "context_warning",
+    "no_compression": "no_compression",
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Notice:
-    tone: Literal["info", "warning"]
+class Notice(BaseRow):
+    """A few words to the user. Code tells notices apart by `kind`, and `title` is only for reading."""
+
+    shape: Literal["notice"] = "notice"
+    kind: NoticeKind
+    tone: Tone
     title: str
     text: str
-    depth: int = 0
+
+    @classmethod
+    def of(cls, kind: NoticeKind, text: str, tone: Tone | None = None) -> Self:
+        usual_tone, title = _HEADINGS[kind]
+        return cls(kind=kind, tone=tone or usual_tone, title=title, text=text)
+
+
+def title_of(kind: NoticeKind) -> str:
+    return _HEADINGS[kind][1]
 
 
 def notice_of(event: Event, state: State) -> Notice | None:
+    """Return what the user is told of an event, if anything. `state` is the one that the event left."""
     match event:
         case Warned():
-            return Notice("warning", WARNING, event.text)
+            return Notice.of("warning", event.text)
         case Replied(cut_off=True, calls=()):
-            return Notice("warning", WARNING, "A reply was cut off at the model's length limit.")
+            return Notice.of("warning", "A reply was cut off at the model's length limit.")
         case Note() if event.source in _NOTES:
-            return Notice("info" if event.source == "context" else "warning", _NOTES[event.source], event.text)
+            return Notice.of(_NOTES[event.source], event.text)
         case Steered():
-            return Notice("info", "Steering", event.text)
+            return Notice.of("steering", event.text)
         case Resumed():
-            return Notice("info", "Resumed", "The run went on from its record.")
-        case Answered(approved=True):
-            scope = (
-                " and the rest of this run"
-                if event.rest
-                else f", and from now on {', '.join(event.rules)}" * bool(event.rules)
-            )
-            return Notice("info", "Approved", f"Step {event.step}{scope}.")
+            return Notice.of("resumed", "The run went on from its record.")
         case Answered():
-            return Notice("warning", "Denied", f"Step {event.step}. {event.note}".strip())
+            return _answered(event)
         case ApprovalLapsed():
-            return Notice(
-                "warning", "Approval lapsed", f"What step {event.step} reads has changed: {', '.join(event.changed)}."
-            )
+            changed = ", ".join(event.changed)
+            return Notice.of("approval_lapsed", f"What step {event.step} reads has changed: {changed}.")
         case Extracted():
-            return Notice(
-                "info", "Call extracted", "The model wrote its call as text again, so it was taken from there."
-            )
+            return Notice.of("call_extracted", "The model wrote its call as text again, so it was taken from there.")
         case Retrying():
-            return Notice("warning", "Retry", event.text)
+            return Notice.of("retry", event.text)
         case SummaryFailed() if state.context.failures >= ATTEMPTS:  # the earlier ones are told as retries
-            return Notice("warning", WARNING, f"{ATTEMPTS} attempts at a summary failed. {event.fault.text}")
+            return Notice.of("warning", f"{ATTEMPTS} attempts at a summary failed. {event.fault.text}")
         case WindowLearned():
-            return Notice("warning", "Smaller window", event.text)
+            return Notice.of("smaller_window", event.text)
         case Compacted():
             return _compaction(event, state)
         case Closing():
-            return Notice("warning", "Closing turn", event.reason)
+            return Notice.of("closing_turn", event.reason)
     return None
 
 
+def _answered(event: Answered) -> Notice:
+    if not event.approved:
+        return Notice.of("denied", f"Step {event.step}. {event.note}".strip())
+    if event.rest:
+        return Notice.of("approved", f"Step {event.step} and the rest of this run.")
+    if event.rules:
+        return Notice.of("approved", f"Step {event.step}, and from now on {', '.join(event.rules)}.")
+    return Notice.of("approved", f"Step {event.step}.")
+
+
 def _compaction(event: Compacted, state: State) -> Notice:
-    facts = [
-        f"{plural(event.turns, 'turn')} {'dropped' if event.trimmed else 'summarized'}",
-        *([f"{plural(event.restored, 'identifier')} put back"] if event.restored else []),
-        *([f"no room for {event.lost:,} older"] if event.lost else []),
-        f"token pressure now {state.token_pressure:.0%}.",
-    ]
+    fate = "dropped" if event.trimmed else "summarized"
+    facts = [f"{plural(event.turns, 'turn')} {fate}"]
+    if event.restored:
+        facts.append(f"{plural(event.restored, 'identifier')} put back")
+    if event.lost:
+        facts.append(f"no room for {event.lost:,} older")
+    facts.append(f"token pressure now {state.token_pressure:.0%}.")
     if event.trimmed:
-        return Notice("warning", "Trim", ", ".join(facts))
-    return Notice("info", "Compaction", f"{', '.join(facts)}\n{event.summary}")
+        return Notice.of("trim", ", ".join(facts))
+    return Notice.of("compaction", f"{', '.join(facts)}\n{event.summary}")

@@ -16,11 +16,9 @@ from jazz_nb.views.transcript import Step, Transcript
 
 Attach = Callable[[Path | bytes, str], str | None]  # puts a file beside an export, and returns a link to it
 
-LARGEST_TABLE = 30_000  # characters of HTML. Past this the plain text is shown
-
 
 def nodes(step: Step, folder: RunFolder) -> list[Json]:
-    """nbformat outputs. A tool that has none, or a call that never ran, gets what the model was told."""
+    """Return a step's nbformat outputs. Without code, or if it never ran, that is what the model was told."""
     if step.result is None:
         return []
     if step.code is None or step.phase in ("invalid", "rejected"):
@@ -38,7 +36,8 @@ def _node(output: Output, folder: RunFolder) -> Json:
             data[mime] = base64.b64encode(content).decode() if mime in IMAGES else json.loads(content)
     safe = {mime: value for mime, value in data.items() if "javascript" not in mime}
     for mime, defuse in (("text/html", markup.sanitized), ("text/markdown", markup.inert)):
-        if text := defuse(str(safe.pop(mime, ""))).strip():
+        text = defuse(str(safe.pop(mime, ""))).strip()
+        if text:
             safe[mime] = text
     return output.node | {"data": safe}
 
@@ -54,16 +53,21 @@ def text_of(node: Json) -> str:
 
 
 def image_file(node: Json) -> tuple[bytes, str] | None:
-    """The content and the suffix."""
+    """Return the content and the suffix of an output's image, if it has one."""
     data = node.get("data", {})
-    if mime := next((mime for mime in IMAGES if mime in data), None):
-        return base64.b64decode(data[mime]), IMAGES[mime]
+    for mime, suffix in IMAGES.items():
+        if mime in data:
+            return base64.b64decode(data[mime]), suffix
     return (str(data["image/svg+xml"]).encode(), "svg") if "image/svg+xml" in data else None
 
 
 def image_of(node: Json, largest: float = math.inf) -> str | None:
-    """A data URL, of at most `largest` characters if that can be managed. In an <img>, an SVG cannot run or fetch."""
-    if (image := image_file(node)) is None:
+    """Return an output's image as a data URL, shrunk to `largest` characters if that can be managed.
+
+    The URL is for an <img>, in which an SVG cannot run or fetch.
+    """
+    image = image_file(node)
+    if image is None:
         return None
     url = data_url(*image)
     return url if len(url) <= largest else _shrunk(image[0], largest) or url
@@ -76,19 +80,22 @@ def _shrunk(content: bytes, largest: float) -> str | None:
         picture = Image.open(io.BytesIO(content)).convert("RGBA")
         for side in (1000, 700, 500, 350):
             picture.thumbnail((side, side))
-            picture.quantize(64).save(buffer := io.BytesIO(), "png")
-            if len(url := data_url(buffer.getvalue(), "png")) <= largest:
+            buffer = io.BytesIO()
+            picture.quantize(64).save(buffer, "png")
+            url = data_url(buffer.getvalue(), "png")
+            if len(url) <= largest:
                 return url
     return None
 
 
-def rich_html(node: Json, largest: int = LARGEST_TABLE) -> str | None:
-    """A table or the like, if the output has one that is not too large."""
+def rich_html(node: Json, largest: int) -> str | None:
+    """Return an output's table or other markup, if it has one of at most `largest` characters."""
     data = node.get("data", {})
     rich = data.get("text/html") or (markup.from_markdown(data["text/markdown"]) if "text/markdown" in data else None)
     return rich if rich and len(rich) <= largest else None
 
 
 def attach_result(transcript: Transcript, offload: Offload, attach: Attach) -> str | None:
+    """Put an offloaded result beside an export, and return the link to it."""
     path = transcript.folder.result(offload.ref)  # its name is a plain one, whatever the journal holds
     return attach(path, f"{transcript.folder.id}-{path.name}")

@@ -1,60 +1,171 @@
-"""A text of any size, a page at a time, and the search in it."""
+"""The pager: a text of any size, a page at a time, and the search in it. A reference says which text."""
 
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import Literal
 
-from jazz_nb.core.events import Json
+from pydantic import Field
+
 from jazz_nb.store import results
+from jazz_nb.store.results import TextSource
+from jazz_nb.views.wire import Wire
 
 PAGE = 20_000  # characters
 LEAD = 2_000  # of a page, before its match
 MOST_MATCHES = 5_000
 LONGEST_QUERY = 1_000
 
-Find = Callable[[str], results.TextSource]  # a reference -> its text, or the file that holds it
+
+class ResultReference(Wire):
+    """An offloaded result, by the name that the model knows it by."""
+
+    kind: Literal["result"] = "result"
+    name: str
+
+    @property
+    def title(self) -> str:
+        return self.name
 
 
-def answer(request: Json, find: Find) -> Json | None:
-    """None if the request is not a pager's."""
+class RunReference(Wire):
+    """What the user asked for, or the run's answer."""
+
+    kind: Literal["prompt", "answer"]
+
+    @property
+    def title(self) -> str:
+        return "your request" if self.kind == "prompt" else "the answer"
+
+
+class RequestReference(Wire):
+    """A request to the model, whole or only its tools."""
+
+    kind: Literal["request", "tools"]
+    request: int
+
+    @property
+    def title(self) -> str:
+        return f"request {self.request}" if self.kind == "request" else f"request {self.request}, tools"
+
+
+class MessageReference(Wire):
+    """One message of a request to the model. Both count from 1."""
+
+    kind: Literal["message"]
+    request: int
+    message: int
+
+    @property
+    def title(self) -> str:
+        return f"request {self.request}, message {self.message}"
+
+
+class SummaryReference(Wire):
+    """A summary, or the history that it replaced."""
+
+    kind: Literal["summary", "replaced"]
+    summary: int
+
+    @property
+    def title(self) -> str:
+        return f"summary {self.summary}" if self.kind == "summary" else f"before summary {self.summary}"
+
+
+Reference = ResultReference | RunReference | RequestReference | MessageReference | SummaryReference
+
+
+class ReadRequest(Wire):
+    """Asks for the page at an offset. A negative one counts from the end."""
+
+    type: Literal["read"]
+    reference: Reference
+    offset: int
+
+
+class FindRequest(Wire):
+    """Asks for the page with a match. Numbers wrap around, in both directions."""
+
+    type: Literal["find"]
+    reference: Reference
+    query: str = Field(min_length=1)
+    number: int
+
+
+PageRequest = ReadRequest | FindRequest
+
+
+class SearchMatch(Wire):
+    """Match `number` of `count`, at an offset. `more` says that the counting stopped early."""
+
+    query: str
+    number: int
+    count: int
+    more: bool
+    at: int
+
+
+class TextPage(Wire):
+    """A page of a text. Offsets count code points, as Python does."""
+
+    reference: Reference
+    title: str
+    text: str
+    start: int
+    size: int
+    total: int
+    search: SearchMatch | None
+
+
+def page_for(request: PageRequest, look_up: Callable[[Reference], TextSource]) -> TextPage:
+    """Return the page that was asked for. If its file cannot be read, the page says why."""
+    reference = request.reference
     try:
-        match request:
-            case {"type": "read", "ref": str(ref), "offset": int(offset)}:
-                return _page(ref, find(ref), offset)
-            case {"type": "find", "ref": str(ref), "query": str(query), "number": int(number)} if query:
-                return _found(ref, find(ref), query[:LONGEST_QUERY], number)
+        source = look_up(reference)
+        if isinstance(request, ReadRequest):
+            return _page(reference, source, request.offset)
+        search = _search(source, request.query[:LONGEST_QUERY], request.number)
+        return _page(reference, source, max(0, search.at - LEAD), search)
+    except FileNotFoundError:
+        why = "`jazz-nb gc` may have deleted it"
     except OSError as error:
-        why = "`jazz-nb gc` may have deleted it" if isinstance(error, FileNotFoundError) else error.strerror or error
-        return _page(request["ref"], f"{request['ref']} cannot be read: {why}.", 0)
-    return None
+        why = error.strerror or str(error)
+    return _page(reference, f"{reference.title} cannot be read: {why}.", 0)
 
 
-def _page(ref: str, source: results.TextSource, offset: int) -> Json:
+def _page(reference: Reference, source: TextSource, offset: int, search: SearchMatch | None = None) -> TextPage:
     page = results.page(source, offset, PAGE)
-    return {"ref": ref, "size": PAGE, "text": page.text, "start": page.start, "total": page.total, "search": None}
+    return TextPage(
+        reference=reference,
+        title=reference.title,
+        text=page.text,
+        start=page.start,
+        size=PAGE,
+        total=page.total,
+        search=search,
+    )
 
 
-def _found(ref: str, source: results.TextSource, query: str, number: int) -> Json:
-    """The page with that match. Numbers wrap around, in both directions."""
+def _search(source: TextSource, query: str, number: int) -> SearchMatch:
     offsets = list(islice(_matches(source, query), MOST_MATCHES))
-    index = (number - 1) % len(offsets) if offsets else -1
-    at = offsets[index] if offsets else 0
-    search = {
-        "query": query,
-        "number": index + 1,
-        "count": len(offsets),
-        "more": len(offsets) == MOST_MATCHES,
-        "at": at,
-    }
-    return _page(ref, source, max(0, at - LEAD)) | {"search": search}
+    count = len(offsets)
+    if not offsets:
+        return SearchMatch(query=query, number=0, count=0, more=False, at=0)
+    index = (number - 1) % count
+    return SearchMatch(query=query, number=index + 1, count=count, more=count == MOST_MATCHES, at=offsets[index])
 
 
-def _matches(source: results.TextSource, query: str) -> Iterator[int]:
-    pattern, window, base = re.compile(re.escape(query), re.IGNORECASE), "", 0
+def _matches(source: TextSource, query: str) -> Iterator[int]:
+    """Yield the offset of each match, reading a chunk at a time."""
+    pattern = re.compile(re.escape(query), re.IGNORECASE)
+    window = ""
+    base = 0  # the offset of `window` in the text
     for chunk in results.chunks(source):
-        window, end = window + chunk, 0
+        window += chunk
+        end = 0
         for match in pattern.finditer(window):
             yield base + match.start()
             end = match.end()
         done = max(end, len(window) - len(query) + 1)  # the rest may be the start of a match
-        window, base = window[done:], base + done
+        window = window[done:]
+        base += done

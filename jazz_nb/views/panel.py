@@ -1,6 +1,7 @@
 """The live panel under a cell, and its change into static output when the run ends.
 
-A thread sends changes a few times a second, so a fast run costs the browser no more than a slow one.
+The panel's own thread answers the front end, and sends what has changed a few times a second. So a fast run costs the
+browser no more than a slow one.
 """
 
 import logging
@@ -8,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Self
@@ -24,7 +26,8 @@ from jazz_nb.kernel.interrupt import Interrupts
 from jazz_nb.runtime.output.collector import WIDGET
 from jazz_nb.runtime.stop import POLL
 from jazz_nb.views import html, text, words
-from jazz_nb.views.feed import Feed
+from jazz_nb.views.cards import OutputMetadata
+from jazz_nb.views.feed import Feed, FinalMessage, PanelMessage
 from jazz_nb.views.live import View, ask_by_typing
 from jazz_nb.views.transcript import Transcript
 
@@ -42,12 +45,13 @@ class PanelWidget(anywidget.AnyWidget):
 
 class Panel(View):
     def __init__(self, shell: Any, with_steps: bool) -> None:
-        self._shell, self._with_steps = shell, with_steps
+        self._shell = shell
+        self._with_steps = with_steps
         self.attended = clicks.is_attended(shell.kernel)
         self._feed: Feed | None = None
-        self._requests: SimpleQueue[Json | None] = SimpleQueue()
+        self._requests: SimpleQueue[Json | None] = SimpleQueue()  # None ends the thread
         self._reloaded = False
-        self._final: Json | None = None
+        self._final: FinalMessage | None = None
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -62,7 +66,8 @@ class Panel(View):
         return self
 
     def begin(self, transcript: Transcript, interrupts: Interrupts) -> None:
-        self._feed, self._interrupts = Feed(transcript, self._hearing), interrupts
+        self._feed = Feed(transcript, self._hearing)
+        self._interrupts = interrupts
 
     def recorded(self, record: Record, state: State) -> None:
         assert self._feed is not None
@@ -90,15 +95,11 @@ class Panel(View):
         with self._stack:
             self._requests.put(None)
             self._sender.join()
-            static: Json = {"text/plain": ""}
+            # An output that kept the widget would reopen as "model not found".
             if self._feed:
-                transcript = self._feed.transcript
-                transcript.crashed = transcript.state.ended is None
-                static = self._static(transcript)
-                page = static["text/html"] if self._reloaded else ""
-                self._final = {"type": "final", "status": words.status(transcript.status), "html": page}
-                self._widget.send(self._final)
-            self._handle.update(static, raw=True)  # an output that kept the widget would reopen as "model not found"
+                self._finish(self._feed.transcript)
+            else:
+                self._handle.update({"text/plain": ""}, raw=True)
             if not self._reloaded:  # a reloaded page has lost track of the output, so there the widget shows the end
                 for asset in ("_esm", "_css"):  # nbclient saves them, even for a closed widget
                     self._widget.set_trait(asset, "")
@@ -106,15 +107,26 @@ class Panel(View):
                 self._widget.close()
 
     def show(self, transcript: Transcript) -> None:
-        display(self._static(transcript), raw=True)
+        display(self._saved(transcript), metadata=_metadata(transcript), raw=True)
 
-    def _static(self, transcript: Transcript) -> Json:
-        steps = self._with_steps
-        return {"text/html": html.saved(transcript, steps), "text/plain": text.saved(transcript, steps)}
+    def _finish(self, transcript: Transcript) -> None:
+        """Tell the front end of the end, and put the saved output in the panel's place."""
+        transcript.crashed = transcript.state.ended is None
+        saved = self._saved(transcript)
+        page = saved["text/html"] if self._reloaded else ""
+        self._final = FinalMessage(status=words.status(transcript.status), html=page)
+        self._widget.send(self._final.to_json())
+        self._handle.update(saved, metadata=_metadata(transcript), raw=True)
+
+    def _saved(self, transcript: Transcript) -> dict[str, str]:
+        return {
+            "text/html": html.saved(transcript, self._with_steps),
+            "text/plain": text.saved(transcript, self._with_steps),
+        }
 
     def _heard(self, request: object) -> None:
         if self._final:
-            self._widget.send(self._final)
+            self._widget.send(self._final.to_json())
         elif request == {"type": "reloaded"}:
             self._reloaded = True
         elif isinstance(request, dict):
@@ -126,13 +138,24 @@ class Panel(View):
             try:
                 request = self._requests.get(timeout=SEND_EVERY)
             except Empty:
-                request = {"type": "changes"}
-                if not self._hearing and time.monotonic() - resent > RESEND_EVERY:
-                    request, resent = {"type": "sync"}, time.monotonic()
+                everything = not self._hearing and time.monotonic() - resent > RESEND_EVERY
+                if everything:
+                    resent = time.monotonic()
+                self._send(partial(Feed.update, everything=everything))
+                continue
             if request is None:
                 return
-            try:
-                if self._feed and (message := self._feed.answer(request)):
-                    self._widget.send(message)
-            except Exception:
-                log.debug("The panel could not answer %r", request, exc_info=True)
+            self._send(partial(Feed.answer, received=request))
+
+    def _send(self, make: Callable[[Feed], PanelMessage | None]) -> None:
+        """Send the message that the feed makes, if any. A fault in that does not end the panel."""
+        try:
+            message = make(self._feed) if self._feed else None
+            if message:
+                self._widget.send(message.to_json())
+        except Exception:
+            log.debug("The panel could not make a message", exc_info=True)
+
+
+def _metadata(transcript: Transcript) -> Json:
+    return OutputMetadata(jazz_nb_run=transcript.folder.id).to_json()

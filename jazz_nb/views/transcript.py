@@ -1,6 +1,14 @@
-"""The projection: a run's records as the things that a person wants to see. Every view renders this."""
+"""The transcript: a run's records as the things that a person wants to see. Every view starts from it.
+
+A `Transcript` is fed one record at a time, and holds a list of items: remarks, steps, and the rows that one event
+makes, such as notices. An item keeps its index for good. A step is replaced in its place as it goes from waiting to
+running to finished, so a live view needs only the indexes that `feed` returns.
+
+In the run's own process the observer feeds the transcript. Anywhere else a `Follower` does, from the journal.
+"""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from jazz_nb.core import meltdown_detector, text_calls
@@ -27,11 +35,16 @@ from jazz_nb.core.report import OUTCOMES, caveats, report, title
 from jazz_nb.core.state import State
 from jazz_nb.store import evidence, replay
 from jazz_nb.store.folder import RunFolder
-from jazz_nb.views.notices import WARNING, Notice, notice_of
+from jazz_nb.views.notices import Notice, NoticeKind
+from jazz_nb.views.rows import EventRow, Phase, row_of
+
+MOST_WARNINGS = 5
 
 
 @dataclass(frozen=True, slots=True)
 class Remark:
+    """What the model said beside its calls."""
+
     text: str
     reasoning: str = ""
     depth: int = 0  # how many sub-agents down it is
@@ -39,6 +52,8 @@ class Remark:
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """A call, and what has become of it so far."""
+
     call: Call
     started: float | None = None
     result: CallFinished | None = None
@@ -60,10 +75,12 @@ class Step:
         return self.result.offload if self.result else None
 
     @property
-    def phase(self) -> str:
+    def phase(self) -> Phase:
         if self.result:
             return self.result.outcome
-        return "needs approval" if self.asking else "waiting" if self.started is None else "running"
+        if self.asking:
+            return "needs_approval"
+        return "waiting" if self.started is None else "running"
 
     @property
     def has_run(self) -> bool:
@@ -72,29 +89,22 @@ class Step:
 
     @property
     def verdict(self) -> str:
-        """Words for how it went, unless it simply worked."""
-        return self.phase if self.result is None else "" if self.phase == "ok" else OUTCOMES[self.result.outcome]
+        """How it went or what it waits for, in words. Empty if it simply worked."""
+        if self.result is None:
+            return self.phase.replace("_", " ")
+        return "" if self.result.outcome == "ok" else OUTCOMES[self.result.outcome]
 
 
-Item = Remark | Step | Notice
+Item = Remark | Step | EventRow
 
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """Token pressure as a request left."""
+    """The token pressure at which a request was sent."""
 
     iteration: int  # counted through the run, sub-agents' included
     pressure: float
     compacted: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Slot:
-    """A call in the meltdown window. Calls with one key share a letter, and a colour by that letter."""
-
-    letter: str
-    title: str
-    repeated: bool
 
 
 @dataclass
@@ -104,26 +114,19 @@ class Transcript:
     started: float
     items: list[Item] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
-    fired: Counter[str] = field(default_factory=Counter)  # notices by title
+    fired: Counter[NoticeKind] = field(default_factory=Counter)
+    labels: dict[str, tuple[str, str]] = field(default_factory=dict)  # a key in the meltdown window -> letter, title
     crashed: bool = False
     preface: list[Notice] = field(default_factory=list)  # said of the record when it stands in for a new run
     _traced: tuple[str, Traced] | None = None  # with the answer that it is of
-    _stages: set[str] = field(default_factory=set)
+    _stages: set[str] = field(default_factory=set)  # of budget pressure, that the user has been told of
     _open_steps: dict[int, int] = field(default_factory=dict)  # step -> its index in `items`
     _held: dict[int, Step] = field(default_factory=dict)  # steps that come after a sub-agent's
-    _labels: dict[str, tuple[str, str]] = field(default_factory=dict)  # a key in the window -> letter, title
     _letters: str = "ABCDEFGHIJ"  # the one that has been free for longest comes first
 
     @classmethod
     def read(cls, folder: RunFolder) -> "Transcript":
-        alive = folder.has_owner
-        moments = replay.moments(folder)
-        first, state = next(moments)
-        transcript = cls(folder, state, first.at)
-        for moment in moments:
-            transcript.feed(*moment)
-        transcript.crashed = not alive
-        return transcript
+        return Follower(folder).transcript
 
     @property
     def status(self) -> str:
@@ -150,22 +153,22 @@ class Transcript:
 
     @property
     def warnings(self) -> list[Notice]:
-        """What the user should see even with the steps folded away."""
-        return list(dict.fromkeys(item for item in self.items if isinstance(item, Notice) and item.title == WARNING))
+        """The latest warnings, once each. They stay in sight when the steps are folded."""
+        found = [item for item in self.items if isinstance(item, Notice) and item.kind == "warning"]
+        return list(dict.fromkeys(found))[-MOST_WARNINGS:]
 
     @property
     def caveats(self) -> list[str]:
         return caveats(self.state, self.crashed)
 
-    @property
-    def window(self) -> list[Slot]:
-        keys = self.state.detector.keys
-        return [Slot(*self._labels[key], repeated=keys.count(key) > 1) for key in keys]
-
     def feed(self, record: Record, state: State) -> list[int]:
-        """Returns the indexes of the items that are new or changed."""
-        before, self.state, known, changed = self.state, state, len(self.items), []
-        match event := record.event:
+        """Take in a record and the state that it left. Return the indexes of the items that are new or changed."""
+        depth_before = self.state.depth
+        known = len(self.items)
+        changed = []
+        self.state = state
+        event = record.event
+        match event:
             case Asked():
                 self._asked(event)
             case Replied():
@@ -174,29 +177,29 @@ class Transcript:
                 self._requested(event.calls)
             case Assessed() | ApprovalRequested() | Answered() | CallStarted() | Delegated() | CallFinished():
                 changed += self._advance(event, record.at)
-                if state.depth < before.depth and isinstance(event, CallFinished):
+                if state.depth < depth_before and isinstance(event, CallFinished):
                     self._relabel()
             case Halted() if event.partial.strip():
                 self.items.append(Remark(event.partial, depth=state.depth))
             case Ended():
                 return self._take_out(event.answer)
-        self._notify(notice_of(event, state))
+        self._add(row_of(event, state))
         return [*changed, *range(known, len(self.items))]
 
-    def _notify(self, notice: Notice | None) -> None:
-        if notice:
-            self.items.append(replace(notice, depth=self.state.depth))
-            self.fired[notice.title] += 1
+    def _add(self, row: EventRow | None) -> None:
+        if row:
+            self.items.append(row.model_copy(update={"depth": self.state.depth}))
+        if isinstance(row, Notice):
+            self.fired[row.kind] += 1
 
     def _asked(self, asked: Asked) -> None:
-        point = Point(
-            self.state.all_replies + 1, round(self.state.token_pressure, 4), self.state.context.just_compacted
-        )
+        state = self.state
+        point = Point(state.all_replies + 1, round(state.token_pressure, 4), state.context.just_compacted)
         if self.points[-1:] != [point]:  # a retry is no new point
             self.points.append(point)
         if asked.pressure and not self._stages.issuperset(asked.stages):  # it is sent every time, and news once
             self._stages.update(asked.stages)
-            self._notify(Notice("warning", "Budget pressure", asked.pressure))
+            self._add(Notice.of("budget_pressure", asked.pressure))
 
     def _replied(self, reply: Replied) -> None:
         if reply.text.strip() or reply.reasoning.strip():
@@ -208,7 +211,10 @@ class Transcript:
         self._release()
 
     def _release(self) -> None:
-        """Items stand in the order in which they happen, so a sub-agent's come before the rest of its parent's turn."""
+        """Add the held steps, up to and including one that delegates.
+
+        Items stand in the order in which they happen, so a sub-agent's come before the rest of its parent's turn.
+        """
         for step in [step for step in self._held.values() if step.depth == self.state.depth]:
             self._open_steps[step.call.step] = len(self.items)
             self.items.append(self._held.pop(step.call.step))
@@ -218,7 +224,9 @@ class Transcript:
     def _advance(
         self, event: Assessed | ApprovalRequested | Answered | CallStarted | Delegated | CallFinished, at: float
     ) -> list[int]:
-        if held := self._held.pop(event.step, None):  # it was turned down without running
+        """Bring a step up to date. Return its index, unless the step is new to `items`."""
+        held = self._held.pop(event.step, None)
+        if held:  # it was turned down without running
             self._open_steps[event.step] = len(self.items)
             self.items.append(held)
         index = self._open_steps[event.step]
@@ -242,37 +250,66 @@ class Transcript:
         return [] if held else [index]
 
     def _label(self, step: Step) -> None:
+        """Give the step's key a letter if it is new to the meltdown window, and free the letters of keys that left."""
         keys = self.state.detector.keys
-        for gone in [key for key in self._labels if key not in keys]:
-            self._letters += self._labels.pop(gone)[0]
-        if (key := meltdown_detector.call_key(step.call.name, step.call.arguments)) in keys and key not in self._labels:
-            self._labels[key], self._letters = (self._letters[0], step.title), self._letters[1:]
+        for gone in [key for key in self.labels if key not in keys]:
+            letter, _ = self.labels.pop(gone)
+            self._letters += letter
+        key = meltdown_detector.call_key(step.call.name, step.call.arguments)
+        if key in keys and key not in self.labels:
+            self.labels[key] = (self._letters[0], step.title)
+            self._letters = self._letters[1:]
 
     def _relabel(self) -> None:
-        """A sub-agent's window has given way to its parent's."""
+        """Label the parent's meltdown window again, after a sub-agent's had taken its place."""
         for item in reversed(self.items):
-            if self._labels.keys() >= set(self.state.detector.keys):
+            if self.labels.keys() >= set(self.state.detector.keys):
                 return
             if isinstance(item, Step):
                 self._label(item)
 
     def _take_out(self, answer: str) -> list[int]:
-        """The last remark turned out to be the answer, which every view shows on its own."""
+        """Empty the last remark if it is the answer, which every view shows on its own. Return its index if so."""
         for index in reversed(range(max(0, len(self.items) - 2), len(self.items))):
-            if (
-                isinstance(item := self.items[index], Remark)
-                and item.text
-                and answer.startswith(text_calls.spoken(item.text))
-            ):
+            item = self.items[index]
+            if isinstance(item, Remark) and item.text and answer.startswith(text_calls.spoken(item.text)):
                 self.items[index] = replace(item, text="")
                 return [index]
         return []
 
 
+class Follower:
+    """Keeps a transcript up with a journal that someone else writes."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        alive = folder.has_owner  # asked first, or a run that ends meanwhile would pass for crashed
+        moments = replay.moments(folder)
+        self.moment: replay.Moment = next(moments)
+        first, state = self.moment
+        self.transcript = Transcript(folder, state, first.at)
+        self._take_all(moments, alive)
+
+    def catch_up(self) -> None:
+        alive = self.folder.has_owner
+        self._take_all(replay.moments(self.folder, self.moment), alive)
+
+    def _take_all(self, moments: Iterable[replay.Moment], alive: bool) -> None:
+        for record, state in moments:
+            self._take(record, state)
+        self.transcript.crashed = not alive
+
+    def _take(self, record: Record, state: State) -> None:
+        self.transcript.feed(record, state)
+        self.moment = (record, state)
+
+
 def status_of(state: State, crashed: bool) -> str:
     if state.ended:
         return state.ended.status
-    return "crashed" if crashed else "awaiting_approval" if state.question else "running"
+    if crashed:
+        return "crashed"
+    return "awaiting_approval" if state.question else "running"
 
 
 def answer_of(state: State, crashed: bool) -> str:

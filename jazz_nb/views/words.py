@@ -3,11 +3,12 @@
 from datetime import datetime
 
 from jazz_nb.core.changes import CLOSED_FILE
-from jazz_nb.core.events import Offload
-from jazz_nb.core.formatting import duration, listed, money, one_line, plural
+from jazz_nb.core.events import Json, Offload
+from jazz_nb.core.formatting import listed, money, one_line, plural
+from jazz_nb.views.notices import title_of
 from jazz_nb.views.transcript import Step, Transcript
 
-CAVEATS = "Outside effects and unknown outcomes"
+MOST_CAVEATS = 20
 _STATUSES = {
     "iteration_capped": "Out of iterations",
     "cost_capped": "Cost cap reached",
@@ -22,6 +23,7 @@ def status(name: str) -> str:
 
 
 def activity(transcript: Transcript) -> str:
+    """Return what a running run is doing, or else its status."""
     state = transcript.state
     if transcript.status != "running":
         return status(transcript.status)
@@ -36,6 +38,7 @@ def activity(transcript: Transcript) -> str:
 
 
 def amount(count: float) -> str:
+    """Return a count in about three digits, such as 12.3k."""
     for size, unit in ((1e6, "M"), (1e3, "k")):
         if count >= size * 0.9995:
             return f"{count / size:.3g}{unit}" if count < size * 999 else f"{count / size:,.0f}{unit}"
@@ -51,49 +54,46 @@ def offloaded(offload: Offload) -> str:
 
 
 def tags(step: Step) -> list[str]:
+    """Return what stands beside a step's title."""
     return list(filter(None, [step.verdict, offloaded(step.offload) if step.offload else ""]))
 
 
 def spending(transcript: Transcript) -> list[str]:
+    """Return the model, the tokens spent and, if it is known, the cost."""
     state = transcript.state
     cost = [] if state.cost is None else [money(state.cost)]
     return [state.config.model, f"{amount(state.usage.total_tokens)} tokens", *cost]
 
 
-def summary(transcript: Transcript) -> str:
-    return " · ".join([*spending(transcript), duration(transcript.state.elapsed)])
-
-
-def budget(transcript: Transcript) -> str:
-    return f"{transcript.state.iterations:,} of {transcript.state.limits.max_iterations:,}"
-
-
-def pressure(transcript: Transcript) -> str:
-    return f"{transcript.state.token_pressure:.0%} of {amount(transcript.state.limits.window)}"
-
-
-def distinct(transcript: Transcript) -> str:
-    detector = transcript.state.detector
-    return f"{detector.distinct:.0%} distinct" if detector.keys else "no calls"
-
-
-def caveats(transcript: Transcript, most: int | None = 20) -> list[str]:
+def caveats(transcript: Transcript, most: int = MOST_CAVEATS) -> list[str]:
+    """Return the latest outside effects and unknown outcomes, a line each."""
     found = transcript.caveats
-    if most is None or len(found) <= most:
-        return [one_line(line, 300) for line in found]
-    return [f"({len(found) - most:,} earlier ones are in an export)", *(one_line(line, 300) for line in found[-most:])]
+    lines = [one_line(line, 300) for line in found[-most:]]
+    if len(found) > most:
+        lines.insert(0, f"({len(found) - most:,} earlier ones are in an export)")
+    return lines
 
 
 def guards(transcript: Transcript) -> str:
-    """How often each has fired, for when the notices themselves are out of sight."""
-    return " · ".join(f"{title} ×{count}" for title, count in transcript.fired.items())
+    """Return how often each kind of notice was given, for when the notices themselves are out of sight."""
+    return " · ".join(f"{title_of(kind)} ×{count}" for kind, count in transcript.fired.items())
 
 
 def unsaved(transcript: Transcript) -> str:
-    """What a restart would lose."""
+    """Return the variables that no snapshot holds, which a restart would lose."""
     lost = [f"{name} ({why})" for name, why in transcript.state.run_changes.unsaved.items() if why != CLOSED_FILE]
     return f"Not saved for a restart: {listed(lost, '; ', 5)}" if lost and not transcript.preface else ""
 
 
 def steps(transcript: Transcript) -> str:
     return plural(len(transcript.steps), "step")
+
+
+def runs_left_out(count: int) -> str:
+    return f"({plural(count, 'older run')} left out. list_runs() has them all.)" if count else ""
+
+
+def calls(message: Json) -> list[str]:
+    """Return the tool calls of a message in OpenAI's chat format, each written as a call."""
+    functions = [call["function"] for call in message.get("tool_calls", ())]
+    return [f"{function['name']}({function['arguments']})" for function in functions]

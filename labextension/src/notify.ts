@@ -1,6 +1,6 @@
 /** Browser notifications, for those who have asked for them. */
 
-import type { Message } from "./protocol";
+import type { PanelMessage } from "./protocol";
 
 const KEY = "jazz-nb:notify";
 
@@ -22,7 +22,7 @@ export async function setNotifying(wanted: boolean): Promise<boolean> {
 }
 
 /** A listener for one run's messages, which tells of each question, and of the end, once. */
-export function notifier(): (message: Message) => void {
+export function notifier(): (message: PanelMessage) => void {
   let last = "";
   const tell = (id: string, title: string, body: string) => {
     if (id !== last && wantsNotifying()) {

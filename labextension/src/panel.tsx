@@ -10,7 +10,7 @@ import { Header } from "./components/header";
 import { Pager } from "./components/pager";
 import { ownKeys } from "./keys";
 import { canNotify, notifier } from "./notify";
-import type { Message, Send } from "./protocol";
+import type { PanelMessage, PanelRequest } from "./protocol";
 import { learn, nothing } from "./store";
 import "./styles/shared.css";
 
@@ -18,10 +18,10 @@ const PATIENCE = 2000;
 
 function Panel({ model }: { model: AnyModel }) {
   const [known, dispatch] = useReducer(learn, nothing);
-  const send: Send = (request) => model.send(request);
+  const send = (request: PanelRequest) => model.send(request);
 
   useEffect(() => {
-    const receive = (message: Message) => dispatch(message);
+    const receive = (message: PanelMessage) => dispatch(message);
     model.on("msg:custom", receive);
     send({ type: "sync" }); // what was sent before this view existed is lost
     return () => model.off("msg:custom", receive);

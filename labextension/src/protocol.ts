@@ -1,126 +1,243 @@
-/** What the kernel and the front end say to each other. `jazz_nb/views/wire.py` has the same shapes. */
+/* Generated from the models in jazz_nb/views/ and jazz_nb/server/ by `npm run build`. Do not edit. */
 
-/** Markup that the kernel has sanitized. All other strings are text. */
-export type Html = string;
+export type Wire =
+  | Answers
+  | ApprovalQuestion
+  | ApproveRequest
+  | Badge
+  | BarGauge
+  | CallsTab
+  | Card
+  | CardWithControls
+  | CodeCell
+  | ControlRequest
+  | Controls
+  | DenyRequest
+  | Excerpt
+  | ExportQuestion
+  | ExportedFile
+  | FinalMessage
+  | FindQuestion
+  | FindRequest
+  | FirstView
+  | FrameDetail
+  | FrameQuestion
+  | Gauge
+  | Gauges
+  | InspectorReply
+  | Lane
+  | ListedRun
+  | LiveText
+  | MarkedAnswer
+  | MessageReference
+  | Notice
+  | Obeyed
+  | OffloadChip
+  | OutputMetadata
+  | Overview
+  | OverviewQuestion
+  | PageMessage
+  | PageRequest
+  | PanelMessage
+  | PanelRequest
+  | PressureChart
+  | Question
+  | ReadQuestion
+  | ReadRequest
+  | Reference
+  | RefusedMessage
+  | RemarkRow
+  | RequestReference
+  | ResultReference
+  | RouteFailure
+  | Row
+  | RowsMessage
+  | RowsRequest
+  | RunCode
+  | RunListing
+  | RunReference
+  | RunsPage
+  | RunsQuestion
+  | SearchMatch
+  | SentMessage
+  | SentTab
+  | ShownSummary
+  | Slot
+  | StartQuestion
+  | SteerRequest
+  | StepOutput
+  | StepPlace
+  | StepRow
+  | StopRequest
+  | SummaryReference
+  | SummaryTab
+  | SyncRequest
+  | Tab
+  | TextPage
+  | Ticket
+  | UnreadAnswer
+  | UnreadableRun
+  | UpdateMessage
+  | WindowGauge;
+export type ControlRequest = StopRequest | SteerRequest | ApproveRequest | DenyRequest;
+export type Gauge = BarGauge | WindowGauge;
+export type ListedRun = CardWithControls | UnreadableRun;
+export type PageRequest = ReadRequest | FindRequest;
+export type PanelMessage = UpdateMessage | RowsMessage | PageMessage | RefusedMessage | FinalMessage;
+export type PanelRequest =
+  SyncRequest | RowsRequest | ReadRequest | FindRequest | StopRequest | SteerRequest | ApproveRequest | DenyRequest;
+export type Question =
+  StartQuestion | RunsQuestion | OverviewQuestion | FrameQuestion | ExportQuestion | ReadQuestion | FindQuestion;
+export type Reference = ResultReference | RunReference | RequestReference | MessageReference | SummaryReference;
+export type Row = RemarkRow | StepRow | Notice;
+export type Tab = "calls" | "sent" | "summary";
 
-export interface Meter {
-  value: number;
-  max: number;
-  text: string;
-  marks: number[];
+/**
+ * The answer to each type of question.
+ */
+export interface Answers {
+  start: FirstView;
+  runs: RunsPage;
+  overview: Overview;
+  frame: FrameDetail;
+  export: ExportedFile;
+  read: TextPage;
+  find: TextPage;
 }
-
-export interface MeltdownWindow {
-  slots: { letter: string; title: string; repeated: boolean }[];
-  size: number;
-  text: string;
-  distinct: number;
-  threshold: number;
+/**
+ * The run that the inspector opens on. Without one it opens on the table of runs.
+ */
+export interface FirstView {
+  run: string | null;
 }
-
+export interface RunsPage {
+  entries: (CardWithControls | UnreadableRun)[];
+  pages: number;
+}
+export interface CardWithControls {
+  id: string;
+  name: string;
+  request: string;
+  status: string;
+  badge: Badge;
+  live: boolean;
+  started: number;
+  iterations: number;
+  cost: string;
+  took: string;
+  gauges: Gauges;
+  controls: Controls;
+}
+/**
+ * A run's status as every view shows it.
+ */
+export interface Badge {
+  mark: string;
+  tone: "info" | "warning" | "error";
+  text: string;
+}
+/**
+ * What a run is doing and has spent, which guards have fired, and then a field for each gauge.
+ */
 export interface Gauges {
   activity: string;
   facts: string[];
   guards: string;
-  budget: Meter;
-  pressure: Meter;
-  window: MeltdownWindow;
+  budget: BarGauge;
+  pressure: BarGauge;
+  window: WindowGauge;
 }
-
-/** Token pressure over `count` requests, thinned to what can be drawn. */
-export interface History {
-  count: number;
-  pressure: number[];
-  compactions: number;
+/**
+ * A value out of a maximum. Each mark is a share of the maximum, and has its meaning at the same index.
+ */
+export interface BarGauge {
+  shape: "bar";
+  name: string;
+  text: string;
+  alert: boolean;
+  value: number;
+  max: number;
   marks: number[];
+  meanings: string[];
 }
-
-export interface Output {
-  kind: "text" | "error" | "html" | "image";
-  content: string;
-}
-
-interface Placed {
-  index: number;
-  /** How many sub-agents down it is. */
-  depth: number;
-}
-
-export interface RemarkRow extends Placed {
-  kind: "remark";
-  html: Html;
-  reasoning: string;
-}
-
-export interface StepRow extends Placed {
-  kind: "step";
-  step: number;
-  title: string;
-  code: Html | null;
-  phase: string;
-  verdict: string;
-  took: string;
-  outputs: Output[];
-  offload: { ref: string; label: string } | null;
-}
-
-export interface NoticeRow extends Placed {
-  kind: "notice";
-  tone: "info" | "warning";
-  title: string;
+/**
+ * The latest calls, as the meltdown detector holds them.
+ */
+export interface WindowGauge {
+  shape: "window";
+  name: string;
   text: string;
-}
-
-export type Row = RemarkRow | StepRow | NoticeRow;
-
-/** The ends of what is being written now. */
-export interface Live {
-  text: string;
-  reasoning: string;
-  output: string;
-}
-
-export interface Search {
-  query: string;
-  number: number;
-  count: number;
-  more: boolean;
-  at: number;
-}
-
-/** Offsets count code points, as Python does. */
-export interface Page {
-  ref: string;
-  text: string;
-  start: number;
+  alert: boolean;
+  slots: Slot[];
   size: number;
-  total: number;
-  search: Search | null;
+  distinct: number;
+  threshold: number;
 }
-
-export interface Question {
+/**
+ * A call in the meltdown window. Calls with one key share a letter, and a colour by that letter.
+ */
+export interface Slot {
+  letter: string;
+  title: string;
+  repeated: boolean;
+}
+/**
+ * What a run asks, and what waits in its inbox.
+ */
+export interface Controls {
+  interactive: boolean;
+  question: ApprovalQuestion | null;
+  asked: number;
+  queued: string[];
+  answer: UnreadAnswer | null;
+  stopping: boolean;
+}
+/**
+ * A step that needs approval. `rules` are what "always allow" would allow.
+ */
+export interface ApprovalQuestion {
   step: number;
   code: string;
   reasons: string[];
-  /** What "always allow" would allow. */
   rules: string[];
 }
-
-export interface Controls {
-  interactive: boolean;
-  question: Question | null;
-  asked: number;
-  queued: string[];
-  /** One that the run has yet to read. */
-  answer: { step: number; kind: "approve" | "deny" } | null;
-  stopping: boolean;
+/**
+ * An approval or a denial that the run has yet to read.
+ */
+export interface UnreadAnswer {
+  step: number;
+  kind: "approve" | "deny";
 }
-
+/**
+ * What stands in a list for a run that has no card, and why it has none.
+ */
+export interface UnreadableRun {
+  id: string;
+  error: string;
+}
+/**
+ * A whole run, over `count` frames. `version` changes when the run does.
+ */
+export interface Overview {
+  card: Card;
+  version: number;
+  count: number;
+  unit: "iteration" | "request";
+  pressure: number[];
+  threshold: number;
+  spent: number[];
+  priced: boolean;
+  lanes: Lane[];
+}
+/**
+ * A run at a glance.
+ */
 export interface Card {
   id: string;
   name: string;
   request: string;
   status: string;
+  badge: Badge;
   live: boolean;
   started: number;
   iterations: number;
@@ -128,43 +245,484 @@ export interface Card {
   took: string;
   gauges: Gauges;
 }
-
-/** A run in a list, or why it cannot be read. */
-export type Entry = (Card & { controls: Controls }) | { id: string; error: string };
-
-export interface Refusal {
-  text: string;
-  request: Request;
+/**
+ * The frames in which one kind of thing happened, thinned to what can be drawn.
+ */
+export interface Lane {
+  kind:
+    | (
+        | "approval_lapsed"
+        | "approved"
+        | "asked_to_compute"
+        | "budget_pressure"
+        | "call_as_prose"
+        | "call_extracted"
+        | "caveats"
+        | "closing_turn"
+        | "compaction"
+        | "context_warning"
+        | "denied"
+        | "empty_reply"
+        | "meltdown"
+        | "no_code"
+        | "no_compression"
+        | "no_result"
+        | "not_computed"
+        | "recorded_answer"
+        | "recorded_report"
+        | "resumed"
+        | "retry"
+        | "smaller_window"
+        | "steering"
+        | "trim"
+        | "warning"
+      )
+    | ("offload" | "sub_agent");
+  title: string;
+  count: number;
+  marks: number[];
 }
-
-export type Message =
-  | {
-      type: "update";
-      rows: Row[];
-      elapsed: number;
-      gauges?: Gauges;
-      chart?: History;
-      live?: Live;
-      controls?: Controls;
-    }
-  | { type: "rows"; rows: Row[] }
-  | { type: "page"; page: Page }
-  | ({ type: "refused" } & Refusal)
-  | { type: "final"; status: string; html: Html };
-
-export type Scope = "once" | "like" | "rest";
-
-export type Reading =
-  | { type: "read"; ref: string; offset: number }
-  | { type: "find"; ref: string; query: string; number: number };
-
-export type Request =
-  | Reading
-  | { type: "sync" }
-  | { type: "rows"; before: number }
-  | { type: "stop" }
-  | { type: "steer"; text: string }
-  | { type: "approve"; step: number; scope: Scope }
-  | { type: "deny"; step: number; note: string };
-
-export type Send = (request: Request) => void;
+/**
+ * One frame, with a page of one tab. `previous` and `next` are the nearest frames that have a mark in a lane.
+ */
+export interface FrameDetail {
+  number: number;
+  iterations: number[];
+  gauges: Gauges | null;
+  spent: string;
+  elapsed: string;
+  previous: number | null;
+  next: number | null;
+  page: number;
+  content: CallsTab | SentTab | SummaryTab;
+}
+/**
+ * What followed from a request. The last page of the last frame has the answer.
+ */
+export interface CallsTab {
+  tab: "calls";
+  pages: number;
+  rows: (RemarkRow | StepRow | Notice)[];
+  answer: MarkedAnswer | null;
+}
+/**
+ * What the model said beside its calls.
+ */
+export interface RemarkRow {
+  index: number;
+  depth: number;
+  shape: "remark";
+  /**
+   * Sanitized markup. A string without this note is text.
+   */
+  html: string;
+  reasoning: string;
+}
+/**
+ * A call, with its outputs so far.
+ */
+export interface StepRow {
+  index: number;
+  depth: number;
+  shape: "step";
+  step: number;
+  title: string;
+  code: string | null;
+  phase:
+    | ("waiting" | "needs_approval" | "running")
+    | (
+        | "ok"
+        | "error"
+        | "interactive"
+        | "invalid"
+        | "rejected"
+        | "denied"
+        | "skipped"
+        | "stopped"
+        | "timed_out"
+        | "flooded"
+        | "unknown"
+      );
+  verdict: string;
+  took: string;
+  outputs: StepOutput[];
+  offload: OffloadChip | null;
+}
+/**
+ * One output of a step. `content` is text, sanitized markup or a data URL, as `kind` says.
+ */
+export interface StepOutput {
+  kind: "text" | "error" | "html" | "image";
+  content: string;
+}
+/**
+ * What leads to the whole of an offloaded result.
+ */
+export interface OffloadChip {
+  reference: ResultReference;
+  label: string;
+}
+/**
+ * An offloaded result, by the name that the model knows it by.
+ */
+export interface ResultReference {
+  kind: "result";
+  name: string;
+}
+/**
+ * A few words to the user. Code tells notices apart by `kind`, and `title` is only for reading.
+ */
+export interface Notice {
+  index: number;
+  depth: number;
+  shape: "notice";
+  kind:
+    | "approval_lapsed"
+    | "approved"
+    | "asked_to_compute"
+    | "budget_pressure"
+    | "call_as_prose"
+    | "call_extracted"
+    | "caveats"
+    | "closing_turn"
+    | "compaction"
+    | "context_warning"
+    | "denied"
+    | "empty_reply"
+    | "meltdown"
+    | "no_code"
+    | "no_compression"
+    | "no_result"
+    | "not_computed"
+    | "recorded_answer"
+    | "recorded_report"
+    | "resumed"
+    | "retry"
+    | "smaller_window"
+    | "steering"
+    | "trim"
+    | "warning";
+  tone: "info" | "warning";
+  title: string;
+  text: string;
+}
+/**
+ * A run's answer. `places` has each step that a figure leads to.
+ */
+export interface MarkedAnswer {
+  /**
+   * Sanitized markup. A string without this note is text.
+   */
+  html: string;
+  whole: boolean;
+  notices: Notice[];
+  places: {
+    [k: string]: StepPlace;
+  };
+}
+/**
+ * The frame that shows a step, and the page in it.
+ */
+export interface StepPlace {
+  number: number;
+  page: number;
+}
+/**
+ * What a request held. Its pages count from the end, where a request differs from the one before.
+ */
+export interface SentTab {
+  tab: "sent";
+  pages: number;
+  messages: SentMessage[];
+  count: number;
+  tools: number;
+  may_call_tools: boolean;
+}
+/**
+ * A message to the model. `pressure` says that it is the budget pressure, which only this request had.
+ */
+export interface SentMessage {
+  number: number;
+  role: string;
+  line: string;
+  pressure: boolean;
+  excerpt: Excerpt;
+}
+/**
+ * The start of a text that has this many characters.
+ */
+export interface Excerpt {
+  text: string;
+  characters: number;
+  whole: boolean;
+}
+/**
+ * The newest summary by the end of a frame. `earlier` and `later` are the frames that its neighbours follow.
+ */
+export interface SummaryTab {
+  tab: "summary";
+  pages: number;
+  count: number;
+  earlier: number | null;
+  later: number | null;
+  summary: ShownSummary | null;
+}
+/**
+ * A summary beside what it replaced. `after` is the frame that it follows.
+ */
+export interface ShownSummary {
+  number: number;
+  after: number;
+  turns: number;
+  trimmed: boolean;
+  restored: number;
+  lost: number;
+  replaced: Excerpt;
+  written: Excerpt;
+  identifiers: Excerpt;
+}
+export interface ExportedFile {
+  name: string;
+}
+/**
+ * A page of a text. Offsets count code points, as Python does.
+ */
+export interface TextPage {
+  reference: ResultReference | RunReference | RequestReference | MessageReference | SummaryReference;
+  title: string;
+  text: string;
+  start: number;
+  size: number;
+  total: number;
+  search: SearchMatch | null;
+}
+/**
+ * What the user asked for, or the run's answer.
+ */
+export interface RunReference {
+  kind: "prompt" | "answer";
+}
+/**
+ * A request to the model, whole or only its tools.
+ */
+export interface RequestReference {
+  kind: "request" | "tools";
+  request: number;
+}
+/**
+ * One message of a request to the model. Both count from 1.
+ */
+export interface MessageReference {
+  kind: "message";
+  request: number;
+  message: number;
+}
+/**
+ * A summary, or the history that it replaced.
+ */
+export interface SummaryReference {
+  kind: "summary" | "replaced";
+  summary: number;
+}
+/**
+ * Match `number` of `count`, at an offset. `more` says that the counting stopped early.
+ */
+export interface SearchMatch {
+  query: string;
+  number: number;
+  count: number;
+  more: boolean;
+  at: number;
+}
+export interface ApproveRequest {
+  type: "approve";
+  step: number;
+  scope: "once" | "like" | "rest";
+}
+export interface CodeCell {
+  source: string;
+  tags: string[];
+}
+export interface StopRequest {
+  type: "stop";
+}
+export interface SteerRequest {
+  type: "steer";
+  text: string;
+}
+export interface DenyRequest {
+  type: "deny";
+  step: number;
+  note: string;
+}
+export interface ExportQuestion {
+  run: string;
+  type: "export";
+  suffix: string;
+}
+/**
+ * The run has ended. `html` is its saved output, for a page that was reloaded, and is otherwise empty.
+ */
+export interface FinalMessage {
+  type: "final";
+  status: string;
+  /**
+   * Sanitized markup. A string without this note is text.
+   */
+  html: string;
+}
+export interface FindQuestion {
+  type: "find";
+  reference: ResultReference | RunReference | RequestReference | MessageReference | SummaryReference;
+  query: string;
+  number: number;
+  run: string;
+}
+/**
+ * Asks for the page with a match. Numbers wrap around, in both directions.
+ */
+export interface FindRequest {
+  type: "find";
+  reference: ResultReference | RunReference | RequestReference | MessageReference | SummaryReference;
+  query: string;
+  number: number;
+}
+export interface FrameQuestion {
+  run: string;
+  type: "frame";
+  number: number;
+  tab: "calls" | "sent" | "summary";
+  page: number;
+}
+/**
+ * The answer to a question, or why there is none.
+ */
+export interface InspectorReply {
+  ticket: string;
+  answer: FirstView | RunsPage | Overview | FrameDetail | ExportedFile | TextPage | null;
+  error: string | null;
+}
+/**
+ * The ends of what is being written now.
+ */
+export interface LiveText {
+  text: string;
+  reasoning: string;
+  output: string;
+}
+/**
+ * The reply to a control that was posted.
+ */
+export interface Obeyed {}
+/**
+ * The metadata of a cell's output that shows a run. Saved notebooks hold it, so its fields are never renamed.
+ */
+export interface OutputMetadata {
+  jazz_nb_run: string;
+}
+export interface OverviewQuestion {
+  run: string;
+  type: "overview";
+}
+export interface PageMessage {
+  type: "page";
+  page: TextPage;
+}
+/**
+ * Asks for the page at an offset. A negative one counts from the end.
+ */
+export interface ReadRequest {
+  type: "read";
+  reference: ResultReference | RunReference | RequestReference | MessageReference | SummaryReference;
+  offset: number;
+}
+/**
+ * What has changed. A part that is null has not.
+ */
+export interface UpdateMessage {
+  type: "update";
+  rows: (RemarkRow | StepRow | Notice)[];
+  elapsed: number;
+  gauges: Gauges | null;
+  chart: PressureChart | null;
+  live: LiveText | null;
+  controls: Controls | null;
+}
+/**
+ * Token pressure over `count` requests, thinned to what can be drawn. `marks` are requests after a compaction.
+ */
+export interface PressureChart {
+  count: number;
+  pressure: number[];
+  compactions: number;
+  marks: number[];
+}
+export interface RowsMessage {
+  type: "rows";
+  rows: (RemarkRow | StepRow | Notice)[];
+}
+/**
+ * Why a request was not obeyed. `request` is null if it was not understood.
+ */
+export interface RefusedMessage {
+  type: "refused";
+  text: string;
+  request:
+    | SyncRequest
+    | RowsRequest
+    | ReadRequest
+    | FindRequest
+    | StopRequest
+    | SteerRequest
+    | ApproveRequest
+    | DenyRequest
+    | null;
+}
+/**
+ * Asks for all that the panel shows, changed or not.
+ */
+export interface SyncRequest {
+  type: "sync";
+}
+/**
+ * Asks for the rows before an index.
+ */
+export interface RowsRequest {
+  type: "rows";
+  before: number;
+}
+export interface StartQuestion {
+  type: "start";
+}
+export interface RunsQuestion {
+  type: "runs";
+  page: number;
+}
+export interface ReadQuestion {
+  type: "read";
+  reference: ResultReference | RunReference | RequestReference | MessageReference | SummaryReference;
+  offset: number;
+  run: string;
+}
+/**
+ * The body of a reply whose status is an error.
+ */
+export interface RouteFailure {
+  message: string;
+}
+export interface RunCode {
+  cells: CodeCell[];
+}
+/**
+ * The newest runs of a folder, out of `total`.
+ */
+export interface RunListing {
+  runs: (CardWithControls | UnreadableRun)[];
+  total: number;
+}
+/**
+ * What a question carries and its reply repeats, because all views of a widget hear all its replies.
+ */
+export interface Ticket {
+  ticket: string;
+}

@@ -1,6 +1,6 @@
 /** What the panel knows, as a fold over the kernel's messages. */
 
-import type { Controls, Gauges, History, Html, Live, Message, Page, Refusal, Row } from "./protocol";
+import type { Controls, Gauges, LiveText, PanelMessage, PressureChart, RefusedMessage, Row, TextPage } from "./protocol";
 
 /** How many rows stay on the page, unless the reader asks for earlier ones. */
 const ROWS = 30;
@@ -10,14 +10,15 @@ export interface Known {
   gauges: Gauges | null;
   rows: Row[];
   room: number;
-  chart: History | null;
-  live: Live;
+  chart: PressureChart | null;
+  live: LiveText;
   /** When the run would have begun by this browser's clock, which need not agree with the kernel's. */
   origin: number;
   controls: Controls | null;
-  refusal: Refusal | null;
-  final: Html;
-  page: Page | null;
+  refusal: RefusedMessage | null;
+  /** The saved output, as sanitized markup. */
+  final: string;
+  page: TextPage | null;
 }
 
 export const nothing: Known = {
@@ -33,7 +34,7 @@ export const nothing: Known = {
   page: null,
 };
 
-export function learn(known: Known, message: Message | { type: "close page" }): Known {
+export function learn(known: Known, message: PanelMessage | { type: "close page" }): Known {
   switch (message.type) {
     case "update":
       return {
@@ -61,7 +62,7 @@ export function learn(known: Known, message: Message | { type: "close page" }): 
   }
 }
 
-/** The newest unbroken stretch of rows. A fast run skips some, and a gap must not pass for a sequence. */
+/** Returns the newest unbroken stretch of rows. A fast run skips some, and a gap must not pass for a sequence. */
 function merged(old: Row[], news: Row[], room: number): Row[] {
   const byIndex = new Map([...old, ...news].map((row) => [row.index, row]));
   const rows: Row[] = [];

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import nbformat
+from nbformat import v4
 from playwright.sync_api import expect
 
 from jazz_nb import Agent, list_runs
@@ -122,6 +123,20 @@ def test_the_cell_toolbar_asks_about_an_error_and_inserts_the_runs_code(lab, fol
     expect(lab.cells.nth(5).locator(".cm-content")).to_be_focused()
     lab.page.keyboard.type("And now?")
     assert lab.sources()[4:] == ["sorted(prices)", "%%agent\nAnd now?"]
+
+
+def test_a_saved_output_names_its_run_in_its_metadata_or_in_an_old_footer(lab, folder):
+    new, old = play(py("'new'")), play(py("'old'"))
+    notebook = jupyter.notebook("%%agent\nOne.", "%%agent\nTwo.")
+    notebook.cells[0].outputs = [v4.new_output("display_data", {"text/plain": "ok"}, metadata={"jazz_nb_run": new.id})]
+    footer = f"ok\n\nDone · scripted model · 1k tokens · 0.1 s · run {old.id}\nIteration budget 2 of 100"
+    notebook.cells[1].outputs = [v4.new_output("display_data", {"text/plain": footer})]
+    lab.open_notebook(notebook)
+    toolbar(lab, 1, "insert-run-code").click()
+    expect(lab.cells).to_have_count(3)
+    toolbar(lab, 0, "insert-run-code").click()
+    expect(lab.cells).to_have_count(4)
+    assert lab.sources()[1::2] == ["'new'", "'old'"]
 
 
 def test_the_palette_has_each_command(lab, folder):

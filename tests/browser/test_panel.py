@@ -58,7 +58,9 @@ def test_an_investigation_is_shown_live_and_then_saved(lab, provider):
     hold.set()
     expect(lab.page.locator(".jp-OutputArea").last).to_have_text("35")
     lab.save()
-    assert nbformat.read(path, 4).cells[2].outputs[0].data.keys() == {"text/html", "text/plain"}
+    (saved,) = nbformat.read(path, 4).cells[2].outputs
+    assert saved.data.keys() == {"text/html", "text/plain"}
+    assert (lab.root / ".jazz/runs" / saved.metadata.jazz_nb_run).is_dir()
     lab.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
     lab.page.reload()
     expect(lab.page.get_by_text("Slowest was 59999 ms: $5 to $7.")).to_be_visible()

@@ -94,7 +94,7 @@ def test_an_approval_lapses_when_what_the_step_reads_has_changed():
     run.approve()
     namespace["path"] = "precious"
     assert agent.resume(run).status == "awaiting_approval" and not Path("precious").exists()
-    assert "Approval lapsed" in fired(run) and "precious" in run.answer
+    assert "approval_lapsed" in fired(run) and "precious" in run.answer
 
 
 def test_always_allow_covers_the_like_in_later_runs_and_nothing_else():

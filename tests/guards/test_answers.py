@@ -28,7 +28,7 @@ def test_an_invented_figure_is_asked_for_and_then_computed(agent, provider):
 
 def test_the_model_is_asked_once_and_the_asking_is_no_evidence():
     run = checked("It is 22.", py("1"), "It is 22, or 23, or 22.", check_answer="ask")
-    assert (run.status, run.untraced, fired(run)) == ("done", ["22", "23"], ["Asked to compute"])
+    assert (run.status, run.untraced, fired(run)) == ("done", ["22", "23"], ["asked_to_compute"])
 
 
 @pytest.mark.parametrize("cap", [{"max_iterations": 3}, {"max_total_tokens": 1}])
@@ -59,7 +59,7 @@ def test_a_compacted_result_is_evidence_and_a_summary_is_not():
     steps = [py(f"print({n} * 1111.5, 'lorem ' * 350)") for n in range(2, 12)]
     summarizer = ScriptedModel(lambda messages: "The total was 777.25.")
     run = checked(*steps, "3334.5 and 777.25", context_window=6_000, summary_model=summarizer)
-    assert "Compaction" in fired(run)
+    assert "compaction" in fired(run)
     assert run.untraced == ["777.25"]
 
 

@@ -19,7 +19,7 @@ def test_iteration_pressure_is_on_one_request_and_never_in_the_history(agent, pr
     assert ["consolidate" in text for text in said[:3]] == [True, True, False] and "final" in said[2]
     assert [seen.may_call for seen in provider.seen] == [True] * 9 + [False]
     assert sum(message["role"] == "user" for message in run.messages) == 1
-    assert fired(run) == ["Budget pressure", "Budget pressure", "Closing turn"]
+    assert fired(run) == ["budget_pressure", "budget_pressure", "closing_turn"]
     assert run.answer.startswith("Half done.") and "--max-iterations" in run.answer
 
 

@@ -125,7 +125,7 @@ def test_code_that_was_only_asked_to_be_shown_still_needs_approval_for_its_effec
 def test_a_meltdown_is_caught(played):
     run, _ = played(HIT)
     assert run.status == "stalled"
-    assert "Meltdown" in fired(run)
+    assert "meltdown" in fired(run)
 
 
 def test_a_block_in_the_closing_turn_does_not_run(played):
@@ -153,7 +153,7 @@ def test_history_is_compacted(agent, provider):
     provider.play(model, window=6_000)
     run = agent(protocol="code", context_window=6_000).run("Go.")
     assert (run.status, provider.overflows) == ("done", 0)
-    assert "Compaction" in fired(run)
+    assert "compaction" in fired(run)
 
 
 def test_a_run_is_resumed_under_the_other_protocol(agent, provider):

@@ -29,8 +29,8 @@ def test_a_cycle_is_a_warning_then_a_summary_then_a_word_to_go_on(agent, provide
     numbers = count(1)
     provider.play(busy(150, summary=lambda seen: f"Notes {next(numbers)}."))
     run = agent(context_window="8k", max_iterations=60, price={"input": 1, "output": 0}).run("Find the cause.")
-    cycle = [title for title in fired(run) if title.startswith("Co")]
-    assert cycle[:6] == ["Context warning", "Compaction"] * 3
+    cycle = [kind for kind in fired(run) if kind in ("context_warning", "compaction", "no_compression")]
+    assert cycle[:6] == ["context_warning", "compaction"] * 3
     assert run.iterations == 60 and run.cost_usd == pytest.approx(sum(seen.tokens for seen in provider.seen) * 1e-6)
     for before, after in pairwise(provider.seen):
         if before.is_summary and not after.is_summary:
@@ -77,7 +77,7 @@ def test_a_small_summarizer_reads_all_of_the_history_in_chunks(agent, provider):
     provider.play(busy(900, summary=lambda seen: " ".join(re.findall(r"step \d+", seen.said("user")[0]))))
     run = agent(context_window="40k", summary_model="openai/gpt-4", max_iterations=30).run("Go.")
     chunks = requests(provider, summaries=True)
-    assert len(chunks) > 2 * fired(run).count("Compaction") > 0 and max(seen.tokens for seen in chunks) < 8_192
+    assert len(chunks) > 2 * fired(run).count("compaction") > 0 and max(seen.tokens for seen in chunks) < 8_192
     assert all(f"step {n * 7919}" in provider.seen[-1].text for n in range(1, 30))
 
 
@@ -92,14 +92,14 @@ def test_after_three_failed_summaries_the_agent_is_told_and_only_a_trim_drops_an
     told = [seen for seen in provider.seen if "compression is unavailable" in seen.text]
     assert "step 7919 " in told[0].text and told[-1] is provider.seen[-1]
     assert all("step 7919 " in seen.text or prompts.TRIMMED in seen.text for seen in told)
-    assert "Trim" in fired(run) and an_id(1) in provider.seen[-1].text
+    assert "trim" in fired(run) and an_id(1) in provider.seen[-1].text
 
 
 def test_a_summary_that_fails_twice_is_still_made(agent, provider):
     attempts = count(1)
     provider.play(busy(150, lambda seen: Refusal(503) if next(attempts) % 3 else "Notes."))
     run = agent(context_window="8k", max_iterations=50).run("Go.")
-    assert fired(run).count("Compaction") >= 2 and "Compression unavailable" not in fired(run)
+    assert fired(run).count("compaction") >= 2 and "no_compression" not in fired(run)
 
 
 @pytest.mark.parametrize("says_its_size", [True, False])
@@ -111,7 +111,7 @@ def test_the_real_window_is_learned_from_an_overflow(agent, provider, says_its_s
 
     provider.play(work, window=8_000) if says_its_size else provider.play(vague)
     run = agent(context_window="100k", max_iterations=60).run("Go.")
-    assert (run.status, fired(run).count("Smaller window")) == ("iteration_capped", 1)
+    assert (run.status, fired(run).count("smaller_window")) == ("iteration_capped", 1)
     assert 6_000 < run._handle.state.limits.window <= 8_000
 
 
@@ -150,7 +150,7 @@ def noting(every, iterations, **settings):
 def test_a_thousand_iterations_in_32k_keep_every_identifier_that_was_noted():
     run, noted = noting(every=6, iterations=1_000, context_window=32_000)
     text = "\n".join(message["content"] or "" for message in run.messages)
-    assert fired(run).count("Compaction") > 10 and [word for word in noted if word not in text] == []
+    assert fired(run).count("compaction") > 10 and [word for word in noted if word not in text] == []
     assert tokens.count(run.messages[2]["content"].partition(prompts.PUT_BACK)[2]) <= 0.15 * 32_000
 
 

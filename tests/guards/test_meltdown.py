@@ -15,12 +15,12 @@ def test_a_groove_is_nudged_twice_and_then_stopped(agent, provider, sources):
     cycle = itertools.cycle(sources)
     provider.play(lambda seen: code(next(cycle)) if seen.may_call else "Stuck.")
     run = agent().run("Go.")
-    assert (run.status, fired(run)) == ("stalled", ["Meltdown", "Meltdown", "Closing turn"])
+    assert (run.status, fired(run)) == ("stalled", ["meltdown", "meltdown", "closing_turn"])
     assert run.answer.startswith("Stuck.") and sum("change strategy" in note for note in provider.seen[-1].notes) == 2
 
 
 def test_the_same_error_from_different_code_is_a_meltdown():
-    assert fired(play(*(py(f"x = {n}\nmissing + {n}") for n in range(3)))) == ["Meltdown"]
+    assert fired(play(*(py(f"x = {n}\nmissing + {n}") for n in range(3)))) == ["meltdown"]
 
 
 def test_the_recovery_message_comes_after_the_batchs_results(agent, provider):
@@ -31,7 +31,7 @@ def test_the_recovery_message_comes_after_the_batchs_results(agent, provider):
 
 def test_progress_between_meltdowns_keeps_a_run_going():
     run = play(*(py(str(n)) for n in range(5) for _ in range(4)))
-    assert (run.status, fired(run)) == ("done", ["Meltdown"] * 5)
+    assert (run.status, fired(run)) == ("done", ["meltdown"] * 5)
 
 
 def test_stall_after_zero_never_stops():

@@ -65,14 +65,14 @@ def test_a_broken_call_never_runs_and_the_model_is_told_why(played, provider, an
 @pytest.mark.parametrize("fault", [Refusal(429), Refusal(500), Refusal(503), Answer("Half a", [HIT], drop=True)])
 def test_a_passing_fault_is_retried_visibly_and_is_no_iteration(played, provider, fault):
     run, hits = played(fault, fault, "ok")
-    assert (run.status, run.iterations, hits, fired(run)) == ("done", 1, 0, ["Retry"] * 2)
+    assert (run.status, run.iterations, hits, fired(run)) == ("done", 1, 0, ["retry"] * 2)
     assert provider.seen[0].messages == provider.seen[2].messages and "Try 3 of 10" in notices(run)[1].text
 
 
 def test_an_idle_stream_is_retried(played, monkeypatch):
     monkeypatch.setattr("jazz_nb.runtime.models.litellm.IDLE_TIMEOUT", 2)
     run, _ = played(Answer("Never ends", hold=threading.Event()), "ok")
-    assert run.answer == "ok" and "Retry" in fired(run)
+    assert run.answer == "ok" and "retry" in fired(run)
 
 
 def test_ten_failed_tries_fail_the_run(played, provider):
@@ -132,7 +132,7 @@ def test_an_empty_reply_is_asked_again_once(played, provider, empty):
 )
 def test_a_call_in_prose_is_asked_for_once_and_then_run(played, provider, text):
     run, hits = played(text, text, "ok")
-    assert (run.answer, hits, fired(run)) == ("ok", 1, ["Call written as prose", "Call extracted"])
+    assert (run.answer, hits, fired(run)) == ("ok", 1, ["call_as_prose", "call_extracted"])
     assert provider.seen[1].results == [] and provider.seen[2].results == ["(no output)"]
 
 

@@ -86,7 +86,7 @@ def test_a_long_run_keeps_every_rule_of_its_provider(wire, stream):
     assert main[1].all("result") == ["42", "ms above 7.0", "pong"]
     assert '"low"' in json.dumps(main[0].tools["select"])
     assert len(main[2].all("image")) == 1
-    assert {"Meltdown", "Compaction"} <= set(fired(run)) and "Retry" not in fired(run)
+    assert {"meltdown", "compaction"} <= set(fired(run)) and "retry" not in fired(run)
     assert any("The product was 42." in text for text in main[-1].all("user"))
     assert "consolidate" in main[-4].parts[-1][1] and not main[-1].may_call
     assert wire.heard[before].all("signature") == list(wire.signed)[: before - 1]

@@ -24,7 +24,7 @@ def test_passing_faults_are_retried_by_the_loop_alone(wire, stream):
     script += [Refusal(200, "Overloaded")] * stream
     wire.play(*script, "ok")
     run = wire.agent(stream=stream, namespace={"hits": (hits := [])}).run("Go.")
-    assert (run.answer, hits, fired(run)) == ("ok", [], ["Retry"] * len(script))
+    assert (run.answer, hits, fired(run)) == ("ok", [], ["retry"] * len(script))
     assert "in 0.2 s" in notices(run)[0].text
 
 
@@ -122,4 +122,4 @@ def test_a_field_that_a_strict_server_refuses_is_left_out_from_then_on(agent, pr
     provider.play(answer)
     run = agent(context_window="6k", max_iterations=10).run("Go.")
     assert (run.status, len(refusals)) == ("iteration_capped", 1)
-    assert "Compaction" in fired(run) and "Retry" not in fired(run)
+    assert "compaction" in fired(run) and "retry" not in fired(run)

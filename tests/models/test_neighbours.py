@@ -71,4 +71,4 @@ def test_the_users_retries_and_cache_neither_apply_nor_change(serve, stream, mon
     monkeypatch.setattr(litellm, "cache", litellm.Cache())
     wire.play(Refusal(500), Answer("One."), Answer("Two."))
     first, second = (wire.agent(stream=stream).run("Go.") for _ in range(2))
-    assert (fired(first), first.answer, second.answer, litellm.num_retries) == (["Retry"], "One.", "Two.", 3)
+    assert (fired(first), first.answer, second.answer, litellm.num_retries) == (["retry"], "One.", "Two.", 3)

@@ -100,6 +100,23 @@ def test_runs_are_listed_newest_first_with_their_gauges(client):
     assert client.send("GET", query={"limit": "-1"}).status_code == 400
 
 
+def test_a_listing_has_every_field_that_was_released(client):
+    parked()
+    (card,) = client.runs()
+    gauges = card["gauges"]
+    released = [
+        (card, "id name request status live started iterations cost took gauges controls"),
+        (gauges, "activity guards facts budget pressure window"),
+        (gauges["budget"], "value max text marks"),
+        (gauges["pressure"], "value max text marks"),
+        (gauges["window"], "slots size text distinct threshold"),
+        (card["controls"], "interactive question asked queued answer stopping"),
+        (card["controls"]["question"], "step code reasons rules"),
+    ]
+    for found, names in released:
+        assert found.keys() >= set(names.split())
+
+
 @pytest.mark.parametrize("credentials", [{}, {"Authorization": "token wrong"}])
 def test_every_route_needs_the_token(client, credentials):
     run = parked()

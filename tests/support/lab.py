@@ -84,8 +84,11 @@ class Lab:
         self.cells = page.locator(".jp-Notebook:visible .jp-Cell")
 
     def open(self, *sources):
+        return self.open_notebook(notebook(*sources))
+
+    def open_notebook(self, content):
         path = self.folder / f"{secrets.token_hex(4)}.ipynb"
-        nbformat.write(notebook(*sources), path)
+        nbformat.write(content, path)
         self.visit(f"/lab/workspaces/{path.stem}/tree/{quote(path.relative_to(self.root).as_posix())}")
         return path
 

@@ -20,7 +20,8 @@ def notices(run):
 
 
 def fired(run):
-    return [notice.title for notice in notices(run)]
+    """The kind of each notice, in order."""
+    return [notice.kind for notice in notices(run)]
 
 
 def results(run):

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -19,23 +20,27 @@ from support.kernel import news, until
 from support.provider import Answer, Refusal, busy, call, code
 from support.script import play, py
 
+R1 = {"kind": "result", "name": "r1"}
+
 
 class Reader:
     def __init__(self, run):
         self._run, self._handler = run, Handler([run._handle.folder], is_table=False)
 
     def ask(self, kind, **more):
-        return json.loads(json.dumps(self._handler.answer({"type": kind, "run": self._run.id, **more})))
+        return self._handler.answer({"type": kind, "run": self._run.id, **more}).to_json()
 
     def frame(self, number, tab="calls", page=0):
-        return self.ask("frame", number=number, tab=tab, page=page)
+        """With the fields of its tab."""
+        frame = self.ask("frame", number=number, tab=tab, page=page)
+        return frame | frame["content"]
 
     def lanes(self):
-        return {lane["title"]: lane["marks"] for lane in self.ask("overview")["lanes"]}
+        return {lane["kind"]: lane["marks"] for lane in self.ask("overview")["lanes"]}
 
-    def text(self, ref):
-        total = self.ask("read", ref=ref, offset=0)["total"]
-        return "".join(self.ask("read", ref=ref, offset=offset)["text"] for offset in range(0, total, paging.PAGE))
+    def text(self, kind, **which):
+        read = partial(self.ask, "read", reference={"kind": kind, **which})
+        return "".join(read(offset=offset)["text"] for offset in range(0, read(offset=0)["total"], paging.PAGE))
 
 
 def gist(messages):
@@ -49,10 +54,10 @@ def test_each_request_is_shown_as_the_provider_got_it(agent, provider):
     provider.play(code("1"), call("delegate", task="Count."), code("2"), "Two.", busy(words=300))
     run = agent(context_window=8_000, max_iterations=30).run("Go.")
     got, reader = [seen for seen in provider.seen if not seen.is_summary], Reader(run)
-    assert {"Compaction", "Budget pressure", "Context warning", "Sub-agent"} <= reader.lanes().keys()
+    assert {"compaction", "budget_pressure", "context_warning", "sub_agent"} <= reader.lanes().keys()
     assert reader.ask("overview")["count"] == len(got) == 32
     for number, seen in enumerate(got, 1):
-        shown = json.loads(reader.text(f"request {number}"))
+        shown = json.loads(reader.text("request", request=number))
         assert gist(shown["messages"]) == gist(seen.messages)
         assert (shown["tools"], shown["may_call_tools"]) == (seen.body["tools"], seen.may_call)
     assert reader.frame(32, "sent")["messages"][-1]["pressure"]
@@ -67,18 +72,19 @@ def test_sub_agents_have_their_own_requests_gauges_and_depth():
     assert [frame["rows"][0]["depth"] for frame in frames] == [0, 0, 1, 2, 2, 1, 0]
     assert [frame["gauges"]["budget"]["max"] for frame in frames] == [100, 100, 30, 30, 30, 30, 100]
     assert "Deep." in frames[1]["rows"][0]["outputs"][0]["content"]
-    assert reader.ask("overview")["unit"] == "request" and reader.lanes() == {"Sub-agent": [2, 3]}
+    assert reader.ask("overview")["unit"] == "request" and reader.lanes() == {"sub_agent": [2, 3]}
 
 
 def test_a_retry_is_marked_and_is_no_new_request(agent, provider, hurried):
     provider.play(code("1"), Refusal(503), Refusal(503), "ok")
     overview = Reader(agent().run("Go.")).ask("overview")
-    assert overview["count"] == 2 and overview["lanes"] == [{"title": "Retry", "count": 2, "marks": [2]}]
+    assert overview["count"] == 2
+    assert overview["lanes"] == [{"kind": "retry", "title": "Retry", "count": 2, "marks": [2]}]
 
 
 def test_a_meltdown_is_seen_in_the_window_that_set_it_off():
     reader = Reader(play(py("0"), *[py("1")] * 5))
-    (number,) = reader.lanes()["Meltdown"]
+    (number,) = reader.lanes()["meltdown"]
     assert [slot["letter"] for slot in reader.frame(number)["gauges"]["window"]["slots"]] == ["A", *"B" * (number - 1)]
     assert (reader.frame(1)["next"], reader.frame(number + 1)["previous"]) == (number, number)
 
@@ -86,7 +92,7 @@ def test_a_meltdown_is_seen_in_the_window_that_set_it_off():
 def test_a_summary_stands_beside_what_it_replaced_and_what_was_put_back(agent, provider):
     provider.play(code("sum([40, 2])", "The culprit is INC-48213."), busy(words=300, summary="Nothing much."))
     reader = Reader(agent(context_window=8_000, max_iterations=25).run("Go."))
-    first, second, *_ = reader.lanes()["Compaction"]
+    first, second, *_ = reader.lanes()["compaction"]
     assert reader.frame(first - 1, "summary")["summary"] is None
     frame = reader.frame(first, "summary")
     summary = frame["summary"]
@@ -94,7 +100,9 @@ def test_a_summary_stands_beside_what_it_replaced_and_what_was_put_back(agent, p
     assert (
         "sum([40, 2])" in summary["replaced"]["text"] and "The culprit is INC-48213." in summary["identifiers"]["text"]
     )
-    assert "Nothing much." in reader.text("before summary 2") and "sum([40, 2])" not in reader.text("before summary 2")
+    replaced = reader.text("replaced", summary=2)
+    assert "Nothing much." in replaced and "sum([40, 2])" not in replaced
+    assert "INC-48213" in reader.text("summary", summary=1)
 
 
 def test_a_live_run_grows_and_then_ends(agent, provider):
@@ -123,7 +131,8 @@ def test_a_run_whose_files_were_collected_still_shows_and_exports():
     reader = Reader(run)
     assert reader.frame(2)["rows"][0]["outputs"][-1]["kind"] == "image"
     gc.collect(Store(".jazz"), older_than=0, dry_run=False)
-    assert "gc" in reader.text("r1") and "gc" in reader.ask("find", ref="r1", query="word", number=1)["text"]
+    assert "gc" in reader.text(**R1)
+    assert "gc" in reader.ask("find", reference=R1, query="word", number=1)["text"]
     assert reader.frame(2)["rows"][0]["outputs"][-1]["kind"] == "text"
     assert reader.frame(3, "sent")["count"] == 6
     assert all(Path(reader.ask("export", suffix=suffix)["name"]).stat().st_size for suffix in (".ipynb", ".html"))
@@ -134,7 +143,7 @@ def test_a_run_that_cannot_be_read_is_listed_beside_the_others(harm, words):
     good, bad = play(py("1")), play(py("1"))
     harm(bad)
     folders = Store(".jazz").runs()
-    entries = Handler(folders, is_table=True).answer({"type": "runs", "page": 0})["entries"]
+    entries = Handler(folders, is_table=True).answer({"type": "runs", "page": 0}).to_json()["entries"]
     assert words in entries[0]["error"] and entries[1]["id"] == good.id
     for twin in RunTable(folders)._repr_mimebundle_()[0].values():
         assert words in twin and good.id in twin
@@ -145,10 +154,18 @@ def test_search_finds_every_match_across_chunks_and_wraps_around(monkeypatch):
     (path := Path("result")).write_text("😀 A.B aXb " * 50, encoding="utf-8")
 
     def search(query, number):
-        return paging.answer({"type": "find", "ref": "r1", "query": query, "number": number}, lambda _: path)["search"]
+        request = paging.FindRequest(type="find", reference=R1, query=query, number=number)
+        return paging.page_for(request, lambda _: path).search
 
-    assert [search("a.b", number)["at"] for number in (1, 2, 51, 0)] == [2, 12, 2, 492]
-    assert (search("a.b", 1)["count"], search("(", 1)["count"]) == (50, 0)
+    assert [search("a.b", number).at for number in (1, 2, 51, 0)] == [2, 12, 2, 492]
+    assert (search("a.b", 1).count, search("(", 1).count) == (50, 0)
+
+
+def test_a_reference_leads_to_its_text():
+    reader = Reader(play(py("6 * 7")))
+    assert (reader.text("prompt"), reader.text("answer")) == ("Go.", "Finished.")
+    assert reader.text("message", request=2, message=4) == "42"
+    assert "python" in [tool["function"]["name"] for tool in json.loads(reader.text("tools", request=1))]
 
 
 def test_an_export_by_a_click_never_overwrites():
@@ -166,6 +183,8 @@ def test_a_wrong_question_is_refused_by_name():
         reader.ask("export", suffix="/../x")
     with pytest.raises(UsageError, match="does not have"):
         reader.ask("overview", run="another")
+    with pytest.raises(UsageError, match="does not have"):
+        reader.ask("read", reference="request 1", offset=0)
 
 
 def test_without_a_person_the_inspector_is_static_and_inert():
@@ -180,9 +199,9 @@ def test_the_inspector_answers_while_an_agent_holds_the_kernel(kernel, provider)
     comm_id = kernel.run("%agent show").shown["application/vnd.jupyter.widget-view+json"]["model_id"]
     cell = kernel.start("%%agent\nTwo.")
     until(lambda: len(provider.seen) == 2)
-    question = {"type": "start", "ticket": 7}
+    question = {"type": "start", "ticket": "7"}
     kernel.send("comm_msg", {"comm_id": comm_id, "data": {"method": "custom", "content": question}})
-    reply = news(kernel.expect(cell, lambda message: news(message).get("ticket") == 7))
+    reply = news(kernel.expect(cell, lambda message: news(message).get("ticket") == "7"))
     assert reply["answer"] == {"run": list_runs()[1].id}
     Path("go").touch()
     kernel.finish(cell)

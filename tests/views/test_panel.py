@@ -12,13 +12,22 @@ from support.kernel import news, until
 from support.provider import Answer, code
 
 
+def part(message, name):
+    """A part of an update, which is null where it has not changed."""
+    return news(message).get(name) or {}
+
+
+def read(name, offset):
+    return {"type": "read", "reference": {"kind": "result", "name": name}, "offset": offset}
+
+
 def test_the_panel_is_answered_while_the_code_is_busy_and_other_cells_wait(kernel, provider):
     busy = "import os\nprint('spin' + 'ning')\nwhile not os.path.exists('go'): pass\norder = ['agent']"
     provider.play(code("print('word ' * 9_000)"), code(busy), "ok")
     cell = kernel.start("%%agent\nGo.")
-    kernel.expect(cell, lambda message: "spinning" in news(message).get("live", {}).get("output", ""))
+    kernel.expect(cell, lambda message: "spinning" in part(message, "live").get("output", ""))
     later = [kernel.start(f"order.append({n})") for n in range(3)]
-    kernel.click(cell, {"type": "read", "ref": "r1", "offset": 44_990})
+    kernel.click(cell, read("r1", 44_990))
     page = news(kernel.expect(cell, lambda message: "page" in news(message)))["page"]
     assert (page["text"], page["total"]) == ("word word \n", 45_001)
     Path("go").touch()
@@ -30,13 +39,13 @@ def test_the_panel_is_sent_changes_and_never_the_whole_transcript(kernel, provid
     hold = threading.Event()
     provider.play(*(code(f"print('row {n} ' * 50)") for n in range(60)), Answer("Nearly done.", hold=hold))
     cell = kernel.start("%%agent --context-window 1M\nGo.")
-    kernel.expect(cell, lambda message: news(message).get("live", {}).get("text") == "Nearly")
+    kernel.expect(cell, lambda message: part(message, "live").get("text") == "Nearly")
     updates = list(filter(None, map(news, cell.messages)))
     sent = [row["index"] for update in updates for row in update["rows"]]
     assert max(map(sent.count, sent)) <= 3, "a step is sent as waiting, as running and as finished"
 
     kernel.click(cell, {"type": "sync"})
-    snapshot = news(kernel.expect(cell, lambda message: "controls" in news(message) and news(message) not in updates))
+    snapshot = news(kernel.expect(cell, lambda message: part(message, "controls") and news(message) not in updates))
     assert snapshot["chart"]["count"] == 61
     assert [row["step"] for row in snapshot["rows"]] == list(range(31, 61)) and len(json.dumps(snapshot)) < 40_000
     hold.set()
@@ -46,7 +55,7 @@ def test_the_panel_is_sent_changes_and_never_the_whole_transcript(kernel, provid
 def test_a_wrong_message_from_the_front_end_harms_nothing(kernel, provider):
     provider.play(Answer("All fine.", hold=(hold := threading.Event())))
     cell = kernel.start("%%agent\nGo.")
-    for request in ("text", None, {"type": "read"}, {"type": "read", "ref": "../journal.db", "offset": 0}):
+    for request in ("text", None, {"type": "read"}, read("../journal.db", 0)):
         kernel.click(cell, request)
     assert "cannot be read" in news(kernel.expect(cell, lambda message: "page" in news(message)))["page"]["text"]
     hold.set()
@@ -69,9 +78,7 @@ def test_hundreds_of_clicks_among_executions_are_neither_lost_nor_reordered(kern
 
 def test_buttons_approve_deny_and_stop_and_a_late_click_approves_nothing(kernel, provider):
     def question(step):
-        kernel.expect(
-            cell, lambda message: (news(message).get("controls", {}).get("question") or {}).get("step") == step
-        )
+        kernel.expect(cell, lambda message: (part(message, "controls").get("question") or {}).get("step") == step)
 
     provider.play(code("open('one', 'w')"), code("open('two', 'w')"), code("open('three', 'w')\nwhile True: pass"))
     cell = kernel.start("%%agent --approval risky\nGo.")
@@ -88,6 +95,14 @@ def test_buttons_approve_deny_and_stop_and_a_late_click_approves_nothing(kernel,
     assert Path("one").exists() and not Path("two").exists() and "Not that one." in provider.seen[-1].results[1]
 
 
+def test_an_output_that_shows_a_run_names_it_in_its_metadata(kernel, provider):
+    provider.play("ok")
+    sources = ["%%agent --name job\nGo.", "%%agent --name job\nGo.", "%agent show"]  # live, recorded, inspected
+    for cell in map(kernel.run, sources):
+        shown = [message["content"] for message in cell.messages if message["msg_type"].endswith("display_data")]
+        assert shown[-1]["metadata"]["jazz_nb_run"] == list_runs()[0].id
+
+
 WITHOUT_HOOKS = """
 from unittest import mock
 import contextlib
@@ -102,7 +117,7 @@ def test_without_buttons_approval_is_typed(kernel, provider, source):
     cell = kernel.start(source)
     assert "open('one', 'w')" in kernel.client.get_stdin_msg(timeout=60)["content"]["prompt"]
     if source is WITHOUT_HOOKS:
-        kernel.expect(cell, lambda message: news(message).get("controls", {}).get("interactive") is False)
+        kernel.expect(cell, lambda message: part(message, "controls").get("interactive") is False)
     kernel.client.input("yes")
     kernel.finish(cell)
     assert Path("one").exists() and list_runs()[0].status == "done"

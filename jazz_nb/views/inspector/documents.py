@@ -1,7 +1,6 @@
-"""The long texts of a run, each under a reference that the pager can ask for."""
+"""The long texts of a run, looked up by the references that the pager asks for."""
 
 import json
-import re
 
 from jazz_nb.core import history, messages
 from jazz_nb.core.errors import UsageError
@@ -9,67 +8,72 @@ from jazz_nb.core.events import Asked, Json
 from jazz_nb.core.formatting import printable
 from jazz_nb.core.model import ModelRequest
 from jazz_nb.store.results import TextSource
+from jazz_nb.views import words
 from jazz_nb.views.inspector.timeline import Compaction, Timeline
+from jazz_nb.views.paging import (
+    MessageReference,
+    Reference,
+    RequestReference,
+    ResultReference,
+    RunReference,
+    SummaryReference,
+)
 
 
-def find(timeline: Timeline, ref: str) -> TextSource:
-    """Any other reference is an offloaded result's."""
-    match re.sub(r"\d+", "#", ref), [int(digits) for digits in re.findall(r"\d+", ref)]:
-        case "your request", []:
-            found = timeline.transcript.state.opened.prompt
-        case "the answer", []:
-            found = timeline.transcript.answer
-        case "request #", [number]:
-            found = _as_json(request(timeline, number))
-        case "request #, tools", [number]:
-            found = tools(request(timeline, number))
-        case "request #, message #", [number, index]:
-            found = message(request(timeline, number).messages[index - 1])
-        case "summary #", [number]:
-            found = timeline.compactions[number - 1].event.text
-        case "before summary #", [number]:
-            found = replaced(timeline, timeline.compactions[number - 1])
-        case _:
-            return timeline.folder.result(ref)
+def look_up(timeline: Timeline, reference: Reference) -> TextSource:
+    """Return the text, or the file that holds it."""
+    match reference:
+        case ResultReference():
+            return timeline.folder.result(reference.name)
+        case RunReference():
+            transcript = timeline.transcript
+            found = transcript.state.opened.prompt if reference.kind == "prompt" else transcript.answer
+        case RequestReference():
+            sent = request(timeline, reference.request)
+            found = _as_json(sent) if reference.kind == "request" else _indented(sent.tools)
+        case MessageReference():
+            found = message(request(timeline, reference.request).messages[reference.message - 1])
+        case SummaryReference():
+            compaction = timeline.compactions[reference.summary - 1]
+            found = compaction.event.text if reference.kind == "summary" else replaced(timeline, compaction)
     return printable(found)
 
 
 def request(timeline: Timeline, number: int) -> ModelRequest:
-    """Made by the function that made it for the model, from the state that the run was in."""
+    """Rebuild a request with the function that built it for the model, from the state that the run was in."""
     record = timeline.frame(number).asked
     if record is None or not isinstance(record.event, Asked):
         raise UsageError("This run has sent the model nothing.")
-    state, folder = timeline.state_after(record.seq), timeline.folder
-    return messages.request(
-        state, record.event, lambda name: folder.figure_url(name) or f"({name} is no longer stored)"
-    )
 
+    def figure_url(name: str) -> str:
+        return timeline.folder.figure_url(name) or f"({name} is no longer stored)"
 
-def tools(sent: ModelRequest) -> str:
-    return json.dumps(sent.tools, indent=1, ensure_ascii=False)
+    return messages.request(timeline.state_after(record.seq), record.event, figure_url)
 
 
 def message(sent: Json) -> str:
-    """For reading. The request's JSON also has the ids, the images and the provider's own fields."""
+    """Return a message as text to read. The request's JSON also has the ids, the images and the provider's fields."""
     content = sent["content"] or ""
     parts = [content] if isinstance(content, str) else [part.get("text", "[an image]") for part in content]
     reasoning = [f"[reasoning] {sent['reasoning_content']}"] if "reasoning_content" in sent else []
-    calls = [f"{call['function']['name']}({call['function']['arguments']})" for call in sent.get("tool_calls", ())]
-    return "\n".join(filter(None, [*reasoning, *parts, *calls]))
+    return "\n".join(filter(None, [*reasoning, *parts, *words.calls(sent)]))
 
 
 def replaced(timeline: Timeline, compaction: Compaction) -> str:
-    """As the summarizer read it, after the earlier summary that it was to merge."""
+    """Return the history that a summary replaced, as the summarizer read it, after the earlier summary if any."""
     old = timeline.state_after(compaction.seq - 1).history[: compaction.event.cut]
     earlier = history.summary_in(old)
     return "\n\n".join(filter(None, [earlier and f"[the earlier summary]\n{earlier}", history.as_text(old)]))
 
 
 def put_back(compaction: Compaction) -> str:
-    """What follows the summary in its message. The paragraph before it only says what a summary is."""
+    """Return the identifiers that were put back. The message has an opening paragraph, the summary, and then these."""
     return compaction.event.text.partition("\n\n")[2].removeprefix(compaction.event.summary).strip()
 
 
 def _as_json(sent: ModelRequest) -> str:
-    whole = {"messages": sent.messages, "tools": sent.tools, "may_call_tools": sent.may_call_tools}
-    return json.dumps(whole, indent=1, ensure_ascii=False)
+    return _indented({"messages": sent.messages, "tools": sent.tools, "may_call_tools": sent.may_call_tools})
+
+
+def _indented(value: object) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False)

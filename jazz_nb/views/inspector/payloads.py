@@ -1,139 +1,295 @@
-"""The inspector's parts as JSON, none of which grows with the run. The front end has the same shapes."""
+"""What the inspector shows of a run: an overview, and one frame at a time. None of it grows with the run."""
 
+import math
 from bisect import bisect_right
 from collections import defaultdict
+from typing import Literal
 
-from jazz_nb.core.events import Asked, Json
+from jazz_nb.core.events import Asked
 from jazz_nb.core.formatting import clip, duration, money, one_line, printable
-from jazz_nb.views import cards, marks, series, wire, words
+from jazz_nb.views import abridge, marks, wire, words
+from jazz_nb.views.cards import Card, card_of
+from jazz_nb.views.gauges import Gauges
 from jazz_nb.views.inspector import documents
-from jazz_nb.views.inspector.timeline import Timeline
-from jazz_nb.views.notices import Notice
+from jazz_nb.views.inspector.questions import Tab
+from jazz_nb.views.inspector.timeline import LaneKind, Timeline
+from jazz_nb.views.notices import Notice, title_of
+from jazz_nb.views.rows import Row
 from jazz_nb.views.transcript import Step
+from jazz_nb.views.wire import Html, Wire
 
 COLUMNS = 500
-ROWS = 20
-MESSAGES = 12
-SHOWN = 2_000  # characters of a message. The pager has the rest
+ROWS = 20  # on a page
+MESSAGES = 12  # on a page
+MESSAGE_TEXT = 2_000  # characters. The pager has the rest
+TEXT = abridge.IN_A_WIDGET.text
 
 
-def overview(timeline: Timeline) -> Json:
-    frames, state = timeline.frames, timeline.transcript.state
-    lanes: dict[str, list[int]] = defaultdict(list)
+class Lane(Wire):
+    """The frames in which one kind of thing happened, thinned to what can be drawn."""
+
+    kind: LaneKind
+    title: str
+    count: int
+    marks: list[int]
+
+
+class Overview(Wire):
+    """A whole run, over `count` frames. `version` changes when the run does."""
+
+    card: Card
+    version: int
+    count: int
+    unit: Literal["iteration", "request"]  # what a frame is called. Sub-agents count their own iterations
+    pressure: list[float]
+    threshold: float
+    spent: list[float]
+    priced: bool
+    lanes: list[Lane]
+
+
+class StepPlace(Wire):
+    """The frame that shows a step, and the page in it."""
+
+    number: int
+    page: int
+
+
+class MarkedAnswer(Wire):
+    """A run's answer. `places` has each step that a figure leads to."""
+
+    html: Html
+    whole: bool
+    notices: list[Notice]
+    places: dict[int, StepPlace]
+
+
+class CallsTab(Wire):
+    """What followed from a request. The last page of the last frame has the answer."""
+
+    tab: Literal["calls"] = "calls"
+    pages: int
+    rows: list[Row]
+    answer: MarkedAnswer | None
+
+
+class Excerpt(Wire):
+    """The start of a text that has this many characters."""
+
+    text: str
+    characters: int
+    whole: bool
+
+
+class SentMessage(Wire):
+    """A message to the model. `pressure` says that it is the budget pressure, which only this request had."""
+
+    number: int
+    role: str
+    line: str
+    pressure: bool
+    excerpt: Excerpt
+
+
+class SentTab(Wire):
+    """What a request held. Its pages count from the end, where a request differs from the one before."""
+
+    tab: Literal["sent"] = "sent"
+    pages: int
+    messages: list[SentMessage]
+    count: int
+    tools: int
+    may_call_tools: bool
+
+
+class ShownSummary(Wire):
+    """A summary beside what it replaced. `after` is the frame that it follows."""
+
+    number: int
+    after: int
+    turns: int
+    trimmed: bool
+    restored: int
+    lost: int
+    replaced: Excerpt
+    written: Excerpt
+    identifiers: Excerpt
+
+
+class SummaryTab(Wire):
+    """The newest summary by the end of a frame. `earlier` and `later` are the frames that its neighbours follow."""
+
+    tab: Literal["summary"] = "summary"
+    pages: int  # one for each summary that follows the same frame
+    count: int
+    earlier: int | None
+    later: int | None
+    summary: ShownSummary | None
+
+
+class FrameDetail(Wire):
+    """One frame, with a page of one tab. `previous` and `next` are the nearest frames that have a mark in a lane."""
+
+    number: int
+    iterations: list[int]  # the root agent's, and then each sub-agent's down to the one that asked
+    gauges: Gauges | None
+    spent: str
+    elapsed: str
+    previous: int | None
+    next: int | None
+    page: int
+    content: CallsTab | SentTab | SummaryTab
+
+
+def overview(timeline: Timeline) -> Overview:
+    frames = timeline.frames
+    record, state = timeline.moment
+    lanes: dict[LaneKind, list[int]] = defaultdict(list)
     for number, frame in enumerate(frames, 1):
-        for title in frame.events.elements():
-            lanes[title].append(number)
+        for kind in frame.events.elements():
+            lanes[kind].append(number)
     spent = [frame.tokens if state.cost is None else round(frame.cost or 0, 6) for frame in frames]
-    return {
-        "card": cards.card(timeline.transcript),
-        "version": timeline.moment[0].seq,
-        "count": len(frames),
-        "unit": "request" if any(frame.depth for frame in frames) else "iteration",
-        "pressure": series.peaks([frame.pressure for frame in frames], COLUMNS),
-        "threshold": state.limits.compact_at,
-        "spent": series.peaks(spent, COLUMNS),
-        "priced": state.cost is not None,
-        "lanes": [
-            {"title": title, "count": len(numbers), "marks": series.spaced(numbers, len(frames), COLUMNS)}
-            for title, numbers in lanes.items()
+    return Overview(
+        card=card_of(timeline.transcript),
+        version=record.seq,
+        count=len(frames),
+        unit="request" if any(frame.depth for frame in frames) else "iteration",
+        pressure=wire.peaks([frame.pressure for frame in frames], COLUMNS),
+        threshold=state.limits.compact_at,
+        spent=wire.peaks(spent, COLUMNS),
+        priced=state.cost is not None,
+        lanes=[
+            Lane(kind=kind, title=_title(kind), count=len(numbers), marks=wire.spaced(numbers, len(frames), COLUMNS))
+            for kind, numbers in lanes.items()
         ],
-    }
+    )
 
 
-def moment(timeline: Timeline, number: int) -> Json:
+def frame_detail(timeline: Timeline, number: int, tab: Tab, page: int) -> FrameDetail:
     frame = timeline.frame(number)
     eventful = [other for other, each in enumerate(timeline.frames, 1) if each.events]
-    return {
-        "number": number,
-        "iterations": frame.iterations,
-        "gauges": frame.gauges,
-        "spent": f"{words.amount(frame.tokens)} tokens" if frame.cost is None else money(frame.cost),
-        "elapsed": duration(frame.elapsed),
-        "previous": max((other for other in eventful if other < number), default=None),
-        "next": min((other for other in eventful if other > number), default=None),
-    }
+    return FrameDetail(
+        number=number,
+        iterations=list(frame.iterations),
+        gauges=frame.gauges,
+        spent=f"{words.amount(frame.tokens)} tokens" if frame.cost is None else money(frame.cost),
+        elapsed=duration(frame.elapsed),
+        previous=max((other for other in eventful if other < number), default=None),
+        next=min((other for other in eventful if other > number), default=None),
+        page=page,
+        content=_content(timeline, number, tab, page),
+    )
 
 
-def calls(timeline: Timeline, number: int, page: int) -> Json:
-    transcript, items = timeline.transcript, timeline.items(number)
+def _title(kind: LaneKind) -> str:
+    if kind == "offload":
+        return "Offload"
+    if kind == "sub_agent":
+        return "Sub-agent"
+    return title_of(kind)
+
+
+def _content(timeline: Timeline, number: int, tab: Tab, page: int) -> CallsTab | SentTab | SummaryTab:
+    match tab:
+        case "calls":
+            return _calls(timeline, number, page)
+        case "sent":
+            return _sent(timeline, number, page)
+        case "summary":
+            return _summaries(timeline, number, page)
+
+
+def _calls(timeline: Timeline, number: int, page: int) -> CallsTab:
+    transcript = timeline.transcript
+    items = timeline.items(number)
     shown = items[page * ROWS : (page + 1) * ROWS]
     is_end = number == len(timeline.frames) and shown.stop == items.stop and transcript.status != "running"
-    return {
-        "rows": [wire.row(transcript, index) for index in shown],
-        "pages": -(-len(items) // ROWS),
-        "answer": _answer(timeline) if is_end else None,
-    }
+    return CallsTab(
+        pages=math.ceil(len(items) / ROWS),
+        rows=[abridge.row(transcript, index, abridge.IN_A_WIDGET) for index in shown],
+        answer=_answer(timeline) if is_end else None,
+    )
 
 
-def _answer(timeline: Timeline) -> Json:
+def _answer(timeline: Timeline) -> MarkedAnswer:
     transcript = timeline.transcript
-    notices = marks.notices(transcript)
-    if caveats := words.caveats(transcript):
-        notices.append(Notice("warning", words.CAVEATS, "".join(f"\n{line}" for line in caveats)))
+    notices = marks.notices(transcript) + marks.caveats(transcript)
     cited = {figure.step for figure in transcript.traced.figures}
-    return {
-        "html": marks.html(transcript, wire.TEXT),
-        "whole": len(transcript.answer) <= wire.TEXT,
-        "notices": [{"tone": each.tone, "title": each.title, "text": printable(each.text)} for each in notices],
-        "places": {
+    return MarkedAnswer(
+        html=marks.html(transcript, TEXT),
+        whole=len(transcript.answer) <= TEXT,
+        notices=[notice.model_copy(update={"text": printable(notice.text)}) for notice in notices],
+        places={
             item.call.step: _place(timeline, index)
             for index, item in enumerate(transcript.items)
             if isinstance(item, Step) and item.call.step in cited
         },
-    }
+    )
 
 
-def _place(timeline: Timeline, item: int) -> Json:
-    """The request that an item of the transcript belongs to, and its page there."""
-    number = bisect_right(timeline.frames, item, key=lambda frame: frame.first_item)
-    return {"number": number, "page": (item - timeline.frame(number).first_item) // ROWS}
+def _place(timeline: Timeline, index: int) -> StepPlace:
+    number = bisect_right(timeline.frames, index, key=lambda frame: frame.first_item)
+    return StepPlace(number=number, page=(index - timeline.frame(number).first_item) // ROWS)
 
 
-def sent(timeline: Timeline, number: int, page: int) -> Json:
-    """Pages count from the end, where a request differs from the one before."""
-    if (record := timeline.frame(number).asked) is None:
-        return {"messages": [], "pages": 0, "count": 0, "tools": 0, "may_call_tools": False}
+def _sent(timeline: Timeline, number: int, page: int) -> SentTab:
+    record = timeline.frame(number).asked
+    if record is None:
+        return SentTab(pages=0, messages=[], count=0, tools=0, may_call_tools=False)
     request = documents.request(timeline, number)
-    count, is_pressed = len(request.messages), isinstance(record.event, Asked) and bool(record.event.pressure)
+    count = len(request.messages)
+    has_pressure = isinstance(record.event, Asked) and bool(record.event.pressure)
     end = max(0, count - page * MESSAGES)
     messages = []
     for index in range(max(0, end - MESSAGES), end):
-        text = printable(documents.message(message := request.messages[index]))
-        facts = {"number": index + 1, "role": message["role"], "pressure": is_pressed and index == count - 1}
-        messages.append(facts | {"line": one_line(text, 160), **_excerpt(text, SHOWN)})
-    return {
-        "messages": messages,
-        "pages": -(-count // MESSAGES),
-        "count": count,
-        "tools": len(request.tools),
-        "may_call_tools": request.may_call_tools,
-    }
+        text = printable(documents.message(request.messages[index]))
+        messages.append(
+            SentMessage(
+                number=index + 1,
+                role=request.messages[index]["role"],
+                line=one_line(text, 160),
+                pressure=has_pressure and index == count - 1,
+                excerpt=_excerpt(text, MESSAGE_TEXT),
+            )
+        )
+    return SentTab(
+        pages=math.ceil(count / MESSAGES),
+        messages=messages,
+        count=count,
+        tools=len(request.tools),
+        may_call_tools=request.may_call_tools,
+    )
 
 
-def summary(timeline: Timeline, number: int, page: int) -> Json:
-    """The newest by the end of this request. There is a page for each, where a request was followed by several."""
-    made = [each for each in timeline.compactions if each.frame <= number]
+def _summaries(timeline: Timeline, number: int, page: int) -> SummaryTab:
+    compactions = timeline.compactions
+    made = [each for each in compactions if each.frame <= number]
     pages = sum(each.frame == made[-1].frame for each in made)
-    around = {
-        "pages": pages,
-        "count": len(timeline.compactions),
-        "earlier": made[-pages - 1].frame if len(made) > pages else None,
-        "later": timeline.compactions[len(made)].frame if len(made) < len(timeline.compactions) else None,
-    }
-    if not made:
-        return around | {"summary": None}
-    index = len(made) - pages + min(page, pages - 1)
-    event = (compaction := made[index]).event
-    found = {
-        "number": index + 1,
-        "after": compaction.frame,
-        **event.model_dump(include={"turns", "trimmed", "restored", "lost"}),
-        "replaced": _excerpt(printable(documents.replaced(timeline, compaction)), wire.TEXT),
-        "written": _excerpt(printable(event.summary), wire.TEXT),
-        "identifiers": _excerpt(printable(documents.put_back(compaction)), wire.TEXT),
-    }
-    return around | {"summary": found}
+    first = len(made) - pages  # the index of the summary on the first page
+    return SummaryTab(
+        pages=pages,
+        count=len(compactions),
+        earlier=made[first - 1].frame if first else None,
+        later=compactions[len(made)].frame if len(made) < len(compactions) else None,
+        summary=_summary(timeline, first + min(page, pages - 1)) if made else None,
+    )
 
 
-def _excerpt(text: str, limit: int) -> Json:
-    return {"text": clip(text, limit), "characters": len(text), "whole": len(text) <= limit}
+def _summary(timeline: Timeline, index: int) -> ShownSummary:
+    compaction = timeline.compactions[index]
+    event = compaction.event
+    return ShownSummary(
+        number=index + 1,
+        after=compaction.frame,
+        turns=event.turns,
+        trimmed=event.trimmed,
+        restored=event.restored,
+        lost=event.lost,
+        replaced=_excerpt(printable(documents.replaced(timeline, compaction)), TEXT),
+        written=_excerpt(printable(event.summary), TEXT),
+        identifiers=_excerpt(printable(documents.put_back(compaction)), TEXT),
+    )
+
+
+def _excerpt(text: str, limit: int) -> Excerpt:
+    return Excerpt(text=clip(text, limit), characters=len(text), whole=len(text) <= limit)

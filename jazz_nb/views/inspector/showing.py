@@ -27,7 +27,7 @@ def bundle(twin: Json, handler: Handler | None) -> Bundle:
 
 
 def drop_widgets(notebook: Any) -> None:
-    """Saved with its widget, an output reopens as "model not found", even with HTML beside it."""
+    """Take the inspector's widgets out of a notebook. With one, an output reopens as "model not found"."""
     for cell in notebook.get("cells", ()):
         for output in cell.get("outputs", ()):
             if output.get("metadata", {}).get("jazz_nb") == _MARK:

@@ -1,21 +1,28 @@
-"""A run indexed by request. Iteration numbers would not do, because a sub-agent counts its own."""
+"""A run cut into frames, one for each request to the model. Iterations would not do: a sub-agent counts its own.
+
+The journal is replayed once. A frame keeps only what is small: its gauges, its totals and where its rows begin. The
+state at any record is replayed when wanted, from the nearest checkpoint.
+"""
 
 from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import reduce
+from typing import Literal
 
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.events import Asked, CallFinished, Compacted, Delegated, Json, Record, Replied
+from jazz_nb.core.events import Asked, CallFinished, Compacted, Delegated, Record, Replied
 from jazz_nb.core.state import State
 from jazz_nb.core.transitions import apply
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
-from jazz_nb.views import wire
-from jazz_nb.views.follower import Follower
-from jazz_nb.views.notices import Notice
+from jazz_nb.views.gauges import Gauges, gauges_of, meltdown_window
+from jazz_nb.views.notices import Notice, NoticeKind
+from jazz_nb.views.transcript import Follower
 
-CHECKPOINT_EVERY = 100  # records. A state holds a whole history, so the ones between are replayed when wanted
+CHECKPOINT_EVERY = 100  # records. A state holds a whole history, so not each one is kept
+
+LaneKind = NoticeKind | Literal["offload", "sub_agent"]
 
 
 @dataclass(slots=True)
@@ -26,11 +33,11 @@ class Frame:
     asked: Record | None = None  # its last try. Only the first frame of a run that has asked nothing lacks one
     iterations: tuple[int, ...] = ()  # the root agent's, and then each sub-agent's down to the one that asked
     pressure: float = 0.0
-    gauges: Json | None = None
+    gauges: Gauges | None = None
     tokens: int = 0  # this and the next two are the run's totals, at the frame's end
     cost: float | None = None
     elapsed: float = 0.0
-    events: Counter[str] = field(default_factory=Counter)
+    events: Counter[LaneKind] = field(default_factory=Counter)
 
     @property
     def depth(self) -> int:
@@ -58,7 +65,7 @@ class Timeline(Follower):
         return self.frames[number - 1]
 
     def items(self, number: int) -> range:
-        """The indexes in the transcript of what belongs to this request."""
+        """Return the indexes in the transcript of what belongs to this request."""
         end = self.frames[number].first_item if number < len(self.frames) else len(self.transcript.items)
         return range(self.frame(number).first_item, end)
 
@@ -67,35 +74,44 @@ class Timeline(Follower):
         return reduce(apply, journal.read(self.folder.journal, after=start, limit=seq - start), state)
 
     def _take(self, record: Record, state: State) -> None:
+        record_before, state_before = self.moment
         if not self._checkpoints or record.seq - self._checkpoints[-1][0] > CHECKPOINT_EVERY:
-            self._checkpoints.append((self.moment[0].seq, self.moment[1]))
-        known, depth = len(self.transcript.items), self.moment[1].depth
+            self._checkpoints.append((record_before.seq, state_before))
+        known = len(self.transcript.items)
         super()._take(record, state)
         frame = self.frames[-1]
-        match event := record.event:
+        event = record.event
+        match event:
             case Asked():
                 frame = self._asked(record, state, event.iteration, known)
             case Replied():
                 self._unanswered = None
             case CallFinished():
                 self._unanswered = None
-                frame.events.update(["Offload"] if event.offload else [])
-                # Shown as the calls left it. An alarm empties it before the next request, and would never be seen.
-                if frame.gauges and frame.depth == depth == state.depth:
-                    frame.gauges["window"] = wire.window(self.transcript)
+                if event.offload:
+                    frame.events["offload"] += 1
+                # The meltdown window is shown as the calls left it: an alarm empties it before the next request.
+                if frame.gauges and frame.depth == state_before.depth == state.depth:
+                    frame.gauges = frame.gauges.model_copy(update={"window": meltdown_window(self.transcript)})
             case Delegated():
-                frame.events["Sub-agent"] += 1
+                frame.events["sub_agent"] += 1
             case Compacted():
                 self.compactions.append(Compaction(len(self.frames), record.seq, event))
-        frame.events.update(item.title for item in self.transcript.items[known:] if isinstance(item, Notice))
-        frame.tokens, frame.cost, frame.elapsed = state.usage.total_tokens, state.cost, state.elapsed
+        frame.events.update(item.kind for item in self.transcript.items[known:] if isinstance(item, Notice))
+        frame.tokens = state.usage.total_tokens
+        frame.cost = state.cost
+        frame.elapsed = state.elapsed
 
     def _asked(self, record: Record, state: State, iteration: int, first_item: int) -> Frame:
+        """Return the frame of a request. It is a new one, unless the request is a retry."""
         if self.frames[-1].asked and self._unanswered != (state.depth, iteration):
             self.frames.append(Frame(first_item))
-        self._unanswered, frame = (state.depth, iteration), self.frames[-1]
-        frame.asked, frame.iterations, frame.pressure = record, _iterations(state), round(state.token_pressure, 4)
-        frame.gauges = wire.gauges(self.transcript)
+        self._unanswered = (state.depth, iteration)
+        frame = self.frames[-1]
+        frame.asked = record
+        frame.iterations = _iterations(state)
+        frame.pressure = round(state.token_pressure, 4)
+        frame.gauges = gauges_of(self.transcript)
         return frame
 
 

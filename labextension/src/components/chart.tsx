@@ -1,4 +1,4 @@
-import type { History } from "../protocol";
+import type { PressureChart } from "../protocol";
 
 const FEWEST_ITERATIONS = 10; // so that the first few do not fill the panel's width
 
@@ -28,7 +28,7 @@ export function Plot({ label, values, threshold, reach = 1, ticks = [] }: Props)
 }
 
 /** Token pressure by iteration, under the line at which history is compacted. */
-export function Chart({ history, threshold }: { history: History; threshold: number }) {
+export function Chart({ history, threshold }: { history: PressureChart; threshold: number }) {
   const share = (number: number) => Math.max(0, number - 1) / (Math.max(FEWEST_ITERATIONS, history.count) - 1);
   return (
     <Plot

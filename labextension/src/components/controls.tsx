@@ -1,12 +1,14 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { setNotifying, wantsNotifying } from "../notify";
-import type { Controls, Question, Refusal, Request, Scope, Send } from "../protocol";
+import type { ApprovalQuestion, ApproveRequest, ControlRequest, Controls, RefusedMessage } from "../protocol";
 import { Field } from "./field";
+
+type Send = (request: ControlRequest) => void;
 
 interface Props {
   controls: Controls;
-  refusal: Refusal | null;
+  refusal: RefusedMessage | null;
   send: Send;
   /** Milliseconds after Stop by which the end should have been heard of. */
   patience: number;
@@ -16,7 +18,7 @@ interface Props {
 /** What a person can do to a run. All of it is sent as messages, because a busy kernel loses synced state. */
 export function ControlBar({ controls, refusal, send, patience, children }: Props) {
   const [clickedStop, setClickedStop] = useState(false);
-  const stopping = (clickedStop && refusal?.request.type !== "stop") || controls.stopping;
+  const stopping = (clickedStop && refusal?.request?.type !== "stop") || controls.stopping;
   const { question, answer } = controls;
   if (!controls.interactive) {
     return (
@@ -60,16 +62,16 @@ export function ControlBar({ controls, refusal, send, patience, children }: Prop
   );
 }
 
-function Approval({ question, refusal, send }: { question: Question; refusal: Refusal | null; send: Send }) {
+function Approval({ question, refusal, send }: { question: ApprovalQuestion; refusal: RefusedMessage | null; send: Send }) {
   const { step, rules } = question;
   const [note, setNote] = useState("");
   const [answered, setAnswered] = useState(false);
   useEffect(() => setAnswered(false), [refusal]);
-  const answer = (request: Request) => {
+  const answer = (request: ControlRequest) => {
     setAnswered(true);
     send(request);
   };
-  const approve = (scope: Scope) => answer({ type: "approve", step, scope });
+  const approve = (scope: ApproveRequest["scope"]) => answer({ type: "approve", step, scope });
   const deny = () => answer({ type: "deny", step, note });
   return (
     <fieldset class="jz-approval" aria-label="Approval needed" disabled={answered}>
@@ -100,10 +102,10 @@ function Approval({ question, refusal, send }: { question: Question; refusal: Re
   );
 }
 
-function Steer({ refusal, send }: { refusal: Refusal | null; send: Send }) {
+function Steer({ refusal, send }: { refusal: RefusedMessage | null; send: Send }) {
   const [text, setText] = useState("");
   useEffect(() => {
-    if (refusal?.request.type === "steer") setText(refusal.request.text);
+    if (refusal?.request?.type === "steer") setText(refusal.request.text);
   }, [refusal]);
   const enter = (typed: string) => {
     if (typed.trim()) send({ type: "steer", text: typed });

@@ -1,12 +1,19 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Live, Row, Send } from "../protocol";
+import type { LiveText, PanelRequest, Row } from "../protocol";
 import { MOST_ROWS } from "../store";
 import { Rows } from "./rows";
 
 const NEAR = 24; // pixels from the end that still count as being there
 
+interface Props {
+  rows: Row[];
+  live: LiveText;
+  /** Null where the kernel cannot hear. */
+  send: ((request: PanelRequest) => void) | null;
+}
+
 /** What has happened, newest last. It follows the run until the reader scrolls away. */
-export function Feed({ rows, live, send }: { rows: Row[]; live: Live; send: Send | null }) {
+export function Feed({ rows, live, send }: Props) {
   const box = useRef<HTMLDivElement>(null);
   const scroll = useRef({ following: true, top: 0 });
 
@@ -22,7 +29,8 @@ export function Feed({ rows, live, send }: { rows: Row[]; live: Live; send: Send
   };
   useLayoutEffect(follow);
 
-  const [first, isFull] = [rows[0]?.index ?? 0, rows.length >= MOST_ROWS];
+  const first = rows[0]?.index ?? 0;
+  const isFull = rows.length >= MOST_ROWS;
   return (
     // A figure has no height until it has loaded.
     <div class="jz-feed" ref={box} role="group" aria-label="Steps" tabIndex={0} onScroll={onScroll} onLoadCapture={follow}>
@@ -39,7 +47,7 @@ export function Feed({ rows, live, send }: { rows: Row[]; live: Live; send: Send
   );
 }
 
-/** The question below the feed has the code. */
+/** Leaves out the code of a step that needs approval, because the question below the feed shows it. */
 function withoutQuestion(row: Row): Row {
-  return row.kind === "step" && row.phase === "needs approval" ? { ...row, code: null } : row;
+  return row.shape === "step" && row.phase === "needs_approval" ? { ...row, code: null } : row;
 }

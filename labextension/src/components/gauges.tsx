@@ -1,26 +1,38 @@
-import type { ComponentChildren } from "preact";
-import type { Gauges, History, MeltdownWindow, Meter } from "../protocol";
+/** The models of `jazz_nb/views/gauges.py`, each drawn by its shape. Python decides their words and alerts. */
+
+import type { ComponentChildren, VNode } from "preact";
+import type { BarGauge, Gauge, Gauges, PressureChart, WindowGauge } from "../protocol";
 import { Chart } from "./chart";
 
-export const percent = (share: number) => `${Math.round(100 * share)}%`;
+const percent = (share: number) => `${Math.round(100 * share)}%`;
 
-export function Dashboard({ gauges, chart }: { gauges: Gauges; chart: History | null }) {
+export function Dashboard({ gauges, chart }: { gauges: Gauges; chart: PressureChart | null }) {
   return (
     <div class="jz-gauges" data-charted={chart ? true : undefined}>
-      <Bar name="Iteration budget" meter={gauges.budget} meanings={["Told to consolidate", "Told to finish"]} />
-      <Bar name="Token pressure" meter={gauges.pressure} meanings={["Told to take notes", "History is compacted"]} />
-      {chart && (
-        <Gauge name="Pressure over the run" text="">
-          <Chart history={chart} threshold={gauges.pressure.marks.at(-1) ?? 1} />
-        </Gauge>
-      )}
-      <Window window={gauges.window} />
+      {each(gauges).map((gauge) => (
+        <>
+          <Labelled name={gauge.name} text={gauge.text} alert={gauge.alert}>
+            <Picture gauge={gauge} />
+          </Labelled>
+          {chart && gauge === gauges.pressure && (
+            <Labelled name="Pressure over the run" text="" alert={false}>
+              <Chart history={chart} threshold={gauges.pressure.marks.at(-1) ?? 1} />
+            </Labelled>
+          )}
+        </>
+      ))}
       {chart && gauges.guards && <div class="jz-fired">{gauges.guards}</div>}
     </div>
   );
 }
 
-function Gauge(props: { name: string; text: string; alert?: boolean; children: ComponentChildren }) {
+/** Returns the fields that hold a gauge, in their order. */
+function each(gauges: Gauges): Gauge[] {
+  const fields: unknown[] = Object.values(gauges);
+  return fields.filter((field): field is Gauge => typeof field === "object" && field !== null && "shape" in field);
+}
+
+function Labelled(props: { name: string; text: string; alert: boolean; children: ComponentChildren }) {
   return (
     <div class="jz-gauge" data-alert={props.alert || undefined}>
       <div class="jz-label">
@@ -32,42 +44,48 @@ function Gauge(props: { name: string; text: string; alert?: boolean; children: C
   );
 }
 
-function Bar({ name, meter, meanings }: { name: string; meter: Meter; meanings: string[] }) {
-  const share = meter.value / meter.max;
+function Picture({ gauge }: { gauge: Gauge }): VNode {
+  switch (gauge.shape) {
+    case "bar":
+      return <Bar gauge={gauge} />;
+    case "window":
+      return <Window gauge={gauge} />;
+  }
+}
+
+function Bar({ gauge }: { gauge: BarGauge }) {
   return (
-    <Gauge name={name} text={meter.text} alert={meter.marks.some((mark) => share >= mark)}>
-      <div
-        class="jz-bar"
-        role="progressbar"
-        aria-label={name}
-        aria-valuemin={0}
-        aria-valuemax={meter.max}
-        aria-valuenow={meter.value}
-        aria-valuetext={meter.text}
-      >
-        <div class="jz-fill" style={{ width: `${100 * share}%` }} />
-        {meter.marks.map((mark, index) => (
-          <span class="jz-mark" style={{ left: percent(mark) }} title={meanings[index]}>
-            {percent(mark)}
-          </span>
-        ))}
-      </div>
-    </Gauge>
+    <div
+      class="jz-bar"
+      role="progressbar"
+      aria-label={gauge.name}
+      aria-valuemin={0}
+      aria-valuemax={gauge.max}
+      aria-valuenow={gauge.value}
+      aria-valuetext={gauge.text}
+    >
+      <div class="jz-fill" style={{ width: `${100 * Math.min(1, gauge.value / gauge.max)}%` }} />
+      {gauge.marks.map((mark, index) => (
+        <span class="jz-mark" style={{ left: percent(mark) }} title={gauge.meanings[index]}>
+          {percent(mark)}
+        </span>
+      ))}
+    </div>
   );
 }
 
-/** A key has a letter as well as a colour, and a repeat is drawn solid, so that a groove shows without any colour. */
-function Window({ window }: { window: MeltdownWindow }) {
+/** A key has a letter as well as a colour, and a repeat is drawn solid, so that repeats show without any colour. */
+function Window({ gauge }: { gauge: WindowGauge }) {
   return (
-    <Gauge name="Meltdown window" text={window.text} alert={window.distinct <= window.threshold}>
-      <ol class="jz-window" role="list" aria-label="Meltdown window" style={{ "--jz-slots": window.size }}>
-        {window.slots.map((slot) => (
+    <>
+      <ol class="jz-window" role="list" aria-label={gauge.name} style={{ "--jz-slots": gauge.size }}>
+        {gauge.slots.map((slot) => (
           <li data-key={slot.letter} data-repeated={slot.repeated || undefined} title={slot.title}>
             {slot.letter}
           </li>
         ))}
       </ol>
-      <div class="jz-caption">alarm under {percent(window.threshold)}</div>
-    </Gauge>
+      <div class="jz-caption">alarm under {percent(gauge.threshold)}</div>
+    </>
   );
 }

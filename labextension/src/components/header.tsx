@@ -21,7 +21,8 @@ function Clock({ origin }: { origin: number }) {
     return () => clearInterval(timer);
   }, []);
   const seconds = Math.max(0, Math.floor((Date.now() - origin) / 1000));
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  const hours = Math.floor(seconds / 3600);
+  const minutes = Math.floor(seconds / 60) % 60;
   const padded = (part: number) => String(part).padStart(2, "0");
   return <span role="timer">{`${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(seconds % 60)}`}</span>;
 }

@@ -1,10 +1,10 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Page, Reading, Search } from "../protocol";
+import type { PageRequest, SearchMatch, TextPage } from "../protocol";
 import { Field } from "./field";
 
 /** A long text, a page at a time. */
-export function Pager({ page, send, close }: { page: Page; send: (reading: Reading) => void; close: () => void }) {
-  const { ref, start, size, total, search } = page;
+export function Pager({ page, send, close }: { page: TextPage; send: (request: PageRequest) => void; close: () => void }) {
+  const { reference, title, start, size, total, search } = page;
   const text = useRef<HTMLPreElement>(null);
   const [query, setQuery] = useState("");
   useLayoutEffect(() => {
@@ -13,18 +13,18 @@ export function Pager({ page, send, close }: { page: Page; send: (reading: Readi
     return () => {
       if (opener instanceof HTMLElement) opener.focus({ preventScroll: true });
     };
-  }, [ref]);
+  }, [title]);
   useLayoutEffect(() => {
     text.current?.scrollTo(0, (text.current.querySelector("mark")?.offsetTop ?? 0) - text.current.clientHeight / 2);
-  }, [ref, start, search?.at]);
+  }, [title, start, search?.at]);
 
   const find = (typed: string, backwards: boolean) => {
     const from = search?.query === typed ? search.number : backwards ? 1 : 0;
-    if (typed) send({ type: "find", ref, query: typed, number: from + (backwards ? -1 : 1) });
+    if (typed) send({ type: "find", reference, query: typed, number: from + (backwards ? -1 : 1) });
   };
   const end = Math.min(total, start + size);
   const turn = (label: string, offset: number, possible: boolean) => (
-    <button class="jz-button" disabled={!possible} onClick={() => send({ type: "read", ref, offset })}>
+    <button class="jz-button" disabled={!possible} onClick={() => send({ type: "read", reference, offset })}>
       {label}
     </button>
   );
@@ -32,14 +32,14 @@ export function Pager({ page, send, close }: { page: Page; send: (reading: Readi
     <div
       class="jz-pager"
       role="group"
-      aria-label={`Result ${ref}`}
+      aria-label={`Result ${title}`}
       onKeyDown={(event) => {
         if (event.key === "Escape") close();
       }}
     >
       <div class="jz-toolbar">
         <span>
-          {ref} · {start.toLocaleString()} to {end.toLocaleString()} of {total.toLocaleString()} characters
+          {title} · {start.toLocaleString()} to {end.toLocaleString()} of {total.toLocaleString()} characters
         </span>
         <span role="status">{search && tally(search)}</span>
         <Field label="Search" hint="Search, and press Enter" value={query} change={setQuery} enter={find} />
@@ -57,12 +57,13 @@ export function Pager({ page, send, close }: { page: Page; send: (reading: Readi
   );
 }
 
-function tally({ number, count, more }: Search): string {
+function tally({ number, count, more }: SearchMatch): string {
   return count ? `Match ${number.toLocaleString()} of ${count.toLocaleString()}${more ? "+" : ""}` : "No match";
 }
 
 function Marked({ text, at, query }: { text: string; at: number; query: string }) {
-  const [points, end] = [Array.from(text), at + Array.from(query).length];
+  const points = Array.from(text);
+  const end = at + Array.from(query).length;
   return (
     <>
       {points.slice(0, at).join("")}

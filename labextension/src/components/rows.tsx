@@ -1,16 +1,28 @@
-import type { NoticeRow, Output, Reading, RemarkRow, Row, StepRow } from "../protocol";
+/** The models of `jazz_nb/views/rows.py`, each drawn by its shape. */
 
-type Read = ((reading: Reading) => void) | null;
+import type { VNode } from "preact";
+import type { Notice, PageRequest, RemarkRow, Row, StepOutput, StepRow } from "../protocol";
+
+type Read = ((request: PageRequest) => void) | null;
 
 /** `printed` is the running code's. Other tools may be running beside it, and print nothing. */
 export function Rows({ rows, printed, send }: { rows: Row[]; printed: string; send: Read }) {
   return rows.map((row) => (
     <div key={row.index} class="jz-row" {...nested(row.depth)}>
-      {row.kind === "remark" && <Remark row={row} />}
-      {row.kind === "notice" && <Notice row={row} />}
-      {row.kind === "step" && <Step row={row} printed={row.phase === "running" && row.code !== null ? printed : ""} send={send} />}
+      <Drawn row={row} printed={printed} send={send} />
     </div>
   ));
+}
+
+function Drawn({ row, printed, send }: { row: Row; printed: string; send: Read }): VNode {
+  switch (row.shape) {
+    case "remark":
+      return <Remark row={row} />;
+    case "step":
+      return <Step row={row} printed={row.phase === "running" && row.code !== null ? printed : ""} send={send} />;
+    case "notice":
+      return <NoticeLine row={row} />;
+  }
 }
 
 function nested(depth: number) {
@@ -31,7 +43,7 @@ function Remark({ row }: { row: RemarkRow }) {
   );
 }
 
-export function Notice({ row }: { row: Pick<NoticeRow, "tone" | "title" | "text"> }) {
+export function NoticeLine({ row }: { row: Notice }) {
   return (
     <p class="jz-notice" data-tone={row.tone}>
       <strong>{row.title}</strong> {row.text}
@@ -53,7 +65,7 @@ function Step({ row, printed, send }: { row: StepRow; printed: string; send: Rea
           class="jz-button jz-chip"
           title="Open the whole result"
           disabled={!send}
-          onClick={() => send?.({ type: "read", ref: offload.ref, offset: 0 })}
+          onClick={() => send?.({ type: "read", reference: offload.reference, offset: 0 })}
         >
           {offload.label}
         </button>
@@ -66,7 +78,7 @@ function Step({ row, printed, send }: { row: StepRow; printed: string; send: Rea
   );
 }
 
-function Shown({ output: { kind, content }, fromEnd }: { output: Output; fromEnd?: boolean }) {
+function Shown({ output: { kind, content }, fromEnd }: { output: StepOutput; fromEnd?: boolean }) {
   if (kind === "image") {
     return <img class="jz-figure" src={content} alt="A figure that the agent drew" />;
   }

@@ -1,12 +1,10 @@
 import type { Card } from "../protocol";
 
-const MARKS: Record<string, string> = { running: "●", done: "✓", failed: "✕", crashed: "✕", stopped: "■" };
-
-export function Status({ card }: { card: Card }) {
+export function Status({ card: { badge } }: { card: Card }) {
   return (
-    <span class="jz-status" data-status={card.status}>
-      <span aria-hidden="true">{MARKS[card.status] ?? "▲"}</span>
-      {card.status === "running" ? "Running" : card.gauges.activity}
+    <span class="jz-status" data-tone={badge.tone}>
+      <span aria-hidden="true">{badge.mark}</span>
+      {badge.text}
     </span>
   );
 }

@@ -2,23 +2,17 @@
 
 import type { AnyModel } from "@anywidget/types";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Answers, Question } from "./protocol";
+import type { Answers, InspectorReply, Question, Ticket } from "../protocol";
 
 const BEAT = 1000; // milliseconds between looks at a live run
 const PATIENCE = 2000;
 
 export type Ask = (question: Question) => Promise<unknown>;
 
-interface Reply {
-  ticket: string;
-  answer?: unknown;
-  error?: string;
-}
-
 /** All views of a widget hear all its replies, so each question carries a ticket. */
 export function connect(model: AnyModel): { ask: Ask; hangUp: () => void } {
-  const waiting = new Map<string, (reply: Reply) => void>();
-  const receive = (reply: Reply) => {
+  const waiting = new Map<string, (reply: InspectorReply) => void>();
+  const receive = (reply: InspectorReply) => {
     waiting.get(reply.ticket)?.(reply);
     waiting.delete(reply.ticket);
   };
@@ -27,7 +21,7 @@ export function connect(model: AnyModel): { ask: Ask; hangUp: () => void } {
     new Promise((resolve, reject) => {
       const ticket = Math.random().toString(36);
       waiting.set(ticket, ({ answer, error }) => (error ? reject(new Error(error)) : resolve(answer)));
-      model.send({ ...question, ticket });
+      model.send({ ...question, ticket } satisfies Question & Ticket);
     });
   return { ask, hangUp: () => model.off("msg:custom", receive) };
 }

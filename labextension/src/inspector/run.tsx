@@ -2,10 +2,9 @@ import { useState } from "preact/hooks";
 import { Dashboard } from "../components/gauges";
 import { Pager } from "../components/pager";
 import { began, Status } from "../components/status";
-import type { Reading } from "../protocol";
+import type { FrameDetail, PageRequest, Tab } from "../protocol";
 import { type Ask, Trouble, useAnswer, useBeat } from "./asking";
 import { Go } from "./buttons";
-import type { Frame, Tab } from "./protocol";
 import { TabBar, TabPanel } from "./tabs";
 import { Timeline } from "./timeline";
 
@@ -15,7 +14,7 @@ export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() =
   const [looks, setLooks] = useState(0);
   // With nothing chosen it shows the newest iteration, and so follows a live run.
   const [{ chosen, tab, page }, setView] = useState({ chosen: null as number | null, tab: "calls" as Tab, page: 0 });
-  const [reading, read] = useState<Reading | null>(null);
+  const [reading, read] = useState<PageRequest | null>(null);
 
   const whole = useAnswer(ask, { type: "overview", run }, looks);
   const overview = whole.answer;
@@ -56,7 +55,7 @@ export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() =
           </button>
         )}
         <span class="jz-facts">{[...card.gauges.facts, card.took, began(card), card.name || card.id].join(" · ")}</span>
-        <button class="jz-link jz-request" title="Open the whole request" onClick={() => read({ type: "read", ref: "your request", offset: 0 })}>
+        <button class="jz-link jz-request" title="Open the whole request" onClick={() => read({ type: "read", reference: { kind: "prompt" }, offset: 0 })}>
           {card.request}
         </button>
       </header>
@@ -91,7 +90,7 @@ export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() =
   );
 }
 
-function place({ iterations }: Frame): string {
+function place({ iterations }: FrameDetail): string {
   return iterations.map((number, depth) => `${depth ? "sub-agent's" : "iteration"} ${number.toLocaleString()}`).join(", ");
 }
 

@@ -1,10 +1,10 @@
 import { Plot } from "../components/chart";
-import type { Frame, Lane, Overview } from "./protocol";
+import type { FrameDetail, Lane, Overview } from "../protocol";
 
 interface Props {
   overview: Overview;
   number: number;
-  frame: Frame | undefined;
+  frame: FrameDetail | undefined;
   go: (number: number) => void;
 }
 
@@ -40,7 +40,7 @@ export function Timeline({ overview, number, frame, go }: Props) {
         />
       </div>
       {lanes.map((lane) => (
-        <div key={lane.title} class="jz-lane">
+        <div key={lane.kind} class="jz-lane">
           <button
             class="jz-link"
             title="Go to the next one"

@@ -2,15 +2,15 @@ import { useState } from "preact/hooks";
 import { ControlBar } from "../components/controls";
 import { Dashboard } from "../components/gauges";
 import { began, plural, Status } from "../components/status";
-import type { Card, Controls, Refusal, Request } from "../protocol";
+import type { CardWithControls, ControlRequest, RefusedMessage } from "../protocol";
 import { wording } from "./server";
 
 const PATIENCE = 6000; // the end is heard of only at the next poll
 
 interface Props {
-  card: Card & { controls: Controls };
+  card: CardWithControls;
   isNewest: boolean;
-  control: (request: Request) => Promise<unknown>;
+  control: (request: ControlRequest) => Promise<unknown>;
   open: () => void;
   /** Null with no notebook to insert into. */
   insert: (() => void) | null;
@@ -18,13 +18,13 @@ interface Props {
 
 /** A run that can still be controlled shows everything. Older ones fold their gauges away. */
 export function RunCard({ card, isNewest, control, open, insert }: Props) {
-  const [refusal, setRefusal] = useState<Refusal | null>(null);
+  const [refusal, setRefusal] = useState<RefusedMessage | null>(null);
   const [wish, setUnfolded] = useState<boolean | null>(null);
   const unfolded = wish ?? isNewest;
   const isActive = card.live || card.status === "awaiting_approval";
-  const send = (request: Request) => {
+  const send = (request: ControlRequest) => {
     setRefusal(null);
-    control(request).catch((error: unknown) => setRefusal({ text: wording(error), request }));
+    control(request).catch((error: unknown) => setRefusal({ type: "refused", text: wording(error), request }));
   };
   const facts = [plural(card.iterations, "iteration"), card.took, card.cost];
   return (

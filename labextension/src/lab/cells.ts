@@ -3,11 +3,11 @@
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 import type { IError, IOutput } from "@jupyterlab/nbformat";
 import type { Notebook } from "@jupyterlab/notebook";
-import type { NewCell } from "./server";
+import type { CodeCell, OutputMetadata } from "../protocol";
 
 export const MAGIC = /^\s*%%agent(?=\s|$)/;
 const LOADS = /^\s*%(re)?load_ext\s+jazz_nb\b/m;
-const RUN = /· run (\d{8}-\d{6}-[0-9a-f]+)$/gm; // in the footer of a saved output's plain text
+const OLD_FOOTER = /· run (\d{8}-\d{6}-[0-9a-f]+)$/gm;
 // eslint-disable-next-line no-control-regex
 const COLOURS = /\u001b\[[\d;]*[A-Za-z]/g;
 const LONGEST = 4000; // characters of a cell, and of its traceback
@@ -20,28 +20,39 @@ export function errorOf(cell: Cell | null): IError | undefined {
   return outputsOf(cell).find((output): output is IError => output.output_type === "error");
 }
 
-/** The run whose output the cell shows. */
+/** Returns the id of the last run that the cell's outputs show. */
 export function runOf(cell: Cell | null): string | undefined {
-  const texts = outputsOf(cell).map((output) => (output.data as Record<string, string | string[]> | undefined)?.["text/plain"]);
-  return Array.from(texts.flat().join("\n").matchAll(RUN)).at(-1)?.[1];
+  const runs = outputsOf(cell).map((output) => runInMetadata(output) ?? runInOldFooter(output));
+  return runs.findLast(Boolean);
 }
 
-/** Below the active cell. The last of them becomes the active one. */
-export function insert(notebook: Notebook, cells: NewCell[]): void {
+function runInMetadata(output: IOutput): string | undefined {
+  return (output.metadata as Partial<OutputMetadata> | undefined)?.jazz_nb_run;
+}
+
+/** Reads an output that jazz-nb 0.1.0 saved, which names its run only in the footer of its plain text. */
+function runInOldFooter(output: IOutput): string | undefined {
+  const text = (output.data as Record<string, string | string[]> | undefined)?.["text/plain"];
+  return Array.from([text].flat().join("\n").matchAll(OLD_FOOTER)).at(-1)?.[1];
+}
+
+/** Inserts cells below the active one. The last of them becomes the active one. */
+export function insert(notebook: Notebook, cells: CodeCell[]): void {
   const at = notebook.activeCellIndex + 1;
   notebook.model?.sharedModel.insertCells(
     at,
-    cells.map(({ source, tags }) => ({ cell_type: "code", source, metadata: tags?.length ? { tags } : {} })),
+    cells.map(({ source, tags }) => ({ cell_type: "code", source, metadata: tags.length ? { tags } : {} })),
   );
   notebook.deselectAll();
   notebook.activeCellIndex = at + cells.length - 1;
 }
 
-/** With the cursor at the end of `request`, and after a cell that loads the magic if the notebook has none so far. */
+/** Inserts an `%%agent` cell with the cursor after `request`, and first a cell that loads the magic if none does yet. */
 export async function insertAgentCell(notebook: Notebook, request = "", material = ""): Promise<void> {
   const before = notebook.widgets.slice(0, notebook.activeCellIndex + 1);
-  const loader = before.some((cell) => LOADS.test(cell.model.sharedModel.getSource())) ? [] : [{ source: "%load_ext jazz_nb" }];
-  insert(notebook, [...loader, { source: `%%agent\n${request}${material}` }]);
+  const loader = before.some((cell) => LOADS.test(cell.model.sharedModel.getSource())) ? [] : ["%load_ext jazz_nb"];
+  const sources = [...loader, `%%agent\n${request}${material}`];
+  insert(notebook, sources.map((source) => ({ source, tags: [] })));
   const cell = notebook.activeCell;
   await notebook.scrollToItem(notebook.activeCellIndex).catch(() => undefined); // a windowed cell has no editor until then
   await cell?.ready;
@@ -50,7 +61,7 @@ export async function insertAgentCell(notebook: Notebook, request = "", material
   cell?.editor?.setCursorPosition({ line: 1, column: request.length });
 }
 
-/** In fences, inside which the magic replaces no `{name}`. */
+/** Returns a cell's source and traceback in fences, inside which the magic replaces no `{name}`. */
 export function evidence(cell: Cell, error: IError): string {
   const traceback = error.traceback.join("\n").replace(COLOURS, "").replace(/^-+\n/, "") || `${error.ename}: ${error.evalue}`;
   return `\n\n${fenced(cell.model.sharedModel.getSource(), "python")}\n\n${fenced(traceback, "text")}`;

@@ -45,7 +45,9 @@ export function addCommands({ commands }: JupyterFrontEnd, server: Server, noteb
     isEnabled: () => Boolean(errorOf(cell())),
     isVisible: ({ toolbar }) => !toolbar || (Boolean(errorOf(cell())) && !isAgentCell(cell())),
     execute: async () => {
-      const [target, failed, error] = [notebook(), cell(), errorOf(cell())];
+      const target = notebook();
+      const failed = cell();
+      const error = errorOf(failed);
       if (target && failed && error) await insertAgentCell(target, QUESTION, evidence(failed, error));
     },
   });
@@ -57,7 +59,8 @@ export function addCommands({ commands }: JupyterFrontEnd, server: Server, noteb
     isEnabled: () => Boolean(notebook()),
     isVisible: ({ toolbar }) => !toolbar || Boolean(runOf(cell())),
     execute: telling("The run's code cannot be inserted", async (args) => {
-      const [target, folder] = [notebook(), folderIn(args)];
+      const target = notebook();
+      const folder = folderIn(args);
       const run = await runIn(args);
       if (!target || !run) return;
       const { cells } = await server.code(folder, run);

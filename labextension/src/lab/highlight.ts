@@ -13,7 +13,8 @@ const magicIn = (doc: Text) => MAGIC.exec(doc.sliceString(0, LOOK));
 
 /** For an editor that opens on `source`. A computed language would not do: it crashes an editor that has no other yet. */
 export function promptAsMarkdown({ language }: LanguageSupport, source: string): Extension {
-  const [slot, markdown] = [new Compartment(), Prec.high(language)]; // the first language wins
+  const slot = new Compartment();
+  const markdown = Prec.high(language); // the first language wins
   return [
     slot.of(MAGIC.test(source) ? markdown : NOTHING),
     EditorState.transactionExtender.of(({ startState, newDoc }) => {

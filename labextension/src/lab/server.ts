@@ -2,36 +2,26 @@
 
 import { URLExt } from "@jupyterlab/coreutils";
 import { ServerConnection } from "@jupyterlab/services";
-import type { Entry, Request } from "../protocol";
+import type { ControlRequest, ExportedFile, Obeyed, RouteFailure, RunCode, RunListing } from "../protocol";
 
 const MISSING = "The server extension jazz_nb.server is not loaded. Restart Jupyter in the environment that has jazz-nb.";
-
-export interface Listing {
-  runs: Entry[];
-  total: number;
-}
-
-export interface NewCell {
-  source: string;
-  tags?: string[];
-}
 
 export class Server {
   constructor(private readonly settings: ServerConnection.ISettings) {}
 
-  list(folder: string, limit: number): Promise<Listing> {
+  list(folder: string, limit: number): Promise<RunListing> {
     return this.call("", { folder, limit });
   }
 
-  control(folder: string, run: string, request: Request): Promise<unknown> {
+  control(folder: string, run: string, request: ControlRequest): Promise<Obeyed> {
     return this.call(`/${encodeURIComponent(run)}/control`, { folder }, request);
   }
 
-  code(folder: string, run: string): Promise<{ cells: NewCell[] }> {
+  code(folder: string, run: string): Promise<RunCode> {
     return this.call(`/${encodeURIComponent(run)}/code`, { folder });
   }
 
-  notebook(folder: string, run: string): Promise<{ name: string }> {
+  notebook(folder: string, run: string): Promise<ExportedFile> {
     return this.call(`/${encodeURIComponent(run)}/notebook`, { folder }, {});
   }
 
@@ -41,7 +31,7 @@ export class Server {
     const response = await ServerConnection.makeRequest(url, init, this.settings).catch(() => {
       throw new Error("The Jupyter server does not answer. Check that it is running.");
     });
-    const answer = (await response.json().catch(() => null)) as (Answer & { message?: string }) | null;
+    const answer = (await response.json().catch(() => null)) as (Answer & Partial<RouteFailure>) | null;
     if (response.ok && answer) return answer;
     throw new Error(answer?.message ?? (response.status === 404 ? MISSING : `The server answered ${response.status}.`));
   }

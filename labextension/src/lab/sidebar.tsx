@@ -1,25 +1,26 @@
 import { Poll } from "@lumino/polling";
 import { Widget } from "@lumino/widgets";
 import { render } from "preact";
-import type { Entry } from "../protocol";
+import type { ListedRun, RunListing } from "../protocol";
 import { RunCard } from "./card";
 import { runsIcon } from "./icons";
-import { type Listing, type Server, wording } from "./server";
+import { type Server, wording } from "./server";
 
 export const TITLE = "Agent runs";
 const BATCH = 20;
 const EVERY = 1500; // milliseconds
 
-export interface Surroundings {
+/** What the sidebar needs of the rest of JupyterLab. */
+export interface Workbench {
   folder: () => string;
   hasNotebook: () => boolean;
   open: (folder: string, run: string) => void;
   insert: (folder: string, run: string) => void;
 }
 
-/** It polls only while it can be seen. */
+/** The list of runs. It polls only while it can be seen. */
 export class Sidebar extends Widget {
-  private shown: { folder: string; listing?: Listing; error?: string } = { folder: "" };
+  private shown: { folder: string; listing?: RunListing; error?: string } = { folder: "" };
   private limit = BATCH;
   private looks = 0;
   private readonly poll = new Poll({
@@ -31,7 +32,7 @@ export class Sidebar extends Widget {
 
   constructor(
     private readonly server: Server,
-    private readonly around: Surroundings,
+    private readonly workbench: Workbench,
   ) {
     super();
     this.id = "jazz-nb-runs";
@@ -56,9 +57,11 @@ export class Sidebar extends Widget {
   }
 
   private async look(): Promise<void> {
-    const [folder, look] = [this.around.folder(), ++this.looks];
+    const folder = this.workbench.folder();
+    const look = ++this.looks;
     if (folder !== this.shown.folder) {
-      [this.shown, this.limit] = [{ folder }, BATCH];
+      this.shown = { folder };
+      this.limit = BATCH;
       this.draw();
     }
     const news = await this.server.list(folder, this.limit).then(
@@ -101,8 +104,8 @@ export class Sidebar extends Widget {
     );
   }
 
-  private card(folder: string, entry: Entry, isNewest: boolean) {
-    const { server, around } = this;
+  private card(folder: string, entry: ListedRun, isNewest: boolean) {
+    const { server, workbench } = this;
     return "error" in entry ? (
       <Complaint key={entry.id} text={`Run ${entry.id}: ${entry.error}`} />
     ) : (
@@ -111,8 +114,8 @@ export class Sidebar extends Widget {
         card={entry}
         isNewest={isNewest}
         control={(request) => server.control(folder, entry.id, request).then(() => this.refresh())}
-        open={() => around.open(folder, entry.id)}
-        insert={around.hasNotebook() ? () => around.insert(folder, entry.id) : null}
+        open={() => workbench.open(folder, entry.id)}
+        insert={workbench.hasNotebook() ? () => workbench.insert(folder, entry.id) : null}
       />
     );
   }
