@@ -20,7 +20,9 @@ LONGEST_WORD = 10_000
 _LAST_BREAK = re.compile(r".*\n|.*[\s,;]", re.DOTALL)
 
 
-def check(folder: RunFolder, state: State, answer: str, status: str, give_up: Callable[[], bool] = bool) -> Traced:
+def check(
+    folder: RunFolder, state: State, answer: str, status: str, give_up: Callable[[], bool] = lambda: False
+) -> Traced:
     """Trace each figure. Offloaded results can be huge, so they are read only for what their previews lack."""
     figures = tracing.figures_in(answer, state.opened.prompt)
     if not figures:

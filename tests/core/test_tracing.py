@@ -51,6 +51,11 @@ def untraced(answer, *steps, request=""):
         ("2.33s", "2329.355", "2429.355"),
         ("561KB", "574462", "584462"),
         ("39min", "0 days 00:39:07", "0 days 00:29:07"),
+        ("821.6s", "0 days 00:13:41.608000", "0 days 00:13:42.608000"),
+        ("13.7min", "0:13:41", "0:14:41"),
+        ("0.00", "0.0012", "0.012"),
+        ("March 15", "datetime.date(2015, 3, 15)", "datetime.date(2015, 3, 16)"),
+        ("4123", "4123", "550e8400-e29b-4123-a716-446655440000"),
         ("2015-03-15", "2015-03-15 00:00:00", "2015-03-16 15"),
         ("March 15, 2015", "2015-03-15", "2014-03-15"),
         ("15th of March", "3/15/2015", "4/15/2015"),
@@ -91,6 +96,9 @@ def test_a_figure_matches_as_people_write_it_and_nothing_else(written, result, a
         ("At 2025-03-04T14:04:47+00:00.", "2025-03-04 14:04:47"),
         ("In the 14:00–15:00 hour.", "2025-03-04 14:00:00"),
         ("A 15-fold rise, or 15x.", "15.26"),
+        ("It peaked in 1979Q4.", "1979.0 4.0"),
+        ("F(2,339) is large.", "2 339"),
+        ("GDP is in billions: $12.9 trillion.", "12901.5"),
         ("共有1234行", "1234"),
     ],
 )
@@ -110,6 +118,7 @@ def test_ranges_hedges_and_headings_are_understood(answer, result):
         "Outside 1.5 × IQR, above the 75th percentile, per 1,000 people.",
         "Run `df.head(500)`, or:\n```python\nx = 12345\n```\n```\nkubectl scale --replicas=40\n```",
         "F1, Q3, p95, R², float64, UTF-8 and COVID-19, on an 80/20 split.",
+        "PM2.5 per 100k, on x86_64, 24/7, since the '60s. Split 70/15/15, or use `df.x > 250` and `limit=250`.",
         "See [the guide](https://example.com/v2/1234).",
     ],
 )
@@ -125,6 +134,13 @@ def test_what_needs_no_source_is_not_marked(answer):
         ("It is `req-7f3a91c2`.", "req-7f3a91c2"),
         ("Output:\n```\nmean    43.92\n```", "43.92"),
         ("@mean[43.92]", "43.92"),
+        ("```\nmean = 812.44\n```", "812.44"),
+        ('```json\n{"mean": 812.44}\n```', "812.44"),
+        ("They go together (`r = 0.83`).", "0.83"),
+        ("It has `1,234 rows`.", "1,234"),
+        ("It rose significantly, by 25%.", "25%"),
+        ("The service level is 75%.", "75%"),
+        ("## 47.3 percent were late", "47.3 percent"),
     ],
 )
 def test_a_figure_does_not_hide_in_what_resembles_an_exception(answer, figure):
@@ -148,6 +164,31 @@ def test_what_the_model_typed_is_no_evidence(steps):
 
 def test_a_round_number_that_is_only_printed_is_no_evidence_either():
     assert untraced("22 species.", ("n = 22\nprint(n, dict(n=22))", "22")) == ["22"]
+
+
+@pytest.mark.parametrize(
+    ("code", "result", "figure"),
+    [
+        ("overall = 0.062\nprint(overall * 100)", "6.2", "6.2%"),
+        ("plt.figure(figsize=(12, 4))", "", "12"),
+        ("df.late.mean() * 100", "31.5", "100%"),
+        ("assert count == 812", "", "812"),
+    ],
+)
+def test_a_number_that_does_not_meet_the_data_is_no_choice(code, result, figure):
+    assert untraced(f"It is {figure}.", (code, result)) == [figure]
+
+
+@pytest.mark.parametrize(
+    ("code", "result", "figure"),
+    [
+        ("(df.status == 503).sum()", "7", "503"),
+        ("df[df['year'].isin([2014, 2015])]", "7", "2015"),
+        ("df.loc['C0562']", "Name: C0562", "C0562"),
+    ],
+)
+def test_a_key_that_picks_rows_out_is_not_marked(code, result, figure):
+    assert untraced(f"There are 7 for {figure}.", (code, result)) == []
 
 
 def test_a_figure_that_was_seen_before_it_was_typed_leads_to_where_it_was_seen():

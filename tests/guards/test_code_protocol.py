@@ -50,6 +50,12 @@ def test_the_prompt_is_short_has_no_schemas_and_only_grows(played, provider):
         assert after.messages[: len(before.messages)] == before.messages
 
 
+def test_a_fence_inside_a_string_does_not_end_the_block(played):
+    source = '# no \'\'\' here\nreport = """Run:\n```\nls\n```\nand wait."""\nprint(len(report))'
+    run, _ = played(f"```python\n{source}\n```", "Done.")
+    assert results(run) == ["25"]
+
+
 def test_imagined_output_is_kept_nowhere(played, provider):
     run, _ = played(f"Now: {HIT}\nOutput:\n31337", "Done.")
     assert "31337" not in provider.seen[1].text

@@ -31,6 +31,17 @@ _TOKEN = re.compile(
     r"""|<(?=[\w/|｜])|\[(?=\s*+[\w{])|\{(?=\s*+")"""
 )
 _FENCE_END = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t\r]*+$", re.M)
+_FENCE_END_OR_STRING = re.compile(
+    "|".join(
+        [
+            _FENCE_END.pattern,
+            r"""("{3}|'{3})(?s:.*?)(?:\2|\Z)""",
+            r"""(["'])(?:\\.|.)*?(?:\3|$)""",  # a string of one line, and a comment, may hold three quotes
+            r"#.*",
+        ]
+    ),
+    re.M,
+)
 _GAP = re.compile(r"[\s,;]*+")
 _PYTHON = {"python", "python3", "py", "ipython"}
 
@@ -114,7 +125,7 @@ def _swallowed_thought(text: str, start: int, end: int) -> int | None:
 
 def _fenced(opener: re.Match[str], tools: Tools) -> tuple[Kind, list[Written], Block | None, int]:
     text = opener.string
-    close = next((line for line in _FENCE_END.finditer(text, opener.end()) if opener["fence"] in line[1]), None)
+    close = _closing_fence(opener)
     body, end = (text[opener.end() : close.start()], close.end()) if close else (text[opener.end() :], len(text))
     if calls := _only_calls(body, tools):
         return Kind.BARE, calls, None, end
@@ -123,6 +134,13 @@ def _fenced(opener: re.Match[str], tools: Tools) -> tuple[Kind, list[Written], B
     code = textwrap.dedent(body) if body.startswith((" ", "\t")) else body
     block = Block(code.rstrip(), opener.start(), end, closed=close is not None)
     return Kind.CODE, [Written.of("python", {"code": block.code})] if close else [], block, end
+
+
+def _closing_fence(opener: re.Match[str]) -> re.Match[str] | None:
+    """Python that writes a report may hold a fence of its own, in a string."""
+    pattern = _FENCE_END_OR_STRING if opener["language"].lower() in _PYTHON else _FENCE_END
+    found = pattern.finditer(opener.string, opener.end())
+    return next((line for line in found if opener["fence"] in (line[1] or "")), None)
 
 
 def _only_calls(body: str, tools: Tools) -> list[Written]:

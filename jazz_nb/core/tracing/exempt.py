@@ -5,22 +5,37 @@ import re
 _FENCE = re.compile(
     r"^[ \t>]*+(?P<fence>`{3,}+|~{3,}+)(?P<label>[^\n`]*+)\n(?P<body>.*?)(?:^[ \t>]*+(?P=fence)|\Z)", re.M | re.S
 )
-_OUTPUT_LABELS = ("", "text", "txt", "plaintext", "output")
-_SIGN_OF_CODE = re.compile(r"=|\w\(|\s--?[a-z]|^\$|^[a-z]+ [a-z./]|\b(?:SELECT|import)\b", re.M)
+_OUTPUT_LABELS = ("text", "txt", "plaintext", "output", "json")
+_SIGN_OF_CODE = re.compile(
+    r""" \w[(\[]                         # a call or an index
+       | \S= | =\s*+[^\s\d.+-]           # an option or an assignment, unlike the result `r = 0.83`
+       | \s--?[a-z] | ^[$%!](?!\d)       # a flag, a prompt or a magic
+       | ^[a-z]+[ ][a-z./]               # a command and its first word
+       | \b(?:SELECT|import)\b""",
+    re.M | re.VERBOSE,
+)
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,2}+)(?P<body>[^`\n]++)\1(?!`)")
-_ONE_VALUE = re.compile(r"[-+$€£#]?[\w.,:/@~%-]++(?: [\d:.]++)?")
-_LINK_TARGET = re.compile(r"\]\([^()\n]*+\)|&#?\w++;")
-_SECTION = re.compile(r"^#++[ *]++\d++(?:\.\d++)*+(?:\.|(?<=\.\d))(?= \w)|\b[Ss]teps? \d++\b(?![.,]\d)", re.M)
-_SPLIT = re.compile(r"\b\d[05](?:[/:]\d[05]){1,2}(?= (?:train|split))")
+_COMPARISON = re.compile(r"\s[<>]\s")
+_NO_FIGURE = re.compile(
+    r""" \]\([^()\n]*+\) | &\#?\w++;                                  # a link's target, and an HTML entity
+       | ^\#++[ *]++\d\d?(?:\.\d)*+(?:\.|(?<=\.\d))(?=[ ][A-Z])       # a section's number
+       | \b[Ss]teps?[ ]\d++\b(?![.,]\d)
+       | \b(?:[5-9][05]/[1-5][05]|[5-8][05]/[12][05]/[12][05])\b(?=[ ][a-z]|[.,)](?!\d))  # an 80/20 split
+       | (?<=\d{4})-?Q[1-4]\b | ['’]\d0s\b                            # a year's quarter, and the '60s
+       | \b24/7\b | \bS&P[ ]500\b""",
+    re.M | re.VERBOSE,
+)
+_DEGREES_OF_FREEDOM = re.compile(r"(?<=F\()(\d++),(?=\d++\))")
 _NUMBERING = re.compile(r"^[ \t>#*|(]*+(\d{1,6})(?=\**+(?:[.)]\**+\s| *+\|))", re.M)
 
 _ALWAYS = ("95%", "0.05", ".05")
 _USUAL = re.compile(r"(?:1|2\.5|5|10|25|50|75|90|95|97\.5|99|99\.9)(?:%|th|st)|0?\.(?:0*1|0*5|[27]5|9[59]?)|1\.96|1\.5")
 _STATISTICS = re.compile(
-    r"confiden|\bCIs?\b|interval|\blevel|significan|alpha|α|\bp(?:-value)?s?\W*(?:<|≤|>|below|under)|percentile"
-    r"|quantile|quartile|\bIQR|\bz\b",
-    re.I,
+    r""" confiden | \bCIs?\b | interval | [\d%][ ]levels?\b | significance | significant[ ]at | alpha | α
+       | \bp(?:-value)?s?\W*(?:<|≤|>|below|under) | percentile | quantile | quartile | \bIQR | \bz\b""",
+    re.I | re.VERBOSE,
 )
+_BASE = re.compile(r"1[0,]*[%kKM]?")
 _RATE = re.compile(r"\b(?:per|each|every|extra|additional|out of|sums? to|adds? up to) \W?$")
 NEARBY = 30  # characters
 
@@ -28,9 +43,9 @@ NEARBY = 30  # characters
 def blanked(answer: str) -> str:
     """Return the answer with spaces in place of its code and numbering, so that what is left keeps its place."""
     text = _FENCE.sub(_unless_output, answer)
-    text = _CODE_SPAN.sub(lambda span: span[0] if _ONE_VALUE.fullmatch(span["body"]) else _blank(span), text)
-    for pattern in (_LINK_TARGET, _SECTION, _SPLIT):
-        text = pattern.sub(_blank, text)
+    text = _CODE_SPAN.sub(_unless_value, text)
+    text = _NO_FIGURE.sub(_blank, text)
+    text = _DEGREES_OF_FREEDOM.sub(r"\1;", text)  # F(2,339) holds two numbers
     following = {0, 1}
 
     def unless_out_of_turn(item: re.Match[str]) -> str:
@@ -46,15 +61,22 @@ def is_convention(text: str, start: int, end: int) -> bool:
     """Whether the number at this place is a level, a quantile or the base of a rate, as in "per 1,000"."""
     written = re.sub(r"[\s\\]", "", text[start:end])
     before = text[max(0, start - NEARBY) : start]
-    if written in _ALWAYS or (re.fullmatch(r"1[0,]+%?", written) and _RATE.search(before)):
+    if written in _ALWAYS or (_BASE.fullmatch(written) and _RATE.search(before)):
         return True
     return bool(_USUAL.fullmatch(written) and _STATISTICS.search(before + text[start : end + NEARBY]))
 
 
 def _unless_output(fence: re.Match[str]) -> str:
     """A model that imagines what its code prints puts that in a fence too."""
-    is_output = fence["label"].strip().lower() in _OUTPUT_LABELS and not _SIGN_OF_CODE.search(fence["body"])
+    label = fence["label"].strip().lower()
+    is_output = label in _OUTPUT_LABELS if label else not _SIGN_OF_CODE.search(fence["body"])
     return fence[0] if is_output else _blank(fence)
+
+
+def _unless_value(span: re.Match[str]) -> str:
+    """People put a result between backticks as readily as code."""
+    is_code = _SIGN_OF_CODE.search(span["body"]) or _COMPARISON.search(span["body"])
+    return _blank(span) if is_code else span[0]
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -33,11 +33,11 @@ _HEDGE = re.compile(
 )
 _REST_OF_RANGE = re.compile(rf"\s?(?:[-–—/±]|to|and|vs\.?|→)\s?[$€£]?{NUMERAL}\s?(?P<unit>{UNIT})", re.VERBOSE)
 _IN_PERCENT = re.compile(r"(?<![\d ])%|\D %|percent|pct", re.IGNORECASE)  # as a table's heading says it
-_IN_MAGNITUDE = re.compile(r"\bin (thousand|million)s\b")
-_HEADING_MAGNITUDE = re.compile(r"\([$€£]?(k|K|M|bn|thousand|million)s?\)")  # as in "Revenue ($k)"
+_IN_MAGNITUDE = re.compile(r"\bin (thousand|million|billion)s\b")
+_HEADING_MAGNITUDE = re.compile(r"\([$€£]?(k|K|M|B|bn|thousand|million|billion)s?\)")  # as in "Revenue ($k)"
 _TERM = re.compile(
-    r"(?:u?int|float|complex|datetime|timedelta|utf|sha|aes|iso|rfc|covid|latin|cp|base|log|top|last|p)-?[\d.-]+"
-    r"|(?:mid|early|late|pre|post)-\d+s?"
+    r"(?:u?int|float|complex|datetime|timedelta|utf|sha|aes|iso|rfc|covid|latin|cp|base|log|top|last|pm?)-?[\d.-]+"
+    r"|(?:mid|early|late|pre|post)-\d+s?|x86(?:_64)?|(?:amd|arm|aarch)64"
 )
 # Of a variable, a column or a file. With many digits in a row it is an id.
 _NAME = re.compile(r"(?!.*\d{5})(?:[a-z][a-z\d]*(?:_[a-z\d]+)+|[a-z]+\d+)|.*\.[a-z][a-z\d]{1,7}")
@@ -76,7 +76,9 @@ def figures_in(answer: str, request: str = "") -> list[Figure]:
 def _figure(match: re.Match[str], units: _StatedUnits) -> Figure | None:
     if place := match["place"]:
         place = place.rstrip(".,;:!?")
-        return Figure(match.start(), match.start() + len(place), (Identifier(place.lower()),), is_name=True)
+        return Figure(
+            match.start(), match.start() + len(place), (Identifier(place.lower().lstrip("~/.")),), is_name=True
+        )
     if match["date"]:
         return Figure(*match.span("date"), _date(match["date"]))
     if match["time"]:
@@ -105,33 +107,45 @@ def _time(match: re.Match[str]) -> tuple[Reading, ...]:
 
 
 def _quantity(match: re.Match[str], units: _StatedUnits) -> Figure | None:
-    text, start = match.string, match.start()
-    rest_of_range = None if match["unit"] else _REST_OF_RANGE.match(text, match.end())
-    unit = (rest_of_range or match)["unit"] or ""
-    is_scaled = bool(match["unit"]) and (unit in quantities.MAGNITUDES or unit.endswith("%"))
-    end = max(match.end("numeral"), match.end("exponent"))
-    if is_scaled or not text[end : end + 1].isspace():
-        end = match.end()
+    text = match.string
+    start = match.start()
+    is_scaled = match["unit"] in quantities.MAGNITUDES or match["unit"] in quantities.PERCENT
+    end = _end(match, is_scaled)
     numerals = list(quantities.numerals(match["numeral"], match["exponent"] or ""))
     first = numerals[0]
-    is_small = first.place == 1 and first.value <= SMALL and not is_scaled
-    if first.value == 0 or is_small or exempt.is_convention(text, start, end):
+    is_small = first.place == 1 and (first.value == 0 or (first.value <= SMALL and not is_scaled))
+    if is_small or exempt.is_convention(text, start, end):
         return None
 
-    factors = quantities.scales(unit)
-    if rest_of_range and unit in quantities.MAGNITUDES:  # "from 900 to 1.2k"
-        factors += (1.0,)
-    if not unit:  # a whole number is seldom a percentage, and would match too many fractions
-        factors += tuple(factor for factor in units.of_headings if factor > 1 or first.place < 1)
-    factors += tuple(factors[0] * factor for factor in units.of_data)
+    factors = _factors(match, units, has_decimals=first.place < 1)
     hedge = _hedge(text, start, end)
     readings: list[Reading] = [each for numeral in numerals for each in quantities.intervals(numeral, hedge, factors)]
     if re.fullmatch(YEAR, match["numeral"], re.VERBOSE):
-        readings = _year(int(match["numeral"]), is_decade=unit == "s") + (readings if hedge else readings[:1])
+        as_number = readings if hedge else readings[:1]  # nobody rounds a year
+        readings = _year(int(match["numeral"]), is_decade=match["unit"] == "s") + as_number
     if match["ending"] in ("st", "nd", "rd", "th"):
         readings.append(DateOrTime(f"*-*-{first.value:.0f}"))
     exactly = tuple(round(first.value * factor, 12) for factor in factors)
     return Figure(start, end, tuple(readings), exactly)
+
+
+def _end(match: re.Match[str], is_scaled: bool) -> int:
+    """Return where the figure ends. It takes in "1.2 million" and "12ms", but not the unit of "12 ms"."""
+    number_end = max(match.end("numeral"), match.end("exponent"))
+    unit_is_apart = match.string[number_end : number_end + 1].isspace()
+    return number_end if unit_is_apart and not is_scaled else match.end()
+
+
+def _factors(match: re.Match[str], units: _StatedUnits, has_decimals: bool) -> tuple[float, ...]:
+    """Return what the number may have to be multiplied by, to give the one that a result holds."""
+    rest_of_range = None if match["unit"] else _REST_OF_RANGE.match(match.string, match.end())
+    unit = (rest_of_range or match)["unit"] or ""
+    factors = quantities.scales(unit)
+    if rest_of_range and unit in quantities.MAGNITUDES:  # "from 900 to 1.2k"
+        factors += (1.0,)
+    if not unit:  # a whole number is seldom a percentage, and would match too many fractions
+        factors += tuple(factor for factor in units.of_headings if factor > 1 or has_decimals)
+    return factors + tuple(factors[0] * factor for factor in units.of_data)
 
 
 def _hedge(text: str, start: int, end: int) -> Hedge:

@@ -23,6 +23,7 @@ TIME = r"""(?:
 )"""
 
 _MOMENT = re.compile(rf"(?<!\d)(?:(?P<date>{DATE})|{TIME})", re.VERBOSE)
+_PYTHON_DATE = re.compile(r"date(?:time)?\((\d{4}, \d\d?, \d\d?)")
 
 
 def of_date(written: str) -> list[DateOrTime]:
@@ -38,6 +39,8 @@ def seen_in(text: str) -> Iterator[DateOrTime]:
     """Yield the dates and times of a result, each also as it reads when it is told less exactly."""
     for written, is_date in {(match[0], bool(match["date"])) for match in _MOMENT.finditer(text)}:
         yield from map(DateOrTime, _rough_dates(written) if is_date else _rough_times(written))
+    for written in set(_PYTHON_DATE.findall(text)):
+        yield from map(DateOrTime, _rough_dates(written))
 
 
 def _rough_dates(written: str) -> Iterator[str]:

@@ -27,9 +27,10 @@ MAGNITUDES = {
     **dict.fromkeys(("B", "bn", "Mrd", "billion"), 1e9),
     **dict.fromkeys(("T", "trillion"), 1e12),
 }
+PERCENT = ("%", "\\%", "percent", "per cent")
 # For each unit, how many of the units that data is often kept in make one of it.
 CONVERSIONS: dict[str, tuple[float, ...]] = {
-    **dict.fromkeys(("%", "\\%", "percent", "per cent", "percentage", "pp", "points"), (1e-2,)),
+    **dict.fromkeys((*PERCENT, "percentage", "pp", "points"), (1e-2,)),
     **dict.fromkeys(("bp", "bps", "basis"), (1e-4, 1e-2)),
     **dict.fromkeys(("µs", "μs", "microseconds"), (1e-6, 1e-3)),
     **dict.fromkeys(("ms", "milliseconds"), (1e-3, 1e3)),

@@ -12,12 +12,15 @@ from jazz_nb.core.tracing.readings import DateOrTime, Identifier, Interval, Read
 
 SHORT_HASH = 7  # characters, as git shortens one
 
-_STAMP = re.compile(r"\d(?:\d{3}-\d\d-\d\d|\d:\d\d(?::\d\d(?:\.\d++)?)?)")  # its parts are no numbers
+# A date, a time or a UUID, whose parts are no numbers.
+_STAMP = re.compile(r"\d(?:\d{3}-\d\d-\d\d|\d:\d\d(?::\d\d(?:\.\d++)?)?)|-(?:[\da-f]{4}-){3}[\da-f]{12}")
 _PLAIN = re.compile(r"(?<![A-Za-z\d.])(?:\d++(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d{1,3}\b)?", re.ASCII)
 _SEPARATED = re.compile(r"(?<![\d.,])\d{1,3}(?:(?:,\d{3})++(?:\.\d++)?|(?:\.\d{3})*+,\d++)(?!\d)", re.ASCII)
 _SCALED = re.compile(r"(?<![\w.])(\d++(?:\.\d++)?) ?(%|[kKMB]\b)", re.ASCII)
-_DURATION = re.compile(r"(?<!\d)(\d{1,5}) days?,? \+?(\d\d?):(\d\d):(\d\d)")
-_ATOM = re.compile(r"[a-z\d]++")
+_DURATION = re.compile(r"(?<![\d:])(?:(\d{1,5}) days?,? \+?|(?=00?:))(\d\d?):(\d\d):(\d\d(?:\.\d++)?)")
+_ATOM = re.compile(r"(?:v(?=\d))?([a-z\d]++)")
+_GOES_ON = re.compile(r"[a-z\d]|\.\d")
+_ENDS_IN_HASH = re.compile(rf"(?!\d++$)[\da-f]{{{SHORT_HASH}}}$")
 
 
 class Sightings:
@@ -26,7 +29,8 @@ class Sightings:
     def __init__(self, wanted: Iterable[Reading]) -> None:
         edges: set[float] = set()
         self._moments: set[DateOrTime] = set()
-        self._words: dict[str, set[Identifier]] = defaultdict(set)  # by a part that is quick to look for
+        self._words: set[str] = set()
+        self._lengths: dict[str, set[int]] = defaultdict(set)  # of the words, by how they start
         for reading in wanted:
             match reading:
                 case Interval(low, high):
@@ -34,7 +38,8 @@ class Sightings:
                 case DateOrTime():
                     self._moments.add(reading)
                 case Identifier(text):
-                    self._words[max(_ATOM.findall(text), key=_rarity)[:SHORT_HASH]].add(reading)
+                    self._words.add(text)
+                    self._lengths[_head(text)].add(len(text))
         self._edges = sorted(edges)
         self._first_in_cell = [inf] * (len(edges) + 1)
         self._first: dict[str, int] = {}  # of a moment or a word
@@ -59,29 +64,25 @@ class Sightings:
         return None if first == inf else int(first)
 
     def _note_words(self, piece: str, passage: int) -> None:
-        atoms = {atom.removeprefix("v")[:SHORT_HASH] for atom in set(_ATOM.findall(piece))}
-        for key in self._words.keys() & (atoms | {f"v{atom}"[:SHORT_HASH] for atom in atoms}):
-            for word in [word for word in self._words[key] if _holds(piece, word.text)]:
-                self._first[word.text] = passage
-                self._words[key].remove(word)
+        for atom in _ATOM.finditer(piece):
+            start = atom.start(1)
+            for length in self._lengths.get(atom[1][:SHORT_HASH], ()):
+                word = piece[start : start + length]
+                if word in self._words and (_ENDS_IN_HASH.search(word) or not _GOES_ON.match(piece, start + length)):
+                    self._first[word] = passage
+                    self._words.remove(word)
 
 
-def _rarity(atom: str) -> tuple[bool, int]:
-    return not atom.isalpha(), len(atom)
-
-
-def _holds(text: str, word: str) -> bool:
-    """Whether the word stands in the text by itself, or as the start of a hash."""
-    may_be_shortened = re.search(rf"[\da-f]{{{SHORT_HASH}}}$", word) and not word[-SHORT_HASH:].isdigit()
-    ending = "" if may_be_shortened else r"(?![a-z\d]|\.\d)"
-    found = re.finditer(re.escape(word) + ending, text) if word in text else ()
-    return any(not text[max(0, each.start() - 1) : each.start()].strip("v").isalnum() for each in found)
+def _head(word: str) -> str:
+    atom = _ATOM.search(word)
+    return atom[1][:SHORT_HASH] if atom else ""
 
 
 def _numbers(piece: str) -> Iterator[float]:
     """Yield each number, without its sign. "1,234" may be two columns of a CSV file, so it is read in both ways."""
-    for days, hours, minutes, seconds in _DURATION.findall(piece) if " day" in piece else ():
-        yield from (int(hours), int(minutes), ((int(days) * 24 + int(hours)) * 60 + int(minutes)) * 60 + int(seconds))
+    for days, hours, minutes, seconds in _DURATION.findall(piece) if " day" in piece or "0:" in piece else ():
+        whole_minutes = (int(days or 0) * 24 + int(hours)) * 60 + int(minutes)
+        yield from (int(hours), int(minutes), float(seconds), whole_minutes * 60 + float(seconds))
     if ":" in piece or "-" in piece:  # a search for one character is many times as quick as a pattern
         piece = _STAMP.sub(" ", piece)
     yield from map(float, _PLAIN.findall(piece))

@@ -3,7 +3,8 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from types import UnionType
 
 from jazz_nb.core import history
 from jazz_nb.core.events import Call
@@ -17,6 +18,7 @@ _ECHOES = {
     *("print", "display", "write", "format", "str", "repr", "int", "float", "round", "dict", "list", "append"),
     *("array", "Series", "DataFrame", "Markdown", "HTML", "pprint", "dumps"),
 }
+_LOOKS = {"figsize", "dpi", "fontsize", "rotation"}  # keywords that have no bearing on an answer
 _IN_A_QUERY = re.compile(r"(?:[<>]=?|\bLIMIT|\bBETWEEN|\bAND) *(\d+(?:\.\d+)?)\b", re.IGNORECASE)
 
 
@@ -28,15 +30,17 @@ def passage(call: Call, failed: bool) -> Passage:
         given = [value for value in call.arguments.values() if isinstance(value, int | float) and call.code is None]
         return Passage([text], call.step, typed=True, choices=_choices(given, text, []))
     filters = _filters(tree)
-    text = call.code or "" if failed else "\n".join(_spelled(node) for node in ast.walk(tree) if node not in filters)
-    choices = _choices(_worked_with(tree), text, [str(node.value) for node in filters])
+    text = str(call.code) if failed else "\n".join(_spelled(node) for node in ast.walk(tree) if node not in filters)
+    choices = _choices(_worked_with(tree), text, [constant.value for constant in filters])
     return Passage([text], call.step, typed=True, choices=choices)
 
 
-def _choices(numbers: Iterable[float], text: str, filters: Iterable[str]) -> frozenset[float | DateOrTime]:
+def _choices(numbers: Iterable[float], text: str, filters: Collection[object]) -> frozenset[float | DateOrTime]:
     rounds = {abs(number) for number in [*numbers, *map(float, _IN_A_QUERY.findall(text))] if _is_round(number)}
     rests = {round(1 - share, 12) for share in rounds if share < 1}  # a test set of 0.2 leaves 80%
-    return frozenset([*rounds, *rests, *moments.seen_in("\n".join(filters))])
+    keys = {key for key in filters if isinstance(key, int)}  # the 503 of `df.status == 503`
+    dates = moments.seen_in("\n".join(key for key in filters if isinstance(key, str)))
+    return frozenset([*rounds, *rests, *keys, *dates])
 
 
 def _spelled(node: ast.AST) -> str:
@@ -54,15 +58,19 @@ def _filters(tree: ast.Module) -> set[ast.Constant]:
     """Return the constants that only pick data out. Rows that come back with them are no echo."""
     found: set[ast.Constant] = set()
     for node in ast.walk(tree):
-        if isinstance(node, ast.Compare | ast.Slice):
-            found |= _constants(_operands(node), str)
-        elif isinstance(node, ast.Subscript):
-            found |= _constants(_leaves(node.slice), int)
+        match node:
+            case ast.Compare(left=ast.Attribute() | ast.Subscript(), ops=[ast.Eq() | ast.NotEq() | ast.In()]):
+                found |= _constants(node.comparators, int | str)
+            case ast.Compare() | ast.Slice():
+                found |= _constants(_operands(node), str)
+            case ast.Subscript(slice=key, ctx=ast.Load()) | ast.Call(ast.Attribute(attr="isin" | "eq"), [key]):
+                found |= _constants([key], int | str)
     return found
 
 
-def _constants(nodes: Iterable[ast.expr], kind: type) -> set[ast.Constant]:
-    return {node for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, kind)}
+def _constants(nodes: Iterable[ast.expr], kind: type | UnionType) -> set[ast.Constant]:
+    leaves = (leaf for node in nodes for leaf in _leaves(node))
+    return {leaf for leaf in leaves if isinstance(leaf, ast.Constant) and isinstance(leaf.value, kind)}
 
 
 def _parsed(code: str | None) -> ast.Module | None:
@@ -78,27 +86,44 @@ def _parsed(code: str | None) -> ast.Module | None:
 
 def _worked_with(tree: ast.Module) -> Iterator[float]:
     """Yield the numbers that are compared, computed with or passed on, by themselves or through a variable."""
-    operands = [leaf for node in ast.walk(tree) for operand in _operands(node) for leaf in _leaves(operand)]
+    bindings = list(_bindings(tree))
+    literals = {name for name, value in bindings if isinstance(value, ast.Constant)}
+    with_data = (node for node in ast.walk(tree) if not _is_arithmetic_on(literals, node))
+    operands = [leaf for node in with_data for operand in _operands(node) for leaf in _leaves(operand)]
     names = {leaf.id for leaf in operands if isinstance(leaf, ast.Name)}
-    for node in ast.walk(tree):
-        match node:
-            case ast.Assign(targets=[ast.Name(name)], value=value) | ast.For(target=ast.Name(name), iter=value):
-                operands += _leaves(value) if name in names else ()
+    operands += [leaf for name, value in bindings if name in names for leaf in _leaves(value)]
     for leaf in operands:
         if isinstance(leaf, ast.Constant) and isinstance(leaf.value, int | float):
             yield leaf.value
+
+
+def _bindings(tree: ast.Module) -> Iterator[tuple[str, ast.expr]]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Assign(targets=[ast.Name(name)], value=value) | ast.For(target=ast.Name(name), iter=value):
+                yield name, value
+
+
+def _is_arithmetic_on(literals: set[str], node: ast.AST) -> bool:
+    """Whether this only restates what was typed, as `rate = 0.062; rate * 100` does."""
+    return isinstance(node, ast.BinOp) and all(
+        isinstance(side, ast.Constant) or (isinstance(side, ast.Name) and side.id in literals)
+        for side in (node.left, node.right)
+    )
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:
     match node:
         case ast.Compare():
             return [node.left, *node.comparators]
+        case ast.BinOp(op=ast.Mult(), right=ast.Constant(100)):  # it only makes a percentage
+            return [node.left]
         case ast.BinOp():
             return [node.left, node.right]
         case ast.Slice():
             return [bound for bound in (node.lower, node.upper) if bound]
         case ast.Call(func=ast.Name(name) | ast.Attribute(attr=name)) if name not in _ECHOES:
-            return [*node.args, *(keyword.value for keyword in node.keywords)]
+            return [*node.args, *(keyword.value for keyword in node.keywords if keyword.arg not in _LOOKS)]
     return []
 
 
