@@ -8,7 +8,7 @@ from typing import Any
 
 from jazz_nb import config, kernel_state
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.settings.definitions import SettingsSource
+from jazz_nb.core.settings.precedence import SettingsSource
 from jazz_nb.kernel import origin
 from jazz_nb.kernel.shell import users_shell
 from jazz_nb.launch import Launch

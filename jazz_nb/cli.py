@@ -4,16 +4,20 @@ import argparse
 import json
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn
 
 from jazz_nb import config, doctor
+from jazz_nb.core import commands
+from jazz_nb.core.commands import Option
 from jazz_nb.core.errors import FileTaken, JazzError, StoreError, UnknownRun, UsageError, closest
 from jazz_nb.core.formatting import plural, printable
 from jazz_nb.core.settings import parse
-from jazz_nb.core.settings.definitions import DEFINITIONS, SettingsSource, flag
+from jazz_nb.core.settings.definitions import DEFINITIONS, flag
+from jazz_nb.core.settings.precedence import SettingsSource
+from jazz_nb.core.syntax import CLI
 from jazz_nb.handle import RunHandle
 from jazz_nb.kernel.ownership import Ownership
 from jazz_nb.launch import Launch
@@ -29,61 +33,55 @@ Arguments = argparse.Namespace
 
 
 def run(options: Arguments) -> int:
-    """Start a run."""
     request = sys.stdin.read() if options.prompt == "-" else options.prompt
     return _verdict(_launch(options).start(RunRequest(Wording.of(request), options.name)), options)
 
 
 def resume(options: Arguments) -> int:
-    """Go on with a run that did not finish."""
     return _verdict(_launch(options).resume(_find(options)), options)
 
 
 def runs(options: Arguments) -> None:
-    """List the runs, newest first."""
     found = transcripts(options.store)
     brief = ({key: value for key, value in export.attributes(each).items() if key != "messages"} for each in found)
     print(json.dumps(list(brief)) if options.json else text.runs(found))
 
 
 def show(options: Arguments) -> None:
-    """Show a run's steps, and its answer or what it is waiting for."""
     transcript = Transcript.read(_find(options).folder)
     print(json.dumps(export.attributes(transcript)) if options.json else text.whole(transcript))
 
 
 def steer(options: Arguments) -> None:
-    """Tell the agent something, before its next request."""
-    (found := _find(options)).control.steer(options.text)
+    found = _find(options)
+    found.control.steer(options.text)
     _confirm(found, options, "The agent will be told.")
 
 
 def stop(options: Arguments) -> None:
-    """Stop a run."""
-    (found := _find(options)).control.stop()
+    found = _find(options)
+    found.control.stop()
     _confirm(found, options, "It is stopping." if found.status in ("running", "awaiting_approval") else "It has ended.")
 
 
 def approve(options: Arguments) -> None:
-    """Approve the step that a run is waiting on."""
-    (found := _find(options)).control.approve(options.step, "rest" if options.rest else "once")
+    found = _find(options)
+    found.control.approve(options.step, "rest" if options.rest else "once")
     _confirm(found, options, "Approved.")
 
 
 def deny(options: Arguments) -> None:
-    """Deny the step that a run is waiting on."""
-    (found := _find(options)).control.deny(options.step, options.note)
+    found = _find(options)
+    found.control.deny(options.step, options.note)
     _confirm(found, options, "Denied.")
 
 
 def export_(options: Arguments) -> None:
-    """Write a run as .ipynb, .html, .md or .json."""
     path = Run(_find(options)).export(options.file, chain=options.chain, overwrite=options.overwrite)
     print(json.dumps({"path": str(path)}) if options.json else f"Wrote {path}")
 
 
 def gc(options: Arguments) -> None:
-    """Delete the saved variables, large results and figures of old runs. Journals and answers stay."""
     try:
         older_than = parse.duration(options.older_than)
     except ValueError as error:
@@ -97,14 +95,12 @@ def gc(options: Arguments) -> None:
 
 
 def doctor_(options: Arguments) -> int:
-    """Check the set-up, and say how to fix it."""
     checks = doctor.examine(_given(options))
     print(json.dumps(list(map(asdict, checks))) if options.json else doctor.table(checks))
     return any(check.verdict == "problem" for check in checks)
 
 
 def lab(arguments: Sequence[str]) -> None:
-    """Open JupyterLab on a copy of the tour. Its options go to JupyterLab."""
     packaged = Path(__file__).with_name("tour.ipynb")
     try:
         if not Path(TOUR).exists():  # an earlier copy may hold the user's work
@@ -141,65 +137,47 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
+_HANDLERS: dict[str, Callable[[Arguments], int | None]] = {
+    handler.__name__.rstrip("_"): handler
+    for handler in (run, runs, show, resume, steer, stop, approve, deny, export_, gc, doctor_)
+}
+# What argparse has to know beyond the table of commands.
+_PARSING: dict[str, dict[str, Any]] = {
+    "note": {"nargs": "?", "default": ""},
+    "step": {"type": int},
+    "older_than": {"default": "30d"},
+    "stream": {"nargs": "?", "const": "on"},
+    "allow": {"action": "append"},
+}
+_JSON = Option("json", "", "Write only JSON to stdout.")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="jazz-nb", description=__doc__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def add(command: Callable[[Arguments], int | None], *arguments: str, settings: Iterable[str] = ("store",)) -> None:
-        own = commands.add_parser(
-            command.__name__.rstrip("_"), help=command.__doc__, description=command.__doc__, allow_abbrev=False
-        )
-        for name in (*arguments, "--json"):
-            own.add_argument(name, **_ARGUMENTS[name])
-        for name in settings:
-            meaning = f"{DEFINITIONS[name].meaning} Default: {DEFINITIONS[name].default}.".replace("%", "%%")
-            own.add_argument(flag(name), help=meaning, metavar="VALUE", **_SETTINGS.get(name, {}))
-        own.set_defaults(command=command, flags=[*arguments, "--json", *map(flag, settings)])
-
-    add(run, "prompt", "--name", "--fresh", "--no-stream", settings=DEFINITIONS)
-    add(runs)
-    add(show, "run")
-    add(resume, "run", "--no-stream", settings=DEFINITIONS)
-    add(steer, "run", "text")
-    add(stop, "run")
-    add(approve, "run", "--step", "--rest")
-    add(deny, "run", "note", "--step")
-    add(export_, "run", "file", "--chain", "--overwrite")
-    add(gc, "--older-than", "--dry-run")
-    add(doctor_, settings=DEFINITIONS)
-    commands.add_parser("lab", help=lab.__doc__)
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, command in commands.commands_in("cli").items():
+        own = subparsers.add_parser(name, help=command.summary, description=command.summary, allow_abbrev=False)
+        for argument in command.arguments:
+            own.add_argument(argument, help=commands.ARGUMENTS[argument], **_PARSING.get(argument, {}))
+        options = [_JSON, *command.options_in("cli").values()]
+        for option in options:
+            kind: dict[str, Any] = {"metavar": option.takes} if option.takes else {"action": "store_true"}
+            meaning = option.meaning.replace("%", "%%")
+            own.add_argument(flag(option.name), help=meaning, **kind, **_PARSING.get(option.name, {}))
+        own.set_defaults(command=_HANDLERS.get(name), flags=[flag(option.name) for option in options])
     return parser
 
 
-_ARGUMENTS: dict[str, dict[str, Any]] = {
-    "prompt": {"help": "The request, or - to read it from stdin."},
-    "run": {"help": "A run's id or name."},
-    "text": {},
-    "note": {"nargs": "?", "default": "", "help": "The reason, which the agent is told."},
-    "file": {},
-    "--name": {"help": "A name to find the run by."},
-    "--fresh": {"dest": "reuse", "action": "store_const", "const": "never", "help": "Short for --reuse never."},
-    "--no-stream": {"dest": "stream", "action": "store_const", "const": "off", "help": "Short for --stream off."},
-    "--step": {"type": int, "help": "Refuse unless this is the step that is waiting."},
-    "--rest": {"action": "store_true", "help": "Also approve all that follows, until the run next halts."},
-    "--chain": {"action": "store_true", "help": "Include the runs that it follows."},
-    "--overwrite": {"action": "store_true", "help": "Replace the file if it exists."},
-    "--older-than": {"default": "30d", "metavar": "AGE", "help": "Since the run ended. Default: 30d."},
-    "--dry-run": {"action": "store_true", "help": "Only say how much that would free."},
-    "--json": {"action": "store_true", "help": "Write only JSON to stdout."},
-}
-_SETTINGS: dict[str, dict[str, Any]] = {"stream": {"nargs": "?", "const": "on"}, "allow": {"action": "append"}}
-
-
 def _given(options: Arguments) -> SettingsSource:
-    given = {name: value for name in DEFINITIONS if (value := getattr(options, name, None)) is not None}
-    return SettingsSource(
-        {name: ",".join(value) if isinstance(value, list) else value for name, value in given.items()}, spell=flag
-    )
+    values = {name: value for name, value in vars(options).items() if name in DEFINITIONS and value is not None}
+    given = {name: ",".join(value) if isinstance(value, list) else value for name, value in values.items()}
+    switches = [name for name, value in vars(options).items() if value is True]
+    return SettingsSource(commands.with_shorthands(given, switches), spell=flag)
 
 
 def _launch(options: Arguments) -> Launch:
-    return Launch(config.load(_given(options)), Ownership({}), Terminal(with_answer=not options.json), restores=False)
+    terminal = Terminal(with_answer=not options.json)
+    return Launch(config.load(_given(options)), Ownership({}), terminal, restores=False, syntax=CLI)
 
 
 def _find(options: Arguments) -> RunHandle:
@@ -209,10 +187,12 @@ def _find(options: Arguments) -> RunHandle:
 def _verdict(found: RunHandle, options: Arguments) -> int:
     if options.json:
         print(json.dumps(export.attributes(Transcript.read(found.folder))))
+    if advice := CLI.to_raise_the_cap(found.id, found.status):
+        print(advice, file=sys.stderr)
     return found.status != "done"
 
 
 def _confirm(found: RunHandle, options: Arguments, what: str) -> None:
     is_idle = not found.folder.has_owner and options.command is not stop
-    advice = f" Nothing drives the run now; to go on: jazz-nb resume {found.id}" if is_idle else ""
+    advice = f" Nothing drives the run now; to go on: {CLI.resume.format(found.id)}" if is_idle else ""
     print(json.dumps({"id": found.id, "status": found.status}) if options.json else what + advice)

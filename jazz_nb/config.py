@@ -1,24 +1,33 @@
 """Where settings come from, besides the caller: the kernel's defaults, the environment and two files."""
 
-import json
 import os
 import re
 import tomllib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import chardet
 import platformdirs
 
 from jazz_nb import kernel_state
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.settings.definitions import Settings, SettingsSource, canonical, resolve, variable
+from jazz_nb.core.settings.definitions import Settings, canonical, variable
+from jazz_nb.core.settings.precedence import SettingsSource, resolve
 from jazz_nb.store.folder import Store
 
 FILES = ("jazz_nb.toml", "jazz-nb.toml", "Jazz_nb.toml", "JAZZ_NB.toml")
 AGENTS_FILES = ("AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD")
 LARGEST_FILE = 10**7  # bytes
+# A short file says too little for a choice among all encodings: "naïve" would be read as Baltic.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1252", "cp1251"),
+)
+
+_STRING_OR_NO_BREAK_SPACE = re.compile(
+    r"""(\#.* | ("{3}|'{3})(?s:.*?)\2 | "(?:\\.|[^"\n])*+" | '[^'\n]*+') | \xa0""", re.X
+)
 
 
 def load(*given: SettingsSource) -> Settings:
@@ -48,18 +57,18 @@ def find_store(store: str | os.PathLike[str] | None) -> Store:
 
 
 def agents_file() -> str:
-    path = _spelled(Path.cwd(), AGENTS_FILES)
+    path = _first_present(Path.cwd(), AGENTS_FILES)
     if path.is_file() and path.resolve().suffix.lower() != ".md":  # its text is sent to the provider
         raise UsageError(f"{path} is a link to {path.resolve()}, which is not Markdown. Remove it, or make it a copy.")
     return _read_text(path)
 
 
-def _spelled(folder: Path, names: Sequence[str]) -> Path:
+def _first_present(folder: Path, names: Sequence[str]) -> Path:
     return next((folder / name for name in names if os.path.lexists(folder / name)), folder / names[0])
 
 
 def _read_text(path: Path) -> str:
-    """A file as an editor on any system saved it. What is no file, such as a pipe, is empty."""
+    """Return the file's text, however an editor saved it. What is no file, such as a pipe, is empty."""
     try:
         if not path.is_file():
             return ""
@@ -68,17 +77,21 @@ def _read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path} cannot be read ({error.strerror}). Fix its permissions, or remove it.") from None
-    for encoding in (json.detect_encoding(data), "cp1252"):  # the second is what older Windows calls ANSI
-        with suppress(UnicodeError):
-            if "\0" not in (text := data.decode(encoding)):
-                return re.sub(r"\r{1,2}\n|\r", "\n", text)
-    raise UsageError(f"{path} is not text. Save it as UTF-8.")
+    encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=LARGEST_FILE)["encoding"]
+    if encoding is None:
+        raise UsageError(f"{path} is not text. Save it as UTF-8.")
+    return re.sub(r"\r{1,2}\n|\r", "\n", data.decode(encoding))
+
+
+def _with_plain_spaces(toml: str) -> str:
+    """Text that is pasted from a web page has no-break spaces, which TOML takes only in strings."""
+    return _STRING_OR_NO_BREAK_SPACE.sub(lambda match: match[1] or " ", toml)
 
 
 def _file(folder: Path, trusted: bool) -> SettingsSource:
-    path = _spelled(folder, FILES)
+    path = _first_present(folder, FILES)
     try:
-        table = tomllib.loads(_read_text(path).replace("\N{NO-BREAK SPACE}", " "))  # as pasted from a web page
+        table = tomllib.loads(_with_plain_spaces(_read_text(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f'{path} is not valid TOML: {error}. Write lines such as max_duration = "30m".') from None
     match list(table.items()):

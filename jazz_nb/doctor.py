@@ -11,7 +11,8 @@ from jupyter_core.paths import jupyter_config_path, jupyter_path
 from jazz_nb import config
 from jazz_nb.core.errors import JazzError
 from jazz_nb.core.model import Facts, Model
-from jazz_nb.core.settings.definitions import Settings, SettingsSource
+from jazz_nb.core.settings.definitions import Settings
+from jazz_nb.core.settings.precedence import SettingsSource
 from jazz_nb.runtime.models import choice, probes, provider_errors
 from jazz_nb.runtime.models.local import Local
 from jazz_nb.runtime.models.providers import PROVIDERS

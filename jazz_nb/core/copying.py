@@ -1,4 +1,6 @@
-"""`dataclasses.replace`, less its checks, which took two thirds of the time that opening a run takes.
+"""`dataclasses.replace`, less its checks. With them, a journal takes nearly three times as long to replay.
+
+Users wait for that, because a list of runs replays every one.
 
 To mypy it is the original, so the names and types of the changes are still checked. The class cannot have slots.
 """

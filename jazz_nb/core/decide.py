@@ -1,4 +1,9 @@
-"""What happens next. All policy is here, or in a guard that is called from here."""
+"""What happens next. All policy is here, or in a guard that is called from here.
+
+`decide` looks at the state and returns one choice: an event, which is recorded as it is, or an action, which the
+runtime performs. A *guard* is a pure function of the state that returns a choice, or None to let the next one speak.
+Their order in `_for_the_agent` is their priority.
+"""
 
 from itertools import takewhile
 
@@ -66,9 +71,8 @@ def _without_running(state: State, call: Call) -> Event | None:
 
 
 def _may_repeat(state: State, call: Call) -> bool:
-    if traits := state.config.traits.get(call.name):
-        return traits.idempotent or traits.risk == "read_only"
-    return call.code is None  # our other tools only read the run's own record, or wait
+    traits = state.config.traits_of(call.name)
+    return traits.idempotent or traits.risk == "read_only"
 
 
 def _may_share(state: State, call: Call) -> bool:

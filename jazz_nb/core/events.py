@@ -1,8 +1,8 @@
 """The facts that a journal holds.
 
-These classes are the store's format. Journals that a release wrote must open in every later one, so a field may be
-added with a default. Anything else needs a migration in `store.journal`, and that includes changing a default,
-because a record leaves out the fields that have theirs.
+These classes are the store's format, and journals that a release wrote must open in every later one. So an event may be
+added, and a field with a default; each release that does so raises `store.journal.FORMAT`. Anything else would need a
+migration. That includes changing a default, because a record leaves out the fields that have theirs.
 """
 
 import json
@@ -102,10 +102,14 @@ class Limits(Frozen):
 
 
 class Traits(Frozen):
-    """What is known of a tool that the user gave."""
+    """What a tool may do: whether its call needs approval, and whether one that was cut off can be made again."""
 
     risk: Risk
     idempotent: bool = False
+
+
+RISKY = Traits(risk="high")  # of any tool that does not say otherwise
+READ_ONLY = Traits(risk="read_only")
 
 
 class Call(Frozen):
@@ -128,9 +132,14 @@ class Call(Frozen):
         return json.dumps(self.arguments, ensure_ascii=False)
 
     @property
+    def gist(self) -> Json | str:
+        """What it asks for, without the time that it allows."""
+        return self.arguments if self.code is None else self.code.strip()
+
+    @property
     def key(self) -> str:
-        """Equal for calls that do the same, whatever time they ask for."""
-        return call_key(self.name, self.arguments if self.code is None else self.code.strip())
+        """Equal for calls that do the same."""
+        return call_key(self.name, self.gist)
 
     @property
     def ref(self) -> str:
@@ -284,8 +293,12 @@ class Configured(Frozen):
     system: str
     tools: tuple[Json, ...]
     tokens: int  # of the system prompt and the tools
-    traits: dict[str, Traits] = Field(default_factory=dict)
+    traits: dict[str, Traits] = Field(default_factory=dict)  # of the tools that the user gave
+    built_in: dict[str, Traits] = Field(default_factory=dict)  # of our own
     protocol: Literal["tools", "code"] = "tools"  # under `code`, the model gets no schemas and writes fenced blocks
+
+    def traits_of(self, tool: str) -> Traits:
+        return self.traits.get(tool) or self.built_in.get(tool, RISKY)
 
 
 class Resumed(Frozen):

@@ -6,9 +6,9 @@ from typing import Any
 
 from jazz_nb.core import prompts
 from jazz_nb.core.events import CallFinished, Configured, Delegated, Turn
-from jazz_nb.core.state import State
+from jazz_nb.core.state import SharedState, State
 
-SHARED = [field.name for field in fields(State) if not field.kw_only]
+SHARED = [field.name for field in fields(SharedState)]
 
 
 def entered(parent: State, event: Delegated) -> State:
@@ -42,7 +42,7 @@ def reconfigured(state: State, config: Configured) -> State:
 
 
 def as_the_root_saw_it(state: State) -> State:
-    """With a stand-in for each result that a sub-agent is holding up, so that the history is a valid one."""
+    """Return the root agent's state, with a stand-in for each result that a sub-agent is holding up."""
     root = state.root
     if root is state or root.turn is None:
         return root

@@ -27,6 +27,20 @@ Once the output shows the result, give the final answer, with no code."""
 CODE_TOOLS = "Call these on a line of their own in the block, with literal arguments:"
 CODE_OUTPUT = "Output:\n{text}"
 
+# For a model whose server cannot take tools.
+TEXT_TOOLS = """\
+Your tools, one a line:
+{tools}
+
+To call one, end your reply with this, on lines of its own:
+<tool_call>
+{{"name": "the tool's name", "arguments": {{"a parameter": "its value"}}}}
+</tool_call>
+Then stop. The result comes in the next message. Never write a result yourself."""
+TEXT_CALL = "<tool_call>\n{call}\n</tool_call>"
+TEXT_RESULT = "<tool_response>\n{text}\n</tool_response>"
+ACKNOWLEDGED = "I have read the results."  # put in its mouth, where a template wants a reply after them
+
 INSTRUCTIONS = "The user's standing instructions:\n\n{text}"
 AGENTS_FILE = "From AGENTS.md in the working folder:\n\n{text}"
 

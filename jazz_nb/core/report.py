@@ -6,6 +6,7 @@ from jazz_nb.core import history
 from jazz_nb.core.events import ApprovalRequested, Call, Note, Outcome, Turn
 from jazz_nb.core.formatting import clip, excerpt, fenced, plural, quoted
 from jazz_nb.core.state import State
+from jazz_nb.core.syntax import CAPS
 
 SHOWN_STEPS = 5
 
@@ -24,18 +25,10 @@ OUTCOMES: dict[Outcome, str] = {
 }
 
 
-NEXT_STEPS: dict[str, str] = {
-    "iteration_capped": "--max-iterations",
-    "cost_capped": "--max-cost",
-    "token_capped": "--max-total-tokens",
-    "duration_capped": "--max-duration",
-}
-
-
 def with_next_step(state: State, answer: str, status: str, reason: str = "") -> str:
-    flag = None if state.parent else NEXT_STEPS.get(status)
-    advice = flag and f"To go on, resume it with a higher `{flag}`: `%agent resume {flag} ...`."
-    return "\n\n".join(filter(None, [answer, " ".join(filter(None, [reason, advice]))]))
+    is_capped = status in CAPS and state.parent is None
+    advice = f"To go on, resume it with a higher `{CAPS[status]}`." if is_capped else ""
+    return "\n\n".join(filter(None, [answer, f"{reason} {advice}".strip()]))
 
 
 def report(state: State, status: str, reason: str) -> str:
@@ -95,5 +88,5 @@ def title(call: Call) -> str:
     if call.code is not None:
         lines = [line.strip() for line in call.code.splitlines() if line.strip()] or [""]
         first = next((line for line in lines if not line.startswith(("import ", "from "))), lines[0])
-        return clip(first + " …" * (len(lines) > 1), 100)
+        return clip(f"{first} …" if len(lines) > 1 else first, 100)
     return clip(source(call), 100)

@@ -9,14 +9,15 @@ from jazz_nb.core.errors import Refusal
 from jazz_nb.core.events import Opened, Origin, Terms
 from jazz_nb.core.formatting import listed
 from jazz_nb.core.state import State
+from jazz_nb.core.syntax import Syntax
 
 RESUMABLE = ("crashed", "failed", "timed_out", "awaiting_approval")
-NEVER_START = "--reuse only never starts a run"
+NEVER_START = "{0.reuse_only} never starts a run"
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """A record, held against the request that found it."""
+    """A recorded run, and how the request that found it differs from the one that made it."""
 
     run: str
     state: State
@@ -25,12 +26,12 @@ class Case:
     missing: Sequence[str]  # variables that it read
     has_room: bool  # under the caps that are set now
     origin: Origin
-    attended: bool
-    only: bool
+    attended: bool  # somebody is watching
+    only: bool  # `reuse=only`
 
 
-def verdict(case: Case) -> Literal["show", "resume", "start"]:
-    """Raises a `Refusal` where the choice has to be the user's."""
+def verdict(case: Case, syntax: Syntax) -> Literal["show", "resume", "start"]:
+    """Return what to do with the recorded run. Raises a `Refusal` where the choice has to be the user's."""
     state = case.state
     goes_on = case.status in RESUMABLE or (case.status.endswith("_capped") and case.has_room)
     # An unfinished run is not given up because the cell that loads its data has yet to run.
@@ -39,20 +40,22 @@ def verdict(case: Case) -> Literal["show", "resume", "start"]:
     if state.effects and (why or is_foreign(state.opened.origin, case.origin)):
         effects = listed([f"step {effect.step} {effect.reason}" for effect in state.effects], "; ")
         why = why or f"it belongs to another notebook, {state.opened.origin.notebook}"
+        to_go_on = f" To go on where it was, use {syntax.resume.format(case.run)}." if goes_on else ""
         raise Refusal(
-            f"Run {case.run} made this request before, and {why}. It had outside effects: {effects}. To have them "
-            f"again, pass --fresh.{f' To go on where it was, use %agent resume {case.run}.' * goes_on}"
+            f"Run {case.run} made this request before, and {why}. It had outside effects: {effects}. "
+            f"For a fresh run, which has them again, pass {syntax.fresh}.{to_go_on}"
         )
     if why and case.only:
-        raise Refusal(f"Run {case.run} is on record, but {why}, and {NEVER_START}.")
+        raise Refusal(f"Run {case.run} is on record, but {why}, and {NEVER_START.format(syntax)}.")
     if why:
         return "start"
     unwatched = not (case.attended or state.opened.name or case.only)
     if case.status == "done" and state.run_changes.unchecked and unwatched:
         raise Refusal(
             f"Run {case.run} answered this before, but it read {listed(state.run_changes.unchecked)}, which cannot be "
-            "checked for changes, and nobody is watching. Say which you want: --name (one answer for each name, such "
-            "as report-{day}), --fresh (a new answer every time) or --reuse only (the recorded one)."
+            f"checked for changes, and nobody is watching. Say which you want: {syntax.name} (one answer for each "
+            f"name, such as report-{{day}}), {syntax.fresh} (a fresh answer every time) or {syntax.reuse_only} (the "
+            "recorded one)."
         )
     return "resume" if goes_on else "show"
 

@@ -1,7 +1,7 @@
 """All that is known of a run after some of its records. `transitions` makes one state from another."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import dataclass, field
 
 from jazz_nb.core.changes import RunChanges
 from jazz_nb.core.events import (
@@ -64,10 +64,9 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class State:
-    """The run as its working agent sees it. While that is a sub-agent, the one that waits for it is `parent`."""
+class SharedState:
+    """What belongs to the run as a whole. It passes to a sub-agent, and back."""
 
-    # The run's. These pass to a sub-agent, and back.
     opened: Opened
     steps: int  # the number of the newest step
     at: float
@@ -87,8 +86,11 @@ class State:
     last_letter: str = ""
     dry_resumes: int = 0  # since a call last ran to its end
 
-    # The agent's own.
-    _: KW_ONLY
+
+@dataclass(frozen=True, kw_only=True)
+class State(SharedState):
+    """The run as its working agent sees it. While that is a sub-agent, the one that waits for it is `parent`."""
+
     task: str
     config: Configured
     history: tuple[Entry, ...]

@@ -2,7 +2,46 @@
 
 A run is a list of records, and its state is a fold over them: `apply` is the only code that makes a new state. It
 holds no policy. It does what a record says happened, and refuses a record that could not have happened, so a live run
-and a replay of its journal cannot differ.
+and a replay of its journal cannot differ. Which record comes next is up to `decide`.
+
+Theory of operation
+-------------------
+`State` holds six machines. Each arrow below is an event, and each machine names the fields that it lives in.
+
+1. The request (`asked`, `reply`, `fault`). One is out at a time, and only between turns.
+
+       idle ─Asked─► out ─Replied─► replied ─ its calls finish, or a Note answers it ─► idle
+                      └─Faulted─► faulted ─Retrying or WindowLearned─► idle
+
+2. A call (`waiting`, `started`, `orphans`). Each call of a reply gets one result, and nothing else enters the history
+   until all have theirs. `CallStarted` is on disk before the call runs, so a resume knows what may have had an effect.
+
+       waiting ─CallStarted─► started ─CallFinished─► finished
+          │                      └─Resumed─► orphan ─CallStarted, if it is safe to repeat─► started
+          │                                     └─CallFinished as `unknown`─► finished
+          ├─CallFinished as `invalid`, `denied` or `skipped`─► finished
+          └─Delegated─► a sub-agent's own six machines run (see `nesting`) ─CallFinished─► finished
+
+3. The approval gate (`gate`), of the first waiting call. Any result resets it.
+
+       unassessed ─Assessed─► assessed ─ApprovalRequested─► question ─Answered─► answered
+            ▲                                                                       │
+            └────────── ApprovalLapsed, if the call's inputs have changed ──────────┘
+
+4. Compaction (`context`). A long history is summarized in parts, so the middle may repeat.
+
+       calm ─Note─► warned ─SummaryAsked─► summarizing ─Summarized─► drafted ─Compacted─► calm
+                                               └─SummaryFailed─► asked again, trimmed, or given up
+
+5. The ending (`closing`, `halted`, `traced`, `ended`). An answer with figures is `Traced` before it is `Ended`.
+
+       working ─┬─ a reply that is the answer ─────────────────────────┐
+                ├─Closing─► one more request, for a report ────────────┼─Ended─► ended
+                ├─Halted──► each waiting call gets a result, unrun ────┘
+                └─ a question that nobody can be asked ─Ended─► parked ─Halted, to stop it
+
+6. Resuming (`greeting`, `dry_resumes`). `Resumed` may follow any record. It drops the request that was out, makes
+   orphans of the started calls, lifts the ending, and leaves a greeting that the model hears before its next request.
 """
 
 from collections.abc import Iterable
@@ -317,17 +356,17 @@ def _call_finished(state: State, result: CallFinished) -> State:
         history=(*state.history[:-1], Turn(reply=turn.reply, results=(*turn.results, told))),
         counted=state.counted + result.tokens,
         started=state.started - {result.step},
-        detector=_groove_after(state.detector, call, result),
+        detector=_detector_after(state.detector, call, result),
     )
 
 
-def _groove_after(detector: MeltdownDetector, call: Call, result: CallFinished) -> MeltdownDetector:
+def _detector_after(detector: MeltdownDetector, call: Call, result: CallFinished) -> MeltdownDetector:
     if result.outcome in ("skipped", "stopped", "unknown"):  # none of these is the agent's doing
         return detector
     # An offloaded result's text starts with its own reference and path, so it never equals another's.
     error = result.text.split("\n", 2)[-1] if result.offload else result.text
     failed = result.outcome != "ok"
-    return detector.after(call.name, call.arguments, error if failed else result.digest or result.text, failed)
+    return detector.after(call.name, call.gist, error if failed else result.digest or result.text, failed)
 
 
 def _waiting_call(state: State, step: int) -> tuple[Turn, Call]:

@@ -1,4 +1,22 @@
-"""What a door's request comes to: a new run, a resumed one or a recorded one. Every door comes through here."""
+"""Starts, resumes or shows a run. The magic, the command line, `Agent` and `Agent.map` all come through here.
+
+Theory of operation
+-------------------
+A request that has a name, or comes from a cell, has a *key*, by which its earlier runs are found:
+
+    request ── no recorded run, or reuse=never ────────────────► begin ──┐
+       │                                                           ▲     │
+       └─► `core.reuse.verdict` ─┬─ its inputs have changed ───────┘     ├─► drive ─► ended
+                                 ├─ it did not finish ─────────► resume ─┘
+                                 ├─ it is done, or waits for the user ─► show: no model or tool is called
+                                 └─ a new run would repeat effects ────► `Refusal`
+
+Two locks make sure that a run has one driver. The store's is held while a run is created, so that two requests with one
+key cannot both begin. The run's own is held for as long as it is driven, and the system frees it when its process dies:
+a run that has neither an end nor an owner has crashed.
+
+Whatever can be refused (no model, a missing tool, a first request that is too long) is refused before a run is stored.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -11,6 +29,7 @@ from jazz_nb.core.events import Configured, Event, Opened, Record, Terms
 from jazz_nb.core.guards import budget
 from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.core.state import State
+from jazz_nb.core.syntax import PYTHON, Syntax
 from jazz_nb.core.transitions import begin
 from jazz_nb.handle import RunHandle
 from jazz_nb.kernel import variables
@@ -23,7 +42,7 @@ from jazz_nb.launch.observers import Observers, OnEvent
 from jazz_nb.launch.recorded import RecordedRun
 from jazz_nb.runtime import opening
 from jazz_nb.runtime.driver import commit, drive
-from jazz_nb.runtime.mcp import addresses
+from jazz_nb.runtime.mcp import addresses, startup
 from jazz_nb.runtime.models import choice
 from jazz_nb.runtime.perform import Performer
 from jazz_nb.runtime.request import RunRequest, Wording
@@ -48,7 +67,7 @@ class Equipment:
 
 
 class Launch:
-    """Good for one run. With `restores` off, a recorded answer leaves its variables on disk."""
+    """Launches one run. With `restores` off, a recorded answer leaves its variables on disk."""
 
     def __init__(
         self,
@@ -58,16 +77,22 @@ class Launch:
         tools: Iterable[object] = (),
         on_event: OnEvent | None = None,
         restores: bool = True,
+        syntax: Syntax = PYTHON,
     ) -> None:
         self.stop_signal = StopSignal()
         self._settings = config.with_kernel_rules(settings)
-        self._ownership, self._view, self._on_event, self._restores = ownership, view, on_event, restores
-        self._given, self._servers = functions.given(tools), addresses.addresses(settings.mcp)
+        self._ownership = ownership
+        self._view = view
+        self._on_event = on_event
+        self._restores = restores
+        self._syntax = syntax
+        self._given = functions.given(tools)
+        self._servers = addresses.addresses(settings.mcp)
         self._store = Store(settings.store)
 
     def start(self, run_request: RunRequest) -> RunHandle:
         known = self._store.keyed(run_request.key) if run_request.key else []
-        if self._settings.reuse != "never" and (run := recorded.find(known, run_request)):
+        if self._settings.reuse != "never" and (run := recorded.find(known, run_request, self._syntax)):
             run.result_type = run_request.returns
             match self._verdict(run, run_request):
                 case "show":
@@ -87,7 +112,7 @@ class Launch:
                 stack.enter_context(run.folder.owned())
             if not self._can_go_on(run.state):  # again, because its last owner may just have finished it
                 return self._show(run)
-            record = RecordedRun(run, self._ownership)
+            record = self._recorded(run)
             record.require(None if self._servers else [tool.name for tool in self._given])
             equipment = stack.enter_context(self._at_work(run.result_type or record.result_type()))
             record.require(list(equipment.config.traits))
@@ -96,10 +121,8 @@ class Launch:
         return observers.ended()
 
     def fork(self, run: RunHandle, at: int, request: str | None) -> RunHandle:
-        source, result_type = (
-            replay.after_iteration(run.folder, at),
-            run.result_type or RecordedRun(run, self._ownership).result_type(),
-        )
+        source = replay.after_iteration(run.folder, at)
+        result_type = run.result_type or self._recorded(run).result_type()
         added = None if request is None else Wording.of(request).prompt
         return self._begin(lambda configured: opening.branch(source, added, configured), result_type, run.folder)
 
@@ -111,10 +134,13 @@ class Launch:
         tools = state.tools if sent.tools else ["No schemas are sent. The model acts by writing a Python block."]
         return text.dry_run(configured.model, list(sent.messages), tools, state.prompt_tokens, state.limits.window)
 
+    def _recorded(self, run: RunHandle, into: str | None = None) -> RecordedRun:
+        return RecordedRun(run, self._ownership, self._syntax, into)
+
     def _verdict(self, run: RunHandle, run_request: RunRequest) -> str:
         if not run.state.ended and run.folder.has_owner:
             raise run.folder.busy()
-        record = RecordedRun(run, self._ownership, run_request.into)
+        record = self._recorded(run, run_request.into)
         case = reuse.Case(
             run=run.id,
             state=run.state,
@@ -126,7 +152,7 @@ class Launch:
             attended=self._view.attended,
             only=self._settings.reuse == "only",
         )
-        return reuse.verdict(case)
+        return reuse.verdict(case, self._syntax)
 
     def _can_go_on(self, state: State) -> bool:
         if state.ended and state.ended.status.endswith("_capped"):
@@ -136,7 +162,7 @@ class Launch:
 
     def _show(self, run: RunHandle, into: str | None = None, as_answer: bool = False) -> RunHandle:
         transcript = Transcript.read(run.folder)
-        transcript.preface, refusal = RecordedRun(run, self._ownership, into).replayed(self._restores)
+        transcript.preface, refusal = self._recorded(run, into).replayed(self._restores)
         self._view.show(transcript)
         if refusal and as_answer:
             raise refusal
@@ -150,16 +176,17 @@ class Launch:
         known: Iterable[RunFolder] = (),
     ) -> RunHandle:
         if self._settings.reuse == "only":
-            raise Refusal(f"No run of this request is on record in {self._store.path}, and {reuse.NEVER_START}.")
+            never = reuse.NEVER_START.format(self._syntax)
+            raise Refusal(f"No run of this request is on record in {self._store.path}, and {never}.")
         choice.choose(self._settings)  # the lack of a model is refused before anything is stored
         self._store.prepare()
-        with self._at_work(result_type) as equipment, ExitStack() as ownership:
+        with self._at_work(result_type) as equipment, ExitStack() as locks:
             opened = open_with(equipment.config)
             with writing(self._store.path), self._store.locked():
                 if opened.key and (rivals := [run for run in self._store.keyed(opened.key) if run not in known]):
                     raise rivals[0].busy()
                 folder = self._store.new_run()
-                ownership.enter_context(folder.owned())
+                locks.enter_context(folder.owned())
                 if carried:
                     folder.inherit(carried, opened.steps_before)
                 returns = result_type and TypedResult(folder, self._ownership.namespace).save_type(result_type)
@@ -173,10 +200,8 @@ class Launch:
     @contextmanager
     def _at_work(self, result_type: ResultType | None) -> Iterator[Equipment]:
         choice.choose(self._settings)
-        with (
-            self._view,
-            self._equipped(result_type) as equipment,
-        ):  # the view first, because a model takes seconds to load
+        # The view comes first, because a model takes seconds to load.
+        with self._view, self._equipped(result_type) as equipment:
             yield equipment
 
     @contextmanager
@@ -184,23 +209,27 @@ class Launch:
         models = choice.connect(self._settings)
         if prepared:
             models.prepare()
-        with addresses.connected(self._servers) as served:
+        with startup.connected(self._servers) as served:
             tools = Toolbox([*self._given, *served], Submit(result_type) if result_type else None)
             yield Equipment(models, tools, opening.configure(self._settings, models, tools, config.agents_file()))
 
     def _drive(self, folder: RunFolder, equipment: Equipment, *news: Event) -> Observers:
-        transcript, run, interrupts = Transcript.read(folder), RunHandle(folder), Interrupts(self.stop_signal)
-        state, observers = transcript.state, Observers(self._view, run, self._on_event)
+        transcript = Transcript.read(folder)
+        state = transcript.state
+        run = RunHandle(folder)
+        interrupts = Interrupts(self.stop_signal)
+        observers = Observers(self._view, run, self._on_event)
         self._view.begin(transcript, interrupts)
         self.stop_signal.connect(Inbox(folder), self._settings.hard_timeout)
         workspace = KernelWorkspace(self._ownership, interrupts, folder, self._settings)
-        effects = Performer(equipment.models, equipment.tools, workspace, folder, self.stop_signal, observers)
+        performer = Performer(equipment.models, equipment.tools, workspace, folder, self.stop_signal, observers)
         with interrupts.handled(), closing(journal.Journal(folder.journal)) as records:
             for event in (*news, *opening.warnings(self._settings, equipment.models.main.facts())):
                 state = commit(state, records, observers, event)
-            drive(state, records, effects, observers)
+            drive(state, records, performer, observers)
         if submit := equipment.tools.submit:
-            run.result_type, run.live_value = submit.result_type, submit.accepted
+            run.result_type = submit.result_type
+            run.live_value = submit.accepted
         return observers
 
     def _opened(self, run_request: RunRequest, configured: Configured) -> Opened:
@@ -210,7 +239,10 @@ class Launch:
         return opening.open_with(run_request, self._terms(run_request), configured, scene, cells)
 
     def _terms(self, run_request: RunRequest) -> Terms:
-        """A server counts by its name, so that a recorded answer need not start it."""
+        """Return the inputs that are known before a run starts.
+
+        A server counts by its name, so that a recorded answer need not start it.
+        """
         return Terms(
             spelled=dict(run_request.wording.spelled),
             returns=reuse.digest(run_request.returns.name + run_request.returns.schema) if run_request.returns else "",

@@ -32,7 +32,9 @@ OnEvent = Callable[[RunEvent], object]
 
 class Observers(Observer):
     def __init__(self, view: Observer, run: RunHandle, on_event: OnEvent | None) -> None:
-        self._view, self._run, self._on_event = view, run, on_event
+        self._view = view
+        self._run = run
+        self._on_event = on_event
         self._announced: ApprovalRequested | None = None
 
     def recorded(self, record: Record, state: State) -> None:
@@ -54,13 +56,13 @@ class Observers(Observer):
         return has_news() or self._view.ask(state, has_news)
 
     def ended(self) -> RunHandle:
-        """Called once the run has no owner, so that `on_event` is free to resume it."""
+        """Tell `on_event` of the end. The run has no owner by now, so `on_event` is free to resume it."""
         _tell(self._on_event, RunEvent("ended", Run(self._run), self._run.status))
         return self._run
 
 
 def announce(run: RunHandle, on_event: OnEvent | None) -> None:
-    """Of a run that another process drove."""
+    """Tell `on_event` how a run stands that another process drove."""
     _tell_of_question(on_event, run, run.state)
     _tell(on_event, RunEvent("ended", Run(run), run.status))
 

@@ -1,4 +1,4 @@
-"""A recorded run, held against the live namespace: whether its inputs still hold, and bringing back what it made."""
+"""Compares a recorded run's inputs with the live namespace, and restores what it made."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,6 +9,7 @@ from jazz_nb.core.changes import CLOSED_FILE, StepChanges
 from jazz_nb.core.errors import Refusal, StoreError
 from jazz_nb.core.events import Configured, Event, Resumed, Terms, Warned
 from jazz_nb.core.formatting import listed
+from jazz_nb.core.syntax import Syntax
 from jazz_nb.handle import RunHandle
 from jazz_nb.kernel.ownership import Ownership
 from jazz_nb.kernel.snapshots import Recorder, Restored, fingerprint
@@ -21,38 +22,51 @@ from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import words
 from jazz_nb.views.notices import WARNING, Notice
 
-AFRESH = "To run it again, pass --fresh (in Python, reuse='never')."
+AFRESH = "For a fresh run, pass {0.fresh}."
+MOST_NAMED = 30
 
 
-def find(candidates: Sequence[RunFolder], run_request: RunRequest) -> RunHandle | None:
-    """The newest of the nearest. A damaged one stops the search, because it may be the one that had effects."""
-    found: dict[int, RunFolder] = {}
+def find(candidates: Sequence[RunFolder], run_request: RunRequest, syntax: Syntax) -> RunHandle | None:
+    """Return the newest of the runs that came from the nearest place.
+
+    A damaged one stops the search, because it may be the one that had effects.
+    """
+    by_distance: dict[int, RunFolder] = {}
     try:
         for folder in candidates:
-            if folder not in run_request.claimed and 0 not in found:
+            if folder not in run_request.claimed and 0 not in by_distance:
                 origin = journal.opening(folder.journal).origin
-                if (distance := 0 if run_request.name else reuse.distance(origin, run_request.origin)) is not None:
-                    found.setdefault(distance, folder)
-        return RunHandle.read(found[min(found)]) if found else None
+                distance = 0 if run_request.name else reuse.distance(origin, run_request.origin)
+                if distance is not None:
+                    by_distance.setdefault(distance, folder)
+        return RunHandle.read(by_distance[min(by_distance)]) if by_distance else None
     except StoreError as error:
         raise StoreError(
-            f"This request is on record, but {error} Or, to repeat whatever it did, pass --fresh."
+            f"This request is on record, but {error} For a fresh run, which repeats whatever it did, "
+            f"pass {syntax.fresh}."
         ) from None
 
 
 class RecordedRun:
-    def __init__(self, run: RunHandle, ownership: Ownership, into: str | None = None) -> None:
-        self._run, self._state, self._run_changes = run, run.state, run.state.run_changes
-        self._ownership, self._namespace, self._into = ownership, ownership.namespace, into
+    def __init__(self, run: RunHandle, ownership: Ownership, syntax: Syntax, into: str | None = None) -> None:
+        self._run = run
+        self._state = run.state
+        self._run_changes = run.state.run_changes
+        self._ownership = ownership
+        self._namespace = ownership.namespace
+        self._syntax = syntax
+        self._afresh = AFRESH.format(syntax)
+        self._into = into
         self._recorder = Recorder(ownership.namespace, run.folder.variables, 0)
 
     def changed(self, run_request: RunRequest, terms: Terms) -> list[str]:
+        """Return, in words, each input that is no longer what the run had."""
         wording = run_request.wording
         stated = reuse.changed_terms(self._state.opened, wording.prompt, wording.template, terms, self._is_own)
         return stated + self._stale(self._stale_variables())
 
     def missing(self) -> list[str]:
-        """The user's variables that the run read, or that a step was approved to read."""
+        """Return the user's variables that are gone, of those that the run read or was approved to read."""
         approved = self._state.gate.request.inputs if self._state.gate.request else {}
         absent = (
             approved.keys()
@@ -74,64 +88,67 @@ class RecordedRun:
             ) from None
 
     def require(self, tools: Sequence[str] | None = None) -> None:
-        """`tools` are all that there are, once that is known."""
+        """Refuse to go on without a variable or a tool that the run used. `tools` is None until all are known."""
         lacking = [f"the variable {name}" for name in self.missing()]
         lacking += [f"the tool {name}" for name in sorted(self._state.used - set(tools))] if tools is not None else []
         if lacking:
             raise Refusal(
-                f"Run {self._run.id} cannot go on without {listed(lacking, most=30)}. Resume it where they are "
-                "defined, such as in its notebook after the cells above it. To start over, pass --fresh."
+                f"Run {self._run.id} cannot go on without {listed(lacking, most=MOST_NAMED)}. Resume it where they are "
+                f"defined, such as in its notebook after the cells above it. {self._afresh}"
             )
 
     def resumed(self, config: Configured) -> list[Event]:
+        """Restore the run's variables, and return the events that tell the model and the user how that went."""
         stale = self._stale_variables()
         restored = self._restore()
-        lost = "\n".join(f"- {name}: {why}" for name, why in list(restored.lost.items())[:30])
-        lost += f"\n- and {', '.join(list(restored.lost)[30:200])}" if len(restored.lost) > 30 else ""
         changed = self._stale([name for name in stale if name not in restored.conflicts])
-        said = [
-            prompts.RESUMED,
-            lost and prompts.LOST.format(text=lost),
-            restored.conflicts and prompts.CONFLICTS.format(names=listed(restored.conflicts, most=30)),
-            changed and prompts.STALE.format(names=listed(changed)),
-        ]
+        said = [prompts.RESUMED]
+        warnings = _troubles(restored)
+        if restored.lost:
+            said.append(prompts.LOST.format(text=_lost_lines(restored)))
+        if restored.conflicts:
+            said.append(prompts.CONFLICTS.format(names=listed(restored.conflicts, most=MOST_NAMED)))
+        if changed:
+            said.append(prompts.STALE.format(names=listed(changed)))
+            warnings.append(f"Changed since the run read them: {listed(changed)}.")
         # From here on these are the user's. Otherwise the run would take their new values for its own work.
         retaken = {name: self._fingerprint(name) for name in [*restored.conflicts, *stale] if name in self._namespace}
-        text = "\n\n".join(part for part in said if isinstance(part, str) and part)
-        warnings = [
-            *_troubles(restored),
-            *([f"Changed since the run read them: {listed(changed)}."] if changed else []),
-        ]
-        resumed = Resumed(config=config, text=text, changes=StepChanges(retaken=retaken) or None)
+        resumed = Resumed(config=config, text="\n\n".join(said), changes=StepChanges(retaken=retaken) or None)
         return [resumed, *(Warned(text=warning) for warning in warnings)]
 
     def replayed(self, restores: bool) -> tuple[list[Notice], Refusal | None]:
-        """What to say above the record, and why it will not do as an answer, if it will not."""
-        restored, is_done = self._restore() if restores else Restored(), self._run.status == "done"
+        """Return what to say above the recorded run, and why it will not do as an answer, if it will not."""
+        restored = self._restore() if restores else Restored()
         restored = replace(restored, lost={name: why for name, why in restored.lost.items() if why != CLOSED_FILE})
-        said = [
-            f"From {words.date(self._state.at)}. No model or tool was called.",
-            f"Restored {listed(restored.restored)}." if restored.restored else "",
-            f"It read {listed(self._run_changes.unchecked)}, which could not be checked for changes."
-            * bool(self._run_changes.unchecked),
-            AFRESH if is_done else f"To go on, use %agent resume. {AFRESH}",
-        ]
-        notices = [Notice("info", "Recorded answer" if is_done else "Recorded report", " ".join(filter(None, said)))]
+        is_done = self._run.status == "done"
+        said = [f"From {words.date(self._state.at)}. No model or tool was called."]
+        if restored.restored:
+            said.append(f"Restored {listed(restored.restored)}.")
+        if self._run_changes.unchecked:
+            said.append(f"It read {listed(self._run_changes.unchecked)}, which could not be checked for changes.")
+        if not is_done:
+            said.append(f"To go on, use {self._syntax.resume.format(self._run.id)}.")
+        said.append(self._afresh)
+        notices = [Notice("info", "Recorded answer" if is_done else "Recorded report", " ".join(said))]
         notices += [Notice("warning", WARNING, trouble) for trouble in _troubles(restored)]
+        return notices, self._refusal(restored) if is_done and restores else None
+
+    def _refusal(self, restored: Restored) -> Refusal | None:
+        """A recorded answer will not do without its result, or without what it left in the user's variables."""
         vital = [
             f"what it left in your variable {name} ({why})"
             for name, why in restored.lost.items()
             if name in self._run_changes.changed
         ]
         try:
-            if restores:
-                self._run.value(self._namespace)
+            self._run.value(self._namespace)
         except Refused as why:
-            vital.insert(0, f"its result{f' for {self._into}' * bool(self._into)} ({why})")
-        refusal = Refusal(
-            f"Run {self._run.id} is on record, but this cannot be restored: {listed(vital, '; ')}. {AFRESH}"
+            vital.insert(0, f"its result for {self._into} ({why})" if self._into else f"its result ({why})")
+        if not vital:
+            return None
+        return Refusal(
+            f"Run {self._run.id} is on record, but this cannot be restored: {listed(vital, '; ')}. {self._afresh}"
         )
-        return notices, refusal if vital and is_done else None
 
     def _restore(self) -> Restored:
         earlier_runs = (self._run_changes.latest.keys() & self._namespace.keys()) - self._ownership.users
@@ -167,13 +184,19 @@ class RecordedRun:
         return fingerprint(self._namespace[name], self._namespace) if name in self._namespace else ""
 
 
+def _lost_lines(restored: Restored) -> str:
+    names = list(restored.lost)
+    lines = [f"- {name}: {restored.lost[name]}" for name in names[:MOST_NAMED]]
+    if len(names) > MOST_NAMED:
+        lines.append(f"- and {', '.join(names[MOST_NAMED:200])}")
+    return "\n".join(lines)
+
+
 def _troubles(restored: Restored) -> list[str]:
-    lost = listed([f"{name} ({why})" for name, why in restored.lost.items()], "; ", 30)
-    return [
-        *([f"Not restored: {lost}."] if lost else []),
-        *(
-            [f"Conflict: your own values were kept in {listed(restored.conflicts, most=30)}."]
-            if restored.conflicts
-            else []
-        ),
-    ]
+    troubles = []
+    if restored.lost:
+        lost = [f"{name} ({why})" for name, why in restored.lost.items()]
+        troubles.append(f"Not restored: {listed(lost, '; ', MOST_NAMED)}.")
+    if restored.conflicts:
+        troubles.append(f"Conflict: your own values were kept in {listed(restored.conflicts, most=MOST_NAMED)}.")
+    return troubles

@@ -6,11 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from jazz_nb import config, kernel_state
-from jazz_nb.core import template
+from jazz_nb.core import commands, template
 from jazz_nb.core.errors import RunNotDone, UsageError
 from jazz_nb.core.formatting import one_line, printable
 from jazz_nb.core.model import Model
-from jazz_nb.core.settings.definitions import DEFINITIONS, Settings, SettingsSource, flag
+from jazz_nb.core.settings.definitions import DEFINITIONS, Settings, flag
+from jazz_nb.core.settings.precedence import SettingsSource
+from jazz_nb.core.syntax import MAGIC
 from jazz_nb.handle import RunHandle
 from jazz_nb.kernel import origin, variables
 from jazz_nb.kernel.interrupt import in_agent_code
@@ -23,17 +25,18 @@ from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.views.choice import view_for
 
 Flags = Mapping[str, str]
-SHORTHANDS = {"fresh": ("reuse", "never"), "no_stream": ("stream", "off")}
 
 
 def run_cell(shell: Any, flag_line: str, body: str) -> None:
-    parsed = line.parse(flag_line, line.CELL_OPTIONS | line.SETTING_OPTIONS)
+    parsed = line.parse(flag_line, line.CELL_OPTIONS)
     if parsed.rest:
         raise UsageError(
             f"{parsed.rest[0]!r} is not a flag. Put the request below %%agent, and quote a value with spaces."
         )
-    flags, settings = parsed.flags, config.load(source(parsed.flags, shell))
-    launched, run_request = launch(shell, flags, settings), _run_request(shell, flags, body.strip(), settings.store)
+    flags = parsed.flags
+    settings = config.load(source(flags, shell))
+    launched = launch(shell, flags, settings)
+    run_request = _run_request(shell, flags, body.strip(), settings.store)
     if "dry_run" in flags:
         print(launched.dry_run(run_request))
         return
@@ -54,29 +57,28 @@ def launch(shell: Any, flags: Flags, settings: Settings, usual_tools: Iterable[s
         tools = references.tools(flags["tools"], namespace)
     else:
         tools = references.tools(",".join(name for name in usual_tools if callable(namespace.get(name))), namespace)
-    return Launch(settings, kernel_state.ownership_of(namespace), view_for(settings, with_answer=True), tools)
+    return Launch(
+        settings, kernel_state.ownership_of(namespace), view_for(settings, with_answer=True), tools, syntax=MAGIC
+    )
 
 
 def conclude(shell: Any, run: RunHandle, flags: Flags) -> None:
-    cell_id = (
-        next((item.cell_id for item in kernel_state.current.claims if item.run.folder == run.folder), None)
-        or origin.cell_id()
-    )
-    kernel_state.current.past[:] = [
-        *(item for item in kernel_state.current.past if item.run.folder != run.folder),
-        CellRun(run, cell_id),
-    ]
+    """Remember the run for follow-ups, set `_agent` and `--into`, and raise unless it is done."""
+    remembered = kernel_state.current
+    claimed_by = next((item.cell_id for item in remembered.claims if item.run.folder == run.folder), None)
+    others = [item for item in remembered.past if item.run.folder != run.folder]
+    remembered.past[:] = [*others, CellRun(run, claimed_by or origin.cell_id())]
     shell.push({"_agent": Run(run)}, interactive=False)
     if run.status != "done":
-        raise RunNotDone(printable(f"The run ended as {run.status}. {one_line(_reason(run), 600)}"))
+        advice = MAGIC.to_raise_the_cap(run.id, run.status)
+        raise RunNotDone(printable(f"The run ended as {run.status}. {one_line(_reason(run), 600)} {advice}".rstrip()))
     if "into" in flags:
         shell.push({flags["into"]: Run(run).value if run.state.value else run.answer})
 
 
 def source(flags: Flags, shell: Any) -> SettingsSource:
     given = {name: value for name, value in flags.items() if name in DEFINITIONS}
-    given |= dict(setting for name, setting in SHORTHANDS.items() if name in flags)
-    return SettingsSource(evaluated(given, shell), spell=flag)
+    return SettingsSource(evaluated(commands.with_shorthands(given, flags), shell), spell=flag)
 
 
 def evaluated(given: Flags, shell: Any) -> dict[str, object]:

@@ -4,32 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from jazz_nb.core.commands import COMMANDS, Option
 from jazz_nb.core.errors import UsageError, closest
 from jazz_nb.core.settings.definitions import DEFINITIONS, canonical, flag
 from jazz_nb.core.settings.parse import switch
 
+CELL_OPTIONS = COMMANDS["run"].options_in("magic")
 QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _BRACKETS = {"[": 1, "{": 1, "]": -1, "}": -1}
-
-
-@dataclass(frozen=True, slots=True)
-class Option:
-    takes: str  # a word for its value in the help; nothing for a switch
-    meaning: str
-
-
-CELL_OPTIONS = {
-    "name": Option("NAME", "A name to find the run by, in place of its text."),
-    "into": Option("VAR", "The variable that gets the answer, or the typed result."),
-    "returns": Option("TYPE", "The type of the result, such as list[str] or pd.DataFrame."),
-    "tools": Option("F,G", "Functions in the notebook that the agent may call."),
-    "continue": Option("", "Carry the previous run's whole history."),
-    "new": Option("", "Tell the model nothing of earlier requests."),
-    "fresh": Option("", "Short for --reuse never."),
-    "dry_run": Option("", "Show the first request, and send nothing."),
-    "no_stream": Option("", "Short for --stream off."),
-}
-SETTING_OPTIONS = {name: Option("VALUE", definition.meaning) for name, definition in DEFINITIONS.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,13 +31,16 @@ class Parsed:
 
 
 def parse(line: str, options: Mapping[str, Option]) -> Parsed:
-    parsed, words = Parsed(), list(split(line))[::-1]
+    parsed = Parsed()
+    words = list(split(line))[::-1]
     while words:
-        if not (word := words.pop()).is_flag:
+        word = words.pop()
+        if not word.is_flag:
             parsed.rest.append(word.text)
             continue
         typed, equals, value = word.text.partition("=")
-        if (name := canonical(typed.lstrip("-—–"))) not in options:
+        name = canonical(typed.lstrip("-—–"))
+        if name not in options:
             hint = f"Did you mean {flag(closest(name, options))}?" if options else "This command takes none."
             raise UsageError(f"{typed} is not a flag. {hint}")
         if not options[name].takes:
@@ -68,10 +53,10 @@ def parse(line: str, options: Mapping[str, Option]) -> Parsed:
         elif not equals and DEFINITIONS.get(name) and DEFINITIONS[name].read is switch:
             value = "on"
         elif not equals:
-            raise UsageError(f"{flag(name)} needs a value, as in {flag(name)} {options[name].takes}.")
-        parsed.flags[name] = (
-            f"{parsed.flags[name]},{value}" if name in ("allow", "tools") and name in parsed.flags else value
-        )
+            raise UsageError(f"{flag(name)} needs a value, as in {options[name].usage}.")
+        if name in ("allow", "tools") and name in parsed.flags:
+            value = f"{parsed.flags[name]},{value}"
+        parsed.flags[name] = value
     return parsed
 
 
@@ -102,11 +87,3 @@ def _bare_end(line: str, start: int) -> int:
     if depth > 0:
         raise UsageError(f"A bracket in {line[start : start + 30]} is never closed. Close it, or quote the value.")
     return len(line)
-
-
-def describe(options: Mapping[str, Option]) -> str:
-    lines = []
-    for name, option in options.items():
-        default = f" Default: {DEFINITIONS[name].default}." if name in DEFINITIONS else ""
-        lines += [f"{flag(name)} {option.takes}".rstrip(), f"    {option.meaning}{default}"]
-    return "\n".join(lines)

@@ -43,6 +43,7 @@ def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: s
         tools=schemas,
         tokens=tokens.message(system) + (tokens.count(json.dumps(schemas)) if protocol == "tools" else 0),
         traits=tools.traits,
+        built_in=tools.built_in_traits,
         protocol=protocol,
     )
 

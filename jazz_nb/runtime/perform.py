@@ -1,6 +1,6 @@
 """Performs the core's actions, and reports what came of them as events."""
 
-import logging
+import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -56,8 +56,6 @@ PARKED = (
     "and then resume it."
 )
 
-log = logging.getLogger("jazz_nb")
-
 
 @dataclass(frozen=True, slots=True)
 class Performer:
@@ -93,8 +91,17 @@ class Performer:
         except JazzError as error:
             yield Halted(status="failed", reason=mask(str(error)))
         except Exception as error:
-            log.debug("An action failed", exc_info=True)
-            yield Halted(status="failed", reason=mask(f"The run failed with {type(error).__name__}: {error}"))
+            yield Halted(status="failed", reason=mask(self._unforeseen(error)))
+
+    def _unforeseen(self, error: Exception) -> str:
+        """Keep the traceback of what may be a bug of ours, and return what to tell the user."""
+        said = f"The run failed with {type(error).__name__}: {error}"
+        try:
+            with self.folder.tracebacks.open("a", encoding="utf-8", errors="backslashreplace") as file:
+                print(mask("".join(traceback.format_exception(error))), file=file)
+        except OSError:  # a full disk may be the very cause
+            return said
+        return f"{said}\n\nThe traceback is in `{self.folder.tracebacks}`."
 
     def _act(self, action: Action, state: State) -> Iterator[Event]:
         match action:

@@ -33,18 +33,18 @@ class StepWatch(Protocol):
     first_seen: StepChanges
 
     def changes(self) -> StepChanges:
-        """Saves the variables that it changed."""
+        """Save the variables that the call changed, and return what it read and changed."""
 
 
 class Workspace(Protocol):
     def hazards(self, code: str) -> tuple[Hazard, ...]:
-        """Judged without running anything."""
+        """Return what `code` may do that needs approval, without running it."""
 
     def inputs(self, code: str) -> dict[str, str]:
         """A fingerprint of each variable that `code` may read or replace."""
 
     def users_variables(self) -> set[str]:
-        """The names of those that no agent made."""
+        """Return the names of the variables that no agent made."""
 
     def scene(self, request: str) -> Scene | None:
         """What a first request says of the kernel, if the settings let it say anything."""
@@ -58,22 +58,22 @@ class Workspace(Protocol):
         """
 
     def call(self, function: Callable[[], None], must_stop: Callable[[], bool]) -> bool:
-        """The same for a function. False if it was interrupted."""
+        """Run a function as `execute` runs code. Returns False if it was interrupted."""
 
     def watching(self, code: str, run_changes: RunChanges) -> AbstractContextManager[StepWatch]: ...
 
     def recording_tool(
         self, function: object, run_changes: RunChanges
     ) -> AbstractContextManager[Callable[[], StepChanges]]:
-        """What a tool reads from outside the kernel, on this thread or in this task."""
+        """Record what a tool reads from outside the kernel, on this thread or in this task."""
 
     def save_value(self, value: object) -> Saved: ...
 
     def sweep(self, run_changes: RunChanges) -> StepChanges:
-        """The changes in place that no watch caught."""
+        """Save and return the changes in place that no step's watch caught."""
 
     def prune(self, run_changes: RunChanges) -> None:
-        """Free what a committed ledger no longer needs."""
+        """Delete the snapshots that these changes, which are on disk by now, no longer need."""
 
     def check_store(self) -> None:
         """Raises if a variable went unsaved because the store could not be written."""
@@ -85,7 +85,7 @@ class World(Protocol):
 
 
 class Observer:
-    """Is told of a run as it happens. This one looks away."""
+    """Is told of a run as it happens. In this base class, every method does nothing."""
 
     def recorded(self, record: Record, state: State) -> None:
         """`state` already includes `record`."""

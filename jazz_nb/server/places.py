@@ -9,7 +9,8 @@ from jupyter_core.paths import is_hidden
 
 from jazz_nb import config
 from jazz_nb.core.errors import JazzError, UnknownRun, UsageError
-from jazz_nb.core.settings.definitions import Settings, canonical, resolve
+from jazz_nb.core.settings.definitions import Settings, canonical
+from jazz_nb.core.settings.precedence import resolve
 from jazz_nb.store.folder import RunFolder, Store
 
 

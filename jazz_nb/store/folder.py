@@ -7,6 +7,7 @@
                   variables/    snapshots of what the agent's code bound or changed
                   value/        snapshots of the typed result, and of its type
                   inbox/        steering and answers on their way to the owner
+                  tracebacks.txt  of errors that we did not foresee, masked
                   key-<digest>  says what the run is found by, even if its journal is damaged
 """
 
@@ -44,6 +45,10 @@ class RunFolder:
     @property
     def value(self) -> Path:
         return self.path / "value"
+
+    @property
+    def tracebacks(self) -> Path:
+        return self.path / "tracebacks.txt"
 
     def mark(self, key: str) -> None:
         """After the journal is there, so that a mark without one means damage."""

@@ -26,6 +26,7 @@ _Row = tuple[int, float, str]
 _PAGE = 4096
 _BATCH = 1000
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
+_UNKNOWN_NAME = ("extra_forbidden", "union_tag_invalid", "literal_error")  # of a field, an event or a value
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -89,12 +90,14 @@ def read(path: Path, after: int = 0, limit: int = -1) -> list[Record]:
         return [_decode(*row) for row in rows]
     except (sqlite3.Error, FileNotFoundError) as error:
         raise damaged(path, str(error)) from None
-    except (ValidationError, TypeError):
-        raise damaged(path, "a record is not one that this release knows") from None
+    except (ValidationError, TypeError) as error:
+        if isinstance(error, ValidationError) and all(each["type"] in _UNKNOWN_NAME for each in error.errors()):
+            raise StoreError(f"{path} has a record that a later release wrote. Upgrade jazz-nb.") from None
+        raise damaged(path, "a record is malformed") from None
 
 
 def scan(path: Path, after: int = 0) -> Iterator[Record]:
-    """The same, in bounded memory."""
+    """Yield what `read` returns, in bounded memory."""
     while True:
         yield from (batch := read(path, after, _BATCH))
         if len(batch) < _BATCH:

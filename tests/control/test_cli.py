@@ -7,6 +7,9 @@ import pexpect
 import pytest
 
 from jazz_nb import cli, list_runs, open_run
+from jazz_nb.core.commands import COMMANDS, commands_in
+from jazz_nb.magic import subcommands
+from jazz_nb.magic.help import LINE_HELP
 
 from support.command import PROGRAM, model_flags
 from support.kernel import until
@@ -136,3 +139,29 @@ def test_the_line_magic_shows_and_resumes(kernel, provider):
     assert not kernel.run("%agent resume --into answer").error
     assert kernel.run("print(answer, _agent.id)").printed == f"ok {run.id}" and Path("one").exists()
     assert "widgets" in kernel.run("%agent doctor").printed
+
+
+def test_a_capped_run_says_what_to_type_in_a_terminal(jazz, provider):
+    provider.play("So far.")
+    _, out, err = jazz("run", "Go.", "--max-iterations", "1", *model_flags(provider))
+    assert f"jazz-nb resume {list_runs()[0].id} --max-iterations" in err
+    assert "%agent" not in out + err
+
+
+def test_a_capped_run_says_what_to_type_in_a_cell(kernel, provider):
+    provider.play("So far.")
+    error = kernel.run("%%agent --max-iterations 1\nGo.").error
+    assert f"%agent resume {list_runs()[0].id} --max-iterations" in error
+
+
+@pytest.mark.parametrize("command", sorted(commands_in("cli").keys() - {"lab"}))
+def test_each_command_of_the_table_has_its_help_and_its_handler(jazz, command):
+    status, out, _ = jazz(command, "--help")
+    assert status == 0
+    assert all(option.usage.split()[0] in out for option in COMMANDS[command].options_in("cli").values())
+    assert command in cli._HANDLERS
+
+
+def test_each_command_of_the_magic_has_its_help_and_its_handler():
+    assert subcommands._HANDLERS.keys() == commands_in("magic").keys()
+    assert "%agent export [RUN] FILE [--chain] [--overwrite]" in LINE_HELP

@@ -5,7 +5,8 @@ import pytest
 
 from jazz_nb import config, kernel_state
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.settings.definitions import DEFINITIONS, Price, SettingsSource, flag, resolve
+from jazz_nb.core.settings.definitions import DEFINITIONS, Price, flag
+from jazz_nb.core.settings.precedence import SettingsSource, resolve
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,7 @@ def test_the_nearest_source_wins(monkeypatch, tmp_path):
 @pytest.mark.parametrize("key", ["api_base", "API-BASE", "mcp", "approval", "allow", "store"])
 def test_a_working_folder_may_not_set_what_a_stranger_could_abuse(key):
     Path("jazz_nb.toml").write_text(f'{key} = "anything"')
-    with pytest.raises(UsageError, match="stranger"):
+    with pytest.raises(UsageError, match="may not be yours"):
         config.load()
 
 
@@ -112,7 +113,7 @@ def test_a_working_folder_may_not_set_what_a_stranger_could_abuse(key):
 )
 def test_a_working_folder_may_not_choose_a_model_that_is_more_than_a_name(key, model):
     Path("jazz_nb.toml").write_text(f'{key} = "{model}"')
-    with pytest.raises(UsageError, match=f"stranger. Set it with {flag(key)}"):
+    with pytest.raises(UsageError, match=f"cannot set this. Set it with {flag(key)}"):
         config.load()
     assert getattr(config.load(SettingsSource({key: model})), key).lower() == model.lower()
     assert getattr(config.load(SettingsSource({key: "openai/mine"})), key) == "openai/mine"
@@ -158,6 +159,26 @@ def test_a_file_is_read_however_it_was_saved(encoding, ending):
         "Zürich",
         "# Café\n\nPrices are in €.",
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Время всегда в UTC.", "cp1251"),
+        *((text, "cp1252") for text in ("Zürich", "naïve", "It’s £5 a day", "São Paulo não é a capital", "")),
+        ("| mistral/mistral-m | Zürich |", "utf-8"),
+    ],
+)
+def test_a_short_file_is_not_taken_for_another_language(text, encoding):
+    Path("AGENTS.md").write_bytes(text.encode(encoding))
+    assert config.agents_file() == text
+
+
+def test_no_break_spaces_are_kept_in_a_text_and_understood_elsewhere():
+    toml = '# it\'s pasted\ninstructions = "10 km"\nmax_total_tokens = "200 000"\nallow = ["kubectl get"]'
+    Path("jazz_nb.toml").write_text(toml.replace(" ", "\xa0"), encoding="utf-8")
+    settings = config.load()
+    assert (settings.instructions, settings.max_total_tokens, settings.allow) == ("10\xa0km", 200_000, ("kubectl get",))
 
 
 def test_a_files_name_and_heading_may_be_spelled_as_the_package_is():

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, list_runs, open_run
+from jazz_nb.core import admission
 from jazz_nb.core.errors import StoreError
 from jazz_nb.testing import ScriptedModel
 
@@ -88,7 +89,7 @@ def test_a_damaged_journal_is_reported_and_left_as_it_is(harm, recwarn):
     HARMS[harm](journal)
     damaged = journal.exists() and journal.read_bytes()
 
-    with pytest.raises(StoreError, match=r"(Upgrade jazz-nb|Restore it).*--fresh"):
+    with pytest.raises(StoreError, match=r"(Upgrade jazz-nb|Restore it).*reuse=.never"):
         job(py(SEND.format("a")))
     assert Path("sent").read_text() == "a" and damaged == (journal.exists() and journal.read_bytes())
     assert [(run.name, run.status) for run in list_runs()] == [("other", "done")]
@@ -121,3 +122,34 @@ def test_a_snapshot_that_cannot_be_trusted_is_named_and_the_run_goes_on(harm, wh
     assert "total" in run.answer and why in run.answer
     assert any("total" in notice.text and why in notice.text for notice in notices(run))
     assert snapshot.exists() == (harm != "gone")
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        '{"kind":"asked","iteration":1,"mood":"fine"}',
+        '{"kind":"dreamed"}',
+        '{"kind":"note","source":"oracle","text":"","tokens":0}',
+    ],
+)
+def test_a_record_of_a_later_release_is_not_taken_for_damage(event):
+    run = job()
+    alter(run._handle.folder.journal, "UPDATE records SET event = ? WHERE seq = 3", event)
+    with pytest.raises(StoreError, match="Upgrade jazz-nb") as refusal:
+        open_run(run.id)
+    assert "delete" not in str(refusal.value)
+
+
+def test_the_traceback_of_an_unforeseen_error_is_kept_masked(monkeypatch):
+    monkeypatch.setenv("SERVICE_TOKEN", "tok-4f9a81c2e7d05b36")
+
+    def broken(*_):
+        raise KeyError(os.environ["SERVICE_TOKEN"])
+
+    monkeypatch.setattr(admission, "admit", broken)
+    run = job()
+    kept = run._handle.folder.tracebacks
+    assert run.status == "failed"
+    assert str(kept) in run.answer
+    assert "in broken" in kept.read_text()
+    assert "4f9a81c2e7d05b36" not in kept.read_text() + run.answer

@@ -20,7 +20,7 @@ def test_iteration_pressure_is_on_one_request_and_never_in_the_history(agent, pr
     assert [seen.may_call for seen in provider.seen] == [True] * 9 + [False]
     assert sum(message["role"] == "user" for message in run.messages) == 1
     assert fired(run) == ["Budget pressure", "Budget pressure", "Closing turn"]
-    assert run.answer.startswith("Half done.") and "--max-iterations" in run.answer
+    assert run.answer.startswith("Half done.") and "`max_iterations`" in run.answer
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_the_record_reports_when_the_model_will_not(agent, provider, closing):
     provider.play(code("hits.append(1)", "Found INC-7."), closing)
     run = agent(max_iterations=2, namespace={"hits": (hits := [])}, approval="never").run("Go.")
     assert (run.status, hits) == ("iteration_capped", [1])
-    assert all(part in run.answer for part in ("Finished:", "hits.append(1)", "Pending:", "--max-iterations"))
+    assert all(part in run.answer for part in ("Finished:", "hits.append(1)", "Pending:", "`max_iterations`"))
 
 
 @pytest.mark.parametrize(("settings", "warnings"), [({"max_cost": 0.000001}, 1), ({}, 0)])
@@ -91,3 +91,8 @@ def test_the_hard_timeout_ends_whatever_is_going_on(agent, provider, stuck):
 def test_a_wait_ignores_the_tool_timeout_and_ends_with_the_runs_time():
     run = play(("wait", {"seconds": 3_000}), tool_timeout=0.01, max_duration=1)
     assert run.status == "duration_capped" and results(run)[0].startswith("Waited")
+
+
+def test_a_stored_answer_names_the_cap_in_no_interfaces_syntax():
+    run = play(py("1"), py("2"), max_iterations=2)
+    assert run.answer.endswith("To go on, resume it with a higher `max_iterations`.")

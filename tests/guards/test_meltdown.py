@@ -48,3 +48,7 @@ def test_first_meltdown_reads_as_far_as_the_loop_does():
     steps_before = [message["role"] for message in run.messages[2:]].index("user") // 2
     assert first_meltdown([("python", {"code": "1"}, "1", False)] * 9) == steps_before
     assert first_meltdown(("python", {"code": str(n)}, "", False) for n in range(50)) is None
+
+
+def test_another_timeout_does_not_make_a_call_new():
+    assert play(*(py("1", timeout=seconds) for seconds in range(10, 40))).status == "stalled"

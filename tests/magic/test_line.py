@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from jazz_nb.core.errors import UsageError
 from jazz_nb.magic import line
 
-OPTIONS = line.CELL_OPTIONS | line.SETTING_OPTIONS
+OPTIONS = line.CELL_OPTIONS
 
 
 @pytest.mark.parametrize(

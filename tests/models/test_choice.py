@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, doctor
-from jazz_nb.core.settings.definitions import SettingsSource, resolve
+from jazz_nb.core.settings.precedence import SettingsSource, resolve
 from jazz_nb.runtime.models import choice
 from jazz_nb.runtime.models.litellm import litellm
 from jazz_nb.runtime.models.providers import PROVIDERS

@@ -29,6 +29,11 @@ def expected(request, monkeypatch, tmp_path):
     return json.loads((source / "expected.json").read_text())
 
 
+def test_no_field_was_added_without_a_new_format():
+    stored = (GOLDEN / f"format-{journal.FORMAT}" / "fields.txt").read_text().split()
+    assert MAKER["fields"]() == stored, "Raise journal.FORMAT, and write its golden store with golden/make.py."
+
+
 def test_every_run_reads_as_it_did(expected):
     assert list(map(MAKER["described"], list_runs())) == expected
 

@@ -1,7 +1,7 @@
 """States for tests of the core, made without any I/O."""
 
 from jazz_nb.core.events import Call, Configured, Note, Opened, Record, Replied
-from jazz_nb.core.settings.definitions import SettingsSource, resolve
+from jazz_nb.core.settings.precedence import SettingsSource, resolve
 from jazz_nb.core.transitions import apply, begin
 
 TOOL = {

@@ -162,7 +162,7 @@ def test_a_value_that_cannot_be_saved_is_given_live_and_then_refused_with_the_re
     assert isinstance(submitting(sqlite3.Connection, script, name="job").value, sqlite3.Connection)
     with pytest.raises(OSError, match="connection"):
         _ = open_run("job").value
-    with pytest.raises(RuntimeError, match=r"cannot be restored.*--fresh"):
+    with pytest.raises(RuntimeError, match=r"cannot be restored.*reuse=.never"):
         submitting(sqlite3.Connection, script, name="job")
 
 

@@ -135,7 +135,7 @@ def test_a_parked_sub_agent_parks_the_run_which_goes_on_inside_it(approves):
 def test_a_sub_agents_effects_keep_a_changed_request_from_running_again():
     agent = Agent(model=ScriptedModel([delegate("Write."), py(EFFECT), "Written.", "Done."]), approval="never")
     agent.run("Go.", name="job")
-    with pytest.raises(RuntimeError, match=r"effects.*--fresh"):
+    with pytest.raises(RuntimeError, match=r"effects.*reuse=.never"):
         agent.run("Go again.", name="job")
 
 

@@ -2,7 +2,7 @@
 
 from jazz_nb.core import prompts
 from jazz_nb.core.actions import Assess, AwaitAnswer, Choice, RequestApproval
-from jazz_nb.core.events import CODE_ARGUMENTS, Call, CallFinished
+from jazz_nb.core.events import Call, CallFinished
 from jazz_nb.core.hazards import allows
 from jazz_nb.core.state import State
 
@@ -11,9 +11,9 @@ REPEAT = "repeats step {step}, which was cut off and may have had its effect"
 
 
 def concerns(state: State, call: Call) -> bool:
-    if traits := state.config.traits.get(call.name):
-        return traits.risk == "high" or state.limits.approval == "always"
-    return call.name in CODE_ARGUMENTS  # our other tools only read the run's own record, or wait
+    """Whether this call has to pass the gate. Our own harmless tools never do, not even under `approval=always`."""
+    is_given = call.name in state.config.traits
+    return state.config.traits_of(call.name).risk == "high" or (is_given and state.limits.approval == "always")
 
 
 def check(state: State, call: Call) -> Choice | None:

@@ -1,4 +1,4 @@
-"""Budgets. An agent with no sense of time spends every step on research, so it is pressed before it is capped."""
+"""Budgets. An agent with no sense of time spends every step on research, so it is warned as each cap comes near."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -29,8 +29,9 @@ class Budget:
 
 
 def budgets(state: State) -> Iterator[Budget]:
-    """Those that have a limit. The request that is about to be made counts, and an unknown cost is never guessed."""
-    limits, whole = state.limits, "{:,.0f}".format
+    """Yield each budget that has a limit. The coming request counts, and an unknown cost is never guessed."""
+    limits = state.limits
+    whole = "{:,.0f}".format
     if limits.max_cost and state.cost is not None:
         yield Budget("cost", "max_cost", "cost_capped", state.cost, limits.max_cost, money, OTHER_STAGES)
     if tokens := limits.max_total_tokens:
@@ -65,25 +66,21 @@ def close(state: State) -> Closing | Halted | None:
 def consolidating(state: State) -> bool:
     """Whether the request that was just answered came too late for a sub-agent."""
     is_late = 100 * state.replies >= min(ITERATION_STAGES) * state.limits.max_iterations
-    return is_late or any(budget.used >= budget.limit for budget in budgets(state) if budget.name != "iteration")
+    return is_late or any(budget.used >= budget.limit for budget in _spending(state))
 
 
 def has_room_for_a_step(state: State) -> bool:
     """Whether one more step and an answer would fit, so that asking for them cannot turn `done` into a cap."""
     has_iterations = state.replies + 2 < state.limits.max_iterations
-    others = (budget for budget in budgets(state) if budget.name != "iteration")
-    return has_iterations and all(budget.stage <= min(OTHER_STAGES) for budget in others)
+    return has_iterations and all(budget.stage <= min(OTHER_STAGES) for budget in _spending(state))
 
 
 def ask(state: State) -> Ask:
-    """Pressure goes on this request alone. In the history it would pile up, and spoil the provider's cache."""
+    """Ask for the next reply. A warning goes on this request alone: in the history it would spoil the cache."""
     iteration = state.replies + 1
     if state.closing:
-        return Ask(
-            Asked(
-                iteration=iteration, pressure=prompts.CLOSING.format(reason=state.closing.reason), may_call_tools=False
-            )
-        )
+        closing = prompts.CLOSING.format(reason=state.closing.reason)
+        return Ask(Asked(iteration=iteration, pressure=closing, may_call_tools=False))
     if state.context.just_compacted:  # a model that has just lost its history takes any nudge for the end
         return Ask(Asked(iteration=iteration, pressure=None if state.context.gave_up else prompts.CONTINUE))
     pressed = [budget for budget in budgets(state) if budget.stage]
@@ -97,4 +94,10 @@ def ask(state: State) -> Ask:
 
 def exhausted(state: State) -> bool:
     """Whether a run that ended at a cap would, under the limits that it has now, have nothing left to spend."""
-    return any(budget.used >= budget.limit + (budget.name == "iteration") for budget in budgets(state))
+    has_no_iteration = state.replies >= state.limits.max_iterations
+    return has_no_iteration or any(budget.used >= budget.limit for budget in _spending(state))
+
+
+def _spending(state: State) -> list[Budget]:
+    """Return the budgets of cost, tokens and time, which count only what has been spent."""
+    return [budget for budget in budgets(state) if budget.name != "iteration"]

@@ -1,4 +1,4 @@
-"""A run in a groove is told so, and in the end stopped: a nudge alone lets it go round for ever."""
+"""A run that goes round in circles is told so, and in the end stopped: a nudge alone lets it go on for ever."""
 
 from jazz_nb.core import prompts
 from jazz_nb.core.events import Closing, Note

@@ -6,9 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from jazz_nb.core import hazards
-from jazz_nb.core.errors import UsageError, closest
 from jazz_nb.core.events import Limits, Usage
-from jazz_nb.core.formatting import one_line
 from jazz_nb.core.model import Model
 from jazz_nb.core.settings import parse, trust
 from jazz_nb.core.settings.parse import choice, count, dollars, duration, optional, positive, share, size, switch
@@ -16,7 +14,6 @@ from jazz_nb.core.settings.parse import choice, count, dollars, duration, option
 UNKNOWN_WINDOW = 32_000
 LARGEST_DEFAULT_WINDOW = 200_000
 CACHE_WRITE_SURCHARGE = 0.25  # of the input price, at both Anthropic and OpenAI
-MODELS = ("model", "summary_model")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,78 +62,98 @@ class Definition:
     sensitive: bool  # a working folder may come from a stranger, so its file may not set this
 
 
-def _setting(
-    value: object, read: Callable[[object], object], default: str, meaning: str, *, sensitive: bool = False
+def setting(
+    default: str, read: Callable[[object], object], meaning: str, unset: str = "", sensitive: bool = False
 ) -> Any:
-    return field(default=value, metadata={"definition": Definition(read, default, meaning, sensitive)})
+    """Define a setting. `default` is written as a user would type it; `unset` says what its `none` comes to."""
+    return field(default=read(default), metadata={"definition": Definition(read, unset or default, meaning, sensitive)})
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    # fmt: off
-    model: str | Model | None = _setting(
-        None, optional(_model), "by your API key, else local", "Any litellm model, as provider/name, or local.")
-    api_base: str | None = _setting(
-        None, optional(parse.url), "the provider's", "The address of the model's server.", sensitive=True)
-    summary_model: str | Model | None = _setting(
-        None, optional(_model), "a small model of the same provider, else model", "Writes compaction summaries.")
-    max_iterations: int = _setting(
-        100, positive(count), "100", "The most requests to the model. 500 suits an investigation.")
-    max_cost: float | None = _setting(
-        5.0, optional(positive(dollars)), "$5", "Graceful cap on cost, where the model is priced.")
-    max_total_tokens: int | None = _setting(
-        None, optional(positive(count)), "none", "Graceful cap on the tokens of all requests and replies.")
-    max_duration: float | None = _setting(
-        None, optional(positive(duration)), "none", "Graceful cap on wall-clock time.")
-    hard_timeout: float | None = _setting(
-        None, optional(positive(duration)), "none", "Outer deadline, without warning.")
-    price: Price | None = _setting(
-        None, optional(_price), "from litellm", 'Dollars a million tokens: {"input": 3, "output": 15, "cached": 0.3}.')
-    context_window: int | None = _setting(
-        None, optional(positive(count)), "the model's, up to 200k; 32k if unknown", "The most tokens in a request.")
-    warn_at: float = _setting(
-        0.50, share, "50%", "The share of the window at which the agent is told to write down its findings.")
-    compact_at: float = _setting(
-        0.65, share, "65%", "The share of the window at which history is summarized.")
-    offload_tokens: int = _setting(
-        2_000, positive(count), "2,000", "Larger results go to disk. At most an eighth of the window.")
-    stall_after: int = _setting(
-        3, optional(count, 0), "3", "Meltdowns without progress that end the run. 0 is never.")
-    tool_timeout: float = _setting(
-        180.0, optional(duration, 0), "180s", "The time that one call may take. 0 is no limit.")
-    approval: str = _setting(
-        "risky", choice("always", "risky", "never"), "risky", "When to ask: always, risky or never.", sensitive=True)
-    allow: tuple[str, ...] = _setting(
-        (), optional(_rules, ()), "none",
-        "What needs no asking: kubectl get, sql:select, write:out/, var:df.", sensitive=True)
-    context: str = _setting(
-        "notebook", choice("none", "variables", "notebook"), "notebook",
-        "What the model is told of the kernel: none, variables, or notebook (the cells' source too).")
-    transcript: str = _setting(
-        "steps", choice("steps", "answer"), "steps", "What stays in the saved output: steps, or only the answer.")
-    stream: bool = _setting(
-        True, switch, "on", "Off asks for whole replies.")
-    reasoning_effort: str | None = _setting(
-        None, optional(choice("minimal", "low", "medium", "high", "xhigh", "max")), "none",
-        "How hard a reasoning model thinks: minimal, low, medium, high, xhigh or max.")
-    instructions: str | None = _setting(
-        None, optional(parse.remarks), "none", "Added to the system prompt, as is AGENTS.md in the working folder.")
-    reuse: str = _setting(
-        "unchanged", choice("unchanged", "never", "only"), "unchanged",
-        "When a recorded run stands in for a new one: unchanged, never or only.")
-    snapshot_limit: int = _setting(
-        10**9, optional(size, 0), "1GB", "The most that a run's saved variables may take up.")
-    store: str = _setting(
-        ".jazz", _folder, ".jazz", "The folder that holds the runs, and so raw data.", sensitive=True)
-    mcp: Mapping[str, object] | None = _setting(
-        None, optional(parse.table), "none", "Named MCP servers.", sensitive=True)
-    check_answer: str = _setting(
-        "ask", choice("ask", "mark", "off"), "ask; mark for a ScriptedModel",
-        "What to do about figures that no step computed: ask for them once, mark them, or off.")
-    protocol: str = _setting(
-        "auto", choice("auto", "tools", "code"), "auto",
-        "How the model acts: by tools, or by code in fenced blocks. auto chooses by the model.")
-    # fmt: on
+    model: str | Model | None = setting(
+        "none", optional(_model), "Any litellm model, as provider/name, or local.", unset="by your API key, else local"
+    )
+    api_base: str | None = setting(
+        "none", optional(parse.url), "The address of the model's server.", unset="the provider's", sensitive=True
+    )
+    summary_model: str | Model | None = setting(
+        "none", optional(_model), "Writes compaction summaries.", unset="a small model of the same provider, else model"
+    )
+    max_iterations: int = setting("100", positive(count), "The most requests to the model. 500 suits an investigation.")
+    max_cost: float | None = setting(
+        "$5", optional(positive(dollars)), "Graceful cap on cost, where the model is priced."
+    )
+    max_total_tokens: int | None = setting(
+        "none", optional(positive(count)), "Graceful cap on the tokens of all requests and replies."
+    )
+    max_duration: float | None = setting("none", optional(positive(duration)), "Graceful cap on wall-clock time.")
+    hard_timeout: float | None = setting("none", optional(positive(duration)), "Outer deadline, without warning.")
+    price: Price | None = setting(
+        "none",
+        optional(_price),
+        'Dollars a million tokens: {"input": 3, "output": 15, "cached": 0.3}.',
+        unset="from litellm",
+    )
+    context_window: int | None = setting(
+        "none",
+        optional(positive(count)),
+        "The most tokens in a request.",
+        unset="the model's, up to 200k; 32k if unknown",
+    )
+    warn_at: float = setting(
+        "50%", share, "The share of the window at which the agent is told to write down its findings."
+    )
+    compact_at: float = setting("65%", share, "The share of the window at which history is summarized.")
+    offload_tokens: int = setting(
+        "2,000", positive(count), "Larger results go to disk. At most an eighth of the window."
+    )
+    stall_after: int = setting("3", optional(count, 0), "Meltdowns without progress that end the run. 0 is never.")
+    tool_timeout: float = setting("180s", optional(duration, 0), "The time that one call may take. 0 is no limit.")
+    approval: str = setting(
+        "risky", choice("always", "risky", "never"), "When to ask: always, risky or never.", sensitive=True
+    )
+    allow: tuple[str, ...] = setting(
+        "none",
+        optional(_rules, ()),
+        "What needs no asking: kubectl get, sql:select, write:out/, var:df.",
+        sensitive=True,
+    )
+    context: str = setting(
+        "notebook",
+        choice("none", "variables", "notebook"),
+        "What the model is told of the kernel: none, variables, or notebook (the cells' source too).",
+    )
+    transcript: str = setting(
+        "steps", choice("steps", "answer"), "What stays in the saved output: steps, or only the answer."
+    )
+    stream: bool = setting("on", switch, "Off asks for whole replies.")
+    reasoning_effort: str | None = setting(
+        "none",
+        optional(choice("minimal", "low", "medium", "high", "xhigh", "max")),
+        "How hard a reasoning model thinks: minimal, low, medium, high, xhigh or max.",
+    )
+    instructions: str | None = setting(
+        "none", optional(parse.remarks), "Added to the system prompt, as is AGENTS.md in the working folder."
+    )
+    reuse: str = setting(
+        "unchanged",
+        choice("unchanged", "never", "only"),
+        "When a recorded run stands in for a new one: unchanged, never or only.",
+    )
+    snapshot_limit: int = setting("1GB", optional(size, 0), "The most that a run's saved variables may take up.")
+    store: str = setting(".jazz", _folder, "The folder that holds the runs, and so raw data.", sensitive=True)
+    mcp: Mapping[str, object] | None = setting("none", optional(parse.table), "Named MCP servers.", sensitive=True)
+    check_answer: str = setting(
+        "ask",
+        choice("ask", "mark", "off"),
+        "What to do about figures that no step computed: ask once, mark (the default for a ScriptedModel) or off.",
+    )
+    protocol: str = setting(
+        "auto",
+        choice("auto", "tools", "code"),
+        "How the model acts: by tools, or by code in fenced blocks. auto chooses by the model.",
+    )
     given: frozenset[str] = frozenset()  # the settings that somebody chose
 
     def limits(self, model_window: int | None) -> Limits:
@@ -166,70 +183,3 @@ def variable(name: str) -> str:
 
 def canonical(key: str) -> str:
     return key.strip().lower().replace("-", "_")
-
-
-@dataclass(frozen=True, slots=True)
-class SettingsSource:
-    """Settings as one place gives them, not yet read."""
-
-    raw: Mapping[str, object]
-    place: str = ""  # for messages, as in " in jazz_nb.toml"
-    spell: Callable[[str], str] = str  # how a setting's name is written there
-    trusted: bool = True
-
-    def read(self) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for key, value in self.raw.items():
-            name = canonical(key)
-            label = self.spell(name) + self.place
-            if name not in DEFINITIONS:
-                raise UsageError(f"{label} is not a setting. Did you mean {self.spell(closest(name, DEFINITIONS))}?")
-            if name in found:
-                raise UsageError(f"{label} is set twice, under two spellings. Remove one.")
-            if DEFINITIONS[name].sensitive and not self.trusted:
-                raise _refusal(name, label)
-            try:
-                found[name] = DEFINITIONS[name].read(value)
-            except ValueError as error:
-                raise UsageError(f"{label} cannot be {one_line(repr(value), 60)}: {str(error).rstrip('.')}.") from None
-        return found
-
-
-def _refusal(name: str, what: str) -> UsageError:
-    return UsageError(
-        f"{what} is refused, because a working folder may come from a stranger. "
-        f"Set it with {flag(name)}, with {variable(name)} or in your own config folder."
-    )
-
-
-def _check_strangers_models(source: SettingsSource, chosen: Mapping[str, Any], own: Mapping[str, Any]) -> None:
-    """Only those that have won are checked: the user's own choice is the way out."""
-    # The user's server gets the key of the main model's provider, whichever that is.
-    meant_for = trust.provider(own["model"]) if isinstance(own.get("model"), str) else "openai"
-    for name, model in source.read().items():
-        if name not in MODELS or model is None or model != chosen[name] or model == own.get(name):
-            continue
-        what = f"{name} = {one_line(repr(model), 60)}{source.place}"
-        if not trust.is_plain(model):
-            raise _refusal(name, what)
-        if name == "model" and chosen.get("api_base") and not (model == "local" or model.startswith(f"{meant_for}/")):
-            raise _refusal(name, f"{what} could send another provider's key to your api_base. It")
-
-
-def resolve(*sources: SettingsSource) -> Settings:
-    """The first source that gives a setting wins. A wrong value is refused even where it would have lost."""
-    chosen: dict[str, Any] = {}
-    own: dict[str, Any] = {}
-    for source in reversed(sources):
-        chosen |= (given := source.read())
-        own |= given if source.trusted else {}
-    for source in sources:
-        if not source.trusted:
-            _check_strangers_models(source, chosen, own)
-    settings = Settings(**chosen, given=frozenset(chosen))
-    if settings.warn_at >= settings.compact_at:
-        raise UsageError(
-            f"warn_at ({settings.warn_at:.0%}) must be below compact_at ({settings.compact_at:.0%}). "
-            "Lower the first or raise the second."
-        )
-    return settings

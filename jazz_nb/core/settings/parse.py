@@ -9,7 +9,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_NUMBER = r"(?:[1-9]\d{0,2}(?:[,_ ]\d{3})+|\d+)(?:\.\d*)?(?:e-?\d{1,2})?|\.\d+"
+_NUMBER = r"(?:[1-9]\d{0,2}(?:[,_\s]\d{3})+|\d+)(?:\.\d*)?(?:e-?\d{1,2})?|\.\d+"
 _SECONDS = {
     word: Decimal(seconds)
     for words, seconds in {
@@ -116,7 +116,7 @@ def names(value: object) -> tuple[str, ...]:
         value = _json(value) if value.lstrip().startswith("[") else value.split(",")
     if not isinstance(value, list | tuple | set) or not all(isinstance(item, str) for item in value):
         raise ValueError("it takes a list, or names with commas between them")
-    return tuple(item.strip() for item in value if item.strip())
+    return tuple(item.replace("\N{NO-BREAK SPACE}", " ").strip() for item in value if item.strip())
 
 
 def table(value: object) -> dict[str, object]:
@@ -140,4 +140,4 @@ def _quantity(value: object, units: Mapping[str, Decimal | int], takes: str) -> 
     match = re.fullmatch(rf"({_NUMBER})\s*([a-z%$]*)", str(value).strip().lower())
     if not match or match[2] not in units:
         raise ValueError(takes)
-    return Decimal(re.sub("[,_ ]", "", match[1])) * units[match[2]]
+    return Decimal(re.sub(r"[,_\s]", "", match[1])) * units[match[2]]

@@ -1,16 +1,14 @@
-"""The `mcp` setting: which servers to use. Only a run that has some imports the SDK."""
+"""The `mcp` setting: which servers to use."""
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from jazz_nb.core.errors import UsageError
 from jazz_nb.runtime.tools import schemas
-from jazz_nb.runtime.tools.functions import GivenTool
 
 _Text = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, os.PathLike | int) else value)]
 
@@ -45,17 +43,3 @@ def addresses(setting: Mapping[str, object] | None) -> dict[str, Address]:
             f'The mcp server {name!r} is wrong: {why}. Write {{"command": ..., "args": [...]}} or {{"url": ...}}.'
         )
     return found
-
-
-@contextmanager
-def connected(servers: Mapping[str, Address]) -> Iterator[list[GivenTool]]:
-    if not servers:
-        yield []
-        return
-    try:
-        from jazz_nb.runtime.mcp.served_tools import McpServer
-    except ImportError:
-        raise UsageError("The mcp setting needs the MCP SDK. Install jazz-nb with the extra mcp.") from None
-    with ExitStack() as stack:
-        started = [stack.enter_context(closing(McpServer(name, address))) for name, address in servers.items()]
-        yield [tool for server in started for tool in server.tools()]

@@ -14,7 +14,7 @@ from mcp import types
 
 from jazz_nb.core import prompts, reuse
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.events import Json, Traits
+from jazz_nb.core.events import RISKY, Json
 from jazz_nb.core.formatting import clip
 from jazz_nb.runtime.mcp.addresses import Address
 from jazz_nb.runtime.mcp.connection import Connection
@@ -48,7 +48,7 @@ class McpServer:
 
     def _tool(self, name: str, tool: types.Tool) -> GivenTool:
         schema = schemas.of_tool(name, clip(mask(tool.description or ""), LONGEST_DESCRIPTION), tool.input_schema)
-        return GivenTool(name, schema, Traits(risk="high"), partial(self._read, tool))
+        return GivenTool(name, schema, RISKY, partial(self._read, tool))
 
     def _read(self, tool: types.Tool, arguments: Json) -> Callable[[], Any]:
         problem = None

@@ -8,12 +8,12 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from jazz_nb.core import prompts
 from jazz_nb.core.events import Json
 from jazz_nb.core.model import ModelRequest
 
 ISSUER = "issued_by"  # in a reply's extra fields: the provider that can read its signatures
 SIGNED = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
-ACKNOWLEDGED = "I have read the results."
 MOST_INLINED = 200  # references in one schema, whose expansion can grow exponentially
 
 _MISTRAL = re.compile(r"(?i)(?:mi[sx]|minis|magis|devs|codes|pix)tral")  # its template has the rules, whoever hosts it
@@ -56,7 +56,7 @@ def _for_mistral(history: Sequence[Json]) -> Iterator[Json]:
         elif calls := message.get("tool_calls"):
             yield message | {"tool_calls": [call | {"id": _nine_characters(call["id"])} for call in calls]}
         elif message["role"] == "user" and before == "tool":
-            yield from ({"role": "assistant", "content": ACKNOWLEDGED}, message)
+            yield from ({"role": "assistant", "content": prompts.ACKNOWLEDGED}, message)
         else:
             yield message
         before = message["role"]

@@ -3,7 +3,8 @@
 For each chunk of a stream, litellm starts an event loop, copies the history and calls the callbacks that the process
 has registered. It also prices each reply several times over. That is most of the time that a step takes, and a
 callback would send the prompt to a third party. Its switches for this are global, and the user's own code may rely on
-them, so the work is cut from each request's own objects. If litellm renames one of these, requests only get slower.
+them, so the work is cut from each request's own objects. If litellm renames one of these, its logging comes back in
+silence, so `tests/models/test_litellm_internals.py` checks each.
 """
 
 import logging

@@ -1,10 +1,7 @@
 """Asking a self-hosted server what it serves. No catalogue can know its window, or whether its template has tools."""
 
-import json
 import os
-import urllib.request
 from dataclasses import replace
-from http.client import HTTPException
 from urllib.parse import urlsplit
 
 from jazz_nb.core.events import Json
@@ -48,21 +45,23 @@ def is_up(address: str) -> bool:
 
 
 def _fetch(url: str, key: str | None, body: Json | None = None) -> Json | None:
-    """None if the server is down, which the first real request will report. Empty if it has nothing to say."""
-    opener = urllib.request.OpenerDirector()  # without the handler for redirects, which would take the key elsewhere
-    opener.add_handler(urllib.request.HTTPHandler())
-    opener.add_handler(urllib.request.HTTPSHandler())
-    if urlsplit(url).hostname not in LOOPBACK:
-        opener.add_handler(urllib.request.ProxyHandler())
-    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+    """Return the server's JSON: empty if it has nothing to say, and None if it is down.
+
+    No redirect is followed, since that would take the key elsewhere, and no proxy is used for this machine.
+    """
+    import httpx  # only a self-hosted model needs it
+
     try:
-        request = urllib.request.Request(url, json.dumps(body).encode() if body else None, headers)
-        if (response := opener.open(request, timeout=SECONDS)) is None:
-            return None
-        with response:
-            found = json.load(response)
-    except OSError:
+        found = httpx.request(
+            "POST" if body else "GET",
+            url,
+            json=body,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=SECONDS,
+            trust_env=urlsplit(url).hostname not in LOOPBACK,
+        ).json()
+    except httpx.TransportError:
         return None
-    except (ValueError, HTTPException):
+    except (ValueError, httpx.InvalidURL, httpx.DecodingError):
         return {}
     return found if isinstance(found, dict) else {}

@@ -4,22 +4,11 @@ import json
 import re
 from dataclasses import replace
 
-from jazz_nb.core import messages, text_calls
+from jazz_nb.core import messages, prompts, text_calls
 from jazz_nb.core.events import Json
 from jazz_nb.core.model import Completion, ModelRequest
 
-CALL = "<tool_call>\n{call}\n</tool_call>"
-RESULT = "<tool_response>\n{text}\n</tool_response>"
 STOP = "<tool_response>"  # a small model goes on to invent the result
-TOOLS = """\
-Your tools, one a line:
-{tools}
-
-To call one, end your reply with this, on lines of its own:
-<tool_call>
-{{"name": "the tool's name", "arguments": {{"a parameter": "its value"}}}}
-</tool_call>
-Then stop. The result comes in the next message. Never write a result yourself."""
 
 _CALL_LINE = re.compile(r"^[ \t]*<tool_call>", re.MULTILINE)
 
@@ -28,7 +17,7 @@ def request(native: ModelRequest) -> ModelRequest:
     """Only system, user and assistant messages, in strict alternation, which is all that some templates take."""
     system, *rest = map(_as_text, native.messages)
     schemas = "\n".join(json.dumps(tool["function"], ensure_ascii=False) for tool in native.tools)
-    opening = {"role": "system", "content": f"{system['content']}\n\n{TOOLS.format(tools=schemas)}"}
+    opening = {"role": "system", "content": f"{system['content']}\n\n{prompts.TEXT_TOOLS.format(tools=schemas)}"}
     return replace(native, messages=[opening, *messages.alternating(rest)], tools=(), pressed=False)
 
 
@@ -47,9 +36,12 @@ def completion(reply: Completion, native: ModelRequest) -> Completion:
 
 def _as_text(message: Json) -> Json:
     if message["role"] == "tool":
-        return {"role": "user", "content": RESULT.format(text=message["content"])}
+        return {"role": "user", "content": prompts.TEXT_RESULT.format(text=message["content"])}
     if message["role"] != "assistant":
         return message
     calls = (call["function"] for call in message.get("tool_calls", ()))
-    blocks = (CALL.format(call=f'{{"name": "{call["name"]}", "arguments": {call["arguments"]}}}') for call in calls)
+    blocks = (
+        prompts.TEXT_CALL.format(call=f'{{"name": "{call["name"]}", "arguments": {call["arguments"]}}}')
+        for call in calls
+    )
     return {"role": "assistant", "content": "\n".join(filter(None, [message["content"], *blocks]))}

@@ -1,4 +1,4 @@
-"""What one of our own tools is: a name, a description, typed parameters and something to run."""
+"""What a built-in tool is: a name, a description, typed parameters, something to run, and its traits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from jazz_nb.core.events import Call, CallFinished, Json, Outcome
+from jazz_nb.core.events import RISKY, Call, CallFinished, Json, Outcome, Traits
 from jazz_nb.core.state import State
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.ports import Observer, Workspace
@@ -40,6 +40,7 @@ class Tool:
     description: str
     parameters: type[Parameters]
     run: Callable[[Any, Invocation], CallFinished]
+    traits: Traits = RISKY  # it asks for approval, and is never repeated after a crash
 
     @property
     def schema(self) -> Json:

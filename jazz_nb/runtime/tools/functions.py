@@ -13,11 +13,11 @@ from jazz_nb.core.events import Json, Risk, Traits
 from jazz_nb.core.formatting import one_line
 from jazz_nb.core.settings import parse
 from jazz_nb.runtime.tools import schemas
+from jazz_nb.runtime.tools.catalogue import RESERVED
 from jazz_nb.runtime.tools.signatures import Signature, layers
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-RESERVED = ("python", "read_result", "search_result", "wait", "delegate", "submit")
 _MARKING = "_jazz_nb_tool"
 
 current_step: ContextVar[str] = ContextVar("current_step")

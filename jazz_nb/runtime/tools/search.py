@@ -8,7 +8,7 @@ import regex
 from pydantic import Field
 
 from jazz_nb.core import history, prompts
-from jazz_nb.core.events import CallFinished, Delegated, Extracted, Note, Replied, Summary
+from jazz_nb.core.events import READ_ONLY, CallFinished, Delegated, Extracted, Note, Replied, Summary
 from jazz_nb.core.formatting import clip
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.tools.define import Invocation, Parameters, Tool
@@ -64,7 +64,7 @@ def _search(arguments: SearchParameters, invocation: Invocation) -> CallFinished
     # `df['a']` and `f(x)` are valid expressions too, but whoever searches for them means the text.
     if pattern and not found.count and not found.timed_out and (as_text := _scan(literal, sources, invocation)).count:
         found, pattern = as_text, None
-    count = f"{found.count:,}{'+' * (found.count >= MOST_COUNTED)}"
+    count = f"{found.count:,}+" if found.count >= MOST_COUNTED else f"{found.count:,}"
     header = [
         prompts.MATCHES.format(count=count, shown=len(found.shown)) if found.count else prompts.NO_MATCH,
         "" if pattern else prompts.SEARCHED_LITERALLY,
@@ -73,8 +73,8 @@ def _search(arguments: SearchParameters, invocation: Invocation) -> CallFinished
     return invocation.finished("\n".join([" ".join(filter(None, header)), *found.shown]))
 
 
-READ_RESULT = Tool("read_result", prompts.READ_RESULT, ReadParameters, _read)
-SEARCH_RESULT = Tool("search_result", prompts.SEARCH_RESULT, SearchParameters, _search)
+READ_RESULT = Tool("read_result", prompts.READ_RESULT, ReadParameters, _read, READ_ONLY)
+SEARCH_RESULT = Tool("search_result", prompts.SEARCH_RESULT, SearchParameters, _search, READ_ONLY)
 
 
 def _compiled(pattern: str) -> regex.Pattern[str] | None:

@@ -13,6 +13,7 @@ from jazz_nb.runtime.tools import python, schemas
 from jazz_nb.runtime.tools.define import Invocation, Parameters, Tool
 from jazz_nb.runtime.tools.result_type import ResultType
 
+NAME = "submit"
 LONGEST_SCHEMA = 6_000
 SHOWN = 2_000
 
@@ -31,9 +32,8 @@ class Submit:
         schema = self.result_type.schema and prompts.SUBMIT_SCHEMA.format(
             schema=clip(self.result_type.schema, LONGEST_SCHEMA)
         )
-        return Tool(
-            "submit", prompts.SUBMIT.format(name=self.result_type.name, schema=schema), SubmitParameters, self._run
-        )
+        description = prompts.SUBMIT.format(name=self.result_type.name, schema=schema)
+        return Tool(NAME, description, SubmitParameters, self._run)
 
     def _run(self, arguments: SubmitParameters, invocation: Invocation) -> CallFinished:
         accepted: list[tuple[object, str]] = []

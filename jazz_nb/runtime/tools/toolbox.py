@@ -5,17 +5,16 @@ from dataclasses import dataclass
 
 from jazz_nb.core import hazards, prompts
 from jazz_nb.core.changes import RunChanges, StepChanges
-from jazz_nb.core.events import CallFinished, CallStarted, Event, Json, Traits
+from jazz_nb.core.events import READ_ONLY, CallFinished, CallStarted, Event, Json, Traits
 from jazz_nb.core.formatting import listed
+from jazz_nb.core.guards import delegation
 from jazz_nb.core.hazards import Hazard
 from jazz_nb.runtime.output import outcomes
 from jazz_nb.runtime.tools import delegate, parallel
+from jazz_nb.runtime.tools.catalogue import BUILT_IN
 from jazz_nb.runtime.tools.define import Invocation, Tool
 from jazz_nb.runtime.tools.functions import GivenTool, check_names
-from jazz_nb.runtime.tools.python import PYTHON
-from jazz_nb.runtime.tools.search import READ_RESULT, SEARCH_RESULT
 from jazz_nb.runtime.tools.submit import Submit
-from jazz_nb.runtime.tools.wait import WAIT
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +27,16 @@ class Toolbox:
 
     @property
     def schemas(self) -> tuple[Json, ...]:
-        return (*(tool.schema for tool in self._ours), delegate.SCHEMA, *(tool.schema for tool in self.given))
+        return (*(tool.schema for tool in self._built_in), delegate.SCHEMA, *(tool.schema for tool in self.given))
 
     @property
     def traits(self) -> dict[str, Traits]:
         return {tool.name: tool.traits for tool in self.given}
+
+    @property
+    def built_in_traits(self) -> dict[str, Traits]:
+        """A sub-agent's calls pass the gate one by one, so starting it is harmless."""
+        return {tool.name: tool.traits for tool in self._built_in} | {delegation.TOOL: READ_ONLY}
 
     def objection(self, invocation: Invocation) -> CallFinished | None:
         """Nobody should be asked to approve a call whose arguments do not fit."""
@@ -43,8 +47,9 @@ class Toolbox:
         return None
 
     def hazards(self, invocation: Invocation) -> tuple[Hazard, ...]:
-        if isinstance(tool := self._named(invocation), Tool):
-            return invocation.workspace.hazards(invocation.call.code or "")
+        if invocation.call.code is not None:
+            return invocation.workspace.hazards(invocation.call.code)
+        tool = self._named(invocation)
         hazard = Hazard(kind="tool", subject=tool.name, reason=hazards.TOOL_REASON.format(tool.name))
         return (hazard,) if tool.traits.risk == "high" else ()
 
@@ -67,16 +72,17 @@ class Toolbox:
         yield from parallel.run(jobs)
 
     @property
-    def _ours(self) -> list[Tool]:
-        return [PYTHON, READ_RESULT, SEARCH_RESULT, WAIT, *([self.submit.tool] if self.submit else [])]
+    def _built_in(self) -> list[Tool]:
+        return [*BUILT_IN, self.submit.tool] if self.submit else list(BUILT_IN)
 
     def _named(self, invocation: Invocation) -> Tool | GivenTool:
-        tools: list[Tool | GivenTool] = [*self._ours, *self.given]
+        tools: list[Tool | GivenTool] = [*self._built_in, *self.given]
         return next(tool for tool in tools if tool.name == invocation.call.name)
 
 
 def _run_code(tool: Tool, arguments: object, invocation: Invocation) -> Iterator[Event]:
-    workspace, run_changes = invocation.workspace, invocation.state.run_changes
+    workspace = invocation.workspace
+    run_changes = invocation.state.run_changes
     users = workspace.users_variables()
     with workspace.watching(invocation.call.code or "", run_changes) as watch:
         yield CallStarted(step=invocation.call.step, changes=watch.first_seen or None)

@@ -5,7 +5,7 @@ import time
 from pydantic import Field
 
 from jazz_nb.core import meltdown_detector, prompts
-from jazz_nb.core.events import CallFinished
+from jazz_nb.core.events import READ_ONLY, CallFinished
 from jazz_nb.runtime.tools.define import Invocation, Parameters, Tool
 
 LONGEST = 3_600
@@ -24,4 +24,4 @@ def _wait(arguments: WaitParameters, invocation: Invocation) -> CallFinished:
     return invocation.finished(prompts.WAITED.format(seconds=time.monotonic() - began), "ok" if finished else "stopped")
 
 
-WAIT = Tool(meltdown_detector.WAIT, prompts.WAIT, WaitParameters, _wait)
+WAIT = Tool(meltdown_detector.WAIT, prompts.WAIT, WaitParameters, _wait, READ_ONLY)

@@ -10,7 +10,10 @@ import shutil
 import sys
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from jazz_nb import Agent, list_runs, tool
+from jazz_nb.core.events import Event
 from jazz_nb.store import journal
 from jazz_nb.testing import ScriptedModel
 
@@ -64,6 +67,15 @@ def described(run):
     return attributes | {"answer": answer, "tokens": run.usage.total_tokens, "messages": run.messages}
 
 
+def fields():
+    """Return the name of each field and fixed value that a record can hold."""
+    names = set()
+    for model, schema in TypeAdapter(Event).json_schema()["$defs"].items():
+        for field, kind in schema.get("properties", {}).items():
+            names |= {f"{model}.{field}", *(f"{model}.{field}={value}" for value in kind.get("enum", ()))}
+    return sorted(names)
+
+
 if __name__ == "__main__":
     target = Path(__file__).absolute().with_name(f"format-{journal.FORMAT}")
     (folder := Path(sys.argv[1])).mkdir(parents=True)
@@ -73,3 +85,4 @@ if __name__ == "__main__":
     shutil.copytree(".jazz", target / "store", ignore=shutil.ignore_patterns(".gitignore", "*lock", "*-journal"))
     shutil.copytree("state", target / "state")  # the key that signed these snapshots, and nothing else
     (target / "expected.json").write_text(json.dumps(list(map(described, list_runs())), indent=1) + "\n")
+    (target / "fields.txt").write_text("\n".join(fields()) + "\n")

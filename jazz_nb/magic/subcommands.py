@@ -7,15 +7,19 @@ from typing import Any
 from IPython.display import display
 
 from jazz_nb import config, doctor, kernel_state
+from jazz_nb.core.commands import commands_in
 from jazz_nb.core.errors import UsageError, closest
 from jazz_nb.core.formatting import one_line
 from jazz_nb.core.model import Model
-from jazz_nb.core.settings.definitions import DEFINITIONS, SettingsSource, canonical, resolve
+from jazz_nb.core.settings.definitions import DEFINITIONS, canonical
+from jazz_nb.core.settings.precedence import SettingsSource, resolve
+from jazz_nb.core.syntax import MAGIC
 from jazz_nb.handle import RunHandle
 from jazz_nb.kernel_state import CellRun
 from jazz_nb.launch.recorded import RecordedRun
 from jazz_nb.magic import cell, line
-from jazz_nb.magic.line import Option, Parsed
+from jazz_nb.magic.help import LINE_HELP
+from jazz_nb.magic.line import Parsed
 from jazz_nb.run import Run, handle_of
 from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.runtime.secrets import mask
@@ -23,16 +27,16 @@ from jazz_nb.views import text
 from jazz_nb.views.inspector import RunTable
 
 
-def run_command(shell: Any, command_line: str, help_text: str) -> None:
+def run_command(shell: Any, command_line: str) -> None:
     name, _, rest = command_line.strip().partition(" ")
+    commands = commands_in("magic")
     if name in ("", "help", "--help", "-h"):
-        print(help_text)
-    elif name in _COMMANDS:
-        command, options = _COMMANDS[name]
-        command(shell, line.parse(rest, options))
+        print(LINE_HELP)
+    elif name in commands:
+        _HANDLERS[name](shell, line.parse(rest, commands[name].options_in("magic")))
     else:
         raise UsageError(
-            f"%agent has no command {name!r}. Did you mean {closest(name, _COMMANDS)}? "
+            f"%agent has no command {name!r}. Did you mean {closest(name, commands)}? "
             "A request needs %%agent, with two signs."
         )
 
@@ -46,17 +50,19 @@ def _show(shell: Any, parsed: Parsed) -> None:
 
 
 def _resume(shell: Any, parsed: Parsed) -> None:
-    run, settings = _find(shell, parsed.rest, parsed.flags), config.load(cell.source(parsed.flags, shell))
+    run = _find(shell, parsed.rest, parsed.flags)
+    settings = config.load(cell.source(parsed.flags, shell))
     launched = cell.launch(shell, parsed.flags, settings, run.state.config.traits)
     cell.conclude(shell, launched.resume(run), parsed.flags)
 
 
 def _rerun(shell: Any, parsed: Parsed) -> None:
-    """The new run takes the old one's place, as the record of its name or its cell."""
-    run, settings = _find(shell, parsed.rest, parsed.flags), config.load(cell.source(parsed.flags, shell))
+    """Make a run's request again. The new run takes the old one's place, as the record of its name or its cell."""
+    run = _find(shell, parsed.rest, parsed.flags)
+    settings = config.load(cell.source(parsed.flags, shell))
     opened = run.state.opened
     wording = cell.wording(opened.template, shell) if opened.terms.spelled else Wording.of(opened.prompt)
-    record = RecordedRun(run, kernel_state.ownership_of(shell.user_ns))
+    record = RecordedRun(run, kernel_state.ownership_of(shell.user_ns), MAGIC)
     run_request = RunRequest(
         wording, opened.name, run.result_type or record.result_type(), opened.origin, in_cell=bool(opened.key)
     )
@@ -75,10 +81,8 @@ def _export(shell: Any, parsed: Parsed) -> None:
         raise UsageError("Say which file to write, as in %agent export triage.ipynb.")
     *which, path = parsed.rest
     run = Run(_find(shell, which, parsed.flags))
-    print(
-        "Wrote",
-        run.export(cell.expanded(path, shell), chain="chain" in parsed.flags, overwrite="overwrite" in parsed.flags),
-    )
+    path = cell.expanded(path, shell)
+    print("Wrote", run.export(path, chain="chain" in parsed.flags, overwrite="overwrite" in parsed.flags))
 
 
 def _doctor(shell: Any, parsed: Parsed) -> None:
@@ -109,7 +113,7 @@ def _provenance(name: str) -> list[str]:
 
 
 def _find(shell: Any, words: list[str], flags: Mapping[str, str]) -> RunHandle:
-    """By default this kernel's last run or, after a restart, the newest in the store."""
+    """Return the run that is named: by default this kernel's last run or, after a restart, the newest in the store."""
     if len(words) > 1:
         raise UsageError(f"{words[1]!r} is one word too many. Put quotes around a name with spaces.")
     if words:
@@ -121,15 +125,6 @@ def _find(shell: Any, words: list[str], flags: Mapping[str, str]) -> RunHandle:
     return RunHandle(folders[0])
 
 
-_STORE = {"store": line.SETTING_OPTIONS["store"]}
-_DRIVING = line.SETTING_OPTIONS | {name: line.CELL_OPTIONS[name] for name in ("into", "tools", "no_stream")}
-_EXPORTING = {"chain": Option("", "Include the runs that it follows."), "overwrite": Option("", "Replace the file.")}
-_COMMANDS: dict[str, tuple[Callable[[Any, Parsed], None], dict[str, Option]]] = {
-    "runs": (_runs, _STORE),
-    "show": (_show, _STORE),
-    "resume": (_resume, _DRIVING),
-    "rerun": (_rerun, _DRIVING),
-    "export": (_export, _STORE | _EXPORTING),
-    "config": (_config, {}),
-    "doctor": (_doctor, line.SETTING_OPTIONS),
+_HANDLERS: dict[str, Callable[[Any, Parsed], None]] = {
+    handler.__name__.lstrip("_"): handler for handler in (_runs, _show, _resume, _rerun, _export, _config, _doctor)
 }

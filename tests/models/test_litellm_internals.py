@@ -1,0 +1,56 @@
+"""The parts of litellm that we use and that it does not document. Most would otherwise go missing in silence."""
+
+import inspect
+from importlib import import_module
+from importlib.metadata import version
+
+import pytest
+
+from jazz_nb.runtime.models import litellm_logging
+
+LOGGING = "litellm.litellm_core_utils.litellm_logging:Logging"
+STREAM = "litellm.litellm_core_utils.streaming_handler:CustomStreamWrapper"
+SILENCED = [name for name in vars(litellm_logging.Unlogged) if not name.startswith("__")]
+
+
+def moved(what):
+    return f"litellm {version('litellm')} no longer has {what}. Adapt jazz_nb/runtime/models, or lower the upper bound."
+
+
+def find(path):
+    import_module("jazz_nb.runtime.models.litellm")  # which keeps litellm off the network
+    module, _, name = path.partition(":")
+    return getattr(import_module(module), name, None) or pytest.fail(moved(path))
+
+
+@pytest.mark.parametrize(
+    ("owner", "method"),
+    [
+        *((LOGGING, name) for name in [*SILENCED, "update_environment_variables"]),
+        *((STREAM, name) for name in litellm_logging.STREAM_LOGGING),
+    ],
+)
+def test_each_method_that_we_silence_or_call_exists(owner, method):
+    assert callable(getattr(find(owner), method, None)), moved(f"{owner}.{method}")
+
+
+@pytest.mark.parametrize("name", ["received_finish_reason", "intermittent_finish_reason", "chunks", "logging_obj"])
+def test_a_stream_has_each_attribute_that_we_read(name):
+    assert f"self.{name}" in inspect.getsource(find(STREAM).__init__), moved(f"{STREAM}.{name}")
+
+
+@pytest.mark.parametrize(
+    ("function", "keywords"),
+    [
+        ("litellm.main:responses_api_bridge_check", {"tools", "reasoning_effort", "api_base"}),
+        ("litellm:stream_chunk_builder", {"logging_obj", "count_prompt_tokens"}),
+    ],
+)
+def test_each_function_takes_the_keywords_that_we_pass(function, keywords):
+    missing = keywords - inspect.signature(find(function)).parameters.keys()
+    assert not missing, moved(f"{missing} in {function}")
+
+
+def test_the_log_takes_its_arguments_in_the_order_that_we_pass_them():
+    order = ["model", "messages", "stream", "call_type", "start_time", "litellm_call_id", "function_id"]
+    assert list(inspect.signature(find(LOGGING)).parameters)[:7] == order, moved(f"{order} in {LOGGING}")
