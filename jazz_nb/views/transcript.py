@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from jazz_nb.core import meltdown_detector, text_calls
+from jazz_nb.core import text_calls
 from jazz_nb.core.events import (
     Answered,
     ApprovalRequested,
@@ -245,7 +245,7 @@ class Transcript:
         keys = self.state.detector.keys
         for gone in [key for key in self._labels if key not in keys]:
             self._letters += self._labels.pop(gone)[0]
-        if (key := meltdown_detector.call_key(step.call.name, step.call.arguments)) in keys and key not in self._labels:
+        if (key := step.call.key) in keys and key not in self._labels:
             self._labels[key], self._letters = (self._letters[0], step.title), self._letters[1:]
 
     def _relabel(self) -> None:

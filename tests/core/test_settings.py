@@ -175,9 +175,9 @@ def test_a_short_file_is_not_taken_for_another_language(text, encoding):
 
 
 def test_no_break_spaces_are_kept_in_a_text_and_understood_elsewhere():
-    toml = '# it\'s pasted\ninstructions = "10 km"\nmax_total_tokens = "200 000"\nallow = ["kubectl get"]'
+    toml = '# it\'s pasted\ninstructions = "10 km"\nmax_total_tokens = "200 000"'
     Path("jazz_nb.toml").write_text(toml.replace(" ", "\xa0"), encoding="utf-8")
-    settings = config.load()
+    settings = config.load(SettingsSource({"allow": "kubectl\xa0get"}))
     assert (settings.instructions, settings.max_total_tokens, settings.allow) == ("10\xa0km", 200_000, ("kubectl get",))
 
 

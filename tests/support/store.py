@@ -23,4 +23,4 @@ def cut_inside(run, step):
     """As if its process had died while that step ran."""
     started = (e.kind == "call_started" and e.step == step for e in events(run))
     cut(run._handle.folder.journal, list(started).index(True) + 1)
-    run._moment = None
+    run._handle.moment = None

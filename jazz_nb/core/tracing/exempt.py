@@ -75,7 +75,7 @@ def _unless_output(fence: re.Match[str]) -> str:
 
 def _unless_value(span: re.Match[str]) -> str:
     """People put a result between backticks as readily as code."""
-    is_code = _SIGN_OF_CODE.search(span["body"]) or _COMPARISON.search(span["body"])
+    is_code = span[1] == "``" or _SIGN_OF_CODE.search(span["body"]) or _COMPARISON.search(span["body"])
     return _blank(span) if is_code else span[0]
 
 
