@@ -18,7 +18,7 @@ _HOMES = {"Agent": "agent", "step_id": "runtime.tools.functions", "tool": "runti
 
 
 def __getattr__(name: str) -> object:
-    """The names load on first use, so that `%load_ext` waits for none of them."""
+    """Load a public name on first use, so that `%load_ext` waits for none of them."""
     if name not in __all__:
         raise AttributeError(f"module 'jazz_nb' has no attribute {name!r}")
     return getattr(_importlib.import_module(f"jazz_nb.{_HOMES.get(name, 'run')}"), name)

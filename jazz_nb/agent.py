@@ -47,15 +47,16 @@ class Agent:
         loaded = config.load(SettingsSource(given))
         addresses.addresses(loaded.mcp)
         self._tools = functions.given(() if tools is None else tools)
-        self._ownership, self._on_event = kernel_state.ownership_of(namespace), on_event
+        self._ownership = kernel_state.ownership_of(namespace)
+        self._on_event = on_event
         model = loaded.model if loaded.reuse == "only" else choice.choose(loaded)  # a recorded answer needs none
         self._settings = replace(loaded, model=model, store=str(Path(loaded.store).expanduser().absolute()))
 
     def run(self, prompt: str, name: str | None = None, returns: Any = None) -> Run:
-        """Blocks until the run ends, also inside an event loop, and returns it whatever its status.
+        """Run a request, and return the run whatever its status. It blocks until the end, also inside an event loop.
 
-        Without a name it starts a new run. With one, a run of that name that is on record is reused or resumed.
-        With `returns`, a type, the run has to end with such a value, which becomes `run.value`.
+        Without a name it starts a new run. With one, a run of that name that is on record is reused or resumed. With
+        `returns`, a type, the run has to end with such a value, which becomes `run.value`.
         """
         result_type = None if returns is None else ResultType(returns)
         return Run(
@@ -67,7 +68,7 @@ class Agent:
         return Run(self._launch().resume(handle_of(run, self._settings.store)))
 
     def fork(self, run: Run | str, at: int, prompt: str | None = None) -> Run:
-        """A new run from the history of iterations 1 to `at`, and `prompt`. It gets none of their variables."""
+        """Start a new run from the history of iterations 1 to `at`, and `prompt`. It gets none of their variables."""
         return Run(self._launch().fork(handle_of(run, self._settings.store), at, prompt))
 
     def map(
@@ -79,7 +80,7 @@ class Agent:
         *,
         returns: Any = None,
     ) -> list[Run]:
-        """A run for each item, which is a dict of variables, in a process of its own. They come back in item order.
+        """Make a run for each item, which is a dict of variables, in a process of its own. Return them in order.
 
         Calling it again finishes what is missing, and repeats nothing.
         """

@@ -84,7 +84,7 @@ def _read_text(path: Path) -> str:
 
 
 def _with_plain_spaces(toml: str) -> str:
-    """Text that is pasted from a web page has no-break spaces, which TOML takes only in strings."""
+    """Replace the no-break spaces that come with pasted text, except in strings, where TOML takes them."""
     return _STRING_OR_NO_BREAK_SPACE.sub(lambda match: match[1] or " ", toml)
 
 

@@ -21,7 +21,8 @@ from jazz_nb.store.folder import Store, writing
 from jazz_nb.views import text
 
 WIDGETS = ("anywidget", "@jupyter-widgets/jupyterlab-manager")
-LAB_EXTENSION, SERVER_EXTENSION = "jazz-nb", "jazz_nb.server"
+LAB_EXTENSION = "jazz-nb"
+SERVER_EXTENSION = "jazz_nb.server"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,8 @@ def table(checks: list[Check]) -> str:
 def _models(settings: Settings) -> Iterator[Check]:
     try:
         models = choice.connect(settings)
-        facts, summarizer = models.main.facts(), models.summarizers[0].facts()
+        facts = models.main.facts()
+        summarizer = models.summarizers[0].facts()
         helped = f", with summaries by {summarizer.name}" if summarizer.name != facts.name else ""
         why = f" {models.main.why}." if isinstance(models.main, Local) and models.main.why else ""
         yield Check("model", "ok", f"{facts.name}{helped}.{why}")
@@ -138,7 +140,7 @@ def _widgets() -> Check:
 
 
 def _extension() -> Iterator[Check]:
-    """Only the sidebar needs these, so a finding is a note."""
+    """Check the JupyterLab extension. Only the sidebar needs these, so a finding is a note."""
     from jupyter_server.extension.config import ExtensionConfigManager
 
     if finding := _lab_finding(LAB_EXTENSION):

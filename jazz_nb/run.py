@@ -100,7 +100,7 @@ class Run:
         self._handle.control.approve(step)
 
     def deny(self, note: str = "", step: int | None = None) -> None:
-        """The step does not run, and the agent is told `note`."""
+        """Deny the step that is waiting, and tell the agent `note`."""
         self._handle.control.deny(step, note)
 
     def export(self, path: str | os.PathLike[str], *, chain: bool = False, overwrite: bool = False) -> Path:
@@ -112,7 +112,7 @@ class Run:
         return target
 
     def inspect(self) -> object:
-        """A widget that scrubs through the run. Make it a cell's last line, or pass it to `display`."""
+        """Return a widget that scrubs through the run. Make it a cell's last line, or pass it to `display`."""
         from jazz_nb.views.inspector import Inspector  # only a kernel needs ipywidgets
 
         return Inspector(Transcript.read(self._handle.folder))

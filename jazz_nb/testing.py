@@ -1,4 +1,4 @@
-"""Testing an agent's surroundings without a model."""
+"""Testing code that uses an agent, without a model."""
 
 import json
 import re
@@ -31,7 +31,8 @@ class ScriptedModel(Model):
     def __init__(self, script: Sequence[Any] | Callable[..., Any], *, delay: float = 0.0) -> None:
         if not (callable(script) or isinstance(script, list | tuple)):
             raise TypeError(f"The script is a list of replies, or a function; it cannot be a {type(script).__name__}.")
-        self._script, self._delay = script, delay
+        self._script = script
+        self._delay = delay
 
     def __repr__(self) -> str:
         return "<ScriptedModel>"
@@ -58,7 +59,9 @@ class ScriptedModel(Model):
 
 
 def first_meltdown(steps: Iterable[tuple[str, object, object, bool]]) -> int | None:
-    """How many `(tool, arguments, result, failed)` steps the loop's detector reads before its first alarm, or None."""
+    """Return how many `(tool, arguments, result, failed)` steps the loop's detector reads before its first alarm, or
+    None.
+    """
     detector = MeltdownDetector()
     for number, (tool, arguments, result, failed) in enumerate(steps, 1):
         if (detector := detector.after(tool, arguments, str(result), bool(failed))).alarm:
@@ -67,7 +70,8 @@ def first_meltdown(steps: Iterable[tuple[str, object, object, bool]]) -> int | N
 
 
 def _read(reply: object) -> tuple[str, list[RawCall]]:
-    texts, calls = [], []
+    texts = []
+    calls = []
     for part in reply if isinstance(reply, list) else [reply]:
         match part:
             case str():

@@ -28,7 +28,7 @@ def admit(state: State, completion: Completion) -> tuple[Call, ...]:
 
 
 def _fresh_id(step: int, taken: set[str]) -> str:
-    """Nine letters and digits, which is what the strictest provider takes."""
+    """Return nine letters and digits, which is what the strictest provider takes."""
     return next(new for number in range(step, 10**8) if (new := f"j{number:08}") not in taken)
 
 
@@ -37,12 +37,11 @@ def _read(raw: RawCall, tools: list[str], cut_off: bool) -> tuple[str, Json, str
     name = re.sub(r"[^A-Za-z0-9_-]", "_", raw.name.partition("<|")[0].strip().removeprefix("functions."))[:64]
     name = name or "unnamed"
     try:
-        arguments, problem = _arguments(raw.arguments), None
+        arguments = _arguments(raw.arguments)
+        problem = None
     except (ValueError, RecursionError) as error:
-        arguments, problem = (
-            {},
-            prompts.CUT_OFF if cut_off else prompts.BAD_JSON.format(why=error, raw=clip(raw.arguments, 200)),
-        )
+        arguments = {}
+        problem = prompts.CUT_OFF if cut_off else prompts.BAD_JSON.format(why=error, raw=clip(raw.arguments, 200))
     if cut_off and not raw.arguments.strip():
         problem = prompts.CUT_OFF
     if name not in tools:

@@ -101,13 +101,13 @@ class RunChanges:
         return list(self._unchecked)
 
     def fingerprint(self, name: str) -> str | None:
-        """Of the value that the run takes the variable to have now, if any."""
+        """Return the fingerprint of the value that the run takes the variable to have now, if any."""
         if name not in self.latest:
             return self.before.get(name)
         return saved.fingerprint if (saved := self.latest[name]) else None
 
     def holders(self, names: Iterable[str]) -> set[str]:
-        """The variables that cannot be restored without one of these."""
+        """Return the variables that cannot be restored without one of these."""
         found: set[str] = set()
         fresh = set(names)
         while fresh:

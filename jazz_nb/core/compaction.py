@@ -38,8 +38,9 @@ def compacted(state: State, action: Compact, count: Count) -> Compacted:
 
 
 def _dropped(lines: Iterable[str], summary: str) -> list[tuple[str, list[str]]]:
-    """Each line that has identifiers which neither the summary nor a newer line has, with them."""
-    covered, dropped = set(identifiers.find(summary)), []
+    """Return each line that has identifiers which neither the summary nor a newer line has, with them."""
+    covered = set(identifiers.find(summary))
+    dropped = []
     for line in lines:
         if missing := [word for word in dict.fromkeys(identifiers.find(line)) if word not in covered]:
             covered.update(missing)
@@ -48,17 +49,20 @@ def _dropped(lines: Iterable[str], summary: str) -> list[tuple[str, list[str]]]:
 
 
 def _put_back(dropped: list[tuple[str, list[str]]], room: float, count: Count) -> tuple[list[str], int, int]:
-    """The lines, how many identifiers they restore, and how many there was no room for.
+    """Return the lines, how many identifiers they restore, and how many there was no room for.
 
     Where whole lines would crowd older identifiers out, only the newest half of the room goes to lines.
     """
     bare = [count(" ".join(missing) + "\n") for _, missing in dropped]
-    older, half = sum(bare), room / 2
+    older = sum(bare)
+    half = room / 2
     lines: list[str] = []
     for (line, missing), bare_size in zip(dropped, bare, strict=True):
-        size, older = count(line + "\n"), older - bare_size
+        size = count(line + "\n")
+        older = older - bare_size
         if room - size < min(older, half):
-            line, size = " ".join(missing), bare_size
+            line = " ".join(missing)
+            size = bare_size
         if (room := room - size) < 0:
             break
         lines.append(line)

@@ -51,7 +51,7 @@ def _conclude(state: State) -> Choice | None:
 
 
 def _settle(state: State, waiting: tuple[Call, ...]) -> Choice:
-    """Every call gets a result before anything else is said."""
+    """Return the next thing to do for the waiting calls. Each gets a result before anything else is said."""
     if verdict := next(filter(None, (_without_running(state, call) for call in waiting)), None):
         return verdict
     if waiting[0].name == delegation.TOOL:
@@ -84,7 +84,7 @@ def _greet(state: State) -> Note | None:
 
 
 def _deliver_steering(state: State) -> Note | None:
-    """Before a reply can end the run, unless that is the closing report, after which nobody would read it."""
+    """Put steering into the history before a reply can end the run, unless that is the closing report."""
     if not state.steering or (state.closing and state.reply):
         return None
     return Note(source="steering", text=state.steering[0].text, tokens=state.steering[0].tokens)

@@ -16,7 +16,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def excerpt(text: str, limit: int) -> str:
-    """The head and the tail, which is where a long text says what it is and how it ended."""
+    """Return the head and the tail, which is where a long text says what it is and how it ended."""
     if len(text) <= limit:
         return text
     head, tail = ends(text[: limit // 2], text[len(text) - limit // 2 :])
@@ -24,8 +24,9 @@ def excerpt(text: str, limit: int) -> str:
 
 
 def ends(head: str, tail: str) -> tuple[str, str]:
-    """Two ends of a text, less the broken line at each cut where that loses little."""
-    whole_head, whole_tail = head.rpartition("\n")[0], tail.partition("\n")[2]
+    """Return two ends of a text, less the broken line at each cut where that loses little."""
+    whole_head = head.rpartition("\n")[0]
+    whole_tail = tail.partition("\n")[2]
     return (
         whole_head if 2 * len(whole_head) > len(head) else head,
         whole_tail if 2 * len(whole_tail) > len(tail) else tail,
@@ -50,7 +51,7 @@ def listed(items: Sequence[str], separator: str = ", ", most: int = 10) -> str:
 
 
 def fenced(text: str, language: str = "") -> str:
-    """A Markdown code block that nothing in `text` can close."""
+    """Return a Markdown code block that nothing in `text` can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
@@ -60,7 +61,7 @@ def quoted(markdown: str) -> str:
 
 
 def rough_tokens(text: str) -> int:
-    """The size of a message that the core writes itself, where no tokenizer is at hand."""
+    """Return the size of a message that the core writes itself, where no tokenizer is at hand."""
     return len(text) // 4 + 5
 
 

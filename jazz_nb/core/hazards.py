@@ -49,7 +49,7 @@ def allows(rule: str, hazard: Hazard) -> bool:
 
 
 def check_rule(rule: str) -> str:
-    """The rule without stray spaces, or a ValueError."""
+    """Return the rule without stray spaces. Raises a ValueError if it is none."""
     scope, target = _parsed(rule)
     match scope:
         case None if _words(target):
@@ -72,7 +72,7 @@ def check_rule(rule: str) -> str:
 
 
 def rule_for(hazard: Hazard) -> str | None:
-    """The narrowest rule that allows this and the like, if there is a safe one."""
+    """Return the narrowest rule that allows this and the like, if there is a safe one."""
     match hazard.kind:
         case "command":
             rule = shlex.join(_safe_prefix(_words(hazard.subject)))
@@ -95,7 +95,7 @@ def rule_for(hazard: Hazard) -> str | None:
 
 
 def rules_for(hazards: Iterable[Hazard]) -> tuple[str, ...]:
-    """Rules that allow all of these, or none if any one has no safe rule."""
+    """Return rules that allow all of these, or none if any one has no safe rule."""
     rules = [rule_for(hazard) for hazard in hazards]
     return tuple(dict.fromkeys(filter(None, rules))) if all(rules) else ()
 
@@ -126,7 +126,7 @@ _DESTROYS = _any_of(
 
 
 def _words(command: str) -> list[str]:
-    """No words unless it is one command, with nothing in it for a shell to run, redirect or substitute."""
+    """Return the words of one plain command, and none if a shell would run, redirect or substitute anything."""
     command = command.strip()
     return shlex.split(command) if not re.search("[\r\n]", command) and _PLAIN_COMMAND.fullmatch(command) else []
 
@@ -157,7 +157,7 @@ _WRITING_SQL = _any_of(
 
 
 def _verb(sql: str) -> str | None:
-    """What a text does, if it is one statement that does one thing."""
+    """Return what a text does, if it is one statement that does one thing."""
     bare = _INERT_SQL.sub(" ", sql).strip().rstrip("; \t\r\n").lower()
     words: list[str] = re.findall(r"\w+", bare)
     if not words or _DIALECTS_DISAGREE.search(sql) or re.search("[;#'\"`]", bare):
@@ -172,7 +172,8 @@ def _verb(sql: str) -> str | None:
 
 
 def _covers(target: str, path: str) -> bool:
-    allowed, path = posixpath.normpath(target), posixpath.normpath(path)
+    allowed = posixpath.normpath(target)
+    path = posixpath.normpath(path)
     if path == allowed or not target.endswith("/"):
         return path == allowed
     if allowed == ".":

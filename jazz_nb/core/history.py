@@ -23,7 +23,7 @@ def summary_in(entries: Iterable[Entry]) -> str:
 
 
 def mentions(entries: Iterable[Entry]) -> tuple[str, ...]:
-    """The lines in which the agent wrote an identifier, newest first.
+    """Return the lines in which the agent wrote an identifier, newest first.
 
     A summary hands on all that it replaced, even those that it kept itself, because the next one may drop them.
     """
@@ -37,7 +37,8 @@ def mentions(entries: Iterable[Entry]) -> tuple[str, ...]:
 
 
 def compacted(entries: Sequence[Entry], event: Compacted) -> tuple[Entry, ...]:
-    old, new = entries[: event.cut], entries[event.cut :]
+    old = entries[: event.cut]
+    new = entries[event.cut :]
     summary = Summary(text=event.text, tokens=event.tokens, summary=event.summary, mentions=mentions(old))
     current = (
         entry for entry in new if not (isinstance(entry, Note) and entry.source == "context")
@@ -46,7 +47,7 @@ def compacted(entries: Sequence[Entry], event: Compacted) -> tuple[Entry, ...]:
 
 
 def as_text(entries: Iterable[Entry]) -> str:
-    """For the summarizer. Given tool history as such, a model goes on with the task instead."""
+    """Return the history as plain text, for the summarizer. Given it as messages, a model goes on with the task."""
     return "\n\n".join(part for entry in entries for part in _parts(entry))
 
 
@@ -62,6 +63,6 @@ def _parts(entry: Entry) -> Iterator[str]:
 
 
 def spelled_out(call: Call) -> str:
-    """Its arguments, with code as it was written and not as JSON would escape it."""
+    """Return a call's arguments, with code as it was written and not as JSON would escape it."""
     values = {name: value if isinstance(value, str) else json.dumps(value) for name, value in call.arguments.items()}
     return "\n".join(f"{name}: {value}" for name, value in values.items())

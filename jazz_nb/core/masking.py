@@ -7,7 +7,8 @@ from itertools import takewhile
 from typing import Self
 
 HEAD = 16  # characters that give a secret away, even if pandas or a logger dropped the rest
-SHORTEST, SHORTEST_PASSWORD = 8, 6  # masking a shorter value would blank out ordinary words
+SHORTEST = 8  # masking a shorter value would blank out ordinary words
+SHORTEST_PASSWORD = 6
 
 _SECRET_NAME = re.compile(
     r"(?i)(KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)|CREDENTIALS?)(_|\d|$)|_(PASS|PWD|PAT|AUTH)$|WEBHOOK"

@@ -91,7 +91,9 @@ class MeltdownDetector:
         return tuple(alarm for alarm, holds in rules.items() if holds)
 
     def after(self, tool: str, arguments: object, result: str, failed: bool) -> "MeltdownDetector":
-        """The `POLL_CALLS` calls after a wait are a poll: they can be progress, but no rule holds them against the run.
+        """Return the detector after one more call.
+
+        The `POLL_CALLS` calls after a wait are a poll: they can be progress, but no rule holds them against the run.
 
         A wait that failed has not waited, so it counts as an error and excuses nothing.
         """
@@ -112,11 +114,11 @@ class MeltdownDetector:
         return replace(detector, alarm=detector.alarm or next(iter(detector.broken), None))
 
     def reset(self) -> "MeltdownDetector":
-        """The recovery message is stored: every rule starts afresh, but what the run has seen is still not news."""
+        """Start every rule afresh, after the recovery message. What the run has seen is still no news."""
         return replace(self, keys=(), alarm=None, meltdowns=self.meltdowns + 1, _streaks=_Streaks())
 
     def forgiven(self) -> "MeltdownDetector":
-        """A person has looked at the run and wants it to go on."""
+        """Forget the meltdowns too, since a person has looked at the run and wants it to go on."""
         return replace(self.reset(), meltdowns=0)
 
 
@@ -125,7 +127,10 @@ def call_key(tool: str, arguments: object) -> str:
 
 
 def _without_frames(error: str) -> str:
-    """Frames differ with every edit of the code. The last line is too little: many long messages end alike."""
+    """Return an error's message.
+
+    Frames differ with every edit of the code. The last line is too little: many long messages end alike.
+    """
     return _FRAME.split(error)[-1].strip()
 
 

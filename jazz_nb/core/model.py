@@ -73,7 +73,7 @@ class Model(ABC):
         """Fetch and start whatever it runs on. Until then its facts may be incomplete."""
 
     def summarizer(self) -> "Model":
-        """What writes this model's summaries, unless `summary_model` says otherwise."""
+        """Return the model that writes this one's summaries, unless `summary_model` says otherwise."""
         return self
 
     @abstractmethod
@@ -81,4 +81,4 @@ class Model(ABC):
 
     @abstractmethod
     def answer(self, request: ModelRequest) -> Iterator[Delta | Completion | Faulted]:
-        """Any number of deltas, then a completion or a fault. A whole reply is a stream with no deltas."""
+        """Yield any number of deltas, then a completion or a fault. A whole reply is a stream with no deltas."""

@@ -28,12 +28,15 @@ def left(child: State, parent: State) -> State:
 
 
 def everywhere(state: State, change: Callable[[State], State]) -> State:
-    """Changes the working agent, and each that waits for it."""
+    """Change the working agent, and each that waits for it."""
     return replace(change(state), parent=state.parent and everywhere(state.parent, change))
 
 
 def reconfigured(state: State, config: Configured) -> State:
-    """A sub-agent keeps its own iteration limit, and still lacks what it lacked."""
+    """Give each agent the new configuration.
+
+    A sub-agent keeps its own iteration limit, and still lacks what it lacked.
+    """
     if state.parent is None:
         return replace(state, config=config)
     parent = reconfigured(state.parent, config)

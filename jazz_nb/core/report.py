@@ -69,7 +69,7 @@ def why(question: ApprovalRequested) -> str:
 
 
 def caveats(state: State, crashed: bool) -> list[str]:
-    """What stands beside every answer: what the run did outside the kernel, and what nobody saw end."""
+    """Return what stands beside every answer: what the run did outside the kernel, and what nobody saw end."""
     effects = [(effect.step, effect.reason) for effect in state.effects]
     doubts = [(step, OUTCOMES[outcome]) for step, outcome in state.uncertain]
     doubts += [(step, OUTCOMES["unknown"]) for step in state.started if crashed]
@@ -77,14 +77,14 @@ def caveats(state: State, crashed: bool) -> list[str]:
 
 
 def source(call: Call) -> str:
-    """A call in full, as code."""
+    """Return a call in full, as code."""
     if call.code is not None:
         return call.code
     return f"{call.name}({', '.join(f'{name}={value!r}' for name, value in call.arguments.items())})"
 
 
 def title(call: Call) -> str:
-    """A call in one short line."""
+    """Return a call in one short line."""
     if call.code is not None:
         lines = [line.strip() for line in call.code.splitlines() if line.strip()] or [""]
         first = next((line for line in lines if not line.startswith(("import ", "from "))), lines[0])

@@ -61,7 +61,7 @@ def verdict(case: Case, syntax: Syntax) -> Literal["show", "resume", "start"]:
 
 
 def key(name: str | None, template: str | None) -> str:
-    """A run is found by its name or, in the magic, by its unexpanded prompt."""
+    """Return what a run is found by: its name or, in the magic, its unexpanded prompt."""
     return digest(f"name {name}") if name else digest(f"cell {template}") if template else ""
 
 
@@ -70,7 +70,7 @@ def digest(text: str) -> str:
 
 
 def distance(theirs: Origin, ours: Origin) -> int | None:
-    """How unlike the places of two requests with one text are. None if they are two cells, and so two runs."""
+    """Return how far apart two requests with one text were made. None if they are two cells, and so two runs."""
     is_twin = theirs.twin == ours.twin
     if is_foreign(theirs, ours):
         return 2 if is_twin else None
@@ -85,7 +85,10 @@ def is_foreign(theirs: Origin, ours: Origin) -> bool:
 
 
 def changed_terms(opened: Opened, prompt: str, template: str, terms: Terms, is_own: Callable[[str], bool]) -> list[str]:
-    """`is_own` says whether a variable holds what the run itself left in it, which is no change."""
+    """Return, in words, which of a request's terms differ from the recorded run's.
+
+    `is_own` says whether a variable holds what the run itself left in it, which is no change.
+    """
     then = opened.terms
     respelled = {path.partition(".")[0] for path, _ in then.spelled.items() ^ terms.spelled.items()}
     is_own_doing = template == opened.template and respelled and all(map(is_own, respelled))

@@ -143,7 +143,7 @@ class State(SharedState):
         return self.prompt_tokens / self.limits.window
 
     def room(self, share: float) -> float:
-        """A share of the window, by tiktoken's count."""
+        """Return a share of the window, by tiktoken's count."""
         return share * self.limits.window / self.scale
 
     @property

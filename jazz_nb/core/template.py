@@ -15,7 +15,10 @@ _PIECE = re.compile(
 
 
 def expand(template: str, lookup: Callable[[str], str | None]) -> str:
-    """`lookup` gives the text for `name` or `name.attr`, or None where there is no such thing."""
+    """Replace each `{name}`.
+
+    `lookup` gives the text for `name` or `name.attr`, or None where there is no such thing.
+    """
 
     def replace(match: re.Match[str]) -> str:
         path = match["path"] or match["escaped"]

@@ -100,7 +100,8 @@ class IllegalRecord(Exception):
 
 
 def begin(first: Record, second: Record) -> State:
-    opened, config = first.event, second.event
+    opened = first.event
+    config = second.event
     if not (isinstance(opened, Opened) and isinstance(config, Configured)):
         raise IllegalRecord("a run begins with `opened` and `configured`")
     return State(
@@ -184,7 +185,7 @@ def _transition(state: State, event: Event) -> State:
 
 
 def _resumed(state: State, event: Resumed) -> State:
-    """What the last process had in flight is gone, and what ended the run no longer does."""
+    """Drop what the last process had in flight, and lift what ended the run."""
     crashed = state.ended is None
     if not crashed and (state.closing or (state.ended and state.ended.status in ("empty", "stalled"))):
         state = replace(state, closing=None, reply=None, asked_again=None, detector=state.detector.forgiven())
@@ -259,7 +260,7 @@ def _noted(state: State, source: NoteSource) -> State:
 
 
 def _answered(state: State, reported: int) -> State:
-    """The request has come back, perhaps with the provider's count of it."""
+    """Note that the request has come back, and learn from the provider's count of it, if there is one."""
     if state.asked is None:
         raise IllegalRecord("an answer without a request")
     scale = reported / state.counted_with(state.asked)
@@ -327,7 +328,7 @@ def _paid(state: State, bill: Replied | Summarized | SummaryFailed) -> State:
 
 
 def _with_reply(state: State, reply: Replied) -> State:
-    """Providers refuse a history with an empty message in it."""
+    """Add a reply to the history, unless it is empty: providers refuse a history with such a message."""
     return _extended(state, Turn(reply=reply)) if reply.text.strip() or reply.calls else state
 
 

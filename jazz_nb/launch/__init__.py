@@ -105,7 +105,7 @@ class Launch:
         )
 
     def resume(self, run: RunHandle) -> RunHandle:
-        """A run that is done, or has nothing left to spend, is shown as it is."""
+        """Go on with a run. A run that is done, or has nothing left to spend, is shown as it is."""
         with ExitStack() as stack:
             if self._can_go_on(run.state):
                 stack.enter_context(writing(run.folder.path))

@@ -134,7 +134,7 @@ class RecordedRun:
         return notices, self._refusal(restored) if is_done and restores else None
 
     def _refusal(self, restored: Restored) -> Refusal | None:
-        """A recorded answer will not do without its result, or without what it left in the user's variables."""
+        """Refuse a recorded answer that lacks its result, or what it left in the user's variables."""
         vital = [
             f"what it left in your variable {name} ({why})"
             for name, why in restored.lost.items()

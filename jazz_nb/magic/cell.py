@@ -82,7 +82,10 @@ def source(flags: Flags, shell: Any) -> SettingsSource:
 
 
 def evaluated(given: Flags, shell: Any) -> dict[str, object]:
-    """`{name}` in a value is that variable's text, or the variable itself if it is a model or a table."""
+    """Return the values of flags.
+
+    `{name}` in a value is that variable's text, or the variable itself if it is a model or a table.
+    """
     found = variables.visible(shell.user_ns)
     objects = {f"{{{name}}}": value for name, value in found.items() if issubclass(type(value), Model | dict | list)}
     return {key: objects[text] if text in objects else expanded(text, shell) for key, text in given.items()}

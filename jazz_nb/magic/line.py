@@ -61,7 +61,10 @@ def parse(line: str, options: Mapping[str, Option]) -> Parsed:
 
 
 def split(line: str) -> Iterator[Word]:
-    """Spaces part words, except in quotes and brackets. A `#` that starts a word starts a comment."""
+    """Yield the words of a line.
+
+    Spaces part words, except in quotes and brackets. A `#` that starts a word starts a comment.
+    """
     at = 0
     while (start := re.compile(r"\S").search(line, at)) and start[0] != "#":
         key = re.compile(r"[\w-]+=").match(line, start.start())

@@ -13,7 +13,7 @@ from jazz_nb.runtime.tools.result_type import ResultType
 
 
 def tools(text: str, namespace: dict[str, Any]) -> list[object]:
-    """A name may be that of a function, a method or a list of those."""
+    """Return the functions that `--tools` names. A name may be that of a function, a method or a list of those."""
     found: list[object] = []
     for path in dict.fromkeys(re.findall(r"[^\s,\[\]{}]+", text)):
         name, *attributes = path.split(".")
@@ -35,7 +35,7 @@ def tools(text: str, namespace: dict[str, Any]) -> list[object]:
 
 
 def result_type(text: str, namespace: dict[str, Any]) -> ResultType:
-    """`Literal` and `DataFrame` work without being imported by name."""
+    """Return the type that `--returns` names. `Literal` and `DataFrame` work without being imported by name."""
     pandas = {name: getattr(sys.modules["pandas"], name) for name in ("DataFrame", "Series") if "pandas" in sys.modules}
     try:
         kind = eval(text, {name: getattr(typing, name) for name in typing.__all__} | pandas | namespace)

@@ -11,7 +11,10 @@ from jazz_nb.store.inbox import Inbox, Letter
 
 
 def arrivals(inbox: Inbox, stop_signal: StopSignal, state: State) -> Iterator[Event]:
-    """A letter is discarded only once its event is on disk. One that a kill left behind is known by its name."""
+    """Yield an event for each thing that has come from outside.
+
+    A letter is discarded only once its event is on disk. One that a kill left behind is known by its name.
+    """
     if state.last_letter:
         inbox.discard(state.last_letter)
     question = state.question

@@ -52,7 +52,10 @@ class Control:
             yield inbox, self.look()
 
     def _pending(self, step: int | None, state: State) -> int:
-        """An answer names one step, so that a late one can approve nothing else."""
+        """Find the step that an answer is for.
+
+        An answer names one step, so that a late one can approve nothing else.
+        """
         if (request := state.question) is None:
             raise UsageError(f"Run {self.folder.id} is not waiting for approval, so there is nothing to answer.")
         if step not in (None, request.step):

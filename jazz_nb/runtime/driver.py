@@ -33,7 +33,10 @@ def commit(state: State, journal: Journal, observer: Observer, event: Event) -> 
 
 
 def _shares_the_next_sync(event: Event, state: State) -> bool:
-    """An assessment can be made again, and a turn's last result is followed at once by the next intent."""
+    """Whether this event can wait for the next sync.
+
+    An assessment can be made again, and a turn's last result is followed at once by the next intent.
+    """
     is_last_result = isinstance(event, CallFinished) and not (state.waiting or state.value or state.halted)
     return is_last_result or isinstance(event, Assessed)
 

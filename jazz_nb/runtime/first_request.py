@@ -40,7 +40,7 @@ class Scene:
 def compose(
     request: str, limits: Limits, scene: Scene | None, cells: Iterable[str] = (), exchanges: Sequence[Exchange] = ()
 ) -> str:
-    """The text of a first request. What changes least comes first, so that runs share a prefix.
+    """Return the text of a first request. What changes least comes first, so that runs share a prefix.
 
     `cells` come newest first, and `exchanges` oldest first.
     """
@@ -64,7 +64,10 @@ def compose(
 
 
 def _scene(scene: Scene, limits: Limits, room: int) -> list[str]:
-    """Its sections share the room. The variables get what the others leave, which is a third at least."""
+    """Write the scene.
+
+    Its sections share the room. The variables get what the others leave, which is a third at least.
+    """
     lines = [prompts.USER_SEES, _approval(limits), *scene.host]
     setting = "\n".join(_fitting(map(_safe, lines), room // 3))
     files = _section(prompts.DATA_FILES, "\n".join(_within(map(_safe, scene.files), room // 3, room // 3, "file")))
@@ -96,9 +99,10 @@ def _fitting(lines: Iterable[str], budget: int) -> Iterator[str]:
 
 
 def _within(items: Iterable[str], budget: int, each: int, noun: str) -> list[str]:
-    """The leading items that fit, and a count of the rest. The first is shortened sooner than left out."""
+    """Return the leading items that fit, and a count of the rest. The first is shortened sooner than left out."""
     kept: list[str] = []
-    rest, budget = iter(items), budget - 25  # for the heading and the count
+    rest = iter(items)
+    budget -= 25  # for the heading and the count
     for item in rest:
         item = tokens.shortened(item, each if kept else min(each, budget))
         if (budget := budget - tokens.count(item) - 1) < 0 and kept:

@@ -22,7 +22,8 @@ LARGEST_OPENING = 0.9
 
 
 def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: str) -> Configured:
-    facts, summarizer = models.main.facts(), models.summarizers[0].facts()
+    facts = models.main.facts()
+    summarizer = models.summarizers[0].facts()
     if facts.scripted and "check_answer" not in settings.given:  # a script has no reply for one more request
         settings = replace(settings, check_answer="mark")
     limits = settings.limits(facts.window)
@@ -33,7 +34,8 @@ def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: s
         parts.append(prompts.INSTRUCTIONS.format(text=mask(settings.instructions)))
     if agents_file.strip():
         parts.append(prompts.AGENTS_FILE.format(text=tokens.shortened(mask(agents_file).strip(), limits.window // 8)))
-    system, schemas = "\n\n".join(parts), tools.schemas
+    system = "\n\n".join(parts)
+    schemas = tools.schemas
     return Configured(
         model=facts.name,
         vision=facts.vision,
@@ -49,7 +51,7 @@ def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: s
 
 
 def warnings(settings: Settings, facts: Facts) -> list[Warned]:
-    """A setting that is accepted but does nothing must not look as if it did."""
+    """Warn of a setting that is accepted but does nothing, so that it does not look as if it did."""
     if "max_cost" not in settings.given or not settings.max_cost or facts.priced or settings.price:
         return []
     text = f"max_cost cannot be enforced, because {facts.name} has no known price. Set price, or max_total_tokens."
@@ -79,7 +81,7 @@ def open_with(
 
 
 def branch(source: State, prompt: str | None, config: Configured) -> Opened:
-    """The original request still holds, so it stays verbatim."""
+    """Open a fork. The original request still holds, so it stays verbatim."""
     added = [Note.saying("resumed", prompts.FORKED), *([_request(prompt, config)] if prompt else [])]
     return Opened(
         prompt=prompt or source.opened.prompt,
@@ -91,13 +93,17 @@ def branch(source: State, prompt: str | None, config: Configured) -> Opened:
 
 
 def _doubted(run_request: RunRequest, carried: State | None) -> tuple[str, ...]:
-    """An invented figure does not become a fact by being quoted to the next run."""
+    """Return the untraced figures of earlier answers.
+
+    An invented figure does not become a fact by being quoted to the next run.
+    """
     quoted = [figure for exchange in run_request.exchanges for figure in exchange.untraced]
     return tuple(dict.fromkeys([*(carried.opened.doubted if carried else ()), *quoted]))
 
 
 def _request(text: str, config: Configured) -> Note:
-    request, window = Note(source="request", text=text, tokens=tokens.message(text)), config.limits.window
+    request = Note(source="request", text=text, tokens=tokens.message(text))
+    window = config.limits.window
     if (size := config.tokens + request.tokens) > LARGEST_OPENING * window:
         raise UsageError(
             f"The first request takes {size:,} tokens, too many for a window of {window:,}. "
@@ -107,5 +113,5 @@ def _request(text: str, config: Configured) -> Note:
 
 
 def _demoted(entry: Entry) -> Entry:
-    """What the earlier run had to keep verbatim, this one may summarize."""
+    """Let this run summarize what the earlier one had to keep verbatim."""
     return entry.model_copy(update={"source": "earlier_request"}) if history.is_verbatim(entry) else entry

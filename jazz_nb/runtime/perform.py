@@ -78,7 +78,7 @@ class Performer:
             yield choice
 
     def _unless_abandoned(self, event: Event) -> Event:
-        """A kernel that is shut down leaves the run as one that is killed does."""
+        """Pass an event on, unless the kernel is shutting down: that leaves the run as a kill does."""
         is_cut_off = isinstance(event, Halted) or (isinstance(event, CallFinished) and event.outcome == "stopped")
         if is_cut_off and self.stop_signal.halt is ABANDONED:
             raise RunNotDone(ABANDONED.reason)
@@ -133,7 +133,7 @@ class Performer:
         return has_arrivals(Inbox(self.folder), self.stop_signal, state)
 
     def _end(self, ended: Ended, state: State) -> Iterator[Event]:
-        """Unless something has just arrived: a run never ends with steering or an answer unread."""
+        """End the run, unless something has just arrived: it never ends with steering or an answer unread."""
         swept = self.workspace.sweep(state.run_changes)
         with Inbox(self.folder).locked():
             if not self._has_news(state):

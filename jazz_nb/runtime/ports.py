@@ -41,13 +41,13 @@ class Workspace(Protocol):
         """Return what `code` may do that needs approval, without running it."""
 
     def inputs(self, code: str) -> dict[str, str]:
-        """A fingerprint of each variable that `code` may read or replace."""
+        """Return a fingerprint of each variable that `code` may read or replace."""
 
     def users_variables(self) -> set[str]:
         """Return the names of the variables that no agent made."""
 
     def scene(self, request: str) -> Scene | None:
-        """What a first request says of the kernel, if the settings let it say anything."""
+        """Return what a first request says of the kernel, if the settings let it say anything."""
 
     def execute(
         self, code: str, sink: Sink, must_stop: Callable[[], bool], accept: Callable[[object], None] | None = None

@@ -7,7 +7,7 @@ from jazz_nb.core.events import Halted
 from jazz_nb.core.formatting import duration
 from jazz_nb.store.inbox import Inbox
 
-POLL = 0.05  # seconds between looks at the brake
+POLL = 0.05  # seconds between looks at the stop signal
 STOPPED = Halted(status="stopped", reason="The run was stopped.")
 ABANDONED = Halted(status="failed", reason="The kernel is shutting down. To go on, execute the cell again.")
 
@@ -18,7 +18,8 @@ class StopSignal:
     def __init__(self) -> None:
         self._inbox: Inbox | None = None
         self._halt: Halted | None = None
-        self._timeout, self._deadline = math.inf, math.inf
+        self._timeout = math.inf
+        self._deadline = math.inf
 
     @property
     def halt(self) -> Halted | None:
@@ -32,11 +33,12 @@ class StopSignal:
         self._halt = self._halt or halt
 
     def connect(self, inbox: Inbox, timeout: float | None) -> None:
-        self._inbox, self._timeout = inbox, timeout or math.inf
+        self._inbox = inbox
+        self._timeout = timeout or math.inf
         self._deadline = time.monotonic() + self._timeout
 
     def sleep(self, seconds: float) -> bool:
-        """False if the brake cut it short."""
+        """Sleep, and return False if the stop signal cut that short."""
         until = time.monotonic() + seconds
         while not self.halt and (left := until - time.monotonic()) > 0:
             time.sleep(min(POLL, left))

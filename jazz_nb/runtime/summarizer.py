@@ -41,7 +41,7 @@ def attempt(action: Summarize, state: State, models: Models, stop_signal: StopSi
 
 
 def _request(action: Summarize, state: State) -> tuple[ModelRequest, int]:
-    """The request, and how many characters of the text it covers."""
+    """Return the request, and how many characters of the text it covers."""
     system = prompts.SUMMARIZER.format(words=int(action.length * WORDS_A_TOKEN))
     task = tokens.shortened(state.task, action.window // 10)
     so_far = tokens.shortened(action.so_far, action.window // 2) or "(none)"

@@ -58,7 +58,10 @@ def _said(folder: RunFolder) -> Iterator[Passage]:
 
 
 def _of_step(call: Call, result: CallFinished) -> Iterator[Passage]:
-    """A sub-agent's answer is a model's word, and a search may find the model's own replies. Its count is a fact."""
+    """Yield the passages of one step.
+
+    A sub-agent's answer is a model's word, and a search may find the model's own replies. Its count is a fact.
+    """
     if call.name == "search_result":
         yield Passage([result.text.partition("\n")[0]], call.step)
     elif call.name not in (delegation.TOOL, "read_result"):

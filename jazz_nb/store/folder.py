@@ -51,7 +51,7 @@ class RunFolder:
         return self.path / "tracebacks.txt"
 
     def mark(self, key: str) -> None:
-        """After the journal is there, so that a mark without one means damage."""
+        """Mark the run with its key. This comes after the journal, so that a mark without one means damage."""
         (self.path / f"key-{key}").touch()
         sync_folder(self.path)
 
@@ -62,7 +62,7 @@ class RunFolder:
         return self.path / "results" / f"{_plain(ref)}.txt"
 
     def results(self) -> list[str]:
-        """The references of the offloaded results, oldest first."""
+        """Return the references of the offloaded results, oldest first."""
         return sorted((path.stem for path in self.path.glob("results/*.txt")), key=lambda ref: (len(ref), ref))
 
     def output(self, name: str) -> Path:
@@ -120,18 +120,18 @@ class Store:
         self.path = Path(path).expanduser().absolute()  # the agent's code may change the working folder
 
     def runs(self) -> list[RunFolder]:
-        """Newest first."""
+        """Return all runs, newest first."""
         return [RunFolder(path.parent) for path in sorted(self.path.glob("runs/*/journal.db"), reverse=True)]
 
     def run(self, run_id: str) -> RunFolder:
         return RunFolder(self.path / "runs" / _plain(run_id))
 
     def keyed(self, key: str) -> list[RunFolder]:
-        """Newest first."""
+        """Return the runs that have this key, newest first."""
         return [RunFolder(path.parent) for path in sorted(self.path.glob(f"runs/*/key-{key}"), reverse=True)]
 
     def locked(self) -> AbstractContextManager[object]:
-        """Held from the last look for a record until a new run is there to be found."""
+        """Lock the store, from the last look for a recorded run until a new one is there to be found."""
         return FileLock(self.path / "runs" / ".lock", poll_interval=0.01)
 
     def prepare(self) -> None:
@@ -170,7 +170,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def sync_folder(path: Path) -> None:
-    """Without this, a file that was synced can still lose its name in a power cut."""
+    """Sync a folder's list of names. Without this, a file that was synced can still lose its name in a power cut."""
     with suppress(OSError):  # Windows and some network file systems cannot
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -186,5 +186,5 @@ def _make_private(path: Path) -> None:
 
 
 def _plain(name: str) -> str:
-    """A journal may come from anywhere, so a name in it must not lead out of the run's folder."""
+    """Refuse a name that would lead out of the run's folder, since a journal may come from anywhere."""
     return re.sub(r"[^\w.-]|^\.", "_", name)[:100]

@@ -19,7 +19,8 @@ class Freed:
 
 
 def collect(store: Store, older_than: float, dry_run: bool) -> Freed:
-    freed, places = Freed(), set[object]()
+    freed = Freed()
+    places = set[object]()
     for folder in store.runs():
         try:
             with writing(folder.path), folder.owned():
@@ -37,7 +38,7 @@ def collect(store: Store, older_than: float, dry_run: bool) -> Freed:
 
 
 def _spare(folder: RunFolder, older_than: float, places: set[object]) -> Iterator[Path]:
-    """`places` are the names and the cells that have a newer run."""
+    """Find what of a run can be deleted. `places` are the names and the cells that have a newer run."""
     state = replay.latest(folder)[1]
     opened = state.opened
     place = opened.key and (opened.name or (opened.key, opened.origin))

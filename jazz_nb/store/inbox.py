@@ -28,7 +28,7 @@ class Inbox:
         self._stop = self._path / "stop"
 
     def locked(self) -> AbstractContextManager[object]:
-        """Held to post, and held to end the run, so that no letter slips in between the last look and the end."""
+        """Lock the inbox, to post or to end the run, so that no letter slips in between the last look and the end."""
         self._path.mkdir(exist_ok=True)
         return FileLock(self._path / "lock", poll_interval=0.005)
 
@@ -41,7 +41,7 @@ class Inbox:
         draft.rename(draft.with_suffix(".json"))
 
     def letters(self) -> Iterator[tuple[str, Letter]]:
-        """Oldest first, each with its name."""
+        """Return the letters, oldest first, each with its name."""
         for path in sorted(self._path.glob("*.json")):
             with suppress(OSError, ValidationError):
                 yield path.stem, Letter.model_validate_json(path.read_bytes())

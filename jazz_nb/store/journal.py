@@ -31,7 +31,7 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def create(path: Path, *events: Event) -> None:
-    """A journal appears whole, with its first records, or not at all."""
+    """Create a journal. It appears whole, with its first records, or not at all."""
     draft = path.with_suffix(".new")
     with _writing(path), closing(sqlite3.connect(draft)) as db, db:
         db.executescript(f"PRAGMA page_size = {_PAGE}; PRAGMA journal_mode = OFF; PRAGMA user_version = {FORMAT};")

@@ -17,7 +17,7 @@ Said = Note | Summary | Replied | Extracted | CallFinished | Delegated
 
 
 def moments(folder: RunFolder, since: Moment | None = None) -> Iterator[Moment]:
-    """Every moment after `since`, or from the start."""
+    """Yield every moment after `since`, or from the start."""
     records = journal.scan(folder.journal, after=since[0].seq if since else 0)
     try:
         if since:
@@ -39,7 +39,7 @@ def latest(folder: RunFolder, since: Moment | None = None) -> Moment:
 
 
 def after_iteration(folder: RunFolder, number: object) -> State:
-    """The state once that iteration of the root agent had all its results."""
+    """Return the state once that iteration of the root agent had all its results."""
     last = 0
     for _, state in moments(folder):
         if state.parent is None and not state.waiting and (last := state.replies) == number:

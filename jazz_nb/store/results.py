@@ -26,10 +26,11 @@ def chunks(source: TextSource) -> Iterator[str]:
 
 
 def page(source: TextSource, offset: int, limit: int) -> Page:
-    """A negative offset counts from the end."""
+    """Read a page. A negative offset counts from the end."""
     if offset < 0:
         offset = max(0, offset + sum(map(len, chunks(source))))
-    text, total = "", 0
+    text = ""
+    total = 0
     for chunk in chunks(source):
         text += chunk[max(0, offset - total) : max(0, offset + limit - total)]
         total += len(chunk)

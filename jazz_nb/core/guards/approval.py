@@ -33,7 +33,8 @@ def check(state: State, call: Call) -> Choice | None:
 
 
 def reasons(state: State, call: Call) -> tuple[str, ...]:
-    hazards, limits = state.gate.hazards or (), state.limits
+    hazards = state.gate.hazards or ()
+    limits = state.limits
     if hazards and call.key in state.interrupted:  # whatever the settings say
         return (REPEAT.format(step=state.interrupted[call.key]), *(hazard.reason for hazard in hazards))
     rules = (*limits.allow, *state.rules)

@@ -31,7 +31,8 @@ def warn(state: State) -> Note | None:
 
 
 def relieve(state: State) -> Choice | None:
-    context, full = state.context, state.prompt_tokens + RESERVE >= TRIM_AT * state.limits.window
+    context = state.context
+    full = state.prompt_tokens + RESERVE >= TRIM_AT * state.limits.window
     if context.failures >= ATTEMPTS and not context.gave_up:
         return Note.saying("no_compression", prompts.NO_COMPRESSION)
     if context.fault and not context.gave_up:
@@ -49,7 +50,10 @@ def relieve(state: State) -> Choice | None:
 
 
 def _summary_cut(state: State, full: bool) -> int | None:
-    """Where the newest turns begin. The very newest always stays, because the model has yet to see its results."""
+    """Return where the newest turns begin.
+
+    The very newest always stays, because the model has yet to see its results.
+    """
     fifth = state.room(state.limits.compact_at / 5)
     cut = min(_tail_within(state.history, fifth), _unread(state))
     # Where what must stay is most of the history, a summary at every step would cost much and free nothing.
@@ -58,7 +62,7 @@ def _summary_cut(state: State, full: bool) -> int | None:
 
 
 def _unread(state: State) -> int:
-    """Where the newest turn begins, if it has results."""
+    """Return where the newest turn begins, if it has results."""
     for index, entry in reversed(list(enumerate(state.history))):
         if isinstance(entry, Turn):
             return index if entry.results else index + 1
@@ -66,7 +70,7 @@ def _unread(state: State) -> int:
 
 
 def _tail_within(entries: Sequence[Entry], room: float) -> int:
-    """The first index from which what could be replaced fits in `room`."""
+    """Return the first index from which what could be replaced fits in `room`."""
     for index in reversed(range(len(entries))):
         if (room := room - sum(entry.tokens for entry in history.replaceable(entries[index : index + 1]))) < 0:
             return index + 1
@@ -74,8 +78,9 @@ def _tail_within(entries: Sequence[Entry], room: float) -> int:
 
 
 def _summarize(state: State, cut: int) -> Summarize | Compact:
-    """A chunk at a time, each merged into the summary of those before it."""
-    draft, text = state.context.draft, history.as_text(state.history[:cut])
+    """Summarize a chunk at a time, and merge each into the summary of those before it."""
+    draft = state.context.draft
+    text = history.as_text(state.history[:cut])
     so_far, done = (draft.text, draft.covered) if draft else (history.summary_in(state.history), 0)
     if done >= len(text):
         return Compact(cut, so_far, trimmed=False)
@@ -87,7 +92,7 @@ def _summarize(state: State, cut: int) -> Summarize | Compact:
 
 
 def _trim(state: State) -> Choice | None:
-    """The oldest turns go, then the newest, then the summary. The request and the steering never do."""
+    """Drop the oldest turns, then the newest, then the summary. The request and the steering always stay."""
     fixed = state.config.tokens + state.counted - sum(entry.tokens for entry in history.replaceable(state.history))
     cut = _tail_within(state.history, state.room(TRIM_TO) - fixed)
     summary = history.summary_in(state.history)

@@ -21,7 +21,8 @@ def start(state: State, call: Call) -> Choice:
 def hand_back(parent: State, ended: Ended) -> Choice:
     if ended.status in ENDS_THE_RUN:
         return ended
-    call, allowance = parent.waiting[0], offload.allowance(parent)
+    call = parent.waiting[0]
+    allowance = offload.allowance(parent)
     if ended.status == "done":
         return HandBack(call, "ok", ended.answer, allowance)
     return HandBack(call, "error", prompts.UNFINISHED.format(status=ended.status, report=ended.answer), allowance)

@@ -5,7 +5,8 @@ from jazz_nb.core.formatting import duration
 from jazz_nb.core.state import State
 
 TRIES = 10
-FIRST_WAIT, LONGEST_WAIT = 1.0, 30.0  # seconds
+FIRST_WAIT = 1.0  # seconds
+LONGEST_WAIT = 30.0
 LONGEST_RETRY_AFTER = 600.0
 JITTER = 0.25
 SHRINK = 0.85  # of a prompt that was refused, where the provider does not say what it would take
@@ -25,7 +26,7 @@ def respond(state: State) -> Retrying | WindowLearned | Halted | None:
 
 
 def give_up(state: State, why: str) -> Halted:
-    """A run that was only missing its closing report keeps the status that it had earned."""
+    """End the run. A run that was only missing its closing report keeps the status that it had earned."""
     if state.closing:
         return Halted(status=state.closing.status, reason=f"{state.closing.reason} The model gave no report. {why}")
     return Halted(status="failed", reason=why)
@@ -38,7 +39,7 @@ def backoff(state: State, fault: Faulted, failures: int) -> float:
 
 
 def _learn_window(state: State, fault: Faulted) -> WindowLearned:
-    """The refused prompt has to be over the new window, or it would be sent again as it is."""
+    """Lower the window. The refused prompt has to be over the new window, or it would be sent again as it is."""
     stated = min(fault.window or state.limits.window, state.limits.window)
     window = stated if stated <= state.prompt_tokens else int(state.prompt_tokens * SHRINK)
     return WindowLearned(window=window, text=f"{fault.text} The window is now taken to be {window:,} tokens.")

@@ -61,7 +61,10 @@ def _check_strangers_models(source: SettingsSource, chosen: Mapping[str, Any], o
 
 
 def resolve(*sources: SettingsSource) -> Settings:
-    """The first source that gives a setting wins. A wrong value is refused even where it would have lost."""
+    """Return the settings.
+
+    The first source that gives a setting wins. A wrong value is refused even where it would have lost.
+    """
     chosen: dict[str, Any] = {}
     own: dict[str, Any] = {}
     for source in reversed(sources):

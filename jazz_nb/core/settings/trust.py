@@ -18,13 +18,13 @@ _PLAIN = re.compile(rf"{_WORD}|({'|'.join(PLAIN_PROVIDERS)})(/{_WORD})+([:@]{_WO
 
 
 def normal(name: str) -> str:
-    """A provider's letter case does not matter. That of its model may."""
+    """Return a model's name with its provider in lower case. The case of the rest may matter."""
     first, slash, rest = name.partition("/")
     return first.lower() + slash + rest if slash or first.lower() == "local" else name
 
 
 def provider(name: str) -> str:
-    """As it is written. Empty where litellm has to work it out."""
+    """Return the provider as a name spells it out. Empty where litellm has to work it out."""
     return name.partition("/")[0] if "/" in name or name == "local" else ""
 
 

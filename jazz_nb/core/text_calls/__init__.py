@@ -49,7 +49,7 @@ def _was_meant_to_run(fragment: Fragment) -> bool:
 
 
 def _is_call(fragment: Fragment) -> bool:
-    """Without a marker, what is broken may as well be data."""
+    """Whether this is a call. Without a marker, what is broken may as well be data."""
     return not intent.shows(fragment.lead) and (fragment.kind is Kind.MARKED or all_whole(fragment.calls))
 
 

@@ -39,7 +39,7 @@ class Written:
 
     @classmethod
     def broken(cls, name: str, raw: str) -> "Written":
-        """Empty arguments are read as `{}`, with which a tool might run."""
+        """Make a call that can never run. Empty arguments are read as `{}`, with which a tool might run."""
         return cls(name, raw.strip() or "{", whole=False)
 
 
@@ -53,7 +53,10 @@ def by_name(tools: Sequence[Json]) -> Tools:
 
 
 def bracket_end(text: str, start: int, tokens: re.Pattern[str] = JSON_TOKEN) -> int:
-    """Where the bracket at `start` closes or breaks off. A decoder's errors would each cost the whole text's length."""
+    """Return where the bracket at `start` closes or breaks off.
+
+    A decoder's errors would each cost the whole text's length.
+    """
     depth = 0
     for token in tokens.finditer(text, start):
         if token["stop"]:
@@ -65,7 +68,7 @@ def bracket_end(text: str, start: int, tokens: re.Pattern[str] = JSON_TOKEN) -> 
 
 
 def decoded(text: str) -> object:
-    """The JSON value, or the text itself if it is none."""
+    """Return the JSON value, or the text itself if it is none."""
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):
@@ -80,7 +83,7 @@ def from_json(name: str, raw: str) -> Written:
 
 
 def from_python(source: str, tools: Tools) -> list[Written]:
-    """The calls in `[f(x=1), g()]`, or none unless all of it is calls with literal arguments."""
+    """Return the calls in `[f(x=1), g()]`, or none unless all of it is calls with literal arguments."""
     try:
         match ast.parse(_LITERAL.sub(_escaped, source), mode="eval").body:
             case ast.List(elts=nodes):
@@ -102,14 +105,17 @@ def python_call(node: ast.expr, tools: Tools) -> Written:
 
 
 def _escaped(literal: re.Match[str]) -> str:
-    """Python refuses a raw newline in a string, and prints a warning about an escape that it does not know."""
+    """Make a model's strings legal Python.
+
+    Python refuses a raw newline in a string, and prints a warning about an escape that it does not know.
+    """
     if literal["raw"]:
         return literal[0]
     return _ESCAPE.sub(lambda match: match[1] or repr(match[0])[1:-1], literal[0])
 
 
 def from_tag(text: str, schema: object) -> object:
-    """Only the schema can tell the number 1 from the string "1"."""
+    """Read the value in a tag. Only the schema can tell the number 1 from the string "1"."""
     if not _may_be_string(schema):
         word = text.strip()
         if (value := _PYTHON_WORDS.get(word, decoded(word))) != word:

@@ -35,7 +35,8 @@ class Format:
 
 
 def _json_arguments(opener: re.Match[str], tools: Tools) -> Read:
-    text, start = opener.string, opener.end()
+    text = opener.string
+    start = opener.end()
     junk = _NOT_JSON.match(text, start)
     end = junk.end() if junk else bracket_end(text, start)
     return [from_json(opener["name"], text[start:end])], _past_fence(opener, end)
@@ -123,7 +124,7 @@ FORMATS = (
 
 
 def read_at(text: str, start: int, tools: Tools) -> tuple[list[Written], int, bool] | None:
-    """The calls that begin at `start`, where they end, and whether a marker says that they are calls."""
+    """Return the calls that begin at `start`, where they end, and whether a marker says that they are calls."""
     for each in FORMATS:
         if opener := each.opener.match(text, start):
             calls, end = each.read(opener, tools)
@@ -132,7 +133,7 @@ def read_at(text: str, start: int, tools: Tools) -> tuple[list[Written], int, bo
 
 
 def _fit(calls: list[Written], tools: Tools) -> bool:
-    """Data can have a tool's name, but hardly one of its parameters too."""
+    """Whether the arguments fit the tool. Data can have a tool's name, but hardly one of its parameters too."""
     return any(
         call.name in tools
         and (call.arguments == "{}" or any(_mentions(call, parameter) for parameter in tools[call.name]))

@@ -72,7 +72,7 @@ class Fragment:
 
 
 def fragments(text: str, tools: Tools) -> list[Fragment]:
-    """The last fragment is the `END`, whose lead is the prose that closes the reply."""
+    """Split a reply. The last fragment is the `END`, whose lead is the prose that closes the reply."""
     text = text.replace("\r\n", "\n")
     found: list[Fragment] = []
     prose: list[str] = []
@@ -87,7 +87,8 @@ def fragments(text: str, tools: Tools) -> list[Fragment]:
             close = _THINKING[token[0]].search(text, end)
             end = close.end() if close else len(text)
         elif token["thought"]:
-            found, prose = [], []
+            found = []
+            prose = []
         elif token["inline"]:
             prose.append("`code`")
         elif token["fence"]:
@@ -102,7 +103,9 @@ def fragments(text: str, tools: Tools) -> list[Fragment]:
             prose.append(token[0])
         sealed = token["thinking"] or token["inline"] or (kind is not Kind.CODE and all_whole(calls))
         if not sealed and (thought := _swallowed_thought(text, start, end)):
-            found, prose, end = [], [], thought
+            found = []
+            prose = []
+            end = thought
         elif kind:
             _add(found, Fragment("".join(prose), kind, calls, block))
             prose = []
@@ -111,7 +114,7 @@ def fragments(text: str, tools: Tools) -> list[Fragment]:
 
 
 def _add(found: list[Fragment], fragment: Fragment) -> None:
-    """Calls that follow each other share their lead, and so their fate."""
+    """Add a fragment. Calls that follow each other share their lead, and so their fate."""
     if found and found[-1].kind is fragment.kind is not Kind.CODE and _GAP.fullmatch(fragment.lead):
         found[-1].calls += fragment.calls
     else:
@@ -119,7 +122,7 @@ def _add(found: list[Fragment], fragment: Fragment) -> None:
 
 
 def _swallowed_thought(text: str, start: int, end: int) -> int | None:
-    """Where thinking ends, if a call or a fence that it left open has run over its closing tag."""
+    """Return where thinking ends, if a call or a fence that it left open has run over its closing tag."""
     return max((tag.end() for tag in _UNQUOTED_THOUGHT_END.finditer(text, start, end)), default=None)
 
 
@@ -137,7 +140,7 @@ def _fenced(opener: re.Match[str], tools: Tools) -> tuple[Kind, list[Written], B
 
 
 def _closing_fence(opener: re.Match[str]) -> re.Match[str] | None:
-    """Python that writes a report may hold a fence of its own, in a string."""
+    """Find the line that closes a block. Python that writes a report may hold a fence of its own, in a string."""
     pattern = _FENCE_END_OR_STRING if opener["language"].lower() in _PYTHON else _FENCE_END
     found = pattern.finditer(opener.string, opener.end())
     return next((line for line in found if opener["fence"] in (line[1] or "")), None)

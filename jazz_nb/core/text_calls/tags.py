@@ -28,7 +28,7 @@ def with_last_value_closed(text: str) -> str:
 
 
 def tagged(name: str, text: str, start: int, parameters: Json) -> tuple[Written, int]:
-    """The call whose arguments begin at `start`, and where they end."""
+    """Return the call whose arguments begin at `start`, and where they end."""
     arguments: Json = {}
     at = start
     while opener := _NEXT_KEY.match(text, at):
@@ -46,7 +46,10 @@ def tagged(name: str, text: str, start: int, parameters: Json) -> tuple[Written,
 
 
 def _value_end(text: str, start: int, other_keys: set[str]) -> tuple[int, int] | None:
-    """Where a value ends and where to read on. With no tag after it, nothing tells a whole value from a cut one."""
+    """Return where a value ends and where to read on.
+
+    With no tag after it, nothing tells a whole value from a cut one.
+    """
     # Code can hold a call's closing tag, so that counts only once the value's own has failed to come.
     fallback = None
     for tag in _BOUNDARY.finditer(text, start):

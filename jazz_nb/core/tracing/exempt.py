@@ -67,14 +67,14 @@ def is_convention(text: str, start: int, end: int) -> bool:
 
 
 def _unless_output(fence: re.Match[str]) -> str:
-    """A model that imagines what its code prints puts that in a fence too."""
+    """Blank a fenced block, unless it holds output. A model that imagines a result fences that too."""
     label = fence["label"].strip().lower()
     is_output = label in _OUTPUT_LABELS if label else not _SIGN_OF_CODE.search(fence["body"])
     return fence[0] if is_output else _blank(fence)
 
 
 def _unless_value(span: re.Match[str]) -> str:
-    """People put a result between backticks as readily as code."""
+    """Blank a code span, unless it holds a value. People put results between backticks too."""
     is_code = span[1] == "``" or _SIGN_OF_CODE.search(span["body"]) or _COMPARISON.search(span["body"])
     return _blank(span) if is_code else span[0]
 

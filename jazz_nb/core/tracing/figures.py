@@ -89,14 +89,20 @@ def _figure(match: re.Match[str], units: _StatedUnits) -> Figure | None:
 
 
 def _date(written: str) -> tuple[Reading, ...]:
-    """A month and its year are often two columns, and then only the year can be recognized."""
+    """Return a date's readings.
+
+    A month and its year are often two columns, and then only the year can be recognized.
+    """
     dates = moments.of_date(written)
     year, _, day = dates[0].pattern.split("-")
     return (*dates, Interval(int(year), int(year))) if day == "*" else tuple(dates)
 
 
 def _time(match: re.Match[str]) -> tuple[Reading, ...]:
-    """A full hour may stand for all of that hour, for the end of the one before, or for a column of hours."""
+    """Return a time's readings.
+
+    A full hour may stand for all of that hour, for the end of the one before, or for a column of hours.
+    """
     time = moments.of_time(match["time"])
     hour, minute, second = time.pattern.split(":")
     if minute not in ("0", "*") or second != "*":
@@ -160,7 +166,7 @@ def _year(year: int, is_decade: bool) -> list[Reading]:
 
 
 def _identifier(match: re.Match[str]) -> Figure | None:
-    """A word with several digits is one, unless it is a term of the trade, such as float64 or p95."""
+    """Take a word with several digits for an identifier, unless it is a term such as float64 or p95."""
     word = match["word"].lower()
     if sum(map(str.isdigit, word)) < 2 or _TERM.fullmatch(word):
         return None

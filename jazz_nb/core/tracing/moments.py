@@ -68,7 +68,7 @@ def _dates(written: str) -> list[tuple[int | str, int | str, int | str]]:
 
 
 def _year(number: int) -> int:
-    """Two digits are read as POSIX reads them."""
+    """Return the year in full. Two digits are read as POSIX reads them."""
     return number if number > 99 else number + (1900 if number >= 69 else 2000)
 
 

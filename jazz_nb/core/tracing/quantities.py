@@ -84,7 +84,8 @@ def scales(unit: str) -> tuple[float, ...]:
 
 def intervals(numeral: Numeral, hedge: Hedge, factors: tuple[float, ...]) -> list[Interval]:
     """Return the numbers that a person may have written so, the closest first."""
-    value, place = numeral.value, numeral.place
+    value = numeral.value
+    place = numeral.place
     coarse = place * 10.0**numeral.zeros
     if hedge or (value >= 1000 * place and value >= 10 * coarse):  # 49,500 looks rounded, but 200 may be a count
         place = max(place, min(coarse, 2 * WIDEST_ROUNDING * value))

@@ -20,7 +20,8 @@ from jazz_nb.runtime.mcp.addresses import Address
 from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.tools.loop import BackgroundLoop
 
-START_SECONDS, CLOSE_SECONDS = 60, 15
+START_SECONDS = 60
+CLOSE_SECONDS = 15
 MOST_PAGES = 1_000
 LAST_BYTES = 20_000  # of what a server wrote to stderr
 
@@ -96,7 +97,8 @@ class Connection:
         return stdio_client(parameters, errlog=self._stderr)
 
     async def _list(self) -> list[types.Tool]:
-        tools, cursor = [], None
+        tools = []
+        cursor = None
         for _ in range(MOST_PAGES):
             page = await self._client.list_tools(cursor=cursor)
             tools += page.tools

@@ -28,7 +28,9 @@ LONGEST_DESCRIPTION = 2_000
 
 class McpServer:
     def __init__(self, name: str, address: Address) -> None:
-        self._name, self._address, self._connection = name, address, Connection(address)
+        self._name = name
+        self._address = address
+        self._connection = Connection(address)
 
     def close(self) -> None:
         self._connection.close()
@@ -41,7 +43,10 @@ class McpServer:
         return [self._tool(self._name_for(name, listed), tool) for name, tool in listed.items()]
 
     def _name_for(self, theirs: str, others: Iterable[str]) -> str:
-        """Their names may have dots and slashes. One that is then too long, or taken, ends in a digest."""
+        """Return our name for a server's tool.
+
+        Their names may have dots and slashes. One that is then too long, or taken, ends in a digest.
+        """
         name = f"{self._name}__{_plain(theirs)}"
         is_taken = _plain(theirs) != theirs and [*map(_plain, others)].count(_plain(theirs)) > 1
         return f"{name[:59]}_{reuse.digest(theirs)[:4]}" if is_taken or not schemas.NAME.fullmatch(name) else name
@@ -63,7 +68,8 @@ class McpServer:
     async def _call(self, name: str, arguments: Json) -> str:
         # A run can outlast a network fault. But a program that died would come back without its state, unnoticed.
         if self._address.url and self._connection.is_broken:
-            broken, self._connection = self._connection, Connection(self._address)
+            broken = self._connection
+            self._connection = Connection(self._address)
             await asyncio.to_thread(broken.close)
         try:
             result = await self._connection.call(name, arguments)

@@ -3,7 +3,7 @@
 A server that hangs never sees its stdin close, and one behind `npx` or a shell is not even our child. The SDK gives
 this program a process group of its own, which they all inherit.
 
-    python -I -S tether.py OWNER_PID COMMAND [ARGUMENT ...]
+    python -I -S watchdog.py OWNER_PID COMMAND [ARGUMENT ...]
 """
 
 import os

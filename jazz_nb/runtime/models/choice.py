@@ -57,7 +57,10 @@ class Models:
             model.prepare()
 
     def cost(self, model: Model, reply: Completion) -> float | None:
-        """The user's price is the main model's, and stands in for that of a summarizer that has none."""
+        """Return what a reply cost.
+
+        The user's price is the main model's, and stands in for that of a summarizer that has none.
+        """
         facts = model.facts()
         if self.price and (facts.name == self.main.facts().name or not facts.priced):
             return self.price.of(reply.usage, reply.cache_writes)
@@ -65,7 +68,7 @@ class Models:
 
 
 def connect(settings: Settings) -> Models:
-    """Nothing is downloaded or started until they are prepared."""
+    """Return the run's models. Nothing is downloaded or started until they are prepared."""
     main = _connect(choose(settings), settings, _why_local(settings))
     return Models(main, _summarizers(main, replace(settings, stream=False, reasoning_effort=None)), settings.price)
 

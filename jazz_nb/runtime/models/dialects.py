@@ -40,7 +40,7 @@ def tools(schemas: Sequence[Json], provider: str) -> list[Json]:
 
 
 def _readable(message: Json, provider: str) -> Json:
-    """One provider refuses another's signatures."""
+    """Drop the signatures that another provider issued, since this one would refuse them."""
     dropped = (ISSUER,) if message[ISSUER] == provider else (ISSUER, *SIGNED, "reasoning_content")
     kept = {key: value for key, value in message.items() if key not in dropped}
     if message[ISSUER] != provider and "tool_calls" in kept:
@@ -67,7 +67,7 @@ def _nine_characters(wire_id: str) -> str:
 
 
 def _cache_points(history: Sequence[Json]) -> set[int]:
-    """The system prompt, which outlives a compaction; where the last request ended; and where this one ends.
+    """Return the messages to mark: the system prompt, the end of the last request, and the end of this one.
 
     Claude looks back only 20 blocks from a marker for what it has cached, and one turn of parallel calls can be longer.
     """
@@ -88,7 +88,7 @@ def _function(function: Json, provider: str) -> Json:
 
 
 def _inlined(parameters: Json) -> Json:
-    """Ollama reads a schema into fixed fields, and `$ref` is not among them."""
+    """Expand each `$ref`. Ollama reads a schema into fixed fields, and `$ref` is not among them."""
     budget = iter(range(MOST_INLINED))
 
     def expand(node: object, within: tuple[str, ...]) -> object:

@@ -53,7 +53,7 @@ class _Unlogged(litellm_logging.Unlogged, Logging):  # type: ignore[misc]
 
 
 def route(name: str) -> tuple[str, str]:
-    """The provider, and its own name for the model."""
+    """Return the provider, and its own name for the model."""
     if name.startswith("ollama/"):  # litellm's route of that name pastes the tools into the prompt
         return OLLAMA, name.removeprefix("ollama/")
     try:
@@ -69,7 +69,8 @@ def route(name: str) -> tuple[str, str]:
 class LiteLLM(Model):
     def __init__(self, name: str, settings: Settings, fixed: Json | None = None, label: str | None = None) -> None:
         """`fixed` options go with every request. `label` is the name that the user knows the model by."""
-        self._settings, self._fixed = settings, dict(fixed or {})
+        self._settings = settings
+        self._fixed = dict(fixed or {})
         self._refused: set[str] = set()  # options, and fields of messages
         # litellm silences these when it is imported, but on another thread, where a `catch_warnings` can undo it.
         warnings.filterwarnings("ignore", r"Accessing the 'model_\w+' attribute|.*`ReadOnly` qualifier")
@@ -104,7 +105,8 @@ class LiteLLM(Model):
             info = {}
         if info.get("supports_reasoning") and self._uses_responses():
             # Else only the provider's own copy can stand behind a reasoning item, and not every account has one kept.
-            self._fixed["extra_body"], self._issuer = {"include": ["reasoning.encrypted_content"]}, "responses"
+            self._fixed["extra_body"] = {"include": ["reasoning.encrypted_content"]}
+            self._issuer = "responses"
         # Where a route has no `tools` parameter, `drop_params` would drop them in silence.
         routed = litellm.get_supported_openai_params(self._model, self._provider)
         facts = replace(
@@ -123,7 +125,10 @@ class LiteLLM(Model):
         return probes.llama_server(facts, key)
 
     def _uses_responses(self) -> bool:
-        """litellm moves OpenAI's newer models to that protocol by itself, once a request has tools."""
+        """Whether requests go by the Responses protocol.
+
+        litellm moves OpenAI's newer models to that protocol by itself, once a request has tools.
+        """
         info, _ = responses_api_bridge_check(
             self._model,
             self._provider,
@@ -209,7 +214,8 @@ class LiteLLM(Model):
 
 
 def _complete(**options: Any) -> Any:
-    call_id, model = str(uuid.uuid4()), options["model"]
+    call_id = str(uuid.uuid4())
+    model = options["model"]
     log = _Unlogged(model, options["messages"], options.get("stream", False), "completion", datetime.now(), call_id, "")
     log.update_environment_variables({}, {}, model, "", stream_options=options.get("stream_options"))
     # The user's own code may have set this. litellm obeys it, unless a router is calling, and clears it at any failure.

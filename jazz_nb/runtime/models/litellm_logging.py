@@ -33,7 +33,10 @@ class Unlogged:
 
 
 def is_wanted(record: logging.LogRecord) -> bool:
-    """Its warnings about our requests would land in the user's cell, unmasked. Its debug log stays, for who asks."""
+    """Whether to pass on a line of litellm's log.
+
+    Its warnings about our requests would land in the user's cell, unmasked. Its debug log stays, for who asks.
+    """
     return record.threadName != THREAD or record.levelno < logging.WARNING
 
 

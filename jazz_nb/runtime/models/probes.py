@@ -15,7 +15,10 @@ AFFORDABLE_WINDOW = 32_768
 
 
 def llama_server(facts: Facts, key: str | None) -> Facts:
-    """llama-server drops `tools` without a word when its template has none. Other servers have no such page."""
+    """Add what llama-server says of its model.
+
+    llama-server drops `tools` without a word when its template has none. Other servers have no such page.
+    """
     props = _fetch(facts.address.rstrip("/").removesuffix("/v1") + "/props", key) or {}
     if not (window := (props.get("default_generation_settings") or {}).get("n_ctx")):
         return facts
@@ -28,7 +31,10 @@ def llama_server(facts: Facts, key: str | None) -> Facts:
 
 
 def ollama(facts: Facts, model: str) -> Facts:
-    """litellm looks for tools in the template, where Ollama's newer models no longer have them."""
+    """Add what Ollama says of a model.
+
+    litellm looks for tools in the template, where Ollama's newer models no longer have them.
+    """
     shown = _fetch(facts.address.rstrip("/") + "/api/show", os.environ.get("OLLAMA_API_KEY"), {"model": model}) or {}
     lengths = [value for key, value in (shown.get("model_info") or {}).items() if key.endswith(".context_length")]
     abilities = shown.get("capabilities")

@@ -84,7 +84,7 @@ def refuses_tools(error: Exception) -> bool:
 
 
 def refused_fields(error: Exception) -> set[str]:
-    """Those that a request can do without. No catalogue knows what a gateway or a new model takes."""
+    """Return the fields that an error refuses, of those that a request can do without."""
     is_refusal = getattr(error, "status_code", None) in (400, 422) and _NOT_TAKEN.search(str(error))
     return set(_DISPENSABLE.findall(str(error))) if is_refusal else set()
 
@@ -106,7 +106,7 @@ def _fix(status: object, message: str, model: Facts) -> str | None:
 
 
 def _explanation(message: str) -> str:
-    """The provider's own words. litellm quotes the whole body, on some routes as the repr of its bytes."""
+    """Return the provider's own words. litellm quotes the whole body, on some routes as the repr of its bytes."""
     if body := re.search(r"""b('\s*[{\[].*'|"\s*[{\[].*")""", message):
         with suppress(ValueError, SyntaxError):
             message = ast.literal_eval(body[0]).decode()

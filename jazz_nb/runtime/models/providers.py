@@ -28,6 +28,6 @@ def keyed() -> list[Provider]:
 
 
 def address_in_environment(provider: str) -> str:
-    """Where litellm sends this provider's requests when there is no `api_base`, if not to the provider itself."""
+    """Return where litellm sends this provider's requests without an `api_base`, if not to the provider itself."""
     prefix = provider.removesuffix("_chat").upper()
     return os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE") or ""

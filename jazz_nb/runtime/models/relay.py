@@ -15,7 +15,7 @@ THREAD = "jazz_nb model"
 
 
 def relay(model: Model, request: ModelRequest, give_up: Callable[[], bool]) -> Iterator[Delta | Completion | Faulted]:
-    """The model's answer piece by piece. It ends early, without a completion or a fault, once `give_up()` is true."""
+    """Yield the model's answer piece by piece. It ends early, with no completion or fault, once `give_up()`."""
     pieces: SimpleQueue[Delta | Completion | Faulted] = SimpleQueue()
     abandoned = threading.Event()
 

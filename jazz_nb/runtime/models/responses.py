@@ -15,7 +15,8 @@ def read(response: Any, calls: list[RawCall], request: ModelRequest, issuer: str
     choice = response.choices[0] if response and response.choices else None
     message = choice.message.model_dump(exclude_none=True) if choice else {}
     refusal = message.get("provider_specific_fields", {}).get("refusal")
-    text, reasoning = message.get("content") or refusal or "", message.get("reasoning_content") or ""
+    text = message.get("content") or refusal or ""
+    reasoning = message.get("reasoning_content") or ""
     if choice and choice.finish_reason == "content_filter" and not (text or calls):
         raise Filtered
     signed = {key: message[key] for key in SIGNED if _says_something(message.get(key))}
@@ -23,7 +24,8 @@ def read(response: Any, calls: list[RawCall], request: ModelRequest, issuer: str
         usage, cache_writes = _reported(response.usage)
     else:  # our own count, so that the caps still hold
         output = tokens.count("".join([text, reasoning, *(call.arguments for call in calls)]))
-        usage, cache_writes = Usage(input_tokens=request.tokens, output_tokens=output), 0
+        usage = Usage(input_tokens=request.tokens, output_tokens=output)
+        cache_writes = 0
     return Completion(
         text=text,
         reasoning=reasoning,
@@ -53,7 +55,8 @@ def _says_something(value: object) -> bool:
 
 
 def read_call(call: Json) -> RawCall:
-    function, fields = call.get("function") or {}, call.get("provider_specific_fields")
+    function = call.get("function") or {}
+    fields = call.get("provider_specific_fields")
     extra = {"provider_specific_fields": fields} if fields and any(fields.values()) else {}
     return RawCall(call.get("id") or "", function.get("name") or "", function.get("arguments") or "", extra)
 
@@ -63,7 +66,8 @@ def assemble(deltas: Iterable[Json]) -> list[RawCall]:
     calls: list[RawCall] = []
     open_at: dict[object, int] = {}  # a delta's index -> the call that it extends
     for delta in deltas:
-        piece, at = read_call(delta), open_at.get(delta.get("index"))
+        piece = read_call(delta)
+        at = open_at.get(delta.get("index"))
         if at is None or _starts_another(calls[at], piece):
             open_at[delta.get("index")] = len(calls)
             calls.append(piece)
@@ -76,7 +80,10 @@ def assemble(deltas: Iterable[Json]) -> list[RawCall]:
 
 
 def _starts_another(call: RawCall, piece: RawCall) -> bool:
-    """Some gateways give parallel calls one index, and others repeat a call's name in each of its pieces."""
+    """Whether this piece starts a new call.
+
+    Some gateways give parallel calls one index, and others repeat a call's name in each of its pieces.
+    """
     if not (piece.name and (piece.id != call.id or piece.arguments.startswith("{"))):
         return False
     try:

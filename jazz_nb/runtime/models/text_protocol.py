@@ -14,7 +14,7 @@ _CALL_LINE = re.compile(r"^[ \t]*<tool_call>", re.MULTILINE)
 
 
 def request(native: ModelRequest) -> ModelRequest:
-    """Only system, user and assistant messages, in strict alternation, which is all that some templates take."""
+    """Rewrite a request as system, user and assistant messages in strict alternation, as some templates need."""
     system, *rest = map(_as_text, native.messages)
     schemas = "\n".join(json.dumps(tool["function"], ensure_ascii=False) for tool in native.tools)
     opening = {"role": "system", "content": f"{system['content']}\n\n{prompts.TEXT_TOOLS.format(tools=schemas)}"}

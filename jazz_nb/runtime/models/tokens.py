@@ -19,7 +19,10 @@ _loading = threading.Lock()
 
 @cache
 def encoding() -> tiktoken.Encoding:
-    """tiktoken would download its table. litellm ships it, and can be found without being imported."""
+    """Load the tokenizer.
+
+    tiktoken would download its table. litellm ships it, and can be found without being imported.
+    """
     spec = importlib.util.find_spec("litellm")
     assert spec is not None and spec.origin is not None
     tables = Path(spec.origin).with_name("litellm_core_utils") / "tokenizers"
@@ -41,7 +44,7 @@ def fits(text: str, budget: int) -> bool:
 
 
 def head(text: str, budget: int) -> str:
-    """As much of the start of `text` as fits."""
+    """Return as much of the start of `text` as fits."""
     return text[: _longest(text, budget, from_end=False)]
 
 

@@ -36,8 +36,9 @@ class TruncationCheck:
         self._last: _Reading | None = None
 
     def check(self, request: ModelRequest, reported: int) -> Faulted | None:
-        """An overflow like any other provider's, so the loop lowers the window, says so and asks again."""
-        last, now = self._last, _Reading(request, _surely_read(request), reported)
+        """Report a prompt that was cut as an overflow, so that the loop lowers the window and asks again."""
+        last = self._last
+        now = _Reading(request, _surely_read(request), reported)
         if last and not _extends(request, last.request):
             last = None
         if last and now.counted - last.counted < TELLING_GROWTH:
@@ -51,7 +52,7 @@ class TruncationCheck:
 
 
 def _surely_read(request: ModelRequest) -> int:
-    """Our count, less what a template may leave out by right."""
+    """Return our count, less what a template may leave out by right."""
     thoughts = sum(tokens.count(message.get("reasoning_content", "")) for message in request.messages)
     parts = (
         part for message in request.messages if isinstance(message["content"], list) for part in message["content"]

@@ -26,7 +26,7 @@ class Invocation:
     workspace: Workspace
 
     def finished(self, text: str, outcome: Outcome = "ok") -> CallFinished:
-        """A result that is short by construction, and so is never offloaded."""
+        """Return a result that is short by construction, and so is never offloaded."""
         return CallFinished(step=self.call.step, outcome=outcome, text=text, tokens=tokens.message(text))
 
 

@@ -70,7 +70,7 @@ def tool(
 
 
 def step_id() -> str:
-    """Inside a tool, an idempotency key for this call. It is the same when a call that was cut off is made again."""
+    """Return an idempotency key for the tool call that is running. A call that is made again keeps its key."""
     try:
         return current_step.get()
     except LookupError:

@@ -30,7 +30,10 @@ class BackgroundLoop:
             return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
 
     def replace_if_blocked(self) -> None:
-        """A coroutine that blocks cannot be cancelled, and would hold up every later one."""
+        """Start a new loop if this one is stuck.
+
+        A coroutine that blocks cannot be cancelled, and would hold up every later one.
+        """
         if wait([self.submit(asyncio.sleep(0))], PATIENCE).not_done:
             self._forget()
 

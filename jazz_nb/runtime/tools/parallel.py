@@ -106,7 +106,9 @@ class Job:
 
     @contextmanager
     def _as_the_step(self) -> Iterator[None]:
-        call, state, process = self.invocation.call, self.invocation.state, os.getpid()
+        call = self.invocation.call
+        state = self.invocation.state
+        process = os.getpid()
         current_step.set(f"{self.invocation.folder.id}-{state.interrupted.get(call.key, call.step)}")
         try:
             with self.invocation.workspace.recording_tool(self.tool.function, state.run_changes) as self.changes:
@@ -119,8 +121,9 @@ class Job:
 
 
 def run(jobs: Sequence[Job]) -> Iterator[Event]:
-    """Each result is recorded as it comes. The history puts them back in the order of the calls."""
-    queued, running = deque(jobs), list[Job]()
+    """Make the calls, and yield each result as it comes. The history puts them back in order."""
+    queued = deque(jobs)
+    running = list[Job]()
     while running or (queued and not queued[0].invocation.stop_signal.halt):
         while queued and len(running) < AT_ONCE and not queued[0].invocation.stop_signal.halt:
             running.append(job := queued.popleft())

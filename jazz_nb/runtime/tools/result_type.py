@@ -58,7 +58,7 @@ class ResultType:
         return value if is_dataclass(valid) and isinstance(value, type(valid)) and is_altered else valid
 
     def as_json(self, value: object) -> str | None:
-        """None unless `from_json` gives the value back."""
+        """Return the value as JSON, or None unless `from_json` gives it back."""
         with suppress(Exception):
             text = self._model.model_construct(value).model_dump_json(by_alias=True, warnings="error")
             if len(text) <= LONGEST_JSON and self.from_json(text) == value:

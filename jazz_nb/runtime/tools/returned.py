@@ -16,7 +16,7 @@ class ToolError(Exception):
 
 
 def as_text(value: object) -> str:
-    """Whole, because what is too large is offloaded. It never raises: a model would repeat a call that had worked."""
+    """Return a tool's value as text, uncut. It never raises: a model would repeat a call that had worked."""
     with suppress(Exception):
         if isinstance(value, str) or _is_table(value):
             return str(_plain(value))

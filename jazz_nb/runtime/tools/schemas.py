@@ -28,7 +28,7 @@ def of_tool(name: str, description: str, parameters: Json) -> Json:
 
 
 def lean(schema: Any) -> Any:
-    """Titles are paid for in every request, and some providers refuse `anyOf` with null."""
+    """Trim a schema. Titles are paid for in every request, and some providers refuse `anyOf` with null."""
     if not isinstance(schema, dict):
         return list(map(lean, schema)) if isinstance(schema, list) else schema
     kinds = [kind for kind in schema.get("anyOf", []) if kind != {"type": "null"}]
@@ -46,7 +46,7 @@ def lean(schema: Any) -> Any:
 
 
 def _may_show(default: object) -> bool:
-    """A default may be a key, a whole table or infinity."""
+    """Whether a default can go into a schema. A default may be a key, a whole table or infinity."""
     with suppress(ValueError):
         text = json.dumps(default, allow_nan=False, ensure_ascii=False)
         return len(text) <= LONGEST_DEFAULT and mask(text) == text

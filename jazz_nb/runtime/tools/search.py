@@ -59,11 +59,13 @@ def _search(arguments: SearchParameters, invocation: Invocation) -> CallFinished
         sources = {ref: source}
     else:
         return _unknown(ref, invocation)
-    literal, pattern = regex.compile(regex.escape(arguments.pattern)), _compiled(arguments.pattern)
+    literal = regex.compile(regex.escape(arguments.pattern))
+    pattern = _compiled(arguments.pattern)
     found = _scan(pattern or literal, sources, invocation)
     # `df['a']` and `f(x)` are valid expressions too, but whoever searches for them means the text.
     if pattern and not found.count and not found.timed_out and (as_text := _scan(literal, sources, invocation)).count:
-        found, pattern = as_text, None
+        found = as_text
+        pattern = None
     count = f"{found.count:,}+" if found.count >= MOST_COUNTED else f"{found.count:,}"
     header = [
         prompts.MATCHES.format(count=count, shown=len(found.shown)) if found.count else prompts.NO_MATCH,
@@ -96,7 +98,8 @@ class _Found:
 
 
 def _scan(pattern: regex.Pattern[str], sources: dict[str, TextSource], invocation: Invocation) -> _Found:
-    found, deadline = _Found(), time.monotonic() + SEARCH_SECONDS
+    found = _Found()
+    deadline = time.monotonic() + SEARCH_SECONDS
     room = max(LEAST_TOKENS, invocation.allowance - HEADER_TOKENS)
     try:
         for ref, source in sources.items():
@@ -115,9 +118,11 @@ def _scan(pattern: regex.Pattern[str], sources: dict[str, TextSource], invocatio
 
 
 def _matches(pattern: regex.Pattern[str], source: TextSource, deadline: float) -> Iterator[tuple[int, str]]:
-    """Each match's offset and surroundings. A window slides over the source, so that its size does not matter."""
+    """Yield each match's offset and surroundings. A window slides over the source, so its size is no matter."""
     chunks = results.chunks(source)
-    window, base, position = next(chunks, ""), 0, 0
+    window = next(chunks, "")
+    base = 0
+    position = 0
     while True:
         following = next(chunks, None)
         edge = len(window) if following is None else max(position, len(window) - OVERLAP)
@@ -133,11 +138,14 @@ def _matches(pattern: regex.Pattern[str], source: TextSource, deadline: float) -
             return
         position = max(position, edge)
         dropped = max(0, position - OVERLAP)
-        window, base, position = window[dropped:] + following, base + dropped, position - dropped
+        window = window[dropped:] + following
+        base = base + dropped
+        position = position - dropped
 
 
 def _surroundings(text: str, start: int, end: int) -> str:
-    before, after = text[max(0, start - SURROUNDINGS) : start], text[end : end + SURROUNDINGS]
+    before = text[max(0, start - SURROUNDINGS) : start]
+    after = text[end : end + SURROUNDINGS]
     # A neighbouring line is shown whole or not at all.
     before = before.split("\n", 1)[-1] if start > SURROUNDINGS else before
     after = after.rsplit("\n", 1)[0] if len(after) == SURROUNDINGS else after
@@ -165,7 +173,10 @@ def _unknown(ref: str, invocation: Invocation) -> CallFinished:
 
 
 def _everything(invocation: Invocation) -> dict[str, TextSource]:
-    """All that the run has seen, by reference, oldest first. Searches are left out, or each would find the last."""
+    """Return all that the run has seen, by reference, oldest first.
+
+    Searches are left out, or each would find the last.
+    """
     seen: dict[str, TextSource] = {}
     refs: dict[int, str] = {}
     for number, item in enumerate(replay.said(invocation.folder), 1):

@@ -20,7 +20,7 @@ from jazz_nb.runtime.tools import schemas
 
 
 def layers(function: Any) -> Iterator[Any]:
-    """A callable, and then what it passes its call on to."""
+    """Go through a callable, and then all that it passes its call on to."""
     yield function
     if isinstance(function, functools.partial):
         yield from layers(function.func)
@@ -47,9 +47,10 @@ class Signature:
             self.schema = self._model.model_json_schema()
 
     def bound(self, arguments: Json) -> Callable[[], Any]:
-        """The call, ready to be made. Raises a ValueError, worded for the model, if they do not fit."""
+        """Return the call, ready to be made. Raises a ValueError, worded for the model, if the arguments do not fit."""
         valid = schemas.read(self._model, arguments)
-        positional, keywords = [], dict(valid.model_extra or {})
+        positional = []
+        keywords = dict(valid.model_extra or {})
         if hidden := keywords.keys() & self._names:  # `**kwargs` lets any name through
             raise ValueError(prompts.BAD_ARGUMENTS.format(why=f"{min(hidden)} cannot be set."))
         for parameter in self._parameters:
@@ -69,11 +70,13 @@ def _docstring(function: object) -> str:
 
 
 def _unbound(function: Any) -> tuple[list[Parameter], set[str]]:
-    """The parameters that no partial has fixed, and all the names that are spoken for."""
+    """Return the parameters that no partial has fixed, and all the names that are spoken for."""
     fixed: set[str] = set()
     positional: tuple[object, ...] = ()
     while isinstance(function, functools.partial):
-        function, positional, fixed = function.func, function.args + positional, fixed | function.keywords.keys()
+        positional = function.args + positional
+        fixed |= function.keywords.keys()
+        function = function.func
     parameters = inspect.signature(functools.partial(function, *positional)).parameters.values()
     left = [each for each in parameters if each.name not in fixed and each.kind is not Parameter.VAR_POSITIONAL]
     return left, fixed | {each.name for each in left if each.kind is not Parameter.VAR_KEYWORD}
@@ -96,12 +99,12 @@ def _model(parameters: list[Parameter], notes: dict[str, str | None], scope: dic
 
 
 def _field(parameter: Parameter) -> str:
-    """pydantic keeps names such as `schema`, `json` and `_id` for itself."""
+    """Name the field for a parameter. pydantic keeps names such as `schema`, `json` and `_id` for itself."""
     return f"the {parameter.name}"
 
 
 def _kind(parameter: Parameter, scope: dict[str, Any]) -> Any:
-    """None for one that is not for a model to give, such as `conn=conn`."""
+    """Return a parameter's type, or None for one that is not for a model to give, such as `conn=conn`."""
     is_optional = parameter.default is not Parameter.empty or parameter.kind is Parameter.VAR_KEYWORD
     try:
         if parameter.annotation is Parameter.empty:

@@ -39,7 +39,7 @@ class Toolbox:
         return {tool.name: tool.traits for tool in self._built_in} | {delegation.TOOL: READ_ONLY}
 
     def objection(self, invocation: Invocation) -> CallFinished | None:
-        """Nobody should be asked to approve a call whose arguments do not fit."""
+        """Refuse a call whose arguments do not fit, so that nobody is asked to approve it."""
         try:
             self._named(invocation).read(invocation.call.arguments)
         except ValueError as error:
@@ -97,7 +97,7 @@ def _run_code(tool: Tool, arguments: object, invocation: Invocation) -> Iterator
 
 
 def _changed(before: RunChanges, changes: StepChanges) -> set[str]:
-    """The variables that a step deleted, or left with another value. One may be saved again and be the same."""
+    """Return the variables that a step deleted, or left with another value. One may be saved again and be the same."""
     found = before.after(StepChanges(seen=changes.seen))
     altered = {name for name, saved in changes.bound.items() if saved.fingerprint != found.fingerprint(name)}
     return altered.union(changes.deleted)

@@ -16,8 +16,9 @@ class WaitParameters(Parameters):
 
 
 def _wait(arguments: WaitParameters, invocation: Invocation) -> CallFinished:
-    """`tool_timeout` does not apply, but the wait ends with the run's time, so that the run can still report."""
-    limit, began = invocation.state.limits.max_duration, time.monotonic()
+    """Wait. `tool_timeout` does not apply, but the wait ends with the run's time, so that the run can still report."""
+    limit = invocation.state.limits.max_duration
+    began = time.monotonic()
     finished = invocation.stop_signal.sleep(
         min(arguments.seconds, limit - invocation.state.elapsed) if limit else arguments.seconds
     )

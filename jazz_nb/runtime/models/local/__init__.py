@@ -25,7 +25,9 @@ class Local(Model):
         """`why` is the reason for this model, where the user did not choose it."""
         if not is_installed():
             raise UsageError(f"The model {name} needs llama.cpp: {INSTALL}, or choose another model.")
-        self._name, self._settings, self.why = name, settings, why
+        self._name = name
+        self._settings = settings
+        self.why = why
         self._thinks = bool(settings.reasoning_effort)
         self.weights = weights.named(name.partition("/")[2])
         self._server: servers.LlamaServer | None = None
@@ -48,7 +50,8 @@ class Local(Model):
             "extra_body": {"chat_template_kwargs": {"enable_thinking": self._thinks}},
         }
         settings = replace(self._settings, api_base=server.address)
-        self._server, self._served = server, LiteLLM("openai/local", settings, options, self.facts().name)
+        self._server = server
+        self._served = LiteLLM("openai/local", settings, options, self.facts().name)
 
     def _announcement(self) -> str:
         """Return which model was chosen and why. Another model's summaries may well leave the machine."""

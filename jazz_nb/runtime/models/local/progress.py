@@ -53,5 +53,5 @@ class Bar(tqdm):  # type: ignore[type-arg]
 
 
 def _console() -> TextIO:
-    """A notebook paints stderr red. Elsewhere stdout is for the answer."""
+    """Return the stream to write to. A notebook paints stderr red. Elsewhere stdout is for the answer."""
     return sys.stdout if hasattr(get_ipython(), "kernel") else sys.stderr

@@ -17,11 +17,17 @@ def main() -> None:
     threading.Thread(target=_end_with, args=(psutil.Process(int(sys.argv[1])),), daemon=True).start()
     import xllamacpp  # type: ignore[import-untyped]
 
-    order, params = json.load(sys.stdin), xllamacpp.CommonParams()
-    params.model.path, params.n_ctx, params.api_keys = order["model"], order["window"], [order["key"]]
-    params.hostnames, params.port = ["127.0.0.1"], 0
+    order = json.load(sys.stdin)
+    params = xllamacpp.CommonParams()
+    params.model.path = order["model"]
+    params.n_ctx = order["window"]
+    params.api_keys = [order["key"]]
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
     params.ui = params.endpoint_slots = False
-    params.offline, params.verbosity, params.sleep_idle_seconds = True, ERRORS_ONLY, SLEEP_AFTER
+    params.offline = True
+    params.verbosity = ERRORS_ONLY
+    params.sleep_idle_seconds = SLEEP_AFTER
     params.cpuparams.n_threads, params.cpuparams_batch.n_threads = _threads()
     with os.fdopen(os.dup(1), "w") as parent:
         os.dup2(2, 1)  # whatever llama.cpp prints goes to the log
@@ -31,7 +37,7 @@ def main() -> None:
 
 
 def _end_with(parent: psutil.Process) -> None:
-    """A pipe would not tell: whatever the parent has forked keeps it open."""
+    """Exit when the parent does. A pipe would not tell: whatever the parent has forked keeps it open."""
     with suppress(psutil.Error):
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.2)

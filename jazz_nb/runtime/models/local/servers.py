@@ -42,7 +42,7 @@ class LlamaServer:
         self.window = probes.llama_server(Facts("", address=self.address), self.key).window or window
 
     def _load(self, order: dict[str, object]) -> str:
-        """The address, once the model is loaded. Empty if the process has died."""
+        """Return the address, once the model is loaded. Empty if the process has died."""
         assert self._process.stdin and self._process.stdout
         address = ""
         try:
@@ -58,7 +58,10 @@ class LlamaServer:
         return address
 
     def client(self) -> Any:
-        """litellm's own would hand the prompt to whatever proxy the environment names."""
+        """Return a client that uses no proxy.
+
+        litellm's own would hand the prompt to whatever proxy the environment names.
+        """
         import openai
 
         direct = openai.DefaultHttpxClient(trust_env=False)

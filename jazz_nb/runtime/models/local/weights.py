@@ -81,7 +81,8 @@ class Repository:
         if not (files := [listed[name] for name in _choose(listed, self.quant)]):
             found = ", ".join(_models(listed)) or "no GGUF file"
             raise self._failure(f"the repository has {one_line(found, 600)}. Name a quantization after a colon")
-        size, cache = sum(file.size for file in files), _cache()
+        size = sum(file.size for file in files)
+        cache = _cache()
         cache.mkdir(parents=True, exist_ok=True)
         if (free := shutil.disk_usage(cache).free) < size:
             raise self._failure(f"it takes {_size(size)}, and {cache} has {_size(free)}. Make room, or set HF_HOME")
@@ -128,7 +129,7 @@ def _cache() -> Path:
 
 
 def _models(names: Iterable[str]) -> dict[str, list[str]]:
-    """The files of each model. A projector is no model, but lets one see."""
+    """Return the files of each model. A projector is no model, but lets one see."""
     found: dict[str, list[str]] = {}
     for name in sorted(names):
         if name.endswith(".gguf") and "mmproj" not in name.lower():
@@ -137,8 +138,9 @@ def _models(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _choose(names: Iterable[str], quant: str) -> list[str]:
-    """The files of the model with this quantization, if they are all there."""
-    models, wanted = _models(names), re.compile(rf"(?i)(^|[-_.]){re.escape(quant or USUAL_QUANT)}$")
+    """Return the files of the model with this quantization, if they are all there."""
+    models = _models(names)
+    wanted = re.compile(rf"(?i)(^|[-_.]){re.escape(quant or USUAL_QUANT)}$")
     fitting = [name for name in models if wanted.search(PurePosixPath(name).stem) or (not quant and len(models) == 1)]
     if not fitting:
         return []
