@@ -52,6 +52,12 @@ def is_correct(answer: str, expected: dict[str, str]) -> bool:
     return all(name in given and _same(given[name].strip(), str(value).strip()) for name, value in expected.items())
 
 
+def has_values(answer: str, expected: dict[str, str]) -> bool:
+    """Whether each right value stands somewhere in the answer. This forgives its form, and a lucky word too."""
+    words = re.findall(r"-?\d+(?:\.\d+)?|\w+", answer.lower().replace(",", ""))
+    return all(any(_same(word, str(value).lower()) for word in words) for value in expected.values())
+
+
 def _same(given: str, expected: str) -> bool:
     try:
         return given == expected or math.isclose(float(given), float(expected), rel_tol=0, abs_tol=1e-6)
@@ -78,11 +84,13 @@ def summary(results: list[Result]) -> str:
         return statistics.mean(getattr(attempt, field) for attempt in attempts)
 
     score = sum(result.correct for result in results)
+    in_any_form = sum(result.correct or has_values(result.attempt.answer, result.expected) for result in results)
     costs = [attempt.cost for attempt in attempts if attempt.cost is not None]
     statuses = Counter(attempt.status for attempt in attempts).most_common()
     return "\n".join(
         [
             f"score     {score} of {len(results)} ({score / len(results):.0%})",
+            f"values    right in {in_any_form}, in whatever form",
             f"untraced  {_untraced(results)}",
             f"steps     {mean('iterations'):.1f} iterations and {mean('calls'):.1f} tool calls a task",
             f"tokens    {mean('tokens'):,.0f} a task",

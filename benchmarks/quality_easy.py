@@ -67,8 +67,8 @@ def easy(seed: int) -> Iterator[Task]:
     for ask, table in zip(QUESTIONS, cycle(tables)):
         column, other = dice.sample(table.measures, 2)
         question, parts = ask(table, column, other)
-        marks = " ".join(f"@{name}[value]" for name in parts)
-        kinds = "; ".join(f"{name} is {_kind(value)}" for name, value in parts.items())
+        marks = " ".join(f"@{name}[{name}_value]" for name in parts)
+        kinds = "; ".join(f'"{name}_value" is {_kind(value)}' for name, value in parts.items())
         expected = {name: f"{value:.2f}" if isinstance(value, float) else str(value) for name, value in parts.items()}
         yield Task(ask.__name__, question, f"{marks}, where {kinds}.", (table.path,), expected)
 

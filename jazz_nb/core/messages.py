@@ -69,6 +69,8 @@ def _as_block(turn: Turn) -> Iterator[Json]:
     yield {"role": "assistant", "content": code_protocol.written(turn.reply)}
     for _, result in turn.finished:
         yield {"role": "user", "content": prompts.CODE_OUTPUT.format(text=result.text)}
+    if turn.results and all(result.outcome == "ok" for result in turn.results):
+        yield {"role": "user", "content": prompts.CODE_NEXT}
 
 
 def _figures(turn: Turn, figure_url: FigureUrl) -> list[Json]:

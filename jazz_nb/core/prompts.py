@@ -26,6 +26,8 @@ Never guess a value: compute it. Do not change the user's variables or files unl
 Once the output shows the result, give the final answer, with no code."""
 CODE_TOOLS = "Call these on a line of their own in the block, with literal arguments:"
 CODE_OUTPUT = "Output:\n{text}"
+# By now a small model has forgotten the form. Made to say a sentence first, it also copies the value more faithfully.
+CODE_NEXT = "If that is the result, state it in a sentence, and then in exactly the form that the request asks for."
 
 # For a model whose server cannot take tools.
 TEXT_TOOLS = """\

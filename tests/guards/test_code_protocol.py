@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, tool
+from jazz_nb.core import prompts
 from jazz_nb.core.model import Facts
 from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.runtime.models.choice import protocol_for
@@ -38,7 +39,7 @@ def test_a_block_runs_and_its_output_comes_back_as_a_user_message(played, provid
     assert (run.status, run.answer) == ("done", "It is 42.")
     assert provider.seen[1].messages[2:] == [
         {"role": "assistant", "content": block("print(6 * 7)", "I will multiply.\n\n")},
-        {"role": "user", "content": "Output:\n42"},
+        {"role": "user", "content": f"Output:\n42\n\n{prompts.CODE_NEXT}"},
     ]
 
 

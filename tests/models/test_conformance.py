@@ -168,7 +168,7 @@ def test_a_model_without_tools_acts_by_code(serve):
     wire.play("First.\n```python\n6 * 7\n```", "It is 42.")
     run = wire.agent().run("Go.")
     assert (run.answer, run.iterations, fired(run)) == ("It is 42.", 2, [])
-    assert not wire.heard[0].tools and wire.heard[1].all("user")[-1] == "Output:\n42"
+    assert not wire.heard[0].tools and wire.heard[1].all("user")[-1].startswith("Output:\n42\n")
 
 
 def test_under_tools_a_model_without_them_gets_them_in_the_prompt(serve):
