@@ -117,6 +117,13 @@ def test_only_an_exact_and_whole_answer_counts(quality, answer, correct):
     assert quality.is_correct(answer, {"mean": "2.5", "names": "['a', 'b']"}) is correct
 
 
+@pytest.mark.parametrize(
+    ("answer", "found"), [("No: it is 1,234.50.", True), ("Not 1234.5", False), ("no, 234.5", False)]
+)
+def test_the_lenient_score_looks_for_each_value_in_any_form(quality, answer, found):
+    assert quality.has_values(answer, {"total": "1234.50", "is_large": "no"}) is found
+
+
 def test_it_scores_a_folder_in_dabenchs_format(quality, provider, monkeypatch, capsys):
     Path("da-dev-tables").mkdir()
     Path("da-dev-tables/t.csv").write_text("x\n1\n2\n")
