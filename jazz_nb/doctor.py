@@ -11,7 +11,8 @@ from jupyter_core.paths import jupyter_config_path, jupyter_path
 from jazz_nb import config
 from jazz_nb.core.errors import JazzError
 from jazz_nb.core.model import Facts, Model
-from jazz_nb.core.settings.definitions import Settings, SettingsSource
+from jazz_nb.core.settings.definitions import Settings
+from jazz_nb.core.settings.precedence import SettingsSource
 from jazz_nb.runtime.models import choice, probes, provider_errors
 from jazz_nb.runtime.models.local import Local
 from jazz_nb.runtime.models.providers import PROVIDERS
@@ -20,7 +21,8 @@ from jazz_nb.store.folder import Store, writing
 from jazz_nb.views import text
 
 WIDGETS = ("anywidget", "@jupyter-widgets/jupyterlab-manager")
-LAB_EXTENSION, SERVER_EXTENSION = "jazz-nb", "jazz_nb.server"
+LAB_EXTENSION = "jazz-nb"
+SERVER_EXTENSION = "jazz_nb.server"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,8 @@ def table(checks: list[Check]) -> str:
 def _models(settings: Settings) -> Iterator[Check]:
     try:
         models = choice.connect(settings)
-        facts, summarizer = models.main.facts(), models.summarizers[0].facts()
+        facts = models.main.facts()
+        summarizer = models.summarizers[0].facts()
         helped = f", with summaries by {summarizer.name}" if summarizer.name != facts.name else ""
         why = f" {models.main.why}." if isinstance(models.main, Local) and models.main.why else ""
         yield Check("model", "ok", f"{facts.name}{helped}.{why}")
@@ -137,7 +140,7 @@ def _widgets() -> Check:
 
 
 def _extension() -> Iterator[Check]:
-    """Only the sidebar needs these, so a finding is a note."""
+    """Check the JupyterLab extension. Only the sidebar needs these, so a finding is a note."""
     from jupyter_server.extension.config import ExtensionConfigManager
 
     if finding := _lab_finding(LAB_EXTENSION):

@@ -1,4 +1,9 @@
-"""What happens next. All policy is here, or in a guard that is called from here."""
+"""What happens next. All policy is here, or in a guard that is called from here.
+
+`decide` looks at the state and returns one choice: an event, which is recorded as it is, or an action, which the
+runtime performs. A *guard* is a pure function of the state that returns a choice, or None to let the next one speak.
+Their order in `_for_the_agent` is their priority.
+"""
 
 from itertools import takewhile
 
@@ -46,7 +51,7 @@ def _conclude(state: State) -> Choice | None:
 
 
 def _settle(state: State, waiting: tuple[Call, ...]) -> Choice:
-    """Every call gets a result before anything else is said."""
+    """Return the next thing to do for the waiting calls. Each gets a result before anything else is said."""
     if verdict := next(filter(None, (_without_running(state, call) for call in waiting)), None):
         return verdict
     if waiting[0].name == delegation.TOOL:
@@ -66,9 +71,8 @@ def _without_running(state: State, call: Call) -> Event | None:
 
 
 def _may_repeat(state: State, call: Call) -> bool:
-    if traits := state.config.traits.get(call.name):
-        return traits.idempotent or traits.risk == "read_only"
-    return call.code is None  # our other tools only read the run's own record, or wait
+    traits = state.config.traits_of(call.name)
+    return traits.idempotent or traits.risk == "read_only"
 
 
 def _may_share(state: State, call: Call) -> bool:
@@ -80,7 +84,7 @@ def _greet(state: State) -> Note | None:
 
 
 def _deliver_steering(state: State) -> Note | None:
-    """Before a reply can end the run, unless that is the closing report, after which nobody would read it."""
+    """Put steering into the history before a reply can end the run, unless that is the closing report."""
     if not state.steering or (state.closing and state.reply):
         return None
     return Note(source="steering", text=state.steering[0].text, tokens=state.steering[0].tokens)

@@ -2,7 +2,46 @@
 
 A run is a list of records, and its state is a fold over them: `apply` is the only code that makes a new state. It
 holds no policy. It does what a record says happened, and refuses a record that could not have happened, so a live run
-and a replay of its journal cannot differ.
+and a replay of its journal cannot differ. Which record comes next is up to `decide`.
+
+Theory of operation
+-------------------
+`State` holds six machines. Each arrow below is an event, and each machine names the fields that it lives in.
+
+1. The request (`asked`, `reply`, `fault`). One is out at a time, and only between turns.
+
+       idle ─Asked─► out ─Replied─► replied ─ its calls finish, or a Note answers it ─► idle
+                      └─Faulted─► faulted ─Retrying or WindowLearned─► idle
+
+2. A call (`waiting`, `started`, `orphans`). Each call of a reply gets one result, and nothing else enters the history
+   until all have theirs. `CallStarted` is on disk before the call runs, so a resume knows what may have had an effect.
+
+       waiting ─CallStarted─► started ─CallFinished─► finished
+          │                      └─Resumed─► orphan ─CallStarted, if it is safe to repeat─► started
+          │                                     └─CallFinished as `unknown`─► finished
+          ├─CallFinished as `invalid`, `denied` or `skipped`─► finished
+          └─Delegated─► a sub-agent's own six machines run (see `nesting`) ─CallFinished─► finished
+
+3. The approval gate (`gate`), of the first waiting call. Any result resets it.
+
+       unassessed ─Assessed─► assessed ─ApprovalRequested─► question ─Answered─► answered
+            ▲                                                                       │
+            └────────── ApprovalLapsed, if the call's inputs have changed ──────────┘
+
+4. Compaction (`context`). A long history is summarized in parts, so the middle may repeat.
+
+       calm ─Note─► warned ─SummaryAsked─► summarizing ─Summarized─► drafted ─Compacted─► calm
+                                               └─SummaryFailed─► asked again, trimmed, or given up
+
+5. The ending (`closing`, `halted`, `traced`, `ended`). An answer with figures is `Traced` before it is `Ended`.
+
+       working ─┬─ a reply that is the answer ─────────────────────────┐
+                ├─Closing─► one more request, for a report ────────────┼─Ended─► ended
+                ├─Halted──► each waiting call gets a result, unrun ────┘
+                └─ a question that nobody can be asked ─Ended─► parked ─Halted, to stop it
+
+6. Resuming (`greeting`, `dry_resumes`). `Resumed` may follow any record. It drops the request that was out, makes
+   orphans of the started calls, lifts the ending, and leaves a greeting that the model hears before its next request.
 """
 
 from collections.abc import Iterable
@@ -61,7 +100,8 @@ class IllegalRecord(Exception):
 
 
 def begin(first: Record, second: Record) -> State:
-    opened, config = first.event, second.event
+    opened = first.event
+    config = second.event
     if not (isinstance(opened, Opened) and isinstance(config, Configured)):
         raise IllegalRecord("a run begins with `opened` and `configured`")
     return State(
@@ -145,7 +185,7 @@ def _transition(state: State, event: Event) -> State:
 
 
 def _resumed(state: State, event: Resumed) -> State:
-    """What the last process had in flight is gone, and what ended the run no longer does."""
+    """Drop what the last process had in flight, and lift what ended the run."""
     crashed = state.ended is None
     if not crashed and (state.closing or (state.ended and state.ended.status in ("empty", "stalled"))):
         state = replace(state, closing=None, reply=None, asked_again=None, detector=state.detector.forgiven())
@@ -220,7 +260,7 @@ def _noted(state: State, source: NoteSource) -> State:
 
 
 def _answered(state: State, reported: int) -> State:
-    """The request has come back, perhaps with the provider's count of it."""
+    """Note that the request has come back, and learn from the provider's count of it, if there is one."""
     if state.asked is None:
         raise IllegalRecord("an answer without a request")
     scale = reported / state.counted_with(state.asked)
@@ -288,7 +328,7 @@ def _paid(state: State, bill: Replied | Summarized | SummaryFailed) -> State:
 
 
 def _with_reply(state: State, reply: Replied) -> State:
-    """Providers refuse a history with an empty message in it."""
+    """Add a reply to the history, unless it is empty: providers refuse a history with such a message."""
     return _extended(state, Turn(reply=reply)) if reply.text.strip() or reply.calls else state
 
 
@@ -317,17 +357,17 @@ def _call_finished(state: State, result: CallFinished) -> State:
         history=(*state.history[:-1], Turn(reply=turn.reply, results=(*turn.results, told))),
         counted=state.counted + result.tokens,
         started=state.started - {result.step},
-        detector=_groove_after(state.detector, call, result),
+        detector=_detector_after(state.detector, call, result),
     )
 
 
-def _groove_after(detector: MeltdownDetector, call: Call, result: CallFinished) -> MeltdownDetector:
+def _detector_after(detector: MeltdownDetector, call: Call, result: CallFinished) -> MeltdownDetector:
     if result.outcome in ("skipped", "stopped", "unknown"):  # none of these is the agent's doing
         return detector
     # An offloaded result's text starts with its own reference and path, so it never equals another's.
     error = result.text.split("\n", 2)[-1] if result.offload else result.text
     failed = result.outcome != "ok"
-    return detector.after(call.name, call.arguments, error if failed else result.digest or result.text, failed)
+    return detector.after(call.name, call.gist, error if failed else result.digest or result.text, failed)
 
 
 def _waiting_call(state: State, step: int) -> tuple[Turn, Call]:

@@ -1,6 +1,6 @@
 """Performs the core's actions, and reports what came of them as events."""
 
-import logging
+import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -56,8 +56,6 @@ PARKED = (
     "and then resume it."
 )
 
-log = logging.getLogger("jazz_nb")
-
 
 @dataclass(frozen=True, slots=True)
 class Performer:
@@ -80,7 +78,7 @@ class Performer:
             yield choice
 
     def _unless_abandoned(self, event: Event) -> Event:
-        """A kernel that is shut down leaves the run as one that is killed does."""
+        """Pass an event on, unless the kernel is shutting down: that leaves the run as a kill does."""
         is_cut_off = isinstance(event, Halted) or (isinstance(event, CallFinished) and event.outcome == "stopped")
         if is_cut_off and self.stop_signal.halt is ABANDONED:
             raise RunNotDone(ABANDONED.reason)
@@ -93,8 +91,17 @@ class Performer:
         except JazzError as error:
             yield Halted(status="failed", reason=mask(str(error)))
         except Exception as error:
-            log.debug("An action failed", exc_info=True)
-            yield Halted(status="failed", reason=mask(f"The run failed with {type(error).__name__}: {error}"))
+            yield Halted(status="failed", reason=mask(self._unforeseen(error)))
+
+    def _unforeseen(self, error: Exception) -> str:
+        """Keep the traceback of what may be a bug of ours, and return what to tell the user."""
+        said = f"The run failed with {type(error).__name__}: {error}"
+        try:
+            with self.folder.tracebacks.open("a", encoding="utf-8", errors="backslashreplace") as file:
+                print(mask("".join(traceback.format_exception(error))), file=file)
+        except OSError:  # a full disk may be the very cause
+            return said
+        return f"{said}\n\nThe traceback is in `{self.folder.tracebacks}`."
 
     def _act(self, action: Action, state: State) -> Iterator[Event]:
         match action:
@@ -126,7 +133,7 @@ class Performer:
         return has_arrivals(Inbox(self.folder), self.stop_signal, state)
 
     def _end(self, ended: Ended, state: State) -> Iterator[Event]:
-        """Unless something has just arrived: a run never ends with steering or an answer unread."""
+        """End the run, unless something has just arrived: it never ends with steering or an answer unread."""
         swept = self.workspace.sweep(state.run_changes)
         with Inbox(self.folder).locked():
             if not self._has_news(state):

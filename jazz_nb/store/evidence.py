@@ -20,7 +20,9 @@ LONGEST_WORD = 10_000
 _LAST_BREAK = re.compile(r".*\n|.*[\s,;]", re.DOTALL)
 
 
-def check(folder: RunFolder, state: State, answer: str, status: str, give_up: Callable[[], bool] = bool) -> Traced:
+def check(
+    folder: RunFolder, state: State, answer: str, status: str, give_up: Callable[[], bool] = lambda: False
+) -> Traced:
     """Trace each figure. Offloaded results can be huge, so they are read only for what their previews lack."""
     figures = tracing.figures_in(answer, state.opened.prompt)
     if not figures:
@@ -56,7 +58,10 @@ def _said(folder: RunFolder) -> Iterator[Passage]:
 
 
 def _of_step(call: Call, result: CallFinished) -> Iterator[Passage]:
-    """A sub-agent's answer is a model's word, and a search may find the model's own replies. Its count is a fact."""
+    """Yield the passages of one step.
+
+    A sub-agent's answer is a model's word, and a search may find the model's own replies. Its count is a fact.
+    """
     if call.name == "search_result":
         yield Passage([result.text.partition("\n")[0]], call.step)
     elif call.name not in (delegation.TOOL, "read_result"):

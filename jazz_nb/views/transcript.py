@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from jazz_nb.core import meltdown_detector, text_calls
+from jazz_nb.core import text_calls
 from jazz_nb.core.events import (
     Answered,
     ApprovalRequested,
@@ -255,7 +255,7 @@ class Transcript:
         for gone in [key for key in self.labels if key not in keys]:
             letter, _ = self.labels.pop(gone)
             self._letters += letter
-        key = meltdown_detector.call_key(step.call.name, step.call.arguments)
+        key = step.call.key
         if key in keys and key not in self.labels:
             self.labels[key] = (self._letters[0], step.title)
             self._letters = self._letters[1:]

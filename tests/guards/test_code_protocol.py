@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, tool
+from jazz_nb.core import prompts
 from jazz_nb.core.model import Facts
 from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.runtime.models.choice import protocol_for
@@ -38,7 +39,7 @@ def test_a_block_runs_and_its_output_comes_back_as_a_user_message(played, provid
     assert (run.status, run.answer) == ("done", "It is 42.")
     assert provider.seen[1].messages[2:] == [
         {"role": "assistant", "content": block("print(6 * 7)", "I will multiply.\n\n")},
-        {"role": "user", "content": "Output:\n42"},
+        {"role": "user", "content": f"Output:\n42\n\n{prompts.CODE_NEXT}"},
     ]
 
 
@@ -48,6 +49,12 @@ def test_the_prompt_is_short_has_no_schemas_and_only_grows(played, provider):
     assert len(provider.seen[0].messages[0]["content"]) < 600
     for before, after in itertools.pairwise(provider.seen):
         assert after.messages[: len(before.messages)] == before.messages
+
+
+def test_a_fence_inside_a_string_does_not_end_the_block(played):
+    source = '# no \'\'\' here\nreport = """Run:\n```\nls\n```\nand wait."""\nprint(len(report))'
+    run, _ = played(f"```python\n{source}\n```", "Done.")
+    assert results(run) == ["25"]
 
 
 def test_imagined_output_is_kept_nowhere(played, provider):

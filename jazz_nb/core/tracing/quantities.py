@@ -27,9 +27,10 @@ MAGNITUDES = {
     **dict.fromkeys(("B", "bn", "Mrd", "billion"), 1e9),
     **dict.fromkeys(("T", "trillion"), 1e12),
 }
+PERCENT = ("%", "\\%", "percent", "per cent")
 # For each unit, how many of the units that data is often kept in make one of it.
 CONVERSIONS: dict[str, tuple[float, ...]] = {
-    **dict.fromkeys(("%", "\\%", "percent", "per cent", "percentage", "pp", "points"), (1e-2,)),
+    **dict.fromkeys((*PERCENT, "percentage", "pp", "points"), (1e-2,)),
     **dict.fromkeys(("bp", "bps", "basis"), (1e-4, 1e-2)),
     **dict.fromkeys(("µs", "μs", "microseconds"), (1e-6, 1e-3)),
     **dict.fromkeys(("ms", "milliseconds"), (1e-3, 1e3)),
@@ -83,7 +84,8 @@ def scales(unit: str) -> tuple[float, ...]:
 
 def intervals(numeral: Numeral, hedge: Hedge, factors: tuple[float, ...]) -> list[Interval]:
     """Return the numbers that a person may have written so, the closest first."""
-    value, place = numeral.value, numeral.place
+    value = numeral.value
+    place = numeral.place
     coarse = place * 10.0**numeral.zeros
     if hedge or (value >= 1000 * place and value >= 10 * coarse):  # 49,500 looks rounded, but 200 may be a count
         place = max(place, min(coarse, 2 * WIDEST_ROUNDING * value))

@@ -8,12 +8,12 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from jazz_nb.core import prompts
 from jazz_nb.core.events import Json
 from jazz_nb.core.model import ModelRequest
 
 ISSUER = "issued_by"  # in a reply's extra fields: the provider that can read its signatures
 SIGNED = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
-ACKNOWLEDGED = "I have read the results."
 MOST_INLINED = 200  # references in one schema, whose expansion can grow exponentially
 
 _MISTRAL = re.compile(r"(?i)(?:mi[sx]|minis|magis|devs|codes|pix)tral")  # its template has the rules, whoever hosts it
@@ -40,7 +40,7 @@ def tools(schemas: Sequence[Json], provider: str) -> list[Json]:
 
 
 def _readable(message: Json, provider: str) -> Json:
-    """One provider refuses another's signatures."""
+    """Drop the signatures that another provider issued, since this one would refuse them."""
     dropped = (ISSUER,) if message[ISSUER] == provider else (ISSUER, *SIGNED, "reasoning_content")
     kept = {key: value for key, value in message.items() if key not in dropped}
     if message[ISSUER] != provider and "tool_calls" in kept:
@@ -56,7 +56,7 @@ def _for_mistral(history: Sequence[Json]) -> Iterator[Json]:
         elif calls := message.get("tool_calls"):
             yield message | {"tool_calls": [call | {"id": _nine_characters(call["id"])} for call in calls]}
         elif message["role"] == "user" and before == "tool":
-            yield from ({"role": "assistant", "content": ACKNOWLEDGED}, message)
+            yield from ({"role": "assistant", "content": prompts.ACKNOWLEDGED}, message)
         else:
             yield message
         before = message["role"]
@@ -67,7 +67,7 @@ def _nine_characters(wire_id: str) -> str:
 
 
 def _cache_points(history: Sequence[Json]) -> set[int]:
-    """The system prompt, which outlives a compaction; where the last request ended; and where this one ends.
+    """Return the messages to mark: the system prompt, the end of the last request, and the end of this one.
 
     Claude looks back only 20 blocks from a marker for what it has cached, and one turn of parallel calls can be longer.
     """
@@ -88,7 +88,7 @@ def _function(function: Json, provider: str) -> Json:
 
 
 def _inlined(parameters: Json) -> Json:
-    """Ollama reads a schema into fixed fields, and `$ref` is not among them."""
+    """Expand each `$ref`. Ollama reads a schema into fixed fields, and `$ref` is not among them."""
     budget = iter(range(MOST_INLINED))
 
     def expand(node: object, within: tuple[str, ...]) -> object:
