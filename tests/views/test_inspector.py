@@ -13,7 +13,7 @@ from jazz_nb.store import gc, results
 from jazz_nb.store.folder import Store
 from jazz_nb.views import paging
 from jazz_nb.views.inspector import RunTable
-from jazz_nb.views.inspector.handler import Handler
+from jazz_nb.views.inspector.handler import InspectorHandler
 
 from support import damage
 from support.kernel import news, until
@@ -25,7 +25,7 @@ R1 = {"kind": "result", "name": "r1"}
 
 class Reader:
     def __init__(self, run):
-        self._run, self._handler = run, Handler([run._handle.folder], is_table=False)
+        self._run, self._handler = run, InspectorHandler([run._handle.folder], is_table=False)
 
     def ask(self, kind, **more):
         return self._handler.answer({"type": kind, "run": self._run.id, **more}).to_json()
@@ -143,7 +143,7 @@ def test_a_run_that_cannot_be_read_is_listed_beside_the_others(harm, words):
     good, bad = play(py("1")), play(py("1"))
     harm(bad)
     folders = Store(".jazz").runs()
-    entries = Handler(folders, is_table=True).answer({"type": "runs", "page": 0}).to_json()["entries"]
+    entries = InspectorHandler(folders, is_table=True).answer({"type": "runs", "page": 0}).to_json()["entries"]
     assert words in entries[0]["error"] and entries[1]["id"] == good.id
     for twin in RunTable(folders)._repr_mimebundle_()[0].values():
         assert words in twin and good.id in twin

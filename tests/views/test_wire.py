@@ -11,7 +11,7 @@ from jazz_nb.views.controls import Controls
 from jazz_nb.views.feed import Feed
 from jazz_nb.views.gauges import gauges_of
 from jazz_nb.views.inspector import RunTable
-from jazz_nb.views.inspector.handler import Handler
+from jazz_nb.views.inspector.handler import InspectorHandler
 from jazz_nb.views.inspector.timeline import Timeline
 from jazz_nb.views.transcript import Transcript
 
@@ -57,7 +57,9 @@ def test_a_crashed_run_has_one_mark_in_its_card_and_under_its_cell():
 
 def test_the_inspectors_table_is_sent_all_the_controls():
     play(py("open('made', 'w')"), approval="risky")
-    (entry,) = Handler(Store(".jazz").runs(), is_table=True).answer({"type": "runs", "page": 0}).to_json()["entries"]
+    (entry,) = (
+        InspectorHandler(Store(".jazz").runs(), is_table=True).answer({"type": "runs", "page": 0}).to_json()["entries"]
+    )
     assert entry["controls"].keys() == Controls.model_fields.keys()
     assert entry["controls"]["question"]["step"] == 1
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import cards, html, text
-from jazz_nb.views.inspector.handler import Handler
+from jazz_nb.views.inspector.handler import InspectorHandler
 from jazz_nb.views.inspector.showing import Bundle, bundle, can_show_widgets
 from jazz_nb.views.transcript import Transcript
 
@@ -27,7 +27,7 @@ class Inspector:
         folder = self._transcript.folder
         has_widget = can_show_widgets()
         twin = {"text/html": html.inspected(self._transcript, has_widget), "text/plain": repr(self)}
-        data, metadata = bundle(twin, Handler([folder], is_table=False) if has_widget else None)
+        data, metadata = bundle(twin, InspectorHandler([folder], is_table=False) if has_widget else None)
         return data, metadata | cards.OutputMetadata(jazz_nb_run=folder.id).to_json()
 
 
@@ -45,4 +45,4 @@ class RunTable:
         if not self._runs:
             return bundle({"text/plain": repr(self)}, None)
         twin = {"text/html": html.run_table(self._newest, len(self._runs)), "text/plain": repr(self)}
-        return bundle(twin, Handler(self._runs, is_table=True) if can_show_widgets() else None)
+        return bundle(twin, InspectorHandler(self._runs, is_table=True) if can_show_widgets() else None)

@@ -66,7 +66,7 @@ class InspectorReply(Ticket):
     error: str | None = None
 
 
-class Handler:
+class InspectorHandler:
     def __init__(self, runs: Sequence[RunFolder], is_table: bool) -> None:
         self._runs = {folder.id: folder for folder in runs}
         self._is_table = is_table

@@ -5,7 +5,7 @@ from typing import Any
 
 from jazz_nb.core.events import Json
 from jazz_nb.kernel.clicks import is_attended
-from jazz_nb.views.inspector.handler import Handler
+from jazz_nb.views.inspector.handler import InspectorHandler
 
 Bundle = tuple[Json, Json]  # an output's data and metadata
 
@@ -17,7 +17,7 @@ def can_show_widgets() -> bool:
     return is_attended(getattr(shell, "kernel", None))
 
 
-def bundle(twin: Json, handler: Handler | None) -> Bundle:
+def bundle(twin: Json, handler: InspectorHandler | None) -> Bundle:
     if handler is None:
         return twin, {}
     from jazz_nb.views.inspector.widget import InspectorWidget  # only a kernel needs ipywidgets

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from jazz_nb.core.errors import JazzError
 from jazz_nb.kernel import clicks
 from jazz_nb.views import wire
-from jazz_nb.views.inspector.handler import Handler, InspectorReply
+from jazz_nb.views.inspector.handler import InspectorHandler, InspectorReply
 from jazz_nb.views.inspector.questions import Ticket
 
 ASSETS = Path(__file__).parents[1] / "static"
@@ -24,7 +24,7 @@ class InspectorWidget(anywidget.AnyWidget):
     _esm = (ASSETS / "inspector.js").read_text(encoding="utf-8")
     _css = (ASSETS / "inspector.css").read_text(encoding="utf-8")
 
-    def __init__(self, handler: Handler) -> None:
+    def __init__(self, handler: InspectorHandler) -> None:
         super().__init__()
         self._handler = handler
         self.on_msg(lambda _, content, buffers: self._heard(content))
