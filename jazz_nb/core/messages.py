@@ -69,7 +69,10 @@ def _as_block(turn: Turn) -> Iterator[Json]:
     yield {"role": "assistant", "content": code_protocol.written(turn.reply)}
     for _, result in turn.finished:
         yield {"role": "user", "content": prompts.CODE_OUTPUT.format(text=result.text)}
-    if turn.results and all(result.outcome == "ok" for result in turn.results):
+    outcomes = {result.outcome for result in turn.results}
+    if "error" in outcomes:
+        yield {"role": "user", "content": prompts.CODE_FAILED}
+    elif outcomes == {"ok"}:
         yield {"role": "user", "content": prompts.CODE_NEXT}
 
 

@@ -28,6 +28,8 @@ CODE_TOOLS = "Call these on a line of their own in the block, with literal argum
 CODE_OUTPUT = "Output:\n{text}"
 # By now a small model has forgotten the form. Made to say a sentence first, it also copies the value more faithfully.
 CODE_NEXT = "If that is the result, state it in a sentence, and then in exactly the form that the request asks for."
+# Without this, it takes an error for a slip of form, and answers with the value that it expected.
+CODE_FAILED = "The block failed. Fix it: write a new block that ends with a print, and leave your answer out of it."
 
 # For a model whose server cannot take tools.
 TEXT_TOOLS = """\

@@ -43,6 +43,13 @@ def test_a_block_runs_and_its_output_comes_back_as_a_user_message(played, provid
     ]
 
 
+def test_a_block_that_fails_is_followed_by_a_request_to_fix_it(played, provider):
+    played(block("print(1)\n@mean[value]"), "Done.")
+    said = provider.seen[1].messages[-1]["content"]
+    assert "SyntaxError" in said
+    assert said.endswith(prompts.CODE_FAILED)
+
+
 def test_the_prompt_is_short_has_no_schemas_and_only_grows(played, provider):
     played(block("1"), block("2"), "Done.")
     assert not any("tools" in seen.body for seen in provider.seen)
