@@ -68,6 +68,8 @@ def test_the_sidebar_outlives_the_kernel(lab, folder, provider):
     expect(lab.sidebar).to_contain_text("Crashed")
     expect(lab.sidebar).to_contain_text(f"%agent resume {list_runs()[0].id}")
     expect(lab.sidebar.get_by_role("progressbar", name="Iteration budget")).to_have_attribute("aria-valuenow", "2")
+    lab.page.get_by_role("dialog").get_by_role("button", name="Ok").click()
+    lab.page.wait_for_function(jupyter.KERNEL_IS_IDLE)  # Jupyter fails to shut a kernel down while it restarts
 
 
 def test_recorded_runs_are_listed_opened_and_inserted(lab, folder):
