@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jazz_nb.kernel.variables import describe, spelled
+from jazz_nb.kernel.variables import describe, value_as_text
 from jazz_nb.runtime.models import tokens
 
 
@@ -42,15 +42,15 @@ def test_describing_runs_none_of_the_objects_code():
 
 def test_a_small_value_is_spelled_out_and_a_large_one_described():
     namespace = {"s": "as is", "n": [1, 2], "raw": "x" * 10**6, "df": pd.DataFrame({"ms": range(10**4)}), "kind": int}
-    assert [spelled(namespace, path) for path in ("s", "n", "df.shape", "kind")] == [
+    assert [value_as_text(namespace, path) for path in ("s", "n", "df.shape", "kind")] == [
         "as is",
         "[1, 2]",
         "(10000, 1)",
         "<class 'int'>",
     ]
-    assert spelled(namespace, "raw") == "`raw` (str of 1,000,000 characters)"
-    assert spelled(namespace, "df").startswith("`df` (pandas.DataFrame, 10,000 rows")
-    assert spelled(namespace, "df.nothing") is spelled(namespace, "nothing") is None
+    assert value_as_text(namespace, "raw") == "`raw` (str of 1,000,000 characters)"
+    assert value_as_text(namespace, "df").startswith("`df` (pandas.DataFrame, 10,000 rows")
+    assert value_as_text(namespace, "df.nothing") is value_as_text(namespace, "nothing") is None
 
 
 def test_a_crowded_namespace_is_bounded_and_starts_with_what_the_prompt_names(agent, provider):
