@@ -1,8 +1,30 @@
-"""Judging, before the agent's code runs, whether the user must be asked.
+"""Judges, before the agent's code runs, whether the user must be asked. It guards against mistakes, and is no sandbox.
 
-The code is walked as it would run, on values that stand for what each expression may refer to: the live objects of the
-namespace where they are known, and otherwise only where they came from. Calls into the user's and the agent's functions
-are followed, and calls into libraries are looked up by name. This guards against mistakes. It is no sandbox.
+Theory of operation
+-------------------
+The code is walked in the order in which it would run, but none of it is run, and none of the user's. In place of a
+value, each expression has `Refs`: all that it may refer to. A ref is a string that is known in part, a constant, a
+dotted name in a library, or an object. An object is a live one from the namespace, or is known by where it came from.
+
+    magics           turns IPython's syntax into calls
+       |
+    walker  <----->  expressions            each branch is taken, unless its test is known, and the results are joined
+       ^                  |
+       |               callees
+       |               |     |
+    a function of the        a library's function or method is looked up by name in `libraries`,
+    user's or the agent's    and `library_hazards` says what follows from its arguments
+                                 |
+                             findings       hazards, names read, names bound, paths
+
+The parts call each other in a circle, through the protocol `findings.Judge`. For example, with the user's `hosts`
+being `["a", "b"]`:
+
+    for host in hosts:                  host is Str("a") or Str("b")
+        df.to_csv(f"out/{host}.csv")    `to_csv` writes its first argument: out/a.csv and out/b.csv, two hazards
+
+The rule is that a doubt asks. A library that is in no table, code that is too large to judge and an error in the walk
+each give a hazard. Even so the result is a guess, and docs/control.md lists what it misses.
 """
 
 import re
@@ -30,12 +52,12 @@ class Assessment:
 
 
 def assess(code: str, namespace: dict[str, Any], users: Collection[str]) -> Assessment:
-    """`users` are the names that the user made. Runs none of anybody's code, and never raises."""
+    """Return what `code` may do. `users` are the names that the user made. Runs no code, and never raises."""
     findings = Findings(namespace, users)
     try:
         if len(code) > LONGEST_CODE:
             raise TooMuch
-        with warnings.catch_warnings(action="ignore"):  # the parser's are shown when the code runs
+        with warnings.catch_warnings(operation="ignore"):  # the parser's are shown when the code runs
             walker = Walker(findings)
             walker.walk(magics.parsed(code, namespace), findings.top)
             walker.finish()
@@ -46,5 +68,8 @@ def assess(code: str, namespace: dict[str, Any], users: Collection[str]) -> Asse
     if findings.has("escape") or findings.has("unknown"):  # it may read whatever it so much as mentions
         findings.reads |= namespace.keys() & re.findall(r"\w+", code)
     return Assessment(
-        tuple(findings.hazards.values()), *map(frozenset, (findings.reads, findings.binds, findings.paths))
+        hazards=tuple(findings.hazards.values()),
+        reads=frozenset(findings.reads),
+        binds=frozenset(findings.binds),
+        paths=frozenset(findings.paths),
     )

@@ -8,45 +8,48 @@ from typing import Any
 from jazz_nb.kernel.risk import libraries, objects
 from jazz_nb.kernel.risk.findings import Judge
 from jazz_nb.kernel.risk.objects import is_a, static
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.refs import (
     ABSENT,
     CLIENTS,
     CONTAINERS,
     PATH,
     TEXT,
-    Arguments,
+    Args,
     Class,
     Constant,
     Data,
-    Function,
     Member,
     Named,
     Partial,
     Ref,
-    Text,
-    Value,
+    Refs,
+    Str,
     fresh,
     join,
 )
+from jazz_nb.kernel.risk.scopes import Function
 
 _MEASURES = libraries.words("dtype itemsize nbytes ndim shape size")
 _WRAPPERS = ((property, "fget"), (cached_property, "func"), (staticmethod, "__func__"), (classmethod, "__func__"))
 
 
-def attribute(judge: Judge, value: Value, name: str) -> Value:
+def attribute(judge: Judge, value: Refs, name: str) -> Refs:
     return join(*(_attribute(judge, ref, name) for ref in value))
 
 
-def _attribute(judge: Judge, ref: Ref, name: str) -> Value:
+def _attribute(judge: Judge, ref: Ref, name: str) -> Refs:
     match ref:
         case Named():
             return named(judge, f"{ref.name}.{name}")
-        case Text(is_path=True) if name in ("parent", "parents"):
+        case Str(is_path=True) if name in ("parent", "parents"):
             return PATH
-        case Text() | Constant():
+        case Str() | Constant():
             return (
                 Member(
-                    "scalar", receiver=ref, name=name, is_method=libraries.effect_of_method(name).action != "compute"
+                    "scalar",
+                    receiver=ref,
+                    name=name,
+                    is_method=libraries.behaviour_of_method(name).operation != "compute",
                 ),
             )
     if name in ("__globals__", "__builtins__", "f_globals", "f_locals", "user_ns", "user_global_ns"):
@@ -74,7 +77,7 @@ def _attribute(judge: Judge, ref: Ref, name: str) -> Value:
 
 def _seems_method(ref: Data, name: str) -> bool:
     """On a frame, `write_bytes` is more likely a column."""
-    has_effect = name.startswith("to_") or libraries.effect_of_method(name).action in ("delete", "sql")
+    has_effect = name.startswith("to_") or libraries.behaviour_of_method(name).operation in ("delete", "sql")
     return has_effect or ref.family in ("list", "dict", *CLIENTS)
 
 
@@ -82,13 +85,13 @@ def _is_set_on(thing: object, name: str) -> bool:
     return static(type(thing), name) is ABSENT
 
 
-def named(judge: Judge, name: str) -> Value:
+def named(judge: Judge, name: str) -> Refs:
     found = objects.imported(name)
     is_own = found is not ABSENT and objects.is_own_module(name.rpartition(".")[0])
     return judge.findings.lift(found) if is_own or type(found) in (str, int) else (Named(name),)
 
 
-def inherited(judge: Judge, cls: Class, name: str) -> Value:
+def inherited(judge: Judge, cls: Class, name: str) -> Refs:
     """What the user's or the agent's classes define under that name."""
     found = ABSENT if cls.live is ABSENT else objects.of_class(cls.live, "__dict__").get(name, ABSENT)
     if found is ABSENT or is_a(found, MemberDescriptorType):
@@ -112,14 +115,14 @@ def _is_generated(method: Any) -> bool:
     )
 
 
-def _bound(judge: Judge, defined: Value, instance: Data | None, cls: Class) -> Value:
-    def bind(ref: Ref) -> Value:
+def _bound(judge: Judge, defined: Refs, instance: Data | None, cls: Class) -> Refs:
+    def bind(ref: Ref) -> Refs:
         if not isinstance(ref, Function) or ref.binding == "staticmethod":
             return (ref,)
         first = cls if ref.binding == "classmethod" else instance
         if first is None:
             return (ref,)
-        arguments = Arguments(((first,),))
+        arguments = Args(((first,),))
         return (
             judge.call((ref,), arguments)
             if ref.binding == "property"
@@ -129,10 +132,10 @@ def _bound(judge: Judge, defined: Value, instance: Data | None, cls: Class) -> V
     return join(*map(bind, defined))
 
 
-def special(judge: Judge, value: Value, method: str, *arguments: Value) -> Value:
+def special(judge: Judge, value: Refs, method: str, *arguments: Refs) -> Refs:
     """Calls a method that Python or a library would call unseen, where the user or the agent wrote one."""
     results = [
-        judge.call(_bound(judge, defined, ref, ref.cls), Arguments(arguments))
+        judge.call(_bound(judge, defined, ref, ref.cls), Args(arguments))
         for ref in value
         if isinstance(ref, Data) and ref.cls and (defined := inherited(judge, ref.cls, method))
     ]

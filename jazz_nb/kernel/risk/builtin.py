@@ -2,39 +2,39 @@
 
 from types import FunctionType, MethodDescriptorType, WrapperDescriptorType
 
-from jazz_nb.kernel.risk import attributes, callbacks, effects, items, texts
+from jazz_nb.kernel.risk import attributes, callbacks, items, library_hazards, spelling
 from jazz_nb.kernel.risk.findings import Judge
-from jazz_nb.kernel.risk.libraries import Effect
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.libraries import Behaviour
+from jazz_nb.kernel.risk.refs import (
     CONTAINERS,
     HOLE,
     NONE,
     PATH,
     TEXT,
-    Arguments,
+    Args,
     Class,
     Data,
-    Function,
     Member,
     Named,
     Partial,
     Ref,
-    Text,
-    Value,
+    Refs,
+    Str,
     fresh,
     join,
     sequence,
     spellings,
 )
+from jazz_nb.kernel.risk.scopes import Function
 
 METHODS = (FunctionType, MethodDescriptorType, WrapperDescriptorType)
 
 
-def call(judge: Judge, name: str, arguments: Arguments) -> Value:
+def call(judge: Judge, name: str, arguments: Args) -> Refs:
     """Nothing, for a function that the tables describe well enough."""
     first, rest = arguments.get(0), arguments.without_first()
-    if name in texts.FUNCTIONS:
-        return texts.through(texts.FUNCTIONS[name], first)
+    if name in spelling.FUNCTIONS:
+        return spelling.through(spelling.FUNCTIONS[name], first)
     match name.removeprefix("builtins."):
         case "enumerate":
             return fresh("list", sequence([fresh("scalar"), items.elements(judge, first)]))
@@ -55,7 +55,7 @@ def call(judge: Judge, name: str, arguments: Arguments) -> Value:
             return (Class(bases=()),)
         case "map":
             given = tuple(items.elements(judge, each) for each in rest.positional)
-            return fresh("list", judge.call(first, Arguments(given, spread=rest.spread)))
+            return fresh("list", judge.call(first, Args(given, spread=rest.spread)))
         case "dict" | "collections.OrderedDict" | "collections.ChainMap":
             return (_dict(judge, arguments),)
         case "copy.copy":
@@ -79,12 +79,12 @@ def call(judge: Judge, name: str, arguments: Arguments) -> Value:
             return _super(judge)
         case "pathlib.Path.cwd" | "pathlib.Path.home":
             return PATH
-        case "timeit.timeit" | "timeit.repeat" | "timeit.Timer" if any(isinstance(ref, Text) for ref in arguments):
-            effects.note(judge, name, Effect("evaluate"), arguments)
+        case "timeit.timeit" | "timeit.repeat" | "timeit.Timer" if any(isinstance(ref, Str) for ref in arguments):
+            library_hazards.note(judge, name, Behaviour("evaluate"), arguments)
     return ()
 
 
-def _dict(judge: Judge, arguments: Arguments) -> Data:
+def _dict(judge: Judge, arguments: Args) -> Data:
     made = Data("dict", entries=dict(arguments.keywords.items()), holds=arguments.spread_keywords)
     for source in arguments.get(0):
         if isinstance(source, Data) and source.family == "dict":
@@ -96,7 +96,7 @@ def _dict(judge: Judge, arguments: Arguments) -> Data:
     return made
 
 
-def shallow_copy(judge: Judge, value: Value) -> Value:
+def shallow_copy(judge: Judge, value: Refs) -> Refs:
     def copy(ref: Ref) -> Ref:
         if not isinstance(ref, Data) or ref.family not in CONTAINERS:
             return Data(cls=ref.cls) if isinstance(ref, Data) else ref
@@ -106,14 +106,14 @@ def shallow_copy(judge: Judge, value: Value) -> Value:
     return tuple(map(copy, value))
 
 
-def _attribute(judge: Judge, value: Value, name: str) -> Value:
+def _attribute(judge: Judge, value: Refs, name: str) -> Refs:
     """An attribute whose name is computed is harmless to read, and may be anything to call."""
     if HOLE not in name:
         return attributes.attribute(judge, value, name)
     return tuple(Member(within=(ref,), receiver=ref, name=HOLE, is_method=isinstance(ref, Named)) for ref in value)
 
 
-def _super(judge: Judge) -> Value:
+def _super(judge: Judge) -> Refs:
     method = judge.scope.function
     parameters = getattr(getattr(method, "args", None), "args", None)
     instances = judge.scope.names.get(parameters[0].arg, ()) if parameters else ()
@@ -137,7 +137,7 @@ def _defines(judge: Judge, cls: Class, method: object) -> bool:
     return any(isinstance(ref, Function) and ref.node is method for ref in defined)
 
 
-def namespace_method(judge: Judge, namespace: Data, name: str, arguments: Arguments) -> Value:
+def namespace_method(judge: Judge, namespace: Data, name: str, arguments: Args) -> Refs:
     match name:
         case "get":
             return join(items.item(judge, (namespace,), arguments.get(0)), arguments.get(1))

@@ -2,27 +2,27 @@
 
 from jazz_nb.kernel.risk import attributes, items, objects
 from jazz_nb.kernel.risk.findings import Judge
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.refs import (
     ABSENT,
     CONTAINERS,
-    Arguments,
+    Args,
     Class,
     Data,
-    Function,
     Member,
     Named,
     Partial,
     Ref,
-    Value,
+    Refs,
     fresh,
     join,
     only,
 )
+from jazz_nb.kernel.risk.scopes import Function
 
 _CALLED_BY_LIBRARIES = ("__call__", "__iter__", "__len__", "fit", "transform", "predict", "write")
 
 
-def run(judge: Judge, receiver: Value, arguments: Arguments) -> Value:
+def run(judge: Judge, receiver: Refs, arguments: Args) -> Refs:
     """A library may call any function that it is given, with the items of whatever else it is given."""
     given = tuple(arguments)
     containers = only(given, *CONTAINERS)
@@ -42,10 +42,10 @@ def run(judge: Judge, receiver: Value, arguments: Arguments) -> Value:
     passes_more = "args" in arguments.keywords or any(is_callable(ref) for ref in join(*arguments.positional[:-1]))
     more = join(each, data_in(join(*arguments.positional[1:]))) if passes_more else ()
     keywords = {name: value for name, value in arguments.keywords.items() if not any(map(is_callable, value))}
-    return judge.call(functions, Arguments((each,), keywords, more))
+    return judge.call(functions, Args((each,), keywords, more))
 
 
-def data_in(value: Value) -> Value:
+def data_in(value: Refs) -> Refs:
     return tuple(ref for ref in value if not is_callable(ref))
 
 

@@ -7,22 +7,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from jazz_nb.kernel.risk import attributes, calls, items, texts
+from jazz_nb.kernel.risk import attributes, callees, items, spelling
 from jazz_nb.kernel.risk.findings import Findings
-from jazz_nb.kernel.risk.scopes import Scope
-from jazz_nb.kernel.risk.sources import Definition
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.refs import (
     ABSENT,
     CONTAINERS,
     TEXT,
-    Arguments,
+    Args,
     Constant,
     Data,
     Family,
-    Function,
     Named,
-    Text,
-    Value,
+    Refs,
+    Str,
     concatenated,
     derived,
     fresh,
@@ -32,6 +29,8 @@ from jazz_nb.kernel.risk.values import (
     sequence,
     spellings,
 )
+from jazz_nb.kernel.risk.scopes import Function, NameScope
+from jazz_nb.kernel.risk.sources import FunctionNode
 
 _PROVIDED = {"get_ipython": "IPython.get_ipython", "display": "IPython.display.display"}
 _OPERATORS: dict[type, str] = {
@@ -51,30 +50,30 @@ class Expressions(ABC):
         self.scope = findings.top
 
     @abstractmethod
-    def walk(self, body: list[ast.stmt] | ast.expr, scope: Scope) -> Value: ...
+    def walk(self, body: list[ast.stmt] | ast.expr, scope: NameScope) -> Refs: ...
 
     @abstractmethod
-    def assign(self, name: str, value: Value) -> None: ...
+    def assign(self, name: str, value: Refs) -> None: ...
 
     @abstractmethod
-    def _bind(self, target: ast.expr, value: Value) -> None: ...
+    def _bind(self, target: ast.expr, value: Refs) -> None: ...
 
     @contextmanager
-    def _inside(self, scope: Scope) -> Iterator[None]:
+    def _inside(self, scope: NameScope) -> Iterator[None]:
         outer, self.scope = self.scope, scope
         try:
             yield
         finally:
             self.scope = outer
 
-    def call(self, callee: Value, arguments: Arguments) -> Value:
-        return join(*(calls.call(self, ref, arguments) for ref in callee))
+    def call(self, callee: Refs, arguments: Args) -> Refs:
+        return join(*(callees.call(self, ref, arguments) for ref in callee))
 
-    def evaluate(self, node: ast.expr) -> Value:
+    def evaluate(self, node: ast.expr) -> Refs:
         self.findings.spend()
         return self._evaluate(node) or fresh()
 
-    def _evaluate(self, node: ast.expr) -> Value:
+    def _evaluate(self, node: ast.expr) -> Refs:
         match node:
             case ast.Name(name):
                 return self._look_up(name)
@@ -135,7 +134,7 @@ class Expressions(ABC):
             if isinstance(child, ast.expr):
                 self.evaluate(child)
 
-    def _look_up(self, name: str) -> Value:
+    def _look_up(self, name: str) -> Refs:
         holder = self.scope.holder(name)
         if holder is self.findings.top and name in holder.live:
             self.findings.reads.add(name)
@@ -146,19 +145,19 @@ class Expressions(ABC):
         # A name that is not there yet may be by the time that this runs, so it is taken for the module it names.
         return (Named(_PROVIDED.get(name, f"builtins.{name}" if name in vars(builtins) else name)),)
 
-    def _mentioned(self, query: Value) -> None:
+    def _mentioned(self, query: Refs) -> None:
         """pandas finds `@name` in the caller's variables."""
         for name in re.findall(r"@(\w+)", " ".join(spellings(query))):
             self._look_up(name)
 
-    def _subscript(self, container: Value, key: Value) -> Value:
-        self.call(tuple(ref for ref in key if isinstance(ref, Function)), Arguments())  # `df.loc[lambda d: ...]`
+    def _subscript(self, container: Refs, key: Refs) -> Refs:
+        self.call(tuple(ref for ref in key if isinstance(ref, Function)), Args())  # `df.loc[lambda d: ...]`
         return items.item(self, container, key)
 
-    def _arguments(self, call: ast.Call) -> Arguments:
+    def _arguments(self, call: ast.Call) -> Args:
         positional, spread = self._unpacked(call.args)
-        keywords: dict[str, Value] = {}
-        unplaced: Value = ()
+        keywords: dict[str, Refs] = {}
+        unplaced: Refs = ()
         for keyword in call.keywords:
             value = self.evaluate(keyword.value)
             match keyword.arg, value:
@@ -169,15 +168,15 @@ class Expressions(ABC):
                     unplaced = join(unplaced, mapping.holds)
                 case _:
                     unplaced = join(unplaced, items.contents(self, value))
-        return Arguments(tuple(positional), keywords, spread, unplaced)
+        return Args(tuple(positional), keywords, spread, unplaced)
 
-    def _unpacked(self, elements: list[ast.expr]) -> tuple[list[Value], Value]:
+    def _unpacked(self, elements: list[ast.expr]) -> tuple[list[Refs], Refs]:
         """The items whose place is known, and the others."""
-        known: list[Value] = []
-        spread: Value = ()
+        known: list[Refs] = []
+        spread: Refs = ()
         for item in elements:
             value = self.evaluate(item)
-            parts: list[Value] | None = [value]
+            parts: list[Refs] | None = [value]
             if isinstance(item, ast.Starred):
                 parts = items.parts(self, value[0]) if len(value) == 1 else None
             if parts is None or spread:
@@ -186,7 +185,7 @@ class Expressions(ABC):
                 known += parts
         return known, spread
 
-    def _dict(self, node: ast.Dict) -> Value:
+    def _dict(self, node: ast.Dict) -> Refs:
         made = Data("dict")
         for key_node, value_node in zip(node.keys, node.values, strict=True):
             key, value = self.evaluate(key_node) if key_node else (), self.evaluate(value_node)
@@ -200,13 +199,13 @@ class Expressions(ABC):
                 made.holds = join(made.holds, value if key else items.contents(self, value))
         return (made,)
 
-    def _operation(self, left: Value, operator: ast.operator, right: Value) -> Value:
+    def _operation(self, left: Refs, operator: ast.operator, right: Refs) -> Refs:
         attributes.special(self, left, f"__{_OPERATORS.get(type(operator), 'op')}__", right)
-        strings = [ref for ref in (*left, *right) if isinstance(ref, Text)]
+        strings = [ref for ref in (*left, *right) if isinstance(ref, Str)]
         containers = only((*left, *right), *CONTAINERS)
         match operator:
-            case ast.Div() if any(ref != Text() for ref in strings):
-                return texts.joined((left, right))
+            case ast.Div() if any(ref != Str() for ref in strings):
+                return spelling.joined((left, right))
             case ast.Add() if strings:
                 return concatenated((left, right))
             case ast.Mod() if strings:
@@ -237,7 +236,7 @@ class Expressions(ABC):
         given = literal(self.scope.names.get(name, ()))
         return given if given is not ABSENT and self.scope.is_fixed(name) else ABSENT
 
-    def _function(self, node: Definition) -> Value:
+    def _function(self, node: FunctionNode) -> Refs:
         signature = node.args
         ordered = reversed([*signature.posonlyargs, *signature.args])
         pairs = [
@@ -248,8 +247,8 @@ class Expressions(ABC):
         scope = self.scope.parent if self.scope.is_class and self.scope.parent else self.scope
         return (Function(node=node, scope=scope, defaults=defaults),)
 
-    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
-        with self._inside(Scope(self.scope, is_comprehension=True)):
+    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Refs:
+        with self._inside(NameScope(self.scope, is_comprehension=True)):
             for loop in node.generators:
                 self._bind(loop.target, items.elements(self, self.evaluate(loop.iter)))
                 for condition in loop.ifs:

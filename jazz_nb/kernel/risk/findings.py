@@ -9,8 +9,8 @@ from jazz_nb.core.formatting import one_line, printable
 from jazz_nb.core.hazards import Hazard, HazardKind
 from jazz_nb.kernel.risk import objects
 from jazz_nb.kernel.risk.lifting import Lifter
-from jazz_nb.kernel.risk.scopes import Scope
-from jazz_nb.kernel.risk.values import ABSENT, HOLE, Arguments, Data, Named, Value
+from jazz_nb.kernel.risk.refs import ABSENT, HOLE, Args, Data, Named, Refs
+from jazz_nb.kernel.risk.scopes import NameScope
 from jazz_nb.kernel.variables import visible
 from jazz_nb.runtime.secrets import mask
 
@@ -31,7 +31,7 @@ class Findings:
         self.stored: set[Named] = set()  # library functions that were put somewhere
         self.called: set[Named] = set()
         self.running: list[ast.AST] = []
-        self.top = Scope(live=namespace)
+        self.top = NameScope(live=namespace)
         self.lift = Lifter(self.top)
         self._namespace, self._users = namespace, users
         self._changed: set[Data] = set()
@@ -59,7 +59,7 @@ class Findings:
         if reason and is_users and not objects.is_scratch_figure(self._namespace.get(name)):
             self.add("variable", name, reason)
 
-    def change(self, value: Value) -> None:
+    def change(self, value: Refs) -> None:
         """Notes a change in place, for every name that would see it."""
         for ref in value:
             if isinstance(ref, Data) and ref not in self._changed:
@@ -77,12 +77,12 @@ class Findings:
 
 class Judge(Protocol):
     findings: Findings
-    scope: Scope
+    scope: NameScope
 
-    def call(self, callee: Value, arguments: Arguments) -> Value: ...
+    def call(self, callee: Refs, arguments: Args) -> Refs: ...
 
-    def evaluate(self, node: ast.expr) -> Value: ...
+    def evaluate(self, node: ast.expr) -> Refs: ...
 
-    def walk(self, body: list[ast.stmt] | ast.expr, scope: Scope) -> Value: ...
+    def walk(self, body: list[ast.stmt] | ast.expr, scope: NameScope) -> Refs: ...
 
-    def assign(self, name: str, value: Value) -> None: ...
+    def assign(self, name: str, value: Refs) -> None: ...

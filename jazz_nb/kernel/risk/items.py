@@ -4,19 +4,19 @@ from jazz_nb.kernel.risk import libraries, objects
 from jazz_nb.kernel.risk.attributes import special
 from jazz_nb.kernel.risk.findings import Judge
 from jazz_nb.kernel.risk.objects import static
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.refs import (
     ABSENT,
     CLIENTS,
     CONTAINERS,
     PATH,
     TEXT,
-    Arguments,
+    Args,
     Data,
     Member,
     Named,
     Ref,
-    Text,
-    Value,
+    Refs,
+    Str,
     fresh,
     join,
     literal,
@@ -26,18 +26,18 @@ from jazz_nb.kernel.risk.values import (
 _SETTINGS = ("options", "rc", "defaults", "templates", "renderers", "config", "backends")
 
 
-def contents(judge: Judge, value: Value) -> Value:
+def contents(judge: Judge, value: Refs) -> Refs:
     """All that a subscript may give."""
     return join(*(_contents(judge, ref) for ref in value))
 
 
-def _contents(judge: Judge, ref: Ref) -> Value:
+def _contents(judge: Judge, ref: Ref) -> Refs:
     if isinstance(ref, Named):
         if ref.name == "sys.modules" or not libraries.is_known(ref.name):
             return TEXT if ref.name.startswith(("os.environ", "sys.argv", "sys.path")) else _foreign(ref.name)
         return fresh()
     if not isinstance(ref, Data):
-        return PATH if isinstance(ref, Text) and ref.is_path else fresh("scalar")
+        return PATH if isinstance(ref, Str) and ref.is_path else fresh("scalar")
     judge.findings.lift.open(ref)
     known = join(*ref.entries.values(), ref.holds)
     if known and ref.family in CONTAINERS:
@@ -50,16 +50,16 @@ def _contents(judge: Judge, ref: Ref) -> Value:
     return join(known, (ref.rest,))
 
 
-def _foreign(label: str) -> Value:
+def _foreign(label: str) -> Refs:
     return (Data("foreign", label=label),)
 
 
-def elements(judge: Judge, value: Value) -> Value:
+def elements(judge: Judge, value: Refs) -> Refs:
     """What iterating gives."""
     return join(*(_elements(judge, ref) for ref in value))
 
 
-def _elements(judge: Judge, ref: Ref) -> Value:
+def _elements(judge: Judge, ref: Ref) -> Refs:
     if not isinstance(ref, Data):
         return _contents(judge, ref)
     if own := special(judge, (ref,), "__iter__"):
@@ -79,23 +79,23 @@ def _elements(judge: Judge, ref: Ref) -> Value:
     return _contents(judge, ref)
 
 
-def keys(judge: Judge, mapping: Data) -> Value:
+def keys(judge: Judge, mapping: Data) -> Refs:
     lift = judge.findings.lift
     return join(*map(lift, lift.open(mapping).entries), mapping.keys) or fresh("scalar")
 
 
-def parts(judge: Judge, ref: Ref) -> list[Value] | None:
+def parts(judge: Judge, ref: Ref) -> list[Refs] | None:
     """The items of a sequence in order, if all are known."""
     if isinstance(ref, Data) and ref.family in ("list", "tuple") and not judge.findings.lift.open(ref).holds:
         return list(ref.entries.values())
     return None
 
 
-def item(judge: Judge, value: Value, key: Value) -> Value:
+def item(judge: Judge, value: Refs, key: Refs) -> Refs:
     return join(*(_item(judge, ref, key) for ref in value))
 
 
-def _item(judge: Judge, ref: Ref, key: Value) -> Value:
+def _item(judge: Judge, ref: Ref, key: Refs) -> Refs:
     if not isinstance(ref, Data):
         return _contents(judge, ref)
     if own := special(judge, (ref,), "__getitem__", key):
@@ -130,7 +130,7 @@ def _item(judge: Judge, ref: Ref, key: Value) -> Value:
     return _contents(judge, ref)
 
 
-def _axes(key: Value) -> Value:
+def _axes(key: Refs) -> Refs:
     inner = (part for ref in key if isinstance(ref, Data) and ref.family == "tuple" for part in ref.entries.values())
     return join(*inner) or key
 
@@ -140,7 +140,7 @@ def _selects(key: Ref) -> bool:
     return isinstance(key, Data) and key.family not in ("scalar", "slice")
 
 
-def look_up(judge: Judge, name: str) -> Value:
+def look_up(judge: Judge, name: str) -> Refs:
     """A global of the notebook."""
     top = judge.findings.top
     if name in top.live:
@@ -151,10 +151,10 @@ def look_up(judge: Judge, name: str) -> Value:
 def _reach(judge: Judge, ref: Data) -> None:
     """Indexing or iterating over a client runs its library's code, as a call does."""
     if ref.family in CLIENTS and (ref.live is not ABSENT or isinstance(ref, Member)):
-        judge.call((Member(receiver=ref, name="__iter__"),), Arguments())
+        judge.call((Member(receiver=ref, name="__iter__"),), Args())
 
 
-def store(judge: Judge, target: Value, stored: Value, *, name: str = "", key: Value = ()) -> None:
+def store(judge: Judge, target: Refs, stored: Refs, *, name: str = "", key: Refs = ()) -> None:
     """Sets or deletes the attribute `name`, or the item at `key`."""
     findings = judge.findings
     for ref in target:
@@ -167,7 +167,7 @@ def store(judge: Judge, target: Value, stored: Value, *, name: str = "", key: Va
             if ref.family == "namespace" or only(ref.within, "namespace"):
                 findings.add("escape", "globals", "changes variables through {}()")
             elif ref.family in CLIENTS and not name:
-                judge.call((Member(receiver=ref, name="__setitem__"),), Arguments())
+                judge.call((Member(receiver=ref, name="__setitem__"),), Args())
             special(judge, (ref,), "__setattr__" if name else "__setitem__", key or TEXT, stored)
             if name:
                 findings.change((ref,))
@@ -180,7 +180,7 @@ def store(judge: Judge, target: Value, stored: Value, *, name: str = "", key: Va
                 put(judge, ref, stored)
 
 
-def put(judge: Judge, container: Data, added: Value) -> None:
+def put(judge: Judge, container: Data, added: Refs) -> None:
     """Changes a container, after which nothing is sure of its place."""
     judge.findings.change((judge.findings.lift.open(container),))
     if container.family not in ("frame", "array"):  # these copy what they are given

@@ -1,7 +1,7 @@
 """What is known about libraries, by name: none of them is imported.
 
 A row of a table names libraries (a package covers all that is in it), functions or methods (`*` is a wildcard), and
-their effect. The first row that fits decides.
+their behaviour. The first row that fits decides.
 """
 
 import fnmatch
@@ -9,17 +9,17 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from jazz_nb.kernel.risk.values import Family
+from jazz_nb.kernel.risk.refs import Family
 
-Action = Literal[
+Operation = Literal[
     "compute", "inspect", "copy", "pick", "view", "wrap", "change", "path", "read", "open", "write", "store", "delete",
     "move", "command", "program", "process", "connect", "sql", "database", "network", "unpickle", "evaluate",
     "configure", "address", "unknown",
 ]  # fmt: skip
 
 
-class Effect(NamedTuple):
-    action: Action
+class Behaviour(NamedTuple):
+    operation: Operation
     at: int | None = 0  # the position of the argument that it concerns
     makes: Family = "data"
 
@@ -50,124 +50,128 @@ _WRITERS = """dump export_graphviz imsave imwrite mmwrite print_figure print_p??
     to_excel to_feather to_file to_hdf to_html to_json to_latex to_markdown to_netcdf to_orc to_parquet to_pickle
     to_stata to_string to_xml to_zarr tofile write write_*"""
 
-_FUNCTIONS: list[tuple[str, str, Effect]] = [
-    ("builtins", "eval exec __import__ breakpoint", Effect("evaluate")),
-    ("builtins", "callable dir hasattr help id isinstance issubclass repr type", Effect("inspect")),
-    ("builtins", "int len", Effect("inspect", makes="scalar")),
-    ("builtins", "filter frozenset iter list reversed set sorted tuple", Effect("copy", makes="list")),
-    ("builtins", "max min next", Effect("pick")),
-    ("builtins", "slice", Effect("compute", makes="slice")),
-    ("builtins", "__setattr__ __setitem__ __delitem__ delattr", Effect("change")),
-    ("builtins bz2 codecs gzip io lzma", "open *File FileIO", Effect("open", makes="buffer")),
-    ("tarfile zipfile", "open TarFile ZipFile", Effect("open", makes="archive")),
-    ("io", "BytesIO StringIO", Effect("compute", makes="buffer")),
-    ("inspect typing", "*", Effect("inspect")),
-    ("copy", "deepcopy", Effect("inspect")),
-    ("sklearn", "clone", Effect("inspect")),
-    ("collections", "deque", Effect("copy", makes="list")),
-    ("itertools", "chain compress cycle *while filterfalse islice", Effect("copy", makes="list")),
-    ("heapq random", "nlargest nsmallest sample choices", Effect("copy", makes="list")),
-    ("tqdm", "tqdm tqdm_*", Effect("copy", makes="list")),
-    ("tqdm", "write", Effect("compute")),
-    ("random", "choice", Effect("pick")),
-    ("bisect heapq random", "insort* heap* shuffle", Effect("change")),
-    ("operator", "setitem delitem iadd iconcat imul ior isub", Effect("change")),
-    ("operator", "methodcaller", Effect("evaluate")),
-    ("contextlib", "closing nullcontext", Effect("view")),
-    ("contextlib", "chdir", Effect("configure")),
-    ("asyncio", "create_task ensure_future run wait_for", Effect("view")),
-    ("asyncio", "create_subprocess_shell", Effect("command")),
-    ("asyncio", "create_subprocess_exec", Effect("program")),
-    ("asyncio", "open_*connection start_*server", Effect("network")),
-    ("csv", "writer DictWriter", Effect("write", makes="buffer")),
-    ("json pickle yaml", "dump dump_all safe_dump*", Effect("write", 1)),
-    ("urllib.parse", "urljoin urlunparse urlunsplit", Effect("address")),
-    ("joblib", "Memory", Effect("store")),
-    ("getpass", "getuser", Effect("compute")),
-    ("numpy", "argmax argmin nanarg*", Effect("compute", makes="scalar")),
-    ("plotly.io", "to_*", Effect("compute")),
-    ("logging", "*FileHandler", Effect("write")),
-    ("logging.handlers logging.config", "*", Effect("unknown")),
-    ("dill cloudpickle joblib marshal pickle torch", "load loads Unpickler", Effect("unpickle")),
-    ("yaml", "unsafe_load*", Effect("unpickle")),
-    ("dbm shelve", "open", Effect("store")),
-    ("importlib.util", "find_spec", Effect("inspect")),
-    ("code ctypes importlib pdb runpy", "CDLL exec_* import_module reload run* set_trace", Effect("evaluate")),
-    ("cProfile", "run*", Effect("evaluate")),
-    ("pathlib", "*Path", Effect("path")),
-    ("os.path", "join", Effect("path")),
-    ("os", "fspath", Effect("path")),
-    ("os", "remove removedirs rmdir unlink", Effect("delete")),
-    ("os shutil", "move rename renames replace", Effect("move")),
-    ("os", "chmod chown makedirs mkdir mkfifo truncate utime", Effect("store")),
-    ("os shutil", "copy* link symlink unpack_archive", Effect("store", 1)),
-    ("os", "popen system", Effect("command")),
-    ("os", "_exit abort exec* fork* kill* posix_spawn* spawn* startfile", Effect("process")),
-    ("os", "chdir chroot putenv set* umask unsetenv", Effect("configure")),
-    ("os", "access cpu_count fsdecode fsencode get* *stat statvfs listdir readlink scandir", Effect("compute")),
-    ("os", "strerror sysconf times uname urandom walk", Effect("compute")),
-    ("os.environ sys.modules sys.path", "copy count get index items keys values", Effect("compute")),
-    ("os.environ sys.modules sys.path", "*", Effect("configure")),
-    ("sys.stdout sys.stderr sys.version_info", "*", Effect("compute")),
-    ("sys", "exc_info exception exit get* intern", Effect("inspect")),
-    ("shutil", "rmtree", Effect("delete")),
-    ("shutil", "chown make_archive", Effect("store")),
-    ("shutil", "disk_usage get_* which", Effect("compute")),
-    ("tempfile", "gettemp*", Effect("compute")),
-    ("tempfile", "*File", Effect("store", None, "buffer")),
-    ("tempfile", "*", Effect("store", None)),
-    ("subprocess", "getoutput getstatusoutput", Effect("command")),
-    ("subprocess", "call check_* Popen run", Effect("command", 1)),
-    ("subprocess", "*Error *Expired list2cmdline", Effect("compute")),
-    ("multiprocessing", "cpu_count", Effect("compute")),
-    ("concurrent.futures multiprocessing pexpect pty", "Pool Process ProcessPoolExecutor run spawn", Effect("process")),
-    ("psutil", "boot_time cpu_* disk_* getloadavg net_* pids process_iter Process *_memory", Effect("compute")),
-    ("resource socket", "gethostname getrusage", Effect("compute")),
-    ("IPython", "get_ipython", Effect("compute", makes="shell")),
-    ("IPython", "Javascript", Effect("evaluate")),
-    ("numpy", "at copyto fill_diagonal place put put_along_axis putmask shuffle", Effect("change")),
-    ("numpy", "as*array atleast_?d moveaxis ravel reshape squeeze swapaxes transpose", Effect("view")),
-    ("numpy", "*split diagonal expand_dims flip* nditer rot90", Effect("view")),
-    ("numpy", "add divide maximum minimum multiply power subtract", Effect("change", 2)),
-    ("numpy", "memmap open_memmap", Effect("open")),
-    ("torch", "as_tensor from_numpy", Effect("view")),
-    ("torch", "*[a-z]_", Effect("change")),
-    ("torch.hub torch.distributed scipy.datasets pyarrow.fs pyarrow.flight", "*", Effect("network")),
-    ("torch.optim", "*", Effect("wrap")),
-    ("sklearn", "FeatureUnion make_pipeline make_union Pipeline", Effect("wrap")),
-    ("networkx", "add_cycle add_path add_star freeze set_*_attributes", Effect("change")),
-    ("seaborn statsmodels", "get_dataset_names get_rdataset load_dataset webuse", Effect("network")),
-    ("pandas", "ExcelWriter HDFStore", Effect("store", makes="buffer")),
-    ("matplotlib pyarrow", "PdfPages *Writer new_file output_stream", Effect("write", makes="buffer")),
-    ("bokeh plotly.offline", "output_file plot save", Effect("store", None)),
-    ("joblib networkx plotly pyarrow torch", "dump save write_*", Effect("write", 1)),
-    ("pandas sklearn", "export_graphviz to_pickle", Effect("write", 1)),
-    (DATA, "read_pickle load_pickle", Effect("unpickle")),
-    (DATA, "read_database* read_gbq read_postgis read_sql*", Effect("sql")),
-    (DATA, "download* fetch_*", Effect("network")),
-    (DATA, _WRITERS, Effect("write")),
-    (DATA, "*File dataset from_csv genfromtxt imread load* open open_* read read_* scan_*", Effect("read")),
-    (f"{DATA} {HARMLESS}", "*", Effect("compute")),
-    (f"{DATABASES} {REMOTES}", "*Error *Exception *Warning Timeout", Effect("compute")),
-    ("sqlalchemy", "text", Effect("view")),
-    (DATABASES, "execute query sql", Effect("sql", makes="database")),
-    (DATABASES, "*", Effect("connect", makes="database")),
-    (REMOTES, "*Client client resource *Session session socket SMTP*", Effect("network", makes="remote")),
-    (REMOTES, "*", Effect("network")),
+_FUNCTIONS: list[tuple[str, str, Behaviour]] = [
+    ("builtins", "eval exec __import__ breakpoint", Behaviour("evaluate")),
+    ("builtins", "callable dir hasattr help id isinstance issubclass repr type", Behaviour("inspect")),
+    ("builtins", "int len", Behaviour("inspect", makes="scalar")),
+    ("builtins", "filter frozenset iter list reversed set sorted tuple", Behaviour("copy", makes="list")),
+    ("builtins", "max min next", Behaviour("pick")),
+    ("builtins", "slice", Behaviour("compute", makes="slice")),
+    ("builtins", "__setattr__ __setitem__ __delitem__ delattr", Behaviour("change")),
+    ("builtins bz2 codecs gzip io lzma", "open *File FileIO", Behaviour("open", makes="buffer")),
+    ("tarfile zipfile", "open TarFile ZipFile", Behaviour("open", makes="archive")),
+    ("io", "BytesIO StringIO", Behaviour("compute", makes="buffer")),
+    ("inspect typing", "*", Behaviour("inspect")),
+    ("copy", "deepcopy", Behaviour("inspect")),
+    ("sklearn", "clone", Behaviour("inspect")),
+    ("collections", "deque", Behaviour("copy", makes="list")),
+    ("itertools", "chain compress cycle *while filterfalse islice", Behaviour("copy", makes="list")),
+    ("heapq random", "nlargest nsmallest sample choices", Behaviour("copy", makes="list")),
+    ("tqdm", "tqdm tqdm_*", Behaviour("copy", makes="list")),
+    ("tqdm", "write", Behaviour("compute")),
+    ("random", "choice", Behaviour("pick")),
+    ("bisect heapq random", "insort* heap* shuffle", Behaviour("change")),
+    ("operator", "setitem delitem iadd iconcat imul ior isub", Behaviour("change")),
+    ("operator", "methodcaller", Behaviour("evaluate")),
+    ("contextlib", "closing nullcontext", Behaviour("view")),
+    ("contextlib", "chdir", Behaviour("configure")),
+    ("asyncio", "create_task ensure_future run wait_for", Behaviour("view")),
+    ("asyncio", "create_subprocess_shell", Behaviour("command")),
+    ("asyncio", "create_subprocess_exec", Behaviour("program")),
+    ("asyncio", "open_*connection start_*server", Behaviour("network")),
+    ("csv", "writer DictWriter", Behaviour("write", makes="buffer")),
+    ("json pickle yaml", "dump dump_all safe_dump*", Behaviour("write", 1)),
+    ("urllib.parse", "urljoin urlunparse urlunsplit", Behaviour("address")),
+    ("joblib", "Memory", Behaviour("store")),
+    ("getpass", "getuser", Behaviour("compute")),
+    ("numpy", "argmax argmin nanarg*", Behaviour("compute", makes="scalar")),
+    ("plotly.io", "to_*", Behaviour("compute")),
+    ("logging", "*FileHandler", Behaviour("write")),
+    ("logging.handlers logging.config", "*", Behaviour("unknown")),
+    ("dill cloudpickle joblib marshal pickle torch", "load loads Unpickler", Behaviour("unpickle")),
+    ("yaml", "unsafe_load*", Behaviour("unpickle")),
+    ("dbm shelve", "open", Behaviour("store")),
+    ("importlib.util", "find_spec", Behaviour("inspect")),
+    ("code ctypes importlib pdb runpy", "CDLL exec_* import_module reload run* set_trace", Behaviour("evaluate")),
+    ("cProfile", "run*", Behaviour("evaluate")),
+    ("pathlib", "*Path", Behaviour("path")),
+    ("os.path", "join", Behaviour("path")),
+    ("os", "fspath", Behaviour("path")),
+    ("os", "remove removedirs rmdir unlink", Behaviour("delete")),
+    ("os shutil", "move rename renames replace", Behaviour("move")),
+    ("os", "chmod chown makedirs mkdir mkfifo truncate utime", Behaviour("store")),
+    ("os shutil", "copy* link symlink unpack_archive", Behaviour("store", 1)),
+    ("os", "popen system", Behaviour("command")),
+    ("os", "_exit abort exec* fork* kill* posix_spawn* spawn* startfile", Behaviour("process")),
+    ("os", "chdir chroot putenv set* umask unsetenv", Behaviour("configure")),
+    ("os", "access cpu_count fsdecode fsencode get* *stat statvfs listdir readlink scandir", Behaviour("compute")),
+    ("os", "strerror sysconf times uname urandom walk", Behaviour("compute")),
+    ("os.environ sys.modules sys.path", "copy count get index items keys values", Behaviour("compute")),
+    ("os.environ sys.modules sys.path", "*", Behaviour("configure")),
+    ("sys.stdout sys.stderr sys.version_info", "*", Behaviour("compute")),
+    ("sys", "exc_info exception exit get* intern", Behaviour("inspect")),
+    ("shutil", "rmtree", Behaviour("delete")),
+    ("shutil", "chown make_archive", Behaviour("store")),
+    ("shutil", "disk_usage get_* which", Behaviour("compute")),
+    ("tempfile", "gettemp*", Behaviour("compute")),
+    ("tempfile", "*File", Behaviour("store", None, "buffer")),
+    ("tempfile", "*", Behaviour("store", None)),
+    ("subprocess", "getoutput getstatusoutput", Behaviour("command")),
+    ("subprocess", "call check_* Popen run", Behaviour("command", 1)),
+    ("subprocess", "*Error *Expired list2cmdline", Behaviour("compute")),
+    ("multiprocessing", "cpu_count", Behaviour("compute")),
+    (
+        "concurrent.futures multiprocessing pexpect pty",
+        "Pool Process ProcessPoolExecutor run spawn",
+        Behaviour("process"),
+    ),
+    ("psutil", "boot_time cpu_* disk_* getloadavg net_* pids process_iter Process *_memory", Behaviour("compute")),
+    ("resource socket", "gethostname getrusage", Behaviour("compute")),
+    ("IPython", "get_ipython", Behaviour("compute", makes="shell")),
+    ("IPython", "Javascript", Behaviour("evaluate")),
+    ("numpy", "at copyto fill_diagonal place put put_along_axis putmask shuffle", Behaviour("change")),
+    ("numpy", "as*array atleast_?d moveaxis ravel reshape squeeze swapaxes transpose", Behaviour("view")),
+    ("numpy", "*split diagonal expand_dims flip* nditer rot90", Behaviour("view")),
+    ("numpy", "add divide maximum minimum multiply power subtract", Behaviour("change", 2)),
+    ("numpy", "memmap open_memmap", Behaviour("open")),
+    ("torch", "as_tensor from_numpy", Behaviour("view")),
+    ("torch", "*[a-z]_", Behaviour("change")),
+    ("torch.hub torch.distributed scipy.datasets pyarrow.fs pyarrow.flight", "*", Behaviour("network")),
+    ("torch.optim", "*", Behaviour("wrap")),
+    ("sklearn", "FeatureUnion make_pipeline make_union Pipeline", Behaviour("wrap")),
+    ("networkx", "add_cycle add_path add_star freeze set_*_attributes", Behaviour("change")),
+    ("seaborn statsmodels", "get_dataset_names get_rdataset load_dataset webuse", Behaviour("network")),
+    ("pandas", "ExcelWriter HDFStore", Behaviour("store", makes="buffer")),
+    ("matplotlib pyarrow", "PdfPages *Writer new_file output_stream", Behaviour("write", makes="buffer")),
+    ("bokeh plotly.offline", "output_file plot save", Behaviour("store", None)),
+    ("joblib networkx plotly pyarrow torch", "dump save write_*", Behaviour("write", 1)),
+    ("pandas sklearn", "export_graphviz to_pickle", Behaviour("write", 1)),
+    (DATA, "read_pickle load_pickle", Behaviour("unpickle")),
+    (DATA, "read_database* read_gbq read_postgis read_sql*", Behaviour("sql")),
+    (DATA, "download* fetch_*", Behaviour("network")),
+    (DATA, _WRITERS, Behaviour("write")),
+    (DATA, "*File dataset from_csv genfromtxt imread load* open open_* read read_* scan_*", Behaviour("read")),
+    (f"{DATA} {HARMLESS}", "*", Behaviour("compute")),
+    (f"{DATABASES} {REMOTES}", "*Error *Exception *Warning Timeout", Behaviour("compute")),
+    ("sqlalchemy", "text", Behaviour("view")),
+    (DATABASES, "execute query sql", Behaviour("sql", makes="database")),
+    (DATABASES, "*", Behaviour("connect", makes="database")),
+    (REMOTES, "*Client client resource *Session session socket SMTP*", Behaviour("network", makes="remote")),
+    (REMOTES, "*", Behaviour("network")),
 ]
 
 # For objects of any known library, since the type of a result is seldom known.
-_METHODS: list[tuple[str, Effect]] = [
-    ("rmdir rmtree unlink remove_file delete_dir* delete_file", Effect("delete", None)),
-    ("chmod hardlink_to mkdir symlink_to touch write_bytes write_text", Effect("store", None)),
-    ("extractall to_clipboard write_clipboard", Effect("store")),
-    ("execute executemany executescript", Effect("sql")),
-    ("to_gbq to_postgis to_sql write_database", Effect("database")),
-    ("kill send_signal suspend terminate", Effect("process")),
-    ("download* upload*", Effect("network")),
-    ("shuffle", Effect("change")),
-    (_WRITERS, Effect("write")),
-    ("__array__ detach numpy parameters ravel reshape squeeze swapaxes to_numpy transpose view", Effect("view")),
+_METHODS: list[tuple[str, Behaviour]] = [
+    ("rmdir rmtree unlink remove_file delete_dir* delete_file", Behaviour("delete", None)),
+    ("chmod hardlink_to mkdir symlink_to touch write_bytes write_text", Behaviour("store", None)),
+    ("extractall to_clipboard write_clipboard", Behaviour("store")),
+    ("execute executemany executescript", Behaviour("sql")),
+    ("to_gbq to_postgis to_sql write_database", Behaviour("database")),
+    ("kill send_signal suspend terminate", Behaviour("process")),
+    ("download* upload*", Behaviour("network")),
+    ("shuffle", Behaviour("change")),
+    (_WRITERS, Behaviour("write")),
+    ("__array__ detach numpy parameters ravel reshape squeeze swapaxes to_numpy transpose view", Behaviour("view")),
 ]
 
 _CONTAINER_CHANGES = """__delitem__ __iadd__ __setitem__ *_update add append* clear discard extend* insert move_to_end
@@ -216,15 +220,15 @@ def canonical(module: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def effect_of_function(name: str) -> Effect:
+def behaviour_of_function(name: str) -> Behaviour:
     module, _, function = name.rpartition(".")
-    fitting = (effect for where, names, effect in _FUNCTIONS if _is_in(module, where) and _fits(function, names))
-    return next(fitting, Effect("unknown", makes="foreign"))
+    fitting = (behaviour for where, names, behaviour in _FUNCTIONS if _is_in(module, where) and _fits(function, names))
+    return next(fitting, Behaviour("unknown", makes="foreign"))
 
 
 @lru_cache(maxsize=4096)
-def effect_of_method(name: str) -> Effect:
-    return next((effect for names, effect in _METHODS if _fits(name, names)), Effect("compute"))
+def behaviour_of_method(name: str) -> Behaviour:
+    return next((behaviour for names, behaviour in _METHODS if _fits(name, names)), Behaviour("compute"))
 
 
 def changes_in_place(family: Family, method: str) -> bool:

@@ -11,24 +11,23 @@ from typing import Any
 
 from jazz_nb.kernel.risk import libraries, objects, sources
 from jazz_nb.kernel.risk.objects import is_a, static
-from jazz_nb.kernel.risk.scopes import Scope
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.refs import (
     ABSENT,
     PATH,
-    Arguments,
+    Args,
     Class,
     Constant,
     Data,
-    Function,
     Member,
     Named,
     Partial,
-    Text,
-    Value,
+    Refs,
+    Str,
     fresh,
     join,
     text,
 )
+from jazz_nb.kernel.risk.scopes import Function, NameScope
 
 MOST_ENTRIES = 12  # a larger container is judged by a sample
 MOST_SAMPLED = 200
@@ -37,11 +36,11 @@ MOST_SAMPLED = 200
 class Lifter:
     """Gives the same object the same value each time, so that what the code stores in it is found again."""
 
-    def __init__(self, top: Scope) -> None:
+    def __init__(self, top: NameScope) -> None:
         self._modules = {id(top.live): top}
-        self._lifted: dict[int, tuple[object, Value]] = {}  # keeps the object, or its id could be reused
+        self._lifted: dict[int, tuple[object, Refs]] = {}  # keeps the object, or its id could be reused
 
-    def __call__(self, thing: object) -> Value:
+    def __call__(self, thing: object) -> Refs:
         if is_a(thing, str):
             return (text(str.__str__(thing)),)
         if thing is None or type(thing) in (bool, int, float):
@@ -51,7 +50,7 @@ class Lifter:
             self._lifted[id(thing)] = (thing, self._lift(thing))
         return self._lifted[id(thing)][1]
 
-    def part(self, thing: object, whole: Data) -> Value:
+    def part(self, thing: object, whole: Data) -> Refs:
         value = self(thing)
         for ref in value:
             if isinstance(ref, Data) and ref.family != "scalar" and whole not in ref.within:
@@ -76,7 +75,7 @@ class Lifter:
                 container.entries = {key: self(item) for key, item in items if type(key) is type(item) is str}
         return container
 
-    def _lift(self, thing: Any) -> Value:
+    def _lift(self, thing: Any) -> Refs:
         kind = type(thing)
         for name, known in (("os.environ", os.environ), ("sys.stdout", sys.stdout), ("sys.stderr", sys.stderr)):
             if thing is known:
@@ -86,7 +85,7 @@ class Lifter:
         if is_a(thing, ModuleType):
             return (Named(libraries.canonical(str(static(thing, "__name__")))),)
         if is_a(thing, PurePath):
-            return (Text(str(thing), is_path=True),) if objects.class_name(kind).startswith("pathlib.") else PATH
+            return (Str(str(thing), is_path=True),) if objects.class_name(kind).startswith("pathlib.") else PATH
         if is_a(thing, type):
             return self._class(thing)
         if callable(thing) and (routine := self._routine(thing)):
@@ -97,21 +96,21 @@ class Lifter:
         cls = next((ref for ref in self(kind) if isinstance(ref, Class)), None)
         return (Data(family, live=thing, label=label, cls=cls),)
 
-    def _class(self, cls: type) -> Value:
+    def _class(self, cls: type) -> Refs:
         if not objects.is_own_class(cls):
             return (Named(objects.class_name(cls)),)
         return (Class(live=cls, bases=join(*map(self, objects.of_class(cls, "__bases__")))),)
 
-    def _routine(self, thing: Any) -> Value:
+    def _routine(self, thing: Any) -> Refs:
         kind = type(thing)
         if kind is FunctionType:
             return self._function(thing)
         if kind is functools.partial:
             keywords = {name: self(value) for name, value in thing.keywords.items()}
-            arguments = Arguments(tuple(map(self, thing.args)), keywords)
+            arguments = Args(tuple(map(self, thing.args)), keywords)
             return (Partial(callee=self(thing.func), arguments=arguments),)
         if kind is MethodType and any(isinstance(ref, Function) for ref in self(thing.__func__)):
-            return (Partial(callee=self(thing.__func__), arguments=Arguments((self(thing.__self__),))),)
+            return (Partial(callee=self(thing.__func__), arguments=Args((self(thing.__self__),))),)
         if kind is MethodDescriptorType:
             return (Named(f"{objects.class_name(thing.__objclass__)}.{thing.__name__}"),)
         if kind is BuiltinFunctionType and (thing.__self__ is None or is_a(thing.__self__, ModuleType)):
@@ -133,7 +132,7 @@ class Lifter:
                 return self(wrapped)
         return ()
 
-    def _function(self, function: FunctionType) -> Value:
+    def _function(self, function: FunctionType) -> Refs:
         home = function.__globals__.get("__name__", "__main__")  # `__module__` may be copied from what it wraps
         if id(function.__globals__) not in self._modules and not objects.is_own_module(home):
             if (libraries.is_known(home) or home.startswith("IPython.")) and "__wrapped__" in vars(function):  # `open`
@@ -142,10 +141,10 @@ class Lifter:
         if function.__module__ not in (home, None) and not objects.is_own_module(function.__module__):
             return (Named(f"{function.__module__}.{function.__name__}"),)
         code = function.__code__
-        module = self._modules.setdefault(id(function.__globals__), Scope(live=function.__globals__))
+        module = self._modules.setdefault(id(function.__globals__), NameScope(live=function.__globals__))
         given = zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()), strict=False)
         defaults = {name: self(value) for name, value in (*given, *(function.__kwdefaults__ or {}).items())}
-        closure = Scope(module)
+        closure = NameScope(module)
         found = [Function(live=function, node=node, scope=closure, defaults=defaults) for node in sources.of(code)]
         self._lifted[id(function)] = (function, tuple(found))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):

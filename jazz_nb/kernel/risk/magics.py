@@ -9,10 +9,10 @@ from contextlib import suppress
 from IPython.core.inputtransformer2 import TransformerManager
 from IPython.utils.text import DollarFormatter
 
-from jazz_nb.kernel.risk import effects
+from jazz_nb.kernel.risk import library_hazards
 from jazz_nb.kernel.risk.findings import Judge, TooMuch
 from jazz_nb.kernel.risk.libraries import words
-from jazz_nb.kernel.risk.values import ABSENT, TEXT, Arguments, Text, Value, concatenated, fresh, literal, spellings
+from jazz_nb.kernel.risk.refs import ABSENT, TEXT, Args, Refs, Str, concatenated, fresh, literal, spellings
 from jazz_nb.kernel.shell import Namespace, users_shell
 
 _HARMLESS = words(
@@ -72,10 +72,10 @@ def _is_automagic(code: str, namespace: Namespace) -> bool:
     return is_magic and not (name in namespace or name in vars(builtins) or keyword.iskeyword(name))
 
 
-def call(judge: Judge, method: str, arguments: Arguments) -> Value:
+def call(judge: Judge, method: str, arguments: Args) -> Refs:
     name, line, body = (literal(arguments.get(position)) for position in range(3))
     if method in ("system", "getoutput"):
-        effects.each(judge, "command", _expanded(judge, name) if isinstance(name, str) else TEXT, "runs {}")
+        library_hazards.each(judge, "command", _expanded(judge, name) if isinstance(name, str) else TEXT, "runs {}")
     elif method == "run_line_magic" and isinstance(name, str) and isinstance(line, str):
         return _magic(judge, name, line, None)
     elif method == "run_cell_magic" and all(isinstance(part, str) for part in (name, line, body)):
@@ -85,7 +85,7 @@ def call(judge: Judge, method: str, arguments: Arguments) -> Value:
     return fresh()
 
 
-def _magic(judge: Judge, name: str, line: str, body: str | None) -> Value:
+def _magic(judge: Judge, name: str, line: str, body: str | None) -> Refs:
     add = judge.findings.add
     if name in _RUN_THEIR_BODY:
         return _timed(judge, name, line, body or "")
@@ -95,7 +95,7 @@ def _magic(judge: Judge, name: str, line: str, body: str | None) -> Value:
     if name in _SHELLS:
         for output in re.findall(r"--(?:out|err|proc)[ =](\w+)", line):
             judge.assign(output, TEXT)
-        script = given if body is None else _expanded(judge, body) if name in ("!", "sx", "system") else (Text(body),)
+        script = given if body is None else _expanded(judge, body) if name in ("!", "sx", "system") else (Str(body),)
         for command in spellings(script):
             add("command", command.strip(), "runs {}")
     elif name in _PROGRAMS:
@@ -105,9 +105,9 @@ def _magic(judge: Judge, name: str, line: str, body: str | None) -> Value:
         add("command", "", f"runs a script with %{name}")
     elif name in ("writefile", "file"):
         for rest in spellings(given):
-            effects.written(judge, (Text(re.sub(r"(^|\s)(-a|--append)(\s|$)", "", rest).strip().strip("'\"")),))
+            library_hazards.written(judge, (Str(re.sub(r"(^|\s)(-a|--append)(\s|$)", "", rest).strip().strip("'\"")),))
     elif name == "sql":
-        effects.each(judge, "sql", given if body is None else TEXT if line else (Text(body),), "runs the SQL {}")
+        library_hazards.each(judge, "sql", given if body is None else TEXT if line else (Str(body),), "runs the SQL {}")
     elif name in _ESCAPES:
         add("escape", f"%{name}", "changes the kernel or runs unseen code with {}")
     else:
@@ -126,13 +126,13 @@ def _only_shows(name: str, line: str) -> bool:
     return name in _HARMLESS
 
 
-def _timed(judge: Judge, name: str, line: str, body: str) -> Value:
+def _timed(judge: Judge, name: str, line: str, body: str) -> Refs:
     if name == "capture":
         outputs, line = [word for word in line.split() if word.isidentifier()], ""
     else:
         outputs = re.findall(r"(?:^|\s)-v\s*(\w+)", line) if name == "timeit" else []
         if name == "prun" and re.search(r"(^|\s)-[TD]", line):
-            effects.written(judge, TEXT)
+            library_hazards.written(judge, TEXT)
         line = _OPTIONS.sub("", f"{line} ", count=1).strip()
     for output in outputs:
         judge.assign(output, fresh())
@@ -143,7 +143,7 @@ def _timed(judge: Judge, name: str, line: str, body: str) -> Value:
     return judge.evaluate(last.value) if isinstance(last, ast.Expr) else fresh()
 
 
-def _expanded(judge: Judge, line: str) -> Value:
+def _expanded(judge: Judge, line: str) -> Refs:
     """IPython fills in `{expression}` and `$name`, unless one of them fails: then it fills in none."""
     if len(line) > LONGEST_LINE:
         raise TooMuch
@@ -153,12 +153,12 @@ def _expanded(judge: Judge, line: str) -> Value:
             for before, field, specification, conversion in DollarFormatter().parse(line)
         ]
     except (SyntaxError, ValueError):
-        return (Text(line),)
-    pieces: list[Value] = []
+        return (Str(line),)
+    pieces: list[Refs] = []
     for before, field, is_formatted in fields:
-        pieces.append((Text(before),))
+        pieces.append((Str(before),))
         if isinstance(field, ast.Name) and not _is_defined(judge, field.id):
-            return (Text(line),)
+            return (Str(line),)
         if isinstance(field, ast.expr):
             value = judge.evaluate(field)
             pieces.append(TEXT if is_formatted else value)

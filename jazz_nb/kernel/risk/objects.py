@@ -15,7 +15,7 @@ from types import GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from jazz_nb.kernel.risk import libraries
-from jazz_nb.kernel.risk.values import ABSENT, Family
+from jazz_nb.kernel.risk.refs import ABSENT, Family
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), "<frozen")
 _HEAP_TYPE = 1 << 9

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 from types import CodeType
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _LOADS_NAME = re.compile("LOAD_(FAST|GLOBAL|DEREF|NAME|FROM_DICT_OR)")
 _STORES_NAME = re.compile("(STORE|DELETE)_(FAST|GLOBAL|DEREF)")
@@ -19,7 +19,7 @@ _MAKES_VALUE = re.compile("BUILD_|CALL|LOAD_(CONST|SMALL_INT)|LIST_EXTEND|BINARY
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 
 
-def of(code: CodeType) -> list[Definition]:
+def of(code: CodeType) -> list[FunctionNode]:
     """More than one where lambdas share a line."""
     source = "".join(linecache.getlines(code.co_filename))
     parameters = code.co_varnames[: code.co_argcount]
@@ -28,14 +28,14 @@ def of(code: CodeType) -> list[Definition]:
 
 
 @lru_cache(maxsize=256)
-def _definitions(source: str) -> dict[tuple[str, int, tuple[str, ...]], list[Definition]]:
-    found: dict[tuple[str, int, tuple[str, ...]], list[Definition]] = {}
+def _definitions(source: str) -> dict[tuple[str, int, tuple[str, ...]], list[FunctionNode]]:
+    found: dict[tuple[str, int, tuple[str, ...]], list[FunctionNode]] = {}
     try:
         nodes = ast.walk(ast.parse(source))
     except SyntaxError:
         return found
     for node in nodes:
-        if isinstance(node, Definition):
+        if isinstance(node, FunctionNode):
             name, decorators = ("<lambda>", []) if isinstance(node, ast.Lambda) else (node.name, node.decorator_list)
             line = decorators[0].lineno if decorators else node.lineno
             parameters = tuple(parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args))
@@ -44,7 +44,7 @@ def _definitions(source: str) -> dict[tuple[str, int, tuple[str, ...]], list[Def
 
 
 @lru_cache(maxsize=256)
-def _sketch(code: CodeType) -> Definition:
+def _sketch(code: CodeType) -> FunctionNode:
     """A function that does at least what `code` does: it calls all that `code` names, with all that it was given."""
     names, star, double_star = inspect.getargs(code)
     signature = [*names, *([f"*{star}"] if star else []), *([f"**{double_star}"] if double_star else [])]

@@ -4,27 +4,26 @@ import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from jazz_nb.kernel.risk import attributes, callbacks, calls, items, libraries, objects
+from jazz_nb.kernel.risk import attributes, callbacks, callees, items, libraries, objects
 from jazz_nb.kernel.risk.expressions import Expressions
-from jazz_nb.kernel.risk.scopes import Scope
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.refs import (
     ABSENT,
     CONTAINERS,
-    Arguments,
+    Args,
     Class,
     Data,
-    Function,
     Named,
     Ref,
-    Value,
+    Refs,
     fresh,
     join,
     only,
 )
+from jazz_nb.kernel.risk.scopes import Function, NameScope
 
 
 class Walker(Expressions):
-    def walk(self, body: list[ast.stmt] | ast.expr, scope: Scope) -> Value:
+    def walk(self, body: list[ast.stmt] | ast.expr, scope: NameScope) -> Refs:
         with self._inside(scope):
             if isinstance(body, ast.expr):
                 return self.evaluate(body)
@@ -34,8 +33,8 @@ class Walker(Expressions):
     def finish(self) -> None:
         """A library function that was stored and not seen to be called may be called in some way that is not seen."""
         for ref in sorted(self.findings.stored - self.findings.called, key=lambda ref: ref.name):
-            if callbacks.is_callable(ref) and libraries.effect_of_function(ref.name).action != "unknown":
-                self.call((ref,), Arguments())
+            if callbacks.is_callable(ref) and libraries.behaviour_of_function(ref.name).operation != "unknown":
+                self.call((ref,), Args())
 
     def _block(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
@@ -146,14 +145,14 @@ class Walker(Expressions):
         if item.optional_vars:
             self._bind(item.optional_vars, entered or join(manager, *yielded))
 
-    def assign(self, name: str, value: Value, reason: str | None = "replaces your variable {}") -> None:
+    def assign(self, name: str, value: Refs, reason: str | None = "replaces your variable {}") -> None:
         holder = self.scope.declared.get(name, self.scope)
         if holder is self.findings.top:
             self.findings.bind(name, reason)
         # Only the current scope follows the branches, so another keeps what it had as well.
         holder.names[name] = value if holder is self.scope else join(self._look_up(name), value)
 
-    def _bind(self, target: ast.expr, value: Value) -> None:
+    def _bind(self, target: ast.expr, value: Refs) -> None:
         inside = (ref for whole in only(value, *CONTAINERS) for entry in whole.entries.values() for ref in entry)
         self.findings.stored.update(ref for ref in (*value, *inside) if isinstance(ref, Named))
         match target:
@@ -170,7 +169,7 @@ class Walker(Expressions):
                 for position, inner in enumerate(targets):
                     self._bind(inner, join(*(row[position] for row in rows)) or fresh())
 
-    def _spread(self, ref: Ref, targets: list[ast.expr]) -> list[Value]:
+    def _spread(self, ref: Ref, targets: list[ast.expr]) -> list[Refs]:
         parts = items.parts(self, ref)
         if parts is not None and len(parts) == len(targets):
             return parts
@@ -215,16 +214,16 @@ class Walker(Expressions):
             bases = join(
                 *(self.evaluate(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases)
             )
-            body = Scope(self.scope, is_class=True)
+            body = NameScope(self.scope, is_class=True)
             self.walk(node.body, body)
-            value: Value = (Class(bases=bases, fields=body.names),)
+            value: Refs = (Class(bases=bases, fields=body.names),)
         else:
             value = self._function(node)
         for decorator in reversed(node.decorator_list):
             if isinstance(decorator, ast.Attribute) and decorator.attr in ("setter", "deleter"):
                 value = self._look_up(node.name)
             else:
-                value = calls.decorated(self, value, decorator)
+                value = callees.decorated(self, value, decorator)
         self.assign(node.name, value)
 
 

@@ -14,7 +14,7 @@ from jazz_nb.core import prompts
 from jazz_nb.core.formatting import plural
 from jazz_nb.kernel.variables import column_list
 
-Row = Sequence[str]
+Cells = Sequence[str]
 
 SAMPLE = 100  # rows
 FEWEST_FOR_CATEGORIES = 8
@@ -32,7 +32,7 @@ class _Form(IntEnum):
     VALUE = 2  # a number, a date, a boolean or an address
 
 
-def described(rows: Sequence[Row]) -> list[str]:
+def described(rows: Sequence[Cells]) -> list[str]:
     """Phrases on where the header is and what it names, or else on how many columns there are."""
     if not any(map(_filled, rows)):
         return []
@@ -44,16 +44,16 @@ def described(rows: Sequence[Row]) -> list[str]:
     return [*title, prompts.COLUMNS.format(names=column_list(rows[start]))]
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def usual_width(rows: Sequence[Cells]) -> int:
     widths = Counter(len(row) for row in rows if row)
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _filled(row: Row) -> int:
+def _filled(row: Cells) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _spans(row: Row, width: int) -> bool:
+def _spans(row: Cells, width: int) -> bool:
     """Whether the row is the table's. A title has fewer cells, or is padded with empty ones."""
     if len(row) != width:
         return False
@@ -61,7 +61,7 @@ def _spans(row: Row, width: int) -> bool:
     return _filled(row) > (0 if has_unnamed_index else width / 2)
 
 
-def _is_header(row: Row, below: Sequence[Row]) -> bool:
+def _is_header(row: Cells, below: Sequence[Cells]) -> bool:
     columns = [
         (name.strip(), [other[index].strip() for other in below if _is_given(other[index])])
         for index, name in enumerate(row)
@@ -77,7 +77,7 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
     return any(_stands_out(name, cells) for name, cells in columns if cells)
 
 
-def _is_lowercase(row: Row) -> bool:
+def _is_lowercase(row: Cells) -> bool:
     """Whether its cells are all written as a program's names are."""
     return all(cell.strip().isidentifier() and cell.islower() for cell in row if cell)
 

@@ -9,44 +9,43 @@ from jazz_nb.kernel.risk import (
     attributes,
     builtin,
     callbacks,
-    effects,
     items,
     libraries,
+    library_hazards,
     methods,
     objects,
-    texts,
+    spelling,
 )
 from jazz_nb.kernel.risk.findings import Judge, TooMuch
-from jazz_nb.kernel.risk.scopes import Scope
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.refs import (
     CLIENTS,
     HOLE,
     NONE,
     TEXT,
-    Arguments,
+    Args,
     Class,
     Data,
-    Function,
     Member,
     Named,
     Partial,
     Ref,
-    Value,
+    Refs,
     derived,
     fresh,
     join,
     spellings,
 )
+from jazz_nb.kernel.risk.scopes import Function, NameScope
 from jazz_nb.runtime.tools.functions import marking_of
 
 DEEPEST = 25  # calls within calls
 _READER = re.compile(r"\.(read_|scan_|open_|load|imread|dataset|Dataset|\w*File$)\w*$")
 
 
-def call(judge: Judge, callee: Ref, arguments: Arguments) -> Value:
+def call(judge: Judge, callee: Ref, arguments: Args) -> Refs:
     judge.findings.spend()
     match callee:
-        case Named() if callee.name in sys.modules:  # only a sketch calls a module
+        case Named() if callee.name in sys.modules:  # a body rebuilt from bytecode calls modules too
             return fresh()
         case Member(name=name) if name == HOLE:
             judge.findings.add("escape", "getattr", "calls something whose name is computed, through {}")
@@ -67,7 +66,7 @@ def call(judge: Judge, callee: Ref, arguments: Arguments) -> Value:
         case Partial(callee=inner, arguments=first):
             rest = arguments.after(*first.positional)
             spread = join(first.spread, rest.spread), join(first.spread_keywords, rest.spread_keywords)
-            return judge.call(inner, Arguments(rest.positional, first.keywords | rest.keywords, *spread))
+            return judge.call(inner, Args(rest.positional, first.keywords | rest.keywords, *spread))
         case Member():
             return methods.call(judge, callee.receiver, callee.name, arguments)
         case Data(cls=Class()):
@@ -79,26 +78,26 @@ def call(judge: Judge, callee: Ref, arguments: Arguments) -> Value:
     return fresh()
 
 
-def _function(judge: Judge, function: Function, arguments: Arguments) -> Value:
+def _function(judge: Judge, function: Function, arguments: Args) -> Refs:
     running = judge.findings.running
     if running.count(function.node) > 1:  # once more than the first time, for arguments that differ
         return fresh()
     if len(running) > DEEPEST:
         raise TooMuch
-    scope = Scope(function.scope, _parameters(function, arguments), function=function.node)
+    scope = NameScope(function.scope, _parameters(function, arguments), function=function.node)
     running.append(function.node)
     result = judge.walk(function.node.body, scope)
     running.pop()
     return fresh("list", scope.yielded) if scope.yielded else result or NONE
 
 
-def _parameters(function: Function, arguments: Arguments) -> dict[str, Value]:
+def _parameters(function: Function, arguments: Args) -> dict[str, Refs]:
     signature = function.node.args
     ordered = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
     places = [*enumerate(ordered), *((None, parameter.arg) for parameter in signature.kwonlyargs)]
     names = {name: arguments.get(at, name) or function.defaults.get(name) or fresh() for at, name in places}
     if signature.vararg:
-        extra = dict[object, Value](enumerate(arguments.positional[len(ordered) :]))
+        extra = dict[object, Refs](enumerate(arguments.positional[len(ordered) :]))
         names[signature.vararg.arg] = (Data("tuple", entries=extra, holds=arguments.spread),)
     if signature.kwarg:
         extra = {name: value for name, value in arguments.keywords.items() if name not in names}
@@ -106,7 +105,7 @@ def _parameters(function: Function, arguments: Arguments) -> dict[str, Value]:
     return names
 
 
-def _instance(judge: Judge, cls: Class, arguments: Arguments) -> Value:
+def _instance(judge: Judge, cls: Class, arguments: Args) -> Refs:
     bases = [base.name for base in _library_bases(cls)]
     instance = Data(libraries.family_of(*bases), label=next(iter(bases), ""), cls=cls)
     if instance.family in CLIENTS:
@@ -127,7 +126,7 @@ def _library_bases(cls: Class) -> list[Named]:
     return [base for bases in inherited for base in bases if isinstance(base, Named)]
 
 
-def _library(judge: Judge, name: str, arguments: Arguments) -> Value:
+def _library(judge: Judge, name: str, arguments: Args) -> Refs:
     if result := builtin.call(judge, name, arguments):
         return result
     holder, _, last = name.rpartition(".")
@@ -135,22 +134,23 @@ def _library(judge: Judge, name: str, arguments: Arguments) -> Value:
         # `list.sort(rows)` is `rows.sort()`.
         first = arguments.get(0) or fresh()
         return join(*(methods.call(judge, ref, last, arguments.without_first()) for ref in first))
-    effect = libraries.effect_of_function(name)
-    effects.note(judge, name, effect, arguments)
-    if effect.action == "inspect":
-        return fresh(effect.makes)
+    behaviour = libraries.behaviour_of_function(name)
+    library_hazards.note(judge, name, behaviour, arguments)
+    if behaviour.operation == "inspect":
+        return fresh(behaviour.makes)
     if methods.is_in_place(arguments):
         judge.findings.change(arguments.get(0))
     results = () if name == "builtins.print" else callbacks.run(judge, (), arguments)
     first = arguments.get(0)
-    match effect.action:
+    match behaviour.operation:
         case "change":
-            judge.findings.change(arguments.get(effect.at, "x", "a", "dst"))
+            judge.findings.change(arguments.get(behaviour.at, "x", "a", "dst"))
         case "path":
-            return texts.joined((*arguments.positional, *([TEXT] if arguments.spread else [])), holder != "os.path")
+            return spelling.joined((*arguments.positional, *([TEXT] if arguments.spread else [])), holder != "os.path")
         case "copy":
             return fresh(
-                effect.makes, items.elements(judge, callbacks.data_in(join(*arguments.positional))) or fresh("scalar")
+                behaviour.makes,
+                items.elements(judge, callbacks.data_in(join(*arguments.positional))) or fresh("scalar"),
             )
         case "pick":
             return join(items.elements(judge, first), *arguments.positional[1:], arguments.keywords.get("default", ()))
@@ -163,7 +163,7 @@ def _library(judge: Judge, name: str, arguments: Arguments) -> Value:
             return derived(tuple(arguments))
         case "unknown":
             return fresh()  # it has been asked about, and a second question would add nothing
-    return fresh(effect.makes, results)
+    return fresh(behaviour.makes, results)
 
 
 def _view(ref: Ref) -> Ref:
@@ -171,7 +171,7 @@ def _view(ref: Ref) -> Ref:
     return Data("array", (ref,) if isinstance(ref, Data) and ref.family not in ("list", "tuple") else ())
 
 
-def decorated(judge: Judge, definition: Value, decorator: ast.expr) -> Value:
+def decorated(judge: Judge, definition: Refs, decorator: ast.expr) -> Refs:
     """A decorator from a known library leaves a function doing what it did."""
     maker = decorator.func if isinstance(decorator, ast.Call) else decorator
     match judge.evaluate(maker), definition:
@@ -180,4 +180,4 @@ def decorated(judge: Judge, definition: Value, decorator: ast.expr) -> Value:
             return definition
         case (Named(name),), _ if libraries.is_known(name):
             return definition
-    return join(judge.call(judge.evaluate(decorator), Arguments((definition,))))
+    return join(judge.call(judge.evaluate(decorator), Args((definition,))))

@@ -9,16 +9,16 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from jazz_nb.kernel.risk import effects, items, libraries
+from jazz_nb.kernel.risk import items, libraries, library_hazards
 from jazz_nb.kernel.risk.findings import Judge
-from jazz_nb.kernel.risk.libraries import Effect
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.libraries import Behaviour
+from jazz_nb.kernel.risk.refs import (
     HOLE,
     PATH,
     TEXT,
-    Arguments,
-    Text,
-    Value,
+    Args,
+    Refs,
+    Str,
     concatenated,
     derived,
     fresh,
@@ -36,17 +36,17 @@ FUNCTIONS: dict[str, Callable[[str], str | list[str]]] = {
 }
 
 _PATH_EFFECTS = {
-    **dict.fromkeys(("unlink", "rmdir"), Effect("delete")),
-    **dict.fromkeys(("rename", "replace", "move", "move_into"), Effect("move")),
-    **dict.fromkeys(("copy", "copy_into"), Effect("store", 1)),
-    "open": Effect("open", makes="buffer"),
+    **dict.fromkeys(("unlink", "rmdir"), Behaviour("delete")),
+    **dict.fromkeys(("rename", "replace", "move", "move_into"), Behaviour("move")),
+    **dict.fromkeys(("copy", "copy_into"), Behaviour("store", 1)),
+    "open": Behaviour("open", makes="buffer"),
 }
 _ONLY_OF_PATHS = libraries.words("expanduser glob iterdir joinpath rglob with_name with_stem with_suffix")
 _GIVE_PATHS = libraries.words("absolute expanduser readlink relative_to resolve with_name with_stem with_suffix")
 
 
-def through(function: Callable[[str], str | list[str]], value: Value) -> Value:
-    def result(spelling: str) -> Value:
+def through(function: Callable[[str], str | list[str]], value: Refs) -> Refs:
+    def result(spelling: str) -> Refs:
         if HOLE in spelling:  # which may be any number of words
             return (text(spelling),) if function in (str, str.strip, textwrap.dedent) else fresh()
         with suppress(ValueError):
@@ -57,21 +57,21 @@ def through(function: Callable[[str], str | list[str]], value: Value) -> Value:
     return join(*map(result, spellings(value)))
 
 
-def joined(parts: tuple[Value, ...], is_path: bool = True) -> Value:
-    paths: Value = (Text("" if parts else ".", is_path),)
+def joined(parts: tuple[Refs, ...], is_path: bool = True) -> Refs:
+    paths: Refs = (Str("" if parts else ".", is_path),)
     for part in parts:
         pairs = ((start, end) for start in spellings(paths) for end in spellings(part))
         paths = join(tuple(text(posixpath.join(start, end), is_path) for start, end in pairs))
     return paths
 
 
-def is_path_call(name: str, arguments: Arguments) -> bool:
+def is_path_call(name: str, arguments: Args) -> bool:
     """Whether a method can only be a path's, whatever it is called on."""
-    takes_path = any(isinstance(ref, Text) and ref.is_path for ref in arguments.get(0, "target"))
+    takes_path = any(isinstance(ref, Str) and ref.is_path for ref in arguments.get(0, "target"))
     return name in _ONLY_OF_PATHS or (name in ("rename", "replace") and takes_path)
 
 
-def method(judge: Judge, receiver: Text, name: str, arguments: Arguments) -> Value:
+def method(judge: Judge, receiver: Str, name: str, arguments: Args) -> Refs:
     """Nothing, if it is no method of a text: a column plus a text is taken for one."""
     if receiver.is_path and (hasattr(Path, name) or name in _PATH_EFFECTS):
         return _path_method(judge, receiver, name, arguments)
@@ -89,23 +89,23 @@ def method(judge: Judge, receiver: Text, name: str, arguments: Arguments) -> Val
     return derived((receiver, *arguments))
 
 
-def _path_method(judge: Judge, path: Text, name: str, arguments: Arguments) -> Value:
-    stores = libraries.effect_of_method(name).action == "store"
-    effect = _PATH_EFFECTS.get(name, Effect("store" if stores else "compute"))
-    effects.note(judge, f"pathlib.Path.{name}", effect, arguments.after((path,)))
+def _path_method(judge: Judge, path: Str, name: str, arguments: Args) -> Refs:
+    stores = libraries.behaviour_of_method(name).operation == "store"
+    behaviour = _PATH_EFFECTS.get(name, Behaviour("store" if stores else "compute"))
+    library_hazards.note(judge, f"pathlib.Path.{name}", behaviour, arguments.after((path,)))
     if name == "joinpath":
         return joined(((path,), *arguments.positional, *([TEXT] if arguments.spread else [])))
     if name in ("glob", "rglob", "iterdir"):
         return fresh("list", joined(((path,), TEXT)))
-    return PATH if name in _GIVE_PATHS else fresh(effect.makes)
+    return PATH if name in _GIVE_PATHS else fresh(behaviour.makes)
 
 
-def _formatted(template: str, arguments: Arguments) -> Value:
-    pieces: list[Value] = []
+def _formatted(template: str, arguments: Args) -> Refs:
+    pieces: list[Refs] = []
     positions = count()
     try:
         for before, field, specification, conversion in string.Formatter().parse(template):
-            pieces.append((Text(before),))
+            pieces.append((Str(before),))
             if field is not None:
                 position = int(field) if field.isdecimal() else None if field else next(positions)
                 pieces.append(TEXT if specification or conversion else arguments.get(position, field))

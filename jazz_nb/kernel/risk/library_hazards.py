@@ -7,18 +7,18 @@ from itertools import islice, product
 from jazz_nb.core.hazards import UNKNOWN_ARGUMENT, HazardKind
 from jazz_nb.kernel.risk import items, objects
 from jazz_nb.kernel.risk.findings import Judge
-from jazz_nb.kernel.risk.libraries import Effect
-from jazz_nb.kernel.risk.values import (
+from jazz_nb.kernel.risk.libraries import Behaviour
+from jazz_nb.kernel.risk.refs import (
     HOLE,
     MOST_TEXTS,
     NONE,
     TEXT,
-    Arguments,
+    Args,
     Constant,
     Data,
     Named,
-    Text,
-    Value,
+    Refs,
+    Str,
     may_be_true,
     only,
     spellings,
@@ -32,10 +32,10 @@ _PATHS = (
 _URL = re.compile(rf"(?!file:)[\w+:{HOLE}]+://")
 
 
-def note(judge: Judge, name: str, effect: Effect, arguments: Arguments) -> None:
+def note(judge: Judge, name: str, behaviour: Behaviour, arguments: Args) -> None:
     add = judge.findings.add
-    subject = arguments.get(effect.at, "dst", *_PATHS)
-    match effect.action:
+    subject = arguments.get(behaviour.at, "dst", *_PATHS)
+    match behaviour.operation:
         case "read":
             _read(judge, subject)
         case "open":
@@ -53,7 +53,7 @@ def note(judge: Judge, name: str, effect: Effect, arguments: Arguments) -> None:
             written(judge, arguments.get(1, "dst", "target") or TEXT)
         case "command":
             # Position 1 marks the functions that take a list and a `shell` argument.
-            through_shell = effect.at == 0 or may_be_true(arguments.get(None, "shell"))
+            through_shell = behaviour.at == 0 or may_be_true(arguments.get(None, "shell"))
             command = TEXT if "executable" in arguments.keywords else arguments.get(0, "args", "cmd", "command")
             _command(judge, command, through_shell)
         case "program":
@@ -78,7 +78,7 @@ def note(judge: Judge, name: str, effect: Effect, arguments: Arguments) -> None:
         case "unknown":
             add("unknown", name, "calls {}, which cannot be judged")
     _options(judge, name, arguments)
-    if effect.action not in ("inspect", "read", "copy"):
+    if behaviour.operation not in ("inspect", "read", "copy"):
         written(judge, tuple(file for file in only(tuple(arguments), "file") if objects.is_writable(file.live)))
 
 
@@ -92,7 +92,7 @@ def _public(url: str) -> str:
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
 
 
-def _options(judge: Judge, name: str, arguments: Arguments) -> None:
+def _options(judge: Judge, name: str, arguments: Args) -> None:
     """Keywords that mean the same in every library."""
     for keyword, value in arguments.keywords.items():
         if keyword == "out":
@@ -100,44 +100,44 @@ def _options(judge: Judge, name: str, arguments: Arguments) -> None:
         elif _overwrites(name, keyword, value):
             judge.findings.change(arguments.get(0))
         elif keyword == "allow_pickle" and name.endswith("load") and may_be_true(value):
-            note(judge, name, Effect("unpickle"), Arguments())
+            note(judge, name, Behaviour("unpickle"), Args())
         elif keyword == "mmap_mode":
             opened(judge, arguments.get(0), value)
         elif (name, keyword) in (("builtins.print", "file"), ("logging.basicConfig", "filename")) or keyword == "buf":
             written(judge, value)
 
 
-def _overwrites(name: str, keyword: str, value: Value) -> bool:
+def _overwrites(name: str, keyword: str, value: Refs) -> bool:
     if keyword == "copy":
         return name.endswith("nan_to_num") and not may_be_true(value)
     return keyword.startswith("overwrite_") and may_be_true(value)
 
 
-def each(judge: Judge, kind: HazardKind, subject: Value, reason: str) -> None:
+def each(judge: Judge, kind: HazardKind, subject: Refs, reason: str) -> None:
     for spelling in spellings(subject):
         judge.findings.add(kind, spelling, reason)
 
 
-def _read(judge: Judge, source: Value) -> None:
+def _read(judge: Judge, source: Refs) -> None:
     for spelling in spellings(source + items.contents(judge, only(source, "list"))):
         if _URL.match(spelling):
             judge.findings.add("network", _public(spelling), "reads {} over the network")
 
 
-def opened(judge: Judge, path: Value, mode: Value, writes_by_default: bool = False) -> None:
+def opened(judge: Judge, path: Refs, mode: Refs, writes_by_default: bool = False) -> None:
     modes = [spelling.partition(":")[0] for spelling in spellings(mode)] if mode and mode != NONE else []
     if any(set(mode) & {*"wax+", HOLE} for mode in modes) or (writes_by_default and not modes):
         written(judge, path or TEXT)
 
 
-def written(judge: Judge, target: Value) -> None:
+def written(judge: Judge, target: Refs) -> None:
     for ref in target:
         match ref:
             case Constant(None) | Named("sys.stdout" | "sys.stderr"):
                 pass
             case Data(family="buffer" | "archive"):
                 judge.findings.change((ref,))
-            case Text(path) if _URL.match(path):
+            case Str(path) if _URL.match(path):
                 judge.findings.add("network", _public(path), "writes {} over the network")
             case Data(family="file") if type(path := objects.static(ref.live, "name")) is str:
                 judge.findings.add("write", path, "writes the file {}")
@@ -145,7 +145,7 @@ def written(judge: Judge, target: Value) -> None:
                 each(judge, "write", (ref,), "writes the file {}")
 
 
-def _command(judge: Judge, command: Value, through_shell: bool) -> None:
+def _command(judge: Judge, command: Refs, through_shell: bool) -> None:
     for ref in command or TEXT:
         words = items.parts(judge, ref)
         # Of a list, a shell takes only the first item for its command.
@@ -154,7 +154,7 @@ def _command(judge: Judge, command: Value, through_shell: bool) -> None:
             judge.findings.add("command", line, "runs {}")
 
 
-def _line(words: list[Value]) -> list[str]:
+def _line(words: list[Refs]) -> list[str]:
     """Arguments that reach a program as they are, quoted so that they mean the same to a shell."""
     choices = list(islice(product(*map(spellings, words)), MOST_TEXTS + 1))
     lines = [
