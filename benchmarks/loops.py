@@ -3,7 +3,10 @@
 import sys
 from collections.abc import Callable
 
-TASK, MOST_STEPS, MODEL, KEY = "List the batches.", 100_000, "scripted", "none"
+TASK = "List the batches."
+MOST_STEPS = 100_000
+MODEL = "scripted"
+KEY = "none"
 
 
 def python(code: str) -> str:

@@ -48,7 +48,8 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=list(PARSERS))
     parser.add_argument("--inputs", type=int, default=1_000)
     parser.add_argument("--length", type=int, default=20_000)
-    options, chance = parser.parse_args(), random.Random(1)
+    options = parser.parse_args()
+    chance = random.Random(1)
     for name in options.names:
         read, own = PARSERS[name]
         units = {"".join(chance.choices(own + COMMON, k=chance.randint(1, 4))) or " " for _ in range(options.inputs)}

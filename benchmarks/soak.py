@@ -93,7 +93,8 @@ def audit(totals: Counter[str]) -> None:
     marks = {step: re.findall(r"step-\w+", str(call.arguments))[0] for step, call in calls.items()}
     outcomes = {event.step: event.outcome for event in events if event.kind == "call_finished"}
     finished = [step for step, outcome in outcomes.items() if outcome == "ok"]
-    effects, kept = Counter(Path("effects").read_text().split()), Path("kept").read_text().split()
+    effects = Counter(Path("effects").read_text().split())
+    kept = Path("kept").read_text().split()
     totals["runs finished"] += 1
     totals["resumes"] += sum(event.kind == "resumed" for event in events)
     totals["compactions"] += sum(event.kind == "compacted" for event in events)
@@ -111,7 +112,8 @@ def main() -> None:
     options = parser.parse_args()
     with serving(script) as server:  # not the one below, or the children would share this connection to it
         whole = min(timed_run(server.url) for _ in range(2))
-    chance, totals = random.Random(options.seed), Counter[str]()
+    chance = random.Random(options.seed)
+    totals = Counter[str]()
     with Server(script) as server:
         FORK.Process(target=server.serve_forever, daemon=True).start()  # a process that forks should have no threads
         while totals["kills"] < options.kills:

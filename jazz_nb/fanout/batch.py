@@ -40,41 +40,48 @@ AT_ONCE = 8  # by default. A run mostly waits for its model
 
 
 class Batch:
+    """One call of `Agent.map`."""
+
     def __init__(
         self, settings: Settings, tools: list[GivenTool], on_event: OnEvent | None, prompt: str, name: str, returns: Any
     ) -> None:
         self._settings = config.with_kernel_rules(settings)
-        self._run_request = RunRequest(
-            Wording.of(prompt), name or "map", None if returns is None else ResultType(returns)
-        )
-        self._prompt, self._store, self._on_event = prompt, Store(settings.store), on_event
+        wording = Wording.of(prompt)
+        result_type = None if returns is None else ResultType(returns)
+        self._run_request = RunRequest(wording, name or "map", result_type)
+        self._prompt = prompt
+        self._store = Store(settings.store)
+        self._on_event = on_event
         for tool in tools:
-            _packed(tool, f"The tool {tool.name}")
-        self._kit = _packed((self._settings, tools, self._run_request.returns), "The model or the type to return")
+            _pickle(tool, f"The tool {tool.name}")  # one by one first, so that an error can name the tool
+        self._setup = _pickle((self._settings, tools, self._run_request.returns), "The model or the type to return")
 
     def run(self, items: Iterable[Mapping[str, Any]], executor: Executor | None) -> list[Run]:
+        """Return a run for each item, in their order. Identical items share one."""
         if isinstance(items, Mapping | str) or not isinstance(items, Iterable) or hasattr(items, "columns"):
             raise UsageError(
                 f"items takes a list of dicts, one for each run, and not a {type(items).__name__}. "
                 'For the rows of a table, pass df.to_dict("records").'
             )
-        executor = getattr(executor, "get_executor", lambda: executor)()  # a Dask client
+        if executor is not None and hasattr(executor, "get_executor"):  # a Dask client
+            executor = executor.get_executor()
         if not (executor is None or hasattr(executor, "submit")):
             raise UsageError(f"executor takes a concurrent.futures.Executor, and not a {type(executor).__name__}.")
-        named = [(self._name(number, item), number, item) for number, item in enumerate(items)]
-        orders = {name: self._order(name, number, item) for name, number, item in named}
+        named = [(self._name_item(number, item), number, item) for number, item in enumerate(items)]
+        orders = {name: self._make_order(name, number, item) for name, number, item in named}
         if not orders:
             return []
         self._store.prepare()
-        print(_ceiling(self._settings, len(orders)), file=_console(), flush=True)
+        print(_describe_most_cost(self._settings, len(orders)), file=_console(), flush=True)
         with ExitStack() as stack:
             if executor is None:
-                stack.callback(forkserver.dismiss)
+                stack.callback(forkserver.shut_down)
                 executor = stack.enter_context(ThreadPoolExecutor(_at_once(self._settings)))
-            runs = self._gather(executor, orders, stack.enter_context(self._token()))
+            token = stack.enter_context(self._holding_token())
+            runs = self._gather(executor, orders, token)
         return [Run(runs[name]) for name, _, _ in named]
 
-    def _name(self, number: int, item: object) -> str:
+    def _name_item(self, number: int, item: object) -> str:
         if not (isinstance(item, Mapping) and all(isinstance(key, str) and key.isidentifier() for key in item)):
             raise UsageError(
                 f"items[{number}] has to be a dict of variables, such as {{'n': 1}}, not {one_line(repr(item), 60)}."
@@ -82,14 +89,14 @@ class Batch:
         values = "".join(f"\n{key} {fingerprint(item[key])}" for key in sorted(item))
         return f"{self._run_request.name}/{reuse.digest(self._prompt + values)[:16]}"
 
-    def _order(self, name: str, number: int, item: Mapping[str, Any]) -> Order:
+    def _make_order(self, name: str, number: int, item: Mapping[str, Any]) -> Order:
         wording = Wording.of(self._prompt, lambda path: variables.value_as_text(dict(item), path))
         stale = self._store.keyed(reuse.key(name, None)) if self._settings.reuse == "never" else []
-        return Order(name, wording, self._kit, _packed(dict(item), f"items[{number}]"), tuple(stale))
+        return Order(name, wording, self._setup, _pickle(dict(item), f"items[{number}]"), tuple(stale))
 
     @contextmanager
-    def _token(self) -> Iterator[Path]:
-        """A worker that finds this file shares the store. Once it is gone, the batch has been called off."""
+    def _holding_token(self) -> Iterator[Path]:
+        """Keep the token in the store for the length of the block. Removing it calls the batch off."""
         token = self._store.path / "runs" / f".batch-{secrets.token_hex(8)}"
         with writing(token):
             token.touch()
@@ -99,16 +106,21 @@ class Batch:
             token.unlink(missing_ok=True)
 
     def _gather(self, executor: Executor, orders: dict[str, Order], token: Path) -> dict[str, RunHandle]:
+        """Submit a task for each order, and return the runs by name, once all have ended."""
         futures: dict[Future[str], Order] = {}
         runs: dict[str, RunHandle] = {}
         statuses: Counter[str] = Counter()
-        path, needs_litellm = [os.path.abspath(entry) for entry in sys.path], isinstance(self._settings.model, str)  # noqa: PTH100
+        path = [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
+        needs_litellm = isinstance(self._settings.model, str)
         try:
             for order in orders.values():
-                futures[executor.submit(task.run, Task(order, token, Path.cwd(), path, needs_litellm))] = order
+                future = executor.submit(task.run, Task(order, token, Path.cwd(), path, needs_litellm))
+                futures[future] = order
             with tqdm(total=len(orders), desc=self._run_request.name, unit="run", file=_console()) as bar:
                 for future in as_completed(futures):
-                    runs[futures[future].name] = run = self._outcome(future, futures[future])
+                    order = futures[future]
+                    run = self._read_run(future, order)
+                    runs[order.name] = run
                     statuses[run.status] += 1
                     bar.set_postfix(statuses, refresh=False)
                     bar.update()
@@ -118,27 +130,33 @@ class Batch:
                 future.cancel()
         return runs
 
-    def _outcome(self, future: Future[str], order: Order) -> RunHandle:
+    def _read_run(self, future: Future[str], order: Order) -> RunHandle:
         try:
             run = RunHandle.read(self._store.run(future.result()))
         except NotShared:
             raise
         except Exception as error:
-            run = self._without_an_outcome(order, error)
+            run = self._recover_run(order, error)
         run.result_type = self._run_request.returns
         return run
 
-    def _without_an_outcome(self, order: Order, error: Exception) -> RunHandle:
-        """The run as its worker left it or, if that would mislead, a `failed` one that nothing is found by."""
+    def _recover_run(self, order: Order, error: Exception) -> RunHandle:
+        """Return a run for an item whose task raised.
+
+        It is the run that the worker left, if that did not finish. An earlier record could mislead, so otherwise it is
+        a new `failed` run. That has no name, and a later batch will not find it.
+        """
         known = [folder for folder in self._store.keyed(reuse.key(order.name, None)) if folder not in order.stale]
         with suppress(StoreError):
             if known and not isinstance(error, JazzError):
-                deadline = time.monotonic() + GRACE + 1  # its process outlives the executor's, and has to halt
+                deadline = time.monotonic() + GRACE + 1  # a worker outlives its task, and needs time to halt
                 while known[0].has_owner and time.monotonic() < deadline:
                     time.sleep(0.05)
-                if (left := RunHandle(known[0])).status in ("crashed", "running", "failed"):
+                left = RunHandle(known[0])
+                if left.status in ("crashed", "running", "failed"):
                     return left
-        prompt, why = order.wording.prompt, mask(f"The item did not run. {type(error).__name__}: {error}")
+        prompt = order.wording.prompt
+        why = mask(f"The item did not run. {type(error).__name__}: {error}")
         opened = Opened(prompt=prompt, template=order.wording.template, history=(Note.saying("request", prompt),))
         configured = Configured(
             model="none", vision=False, limits=self._settings.limits(None), system="", tools=(), tokens=0
@@ -149,11 +167,11 @@ class Batch:
 
 
 def _at_once(settings: Settings) -> int:
-    """A local model is loaded by each process, and takes every core."""
+    """Return how many runs go at once by default. Each would load a local model anew, and that takes every core."""
     return 1 if str(settings.model).partition("/")[0] == "local" else AT_ONCE
 
 
-def _ceiling(settings: Settings, runs: int) -> str:
+def _describe_most_cost(settings: Settings, runs: int) -> str:
     if settings.max_cost is None:
         return f"{plural(runs, 'run')}, with no cap on their cost."
     return (
@@ -162,7 +180,7 @@ def _ceiling(settings: Settings, runs: int) -> str:
     )
 
 
-def _packed(value: object, what: str) -> bytes:
+def _pickle(value: object, what: str) -> bytes:
     try:
         return bytes(cloudpickle.dumps(value))
     except Exception as error:

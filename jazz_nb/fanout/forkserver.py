@@ -1,7 +1,8 @@
-"""A process for each run, without importing litellm for each.
+"""The fork server: makes a process for each run, without importing litellm for each.
 
 A pool would not do: its processes are reused, one death breaks all of it, it imports the caller's script again, and a
 Dask worker may not have one. So a plain child process does the imports, and forks whenever someone connects to it.
+Outside Linux it spawns instead.
 """
 
 import atexit
@@ -18,43 +19,56 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jazz_nb.fanout import worker
 
+
+class _ForkServer(NamedTuple):
+    process: subprocess.Popen[bytes]
+    address: Any
+    key: bytes
+
+
 _starting = threading.Lock()
-_running: dict[int, tuple[subprocess.Popen[bytes], Any, bytes]] = {}  # by the process that started it
+_running: dict[int, _ForkServer] = {}  # by the pid that started it, so that a fork of this process starts its own
 
 
-def new_process(needs_litellm: bool) -> "Connection[Any, Any]":
+def start_worker(needs_litellm: bool) -> "Connection[Any, Any]":
+    """Return a connection to a new worker. The fork server is started first, if it is not running."""
     with _starting:
-        if os.getpid() not in _running or _running[os.getpid()][0].poll() is not None:
-            _running[os.getpid()] = _start(needs_litellm)
-        _, address, key = _running[os.getpid()]
-        return Client(address, authkey=key)
+        server = _running.get(os.getpid())
+        if server is None or server.process.poll() is not None:
+            server = _start(needs_litellm)
+            _running[os.getpid()] = server
+        return Client(server.address, authkey=server.key)
 
 
 @atexit.register
-def dismiss() -> None:
-    """The runs that it has started go on."""
+def shut_down() -> None:
+    """End this process's fork server. The workers that it has started go on."""
     with _starting:
-        if found := _running.pop(os.getpid(), None):
-            found[0].communicate(b"\n")  # closing the pipe would not do, since a fork of ours may hold it open
+        if server := _running.pop(os.getpid(), None):
+            server.process.communicate(b"\n")  # closing the pipe would not do, since a fork of ours may hold it open
 
 
-def _start(needs_litellm: bool) -> tuple[subprocess.Popen[bytes], Any, bytes]:
-    # -P, because the working folder may come from a stranger. Its own session, so that Ctrl-C reaches the caller alone.
+def _start(needs_litellm: bool) -> _ForkServer:
+    # -P keeps it from importing modules from the working folder, which may be untrusted.
+    # It has a session of its own, so that Ctrl-C reaches the caller alone.
     program = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); import {__name__} as it; it.serve()"
     process = subprocess.Popen(
         [sys.executable, "-P", "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
     )
     assert process.stdin and process.stdout
-    pickle.dump((key := secrets.token_bytes(32), needs_litellm), process.stdin)
+    key = secrets.token_bytes(32)
+    pickle.dump((key, needs_litellm), process.stdin)
     process.stdin.flush()
-    return process, pickle.load(process.stdout), key
+    address = pickle.load(process.stdout)
+    return _ForkServer(process, address, key)
 
 
 def serve() -> None:
+    """The fork server's main function: start a worker for each connection."""
     key, needs_litellm = pickle.load(sys.stdin.buffer)
     folder = tempfile.mkdtemp(prefix="jazz_nb-")
     listener = Listener(f"{folder}/socket" if os.name == "posix" else None, authkey=key, backlog=64)
@@ -75,6 +89,7 @@ def serve() -> None:
 
 
 def _end_with_the_parent(pipe: int, folder: str) -> None:
+    """Exit once the parent writes to the pipe, or closes it."""
     os.read(pipe, 1)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(0)

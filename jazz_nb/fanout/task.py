@@ -26,14 +26,14 @@ class Task:
 
 
 def run(task: Task) -> str:
-    """The run's id. If its process dies, another resumes it."""
+    """Have a worker make the item's run, and return its id. If the worker dies, another resumes the run."""
     for _ in range(TRIES):
         if not task.token.exists():
             raise NotShared(
                 f"A worker on {socket.gethostname()} cannot see the store {task.token.parents[1]}. "
                 "Put it on a file system that all workers have at the same path."
             )
-        with forkserver.new_process(task.needs_litellm) as connection:
+        with forkserver.start_worker(task.needs_litellm) as connection:
             try:
                 connection.send((dict(os.environ), task.folder, task.path, task.token))
                 connection.send(task.order)

@@ -26,35 +26,42 @@ CALLED_OFF = Halted(status="failed", reason="The batch was interrupted. Call map
 
 @dataclass(frozen=True, slots=True)
 class Order:
+    """What a worker needs for one item."""
+
     name: str
     wording: Wording
-    kit: bytes  # the settings, the tools and the type to return. Only this process unpickles them
+    setup: bytes  # the settings, the tools and the type to return. Only this process unpickles them
     variables: bytes
     stale: tuple[RunFolder, ...]  # the records that a fresh batch is to ignore
 
 
 def serve(connection: "Connection[Any, Any]", defaults: dict[str, str]) -> None:
-    """`defaults` are the environment variables that were set by what is already imported."""
+    """The worker's main function: take on the task's environment, make the run, and send back its id.
+
+    `defaults` are the environment variables that the fork server's imports have set.
+    """
     environment, folder, path, token = connection.recv()
     os.environ.clear()
     os.environ.update(defaults | environment)
     sys.path += [entry for entry in path if entry not in sys.path]
     with suppress(OSError):  # another machine may lack it
         os.chdir(folder)
-    order, stop_signal = connection.recv(), StopSignal()
-    if hasattr(os, "register_at_fork"):  # a child that the agent's code forks would hide our death
+    order = connection.recv()
+    stop_signal = StopSignal()
+    if hasattr(os, "register_at_fork"):  # or a fork would keep the connection open after this process has died
         os.register_at_fork(after_in_child=connection.close)
-    threading.Thread(target=_watch, args=(connection, token, stop_signal), daemon=True).start()
+    threading.Thread(target=_halt_when_called_off, args=(connection, token, stop_signal), daemon=True).start()
     try:
         connection.send(_run(order, stop_signal))
     except Exception as error:
         with suppress(OSError):
             connection.send(error if isinstance(error, JazzError) else RuntimeError(repr(error)))
-    os._exit(0)  # whatever threads the agent's code left
+    os._exit(0)  # without waiting for threads that the agent's code has left
 
 
 def _run(order: Order, stop_signal: StopSignal) -> str:
-    (settings, tools, result_type), namespace = pickle.loads(order.kit), pickle.loads(order.variables)
+    settings, tools, result_type = pickle.loads(order.setup)
+    namespace = pickle.loads(order.variables)
     settings = replace(settings, reuse="only" if settings.reuse == "only" else "unchanged")
     run_request = RunRequest(order.wording, order.name, result_type, claimed=order.stale)
     while True:
@@ -62,12 +69,12 @@ def _run(order: Order, stop_signal: StopSignal) -> str:
         launch.stop_signal = stop_signal
         try:
             return launch.start(run_request).id
-        except RunBusy:  # in another batch, or in a process whose worker has just died
+        except RunBusy:  # in another batch, or in a worker whose task has just died
             if not stop_signal.sleep(0.2):
                 raise
 
 
-def _watch(connection: "Connection[Any, Any]", token: Path, stop_signal: StopSignal) -> None:
+def _halt_when_called_off(connection: "Connection[Any, Any]", token: Path, stop_signal: StopSignal) -> None:
     with suppress(OSError):
         while token.exists() and not connection.poll(0.2):
             pass

@@ -1,8 +1,29 @@
-"""Hearing from a widget while a cell is running.
+"""Receives a widget's messages while a cell is running.
 
-The kernel handles one shell message at a time, so a click would wait for the cell to end. This module takes a widget's
-messages off the shell socket before the kernel queues them, and passes all others on in order. It is the only one that
-touches ipykernel's private attributes, and where they are missing it says so and does nothing.
+Theory of operation
+-------------------
+The kernel handles one shell message at a time, so a click would wait for the cell to end. This module looks at each
+message as it comes off the shell socket, before the kernel queues it:
+
+                         +-- a click on a widget that is listening ---> its handler, at once
+    the shell socket ----+-- a reloaded page asking for its widgets --> answered at once
+                         +-- anything else ---------------------------> the kernel's queue
+
+The invariant is that each message goes one way only, and that those for the kernel keep their order. A message is first
+read without checking its signature, because the session refuses to verify the same one twice. One that is taken is then
+verified before its handler sees it.
+
+The *socket's* state machine depends on ipykernel:
+
+    7    reads on a thread of its own    plain --> wrapped         by the first `listening`, for good. With no
+                                                                   listener, the wrapper passes everything on
+
+    6    reads on the main thread,       the kernel's --> borrowed --> the kernel's
+         which the cell blocks           while the outermost `listening` lasts, a thread of ours reads the socket. It
+                                         keeps the other messages, and hands them over at the end
+
+This is the only module that touches ipykernel's private attributes. Where they are missing, `listening` yields False
+and does nothing.
 """
 
 import logging
@@ -14,60 +35,67 @@ from typing import Any
 
 from jazz_nb.core.events import Json
 
-Handler = Callable[[Json], None]
+OnMessage = Callable[[Json], None]
 Frames = list[Any]
 
 CONTROL = "jupyter.widget.control"
 
 log = logging.getLogger("jazz_nb")
-_handlers: dict[str, Handler] = {}  # by comm id
-_bystanders: dict[str, Handler] = {}
+_handlers: dict[str, OnMessage] = {}  # by comm id
+_overheard: dict[str, OnMessage] = {}  # the same, for widgets that are heard only while another is listening
 
 
-def overhear(comm_id: str, handler: Handler) -> None:
-    """Whenever some widget is `listening`, hear this one too, so that it works while an agent holds the kernel."""
-    _bystanders[comm_id] = handler
+def overhear(comm_id: str, handler: OnMessage) -> None:
+    """Pass on the messages of this widget too, whenever another is `listening`, so that it works during a run."""
+    _overheard[comm_id] = handler
 
 
 @contextmanager
-def listening(kernel: Any, comm_id: str, handler: Handler) -> Iterator[bool]:
-    """Yields whether it works. `handler` is called on another thread, and should only queue."""
+def listening(kernel: Any, comm_id: str, handler: OnMessage) -> Iterator[bool]:
+    """Pass the widget's messages to `handler` for the length of the block. Yields whether this kernel allows it.
+
+    `handler` is called on another thread, and should only queue.
+    """
     stream = getattr(kernel, "shell_stream", None)
     if not callable(getattr(stream, "_recv_callback", None)) or getattr(stream, "_recv_copy", True):
         yield False
         return
     threaded = getattr(kernel, "shell_channel_thread", None) is not None
     if threaded:
-        kernel.shell_channel_thread.io_loop.add_callback(_wrap, kernel)
+        kernel.shell_channel_thread.io_loop.add_callback(_wrap_receiver, kernel)
     blocks_the_socket = not threaded and not _handlers and threading.current_thread() is threading.main_thread()
     _handlers[comm_id] = handler
     try:
-        with _reading(kernel) if blocks_the_socket else nullcontext():
+        with _borrowed_socket(kernel) if blocks_the_socket else nullcontext():
             yield True
     finally:
         del _handlers[comm_id]
 
 
-def _wrap(kernel: Any) -> None:
-    """ipykernel 7 reads the socket on a thread of its own. The wrapper stays, since it is idle without handlers."""
+def _wrap_receiver(kernel: Any) -> None:
+    """On ipykernel 7, put `_intercept` before the kernel's own callback, unless it is there already."""
     receive = kernel.shell_stream._recv_callback
 
     def jazz_nb_receive(frames: Frames) -> object:
-        return None if _consumed(kernel, frames) else receive(frames)
+        return None if _intercept(kernel, frames) else receive(frames)
 
     if getattr(receive, "__name__", "") != jazz_nb_receive.__name__:
         kernel.shell_stream.on_recv(jazz_nb_receive, copy=False)
 
 
 @contextmanager
-def _reading(kernel: Any) -> Iterator[None]:
-    """ipykernel 6 reads the socket on the main thread. While the cell blocks that, the socket is ours to borrow."""
-    stream, done = kernel.shell_stream, threading.Event()
+def _borrowed_socket(kernel: Any) -> Iterator[None]:
+    """On ipykernel 6, read the shell socket on a thread while the cell blocks the main one."""
+    stream = kernel.shell_stream
+    done = threading.Event()
     others: list[Frames] = []
 
     def read() -> None:
         while not done.is_set():
-            if stream.socket.poll(20) and not _consumed(kernel, frames := stream.socket.recv_multipart(copy=False)):
+            if not stream.socket.poll(20):
+                continue
+            frames = stream.socket.recv_multipart(copy=False)
+            if not _intercept(kernel, frames):
                 others.append(frames)
 
     reader = threading.Thread(target=read, name="jazz_nb clicks", daemon=True)
@@ -81,7 +109,8 @@ def _reading(kernel: Any) -> Iterator[None]:
             stream._recv_callback(frames)
 
 
-def _consumed(kernel: Any, frames: Frames) -> bool:
+def _intercept(kernel: Any, frames: Frames) -> bool:
+    """Handle a message if it is one of ours. Returns False if it is for the kernel."""
     if not _handlers:
         return False
     session = kernel.session
@@ -89,7 +118,9 @@ def _consumed(kernel: Any, frames: Frames) -> bool:
         # Only a look at first: `deserialize` checks the signature, and refuses to see the same one twice.
         _, parts = session.feed_identities(frames, copy=False)
         kind = session.unpack(parts[1].bytes)["msg_type"]
-        handler = _handler(kernel, kind, session.unpack(parts[4].bytes)) if kind in ("comm_open", "comm_msg") else None
+        if kind not in ("comm_open", "comm_msg"):
+            return False
+        handler = _find_handler(kernel, kind, session.unpack(parts[4].bytes))
         if handler is None:
             return False
         handler(session.deserialize(parts, copy=False))
@@ -99,14 +130,14 @@ def _consumed(kernel: Any, frames: Frames) -> bool:
     return True
 
 
-def _handler(kernel: Any, kind: str, content: Json) -> Handler | None:
-    """Besides clicks, what a reloaded page asks before it will show any widget."""
+def _find_handler(kernel: Any, kind: str, content: Json) -> OnMessage | None:
+    """Return what handles a click, or a request that a reloaded page makes before it will show any widget."""
     if kind == "comm_open":
         return partial(kernel.comm_manager.comm_open, None, None) if content["target_name"] == CONTROL else None
     comm = kernel.comm_manager.comms.get(content["comm_id"])
     if comm is not None and comm.target_name == CONTROL:
         return partial(_restore_widgets, comm)
-    listener = _handlers.get(content["comm_id"]) or _bystanders.get(content["comm_id"])
+    listener = _handlers.get(content["comm_id"]) or _overheard.get(content["comm_id"])
     if listener is None or content["data"]["method"] != "custom":
         return None
     return lambda message: listener(message["content"]["data"]["content"])

@@ -1,6 +1,29 @@
-"""Running the agent's code as a cell would run, without being a cell.
+"""Runs the agent's code as a cell would run, without being a cell.
 
-A nested `run_cell` would swallow interrupts, could not await, and would write to `In` and `Out`.
+Theory of operation
+-------------------
+A nested `run_cell` would swallow interrupts, could not await, and would write to `In` and `Out`. So the code gets
+IPython's syntax, and is then compiled and run here, on the calling thread. For the length of the call, each way that
+code has of reaching a person leads somewhere else. From the outside in:
+
+    the lock                      one call at a time, since all that follows is shared by the whole process
+      shell.shell_on              a shell whose magics work on this namespace
+        plots.collecting          matplotlib's figures become displays
+          tables.widened          tables are printed with all their columns
+            streams.captured      stdout and stderr go to the sink
+              _Cell.redirected    displays and tracebacks go to the sink; `input` and `exit` raise
+                interrupt         a stop or a timeout raises KeyboardInterrupt in the code
+
+The invariant is that whatever the code raises stays in here: `execute` undoes each layer, and returns how the code
+ended. The *execution's* state machine:
+
+    ok --+--> error          the code raised, or a magic showed a traceback
+         +--> interactive    it asked for input, or tried to exit
+
+    any of them --> interrupted    an interrupt reached the code, even if the code caught it
+
+The figures that are still open are collected afterwards in every case. A child that the code forks exits where the
+code ends, because it would otherwise return into the loop and repeat the run's next effect.
 """
 
 import ast
@@ -46,6 +69,10 @@ def execute(
     options: tables.UsersOptions,
     accept: Callable[[object], None] | None = None,
 ) -> Execution:
+    """Run the code, with its outputs going to `sink`, and return how it ended.
+
+    `must_stop` is polled from another thread. `accept` is given the value of the last expression.
+    """
     with (
         _one_at_a_time,
         shell_on(namespace) as shell,
@@ -54,28 +81,35 @@ def execute(
         streams.captured(sink.stream) as drain,
     ):
         cell = _Cell(shell, sink, drain, interrupts)
-        with cell.hooked(), interrupts.interrupting_when(must_stop):
+        with cell.redirected(), interrupts.interrupting_when(must_stop):
             cell.attempt(lambda: cell.run(code, accept))
             cell.attempt(flush_figures)
-    return "interrupted" if interrupts.struck else cell.execution
+    return "interrupted" if interrupts.interrupted else cell.execution
 
 
 class _Cell:
+    """One piece of code while it runs, and the hooks through which the shell's outputs reach the sink."""
+
     def __init__(self, shell: Any, sink: Sink, drain: Callable[[], None], interrupts: Interrupts) -> None:
         self.execution: Execution = "ok"
-        self._shell, self._sink, self._drain, self._interrupts = shell, sink, drain, interrupts
+        self._shell = shell
+        self._sink = sink
+        self._drain = drain
+        self._interrupts = interrupts
         self._pid = os.getpid()
 
     def attempt(self, action: Callable[[], None]) -> None:
+        """Run an action where it can be interrupted, and report what it raises."""
         try:
             interruptibly(action)
         except BaseException as error:
-            self._leave_if_forked(error)
-            if not (isinstance(error, KeyboardInterrupt) and self._interrupts.struck):
+            self._exit_if_forked(error)
+            if not (isinstance(error, KeyboardInterrupt) and self._interrupts.interrupted):
                 self._report(error)
-        self._leave_if_forked(None)
+        self._exit_if_forked(None)
 
     def run(self, code: str, accept: Callable[[object], None] | None) -> None:
+        """Compile the code, run it, and show the value of its last expression."""
         source = self._shell.transform_cell(code)
         name = f"<code {hashlib.blake2b(source.encode(), digest_size=3).hexdigest()}>"
         linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
@@ -96,8 +130,8 @@ class _Cell:
                 self._show(value)
 
     @contextmanager
-    def hooked(self) -> Iterator[None]:
-        """Leads all that the shell would show to the sink, and refuses what needs a person."""
+    def redirected(self) -> Iterator[None]:
+        """Lead all that the shell would show to the sink, and refuse what needs a person."""
         shell = self._shell
         hooks: list[tuple[object, str, object]] = [
             (shell.display_pub, "publish", self._publish),
@@ -107,11 +141,11 @@ class _Cell:
             (shell, "set_next_input", lambda text, replace=False: print(text)),
             (sys, "displayhook", self._show),
             (sys, "stdin", io.StringIO()),
-            (shell, "ask_exit", _no_exit),
-            (builtins, "exit", _no_exit),
-            (builtins, "quit", _no_exit),
-            (builtins, "input", _no_input),
-            (getpass, "getpass", _no_input),
+            (shell, "ask_exit", _refuse_exit),
+            (builtins, "exit", _refuse_exit),
+            (builtins, "quit", _refuse_exit),
+            (builtins, "input", _refuse_input),
+            (getpass, "getpass", _refuse_input),
         ]
         with ExitStack() as stack:
             for hook in hooks:
@@ -157,12 +191,12 @@ class _Cell:
         self.execution = "interactive" if isinstance(error, NotInteractive) else "error"
 
     def _report_exit(self, code: int) -> None:
-        if os.getpid() == self._pid and not self._interrupts.struck:
+        if os.getpid() == self._pid and not self._interrupts.interrupted:
             self._drain()
             self._sink.remark(prompts.EXIT_CODE.format(code=code))
 
-    def _leave_if_forked(self, error: BaseException | None) -> None:
-        """A child that returned into the loop would repeat the run's next effect."""
+    def _exit_if_forked(self, error: BaseException | None) -> None:
+        """In a child that the code has forked, exit as a script would after this error."""
         if os.getpid() == self._pid:
             return
         try:
@@ -175,9 +209,9 @@ class _Cell:
             os._exit(0)
 
 
-def _no_input(*_: object, **__: object) -> NoReturn:
+def _refuse_input(*_: object, **__: object) -> NoReturn:
     raise NotInteractive(prompts.NO_INPUT)
 
 
-def _no_exit(*_: object, **__: object) -> NoReturn:
+def _refuse_exit(*_: object, **__: object) -> NoReturn:
     raise NotInteractive(prompts.NO_EXIT)

@@ -1,7 +1,31 @@
-"""Interrupting the agent's code, and nothing else.
+"""Interrupts the agent's code, and nothing else.
 
-An interrupt that landed in the loop could tear a record or lose a result. So for the length of a run SIGINT only pulls
-the brake, and it raises only while `interruptibly` is on the stack.
+Theory of operation
+-------------------
+A KeyboardInterrupt that landed in the loop could tear a record or lose a result. So the invariant is that during a run
+one is raised only while `interruptibly` is on the stack. That function does nothing; its frame is the mark.
+
+There are two sources of interrupts, and they meet in the handler of SIGINT:
+
+    the user (Ctrl-C, Jupyter) ---------- SIGINT ---> handler: sets the stop signal, unless the SIGINT is ours
+                                                ^              raises, if `interruptibly` is on the stack
+    `must_stop()`: the stop signal, a timeout   |
+    or a flood, polled by a thread -------------+
+
+The *call's* state machine, inside `interrupting_when`:
+
+               must_stop(), or the user's SIGINT                  the code gives way
+    running -----------------------------------> interrupted ------------------------> over
+       |                                          |       ^                   the processes that it
+       |                                          +-------+                   started are killed
+       |                                    again every `INSIST_EVERY`
+       +--> over: its processes live on
+
+Interrupting is repeated, because `!cmd` and a bare `except:` each swallow one. The call's processes are the children
+that are new since it began, and any process that has inherited its `MARK` in the environment.
+
+Only the main thread can be sent a signal. On any other the exception is set asynchronously, which ends a busy loop but
+does not wake a sleep. Neither way reaches C code that holds the GIL.
 """
 
 import _thread
@@ -22,16 +46,18 @@ import psutil
 from jazz_nb.kernel.shell import users_shell
 from jazz_nb.runtime.stop import ABANDONED, POLL, STOPPED, StopSignal
 
-INSIST_EVERY = 0.25  # seconds. `!cmd` and a bare `except:` each swallow an interrupt
-SHUTDOWN_FOLLOWS = 0.4  # seconds
+INSIST_EVERY = 0.25  # seconds
+SHUTDOWN_FOLLOWS = 0.4  # seconds within which a restart's request to shut down follows its interrupt
 MARK = "STARTED_BY_JAZZ_NB"
 
 
 def interruptibly(function: Callable[[], None]) -> None:
+    """Call the function, and let interrupts be raised in it."""
     function()
 
 
 def in_agent_code() -> bool:
+    """Whether the caller was itself called by the agent's code."""
     return _is_interruptible(sys._getframe())
 
 
@@ -40,16 +66,18 @@ def _is_interruptible(frame: FrameType | None) -> bool:
 
 
 class Interrupts:
+    """The interrupts of one run. It has to be made on the thread that runs the code."""
+
     def __init__(self, stop_signal: StopSignal) -> None:
         self._stop_signal = stop_signal
         self._thread = threading.current_thread()
         self._on_main = self._thread is threading.main_thread()
-        self._ours = False  # the next SIGINT is a timeout's, not the user's
-        self.struck = False  # the current call has been interrupted
+        self._next_sigint_is_ours = False  # sent by `_interrupt`, and not by the user
+        self.interrupted = False  # the current call has been interrupted
 
     @contextmanager
     def handled(self) -> Iterator[None]:
-        """Jupyter's interrupt and Ctrl-C stop the run."""
+        """Make Jupyter's interrupt and Ctrl-C set the stop signal, for the length of the block."""
         before = signal.signal(signal.SIGINT, self._on_sigint) if self._on_main else None
         try:
             yield
@@ -59,19 +87,21 @@ class Interrupts:
 
     @contextmanager
     def interrupting_when(self, must_stop: Callable[[], bool]) -> Iterator[None]:
-        """Interrupts the block once `must_stop()` is true, and ends the processes that it started."""
-        done, elders, mark = threading.Event(), _children(), secrets.token_hex(8)
-        self.struck = False
+        """Interrupt the block once `must_stop()` is true, and then kill the processes that it started."""
+        done = threading.Event()
+        earlier = _find_children()
+        mark = secrets.token_hex(8)
+        self.interrupted = False
 
-        def mind() -> None:
-            while not done.wait(INSIST_EVERY if self.struck else POLL):
+        def poll() -> None:
+            while not done.wait(INSIST_EVERY if self.interrupted else POLL):
                 if must_stop():
-                    offspring = _children(but=elders)  # before a dying shell orphans its own
+                    started = _find_children(but=earlier)  # before a dying shell orphans its own
                     self._interrupt()
-                    _kill(offspring)
+                    _kill(started)
 
-        minder = threading.Thread(target=mind, name="jazz_nb minder", daemon=True)
-        minder.start()
+        poller = threading.Thread(target=poll, name="jazz_nb interrupter", daemon=True)
+        poller.start()
         os.putenv(MARK, mark)  # children inherit it, and `os.environ` does not show it
         try:
             with self.handled():  # again, because the code may install a handler of its own
@@ -79,24 +109,24 @@ class Interrupts:
         finally:
             os.unsetenv(MARK)
             done.set()
-            minder.join()
-            if self.struck:
-                _kill(_children(but=elders) | _marked(mark))
+            poller.join()
+            if self.interrupted:
+                _kill(_find_children(but=earlier) | _find_marked(mark))
 
     def _on_sigint(self, number: int, frame: FrameType | None) -> None:
-        if not (self._ours or self._stop_signal.halt):
+        if not (self._next_sigint_is_ours or self._stop_signal.halt):
             self._stop_signal.stop(ABANDONED if _kernel_is_ending() else STOPPED)
-        self._ours = False
+        self._next_sigint_is_ours = False
         if _is_interruptible(frame):
-            self.struck = True
+            self.interrupted = True
             raise KeyboardInterrupt
 
     def _interrupt(self) -> None:
         thread = self._thread.ident
         if thread is None or not _is_interruptible(sys._current_frames().get(thread)):
             return
-        self.struck = True
-        self._ours = self._on_main
+        self.interrupted = True
+        self._next_sigint_is_ours = self._on_main
         if not self._on_main:  # this ends a busy loop, but cannot wake a sleep
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
         elif hasattr(signal, "pthread_kill"):  # only a real signal wakes a sleep or a socket read
@@ -106,15 +136,19 @@ class Interrupts:
 
 
 def _kernel_is_ending() -> bool:
-    """A restart begins with an interrupt, but it is no wish to stop: Run All has to resume the run afterwards."""
-    shell, deadline = users_shell(), time.monotonic() + SHUTDOWN_FOLLOWS
+    """Whether this interrupt is the start of a shutdown or a restart.
+
+    That is no wish to stop the run: Run All has to resume it afterwards.
+    """
+    shell = users_shell()
+    deadline = time.monotonic() + SHUTDOWN_FOLLOWS
     while hasattr(shell, "kernel") and not shell.exit_now and time.monotonic() < deadline:
         time.sleep(0.01)
     return bool(shell and shell.exit_now)
 
 
-def _children(but: frozenset[psutil.Process] = frozenset()) -> frozenset[psutil.Process]:
-    """The processes that descend from this one, except for `but` and their descendants."""
+def _find_children(but: frozenset[psutil.Process] = frozenset()) -> frozenset[psutil.Process]:
+    """Return the processes that descend from this one, except for `but` and their descendants."""
     if hasattr(os, "waitid"):  # psutil reads the whole process table, which is too slow for every call
         try:
             os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
@@ -127,8 +161,8 @@ def _children(but: frozenset[psutil.Process] = frozenset()) -> frozenset[psutil.
     return frozenset(found)
 
 
-def _marked(mark: str) -> frozenset[psutil.Process]:
-    """What the call started in the background, and whose parent has already gone."""
+def _find_marked(mark: str) -> frozenset[psutil.Process]:
+    """Return the processes that have inherited the mark. This finds those whose parent has already gone."""
     found = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):

@@ -15,6 +15,7 @@ def cell_id() -> str:
 
 def here(store: str, twin: int = 0) -> Origin:
     """A notebook is named from the store's folder, so that a project can be moved."""
-    notebook, project = Path(os.environ.get("JPY_SESSION_NAME", "")), Store(store).path.parent
+    notebook = Path(os.environ.get("JPY_SESSION_NAME", ""))
+    project = Store(store).path.parent
     name = notebook.relative_to(project) if notebook.is_relative_to(project) else notebook
     return Origin(notebook=name.as_posix() if name.name else "", cell_id=cell_id(), twin=twin)

@@ -18,10 +18,12 @@ class Ownership:
 
     @property
     def users(self) -> set[str]:
+        """The names of the variables that no agent made."""
         live = variables.visible(self.namespace).items()
         return {name for name, value in live if self._agents.get(name) != id(value) and not kinds.is_closed_file(value)}
 
     def credit_agent(self, names: Collection[str]) -> None:
+        """Count these variables as an agent's, for as long as they keep their present values."""
         self._agents |= {name: id(self.namespace[name]) for name in names if name in self.namespace}
 
     def scene(self, request: str, settings: Settings) -> Scene | None:

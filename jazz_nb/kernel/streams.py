@@ -1,4 +1,26 @@
-"""Capturing stdout and stderr, whoever writes to them: Python, C or a child process."""
+"""Captures stdout and stderr, whoever writes to them: Python, C or a child process.
+
+Theory of operation
+-------------------
+Text takes one of two ways to the `write` function:
+
+    Python: sys.stdout.write, patched ----------- drain the pipes first ---------+
+                                                                                 +--> write(name, text)
+    C, child processes, forks: descriptors 1 and 2 --> pipes --> a reader thread +
+
+The invariant is that what is waiting in a pipe is passed on before any later text from Python, so outputs keep their
+order. The reader thread and the draining share one lock. Between the two pipes there is no order, and what C holds in
+its own buffer arrives when that is flushed, at the end of the block at the latest.
+
+The *pipes'* state machine:
+
+                 the block ends: the descriptors                  the last process that
+                 are put back, and the pipes drained              holds a pipe closes it
+    capturing -----------------------------------> discarding ---------------------------> closed
+
+They stay open in between because a server that the code has started would die of writing to a closed pipe. Stdin is
+/dev/null while capturing. Descriptors are captured on POSIX only.
+"""
 
 import codecs
 import ctypes
@@ -20,7 +42,7 @@ PIPE_SIZE = 1 << 20  # C code that prints while it holds the GIL blocks for good
 
 @contextmanager
 def captured(write: Write) -> Iterator[Callable[[], None]]:
-    """Yields a function that passes on what is waiting in the pipes, so that outputs keep their order."""
+    """Pass all that is written in the block to `write`. Yields a function that drains the pipes into it."""
     owner = os.getpid()
 
     def write_text(name: str, text: str) -> int:
@@ -80,7 +102,7 @@ class _Pipes:
             with ExitStack() as stack:
                 stack.enter_context(_redirected(0, os.open(os.devnull, os.O_RDONLY)))  # nobody is there to type
                 for name, descriptor in DESCRIPTORS.items():
-                    stack.enter_context(_redirected(descriptor, self._pipe(name)))
+                    stack.enter_context(_redirected(descriptor, self._open_pipe(name)))
                 threading.Thread(target=self._pump, name="jazz_nb capture", daemon=True).start()
                 yield self._drain
         finally:
@@ -88,7 +110,7 @@ class _Pipes:
                 self._drain()
                 self._write = lambda name, text: None
 
-    def _pipe(self, name: str) -> int:
+    def _open_pipe(self, name: str) -> int:
         import fcntl
 
         reader, writer = os.pipe()
@@ -99,9 +121,9 @@ class _Pipes:
         return writer
 
     def _pump(self) -> None:
-        """Runs until the last writer is gone: a server that the call started would die of a closed pipe."""
+        """Read the pipes until their last writer is gone."""
         while self._readers:
-            for reader in self._ready(timeout=None):
+            for reader in self._wait_for_readable(timeout=None):
                 with self._lock:
                     if not self._read(reader):
                         del self._readers[reader]
@@ -109,17 +131,17 @@ class _Pipes:
 
     def _drain(self) -> None:
         with self._lock:
-            for reader in self._ready(timeout=0):
+            for reader in self._wait_for_readable(timeout=0):
                 self._read(reader)
 
-    def _ready(self, timeout: int | None) -> list[int]:
+    def _wait_for_readable(self, timeout: int | None) -> list[int]:
         poll = select.poll()
         for reader in self._readers:
             poll.register(reader, select.POLLIN)
         return [reader for reader, _ in poll.poll(timeout)]
 
     def _read(self, reader: int) -> bool:
-        """False at the end of the stream."""
+        """Pass on what one pipe holds. Returns False at the end of its stream."""
         try:
             data = os.read(reader, PIPE_SIZE)
         except BlockingIOError:
@@ -132,7 +154,7 @@ class _Pipes:
 
 @contextmanager
 def _redirected(descriptor: int, target: int) -> Iterator[None]:
-    """Takes `target` over, and closes it."""
+    """Make `descriptor` lead where `target` does, for the length of the block. `target` is closed."""
     if target == descriptor:  # it was closed, so the target took its number
         yield
         return

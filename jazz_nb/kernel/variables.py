@@ -12,7 +12,7 @@ from jazz_nb.core.formatting import clip, one_line, plural
 from jazz_nb.kernel.shell import Namespace, users_shell
 from jazz_nb.runtime.secrets import mask
 
-Spell = Callable[[object], str]
+Labeller = Callable[[object], str]
 
 MOST_COLUMNS = 60
 LONGEST_NAME = 80
@@ -25,8 +25,9 @@ _CONTAINERS = (list, tuple, set, frozenset, dict)
 
 
 def visible(namespace: Namespace) -> Namespace:
-    """Without what IPython put there."""
-    hidden = shell.user_ns_hidden if (shell := users_shell()) else {}
+    """Return the variables of a namespace, without dunder names and what IPython put there."""
+    shell = users_shell()
+    hidden = shell.user_ns_hidden if shell else {}
     return {
         name: value
         for name, value in list(namespace.items())
@@ -46,11 +47,9 @@ def cells(namespace: Namespace) -> list[str]:
 
 def label(name: object) -> str:
     """A column's name or a key as Python writes it, which shows stray spaces, and tells 1 from '1'."""
-    return (
-        repr(clip(mask(str.__str__(name)), LONGEST_NAME))
-        if isinstance(name, str)
-        else clip(mask(repr(name)), LONGEST_NAME)
-    )
+    if isinstance(name, str):
+        return repr(clip(mask(str.__str__(name)), LONGEST_NAME))
+    return clip(mask(repr(name)), LONGEST_NAME)
 
 
 def _bare_label(name: object) -> str:
@@ -58,12 +57,12 @@ def _bare_label(name: object) -> str:
 
 
 def _dtype_label(dtype: object) -> str:
-    """Without the members of an enum, which are a column's contents."""
+    """Return a dtype's name, without the members of an enum, which are a column's contents."""
     return re.sub(r"(?is)\b(enum)\(.*", r"\1", str(dtype))
 
 
-def column_list(names: Collection[object], types: Iterable[object] | None = None, spell: Spell = label) -> str:
-    shown = [spell(name) for name in islice(names, MOST_COLUMNS)]
+def column_list(names: Collection[object], types: Iterable[object] | None = None, labeller: Labeller = label) -> str:
+    shown = [labeller(name) for name in islice(names, MOST_COLUMNS)]
     if types is not None:
         shown = [f"{name} ({_dtype_label(dtype)})" for name, dtype in zip(shown, types, strict=False)]
     if len(names) > MOST_COLUMNS:
@@ -76,15 +75,18 @@ def type_name(kind: type) -> str:
     return kind.__name__ if library in ("builtins", "__main__") else f"{library}.{kind.__name__}"
 
 
-def describe(value: Any, spell: Spell = _bare_label) -> str:
-    """The type and the shape. A `{name}` gets the default wording, so a change to that makes recorded runs stale."""
+def describe(value: Any, labeller: Labeller = _bare_label) -> str:
+    """Return a value's type and shape, in words.
+
+    A `{name}` in a prompt gets the default wording, so a change to that makes recorded runs stale.
+    """
     try:
-        return _describe(value, spell)
+        return _describe(value, labeller)
     except Exception:  # any object can be in a namespace
         return type(value).__name__
 
 
-def _describe(value: Any, spell: Spell) -> str:
+def _describe(value: Any, labeller: Labeller) -> str:
     kind = type(value)
     if kind is FunctionType:
         summary = one_line((value.__doc__ or "").strip().partition("\n")[0], 100)
@@ -101,16 +103,17 @@ def _describe(value: Any, spell: Spell) -> str:
     if not hasattr(kind, "columns"):
         return f"{name}, shape {tuple(value.shape)}, {_dtype_label(value.dtype)}"
     if name.startswith("pyarrow."):
-        columns = column_list(value.schema.names, value.schema.types, spell)
+        columns = column_list(value.schema.names, value.schema.types, labeller)
     else:
-        columns = column_list(value.columns, value.dtypes, spell)
+        columns = column_list(value.columns, value.dtypes, labeller)
     rows, width = value.shape
-    index = [spell(level) for level in getattr(getattr(value, "index", None), "names", ()) if level is not None]
+    index = [labeller(level) for level in getattr(getattr(value, "index", None), "names", ()) if level is not None]
     indexed = f", indexed by {', '.join(index)}" if index else ""
     return f"{name}, {plural(rows, 'row')} × {plural(width, 'column')}{indexed}: {columns}"
 
 
 def is_eager(value: object) -> bool:
+    """Whether a value is an array or a table whose shape is known without computing anything."""
     libraries = {base.__module__.partition(".")[0] for base in type(value).__mro__}
     return bool(libraries & _EAGER) and hasattr(type(value), "shape")
 
@@ -122,8 +125,12 @@ def value_as_text(namespace: Namespace, path: str) -> str | None:
         value = visible(namespace)[name]
         for attribute in attributes:
             value = getattr(value, attribute)
-        spell = value.to_string if is_eager(value) and hasattr(value, "to_string") else lambda: str(value)
-        text = None if _is_large(value) else spell()
+        if _is_large(value):
+            text = None
+        elif is_eager(value) and hasattr(value, "to_string"):
+            text = value.to_string()
+        else:
+            text = str(value)
     except Exception:
         return None
     return text if text is not None and len(text) <= LONGEST_VALUE else f"`{path}` ({describe(value)})"

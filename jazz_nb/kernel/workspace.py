@@ -17,9 +17,14 @@ from jazz_nb.store.folder import RunFolder
 
 
 class KernelWorkspace:
+    """Implements `runtime.ports.Workspace`, whose methods are described there."""
+
     def __init__(self, ownership: Ownership, interrupts: Interrupts, folder: RunFolder, settings: Settings) -> None:
-        self._ownership, self._namespace, self._interrupts = ownership, ownership.namespace, interrupts
-        self._folder, self._settings = folder, settings
+        self._ownership = ownership
+        self._namespace = ownership.namespace
+        self._interrupts = interrupts
+        self._folder = folder
+        self._settings = settings
         self._recorder = Recorder(ownership.namespace, folder.variables, settings.snapshot_limit)
         self._options = tables.UsersOptions()
 
@@ -27,7 +32,8 @@ class KernelWorkspace:
         return self._assess(code).hazards
 
     def inputs(self, code: str) -> dict[str, str]:
-        live, found = variables.visible(self._namespace), self._assess(code)
+        live = variables.visible(self._namespace)
+        found = self._assess(code)
         names = sorted((found.reads | found.binds) & live.keys())
         return {name: fingerprint(live[name], self._namespace) for name in names}
 
@@ -53,7 +59,7 @@ class KernelWorkspace:
             suppress(KeyboardInterrupt),
         ):
             interruptibly(function)
-        return not self._interrupts.struck
+        return not self._interrupts.interrupted
 
     def watching(self, code: str, run_changes: RunChanges) -> AbstractContextManager[StepWatch]:
         found = self._assess(code)

@@ -1,10 +1,11 @@
-"""Files as inputs: which ones count, what the ledger calls them, and their fingerprints.
+"""Files as inputs: which ones count, their keys in the journal, and their fingerprints.
 
 A key is a path, relative to the folder that holds the store if it lies within it, so that a project can be moved.
 The key of a folder's listing ends in a separator, and that of a glob starts with `GLOB`.
 """
 
 import glob
+import hashlib
 import os
 import re
 import sys
@@ -43,7 +44,7 @@ class Files:
         self._ignored = tuple(os.fspath(path) + os.sep for path in ignored)
 
     def key(self, path: str | bytes | os.PathLike[str]) -> str | None:
-        """None for a file that is not the user's."""
+        """Return the journal's key for a path, or None if the file is not the user's."""
         absolute = os.path.normpath(Path(os.fsdecode(path)).absolute())
         if (absolute + os.sep).startswith(self._ignored) or _LIBRARY_PARTS.intersection(Path(absolute).parts):
             return None
@@ -58,18 +59,16 @@ class Files:
         path = self.path(key)
         try:
             if key.startswith(GLOB):
-                return self._listing(self.matches(key))
+                return self._hash_listing(self.matches(key))
             if key.endswith(os.sep):
-                return self._listing(path.iterdir())
+                return self._hash_listing(path.iterdir())
             if not path.is_file():  # reading a pipe would take what it holds
                 return ABSENT
-            if (status := path.stat()).st_size > LARGEST_HASHED:
+            status = path.stat()
+            if status.st_size > LARGEST_HASHED:
                 return f"{status.st_size} bytes at {status.st_mtime_ns}"
-            hasher = xxhash.xxh3_128()
             with path.open("rb") as file:
-                while chunk := file.read(1 << 20):
-                    hasher.update(chunk)
-            return hasher.hexdigest()
+                return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
         except (OSError, ValueError):
             return ABSENT
 
@@ -84,12 +83,16 @@ class Files:
         start = re.split(r"[*?[]", os.fspath(self.path(key)))[0]
         return any(os.fspath(self.path(other)).startswith(start) for other in written)
 
-    def phrase(self, key: str) -> str:
-        path, here = self.path(key), Path.cwd()
-        kind = "the files matching" if key.startswith(GLOB) else "the folder" if key.endswith(os.sep) else "the file"
-        return f"{kind} {path.relative_to(here) if here in path.parents else path}"
+    def describe(self, key: str) -> str:
+        """Return a phrase for people, such as "the file data/a.csv"."""
+        path = self.path(key)
+        if Path.cwd() in path.parents:
+            path = path.relative_to(Path.cwd())
+        if key.startswith(GLOB):
+            return f"the files matching {path}"
+        return f"the folder {path}" if key.endswith(os.sep) else f"the file {path}"
 
-    def _listing(self, paths: Iterable[Path]) -> str:
-        """Without hidden files and notebooks, which come and go as Jupyter is used."""
+    def _hash_listing(self, paths: Iterable[Path]) -> str:
+        """Hash the names, leaving out hidden files and notebooks, which come and go as Jupyter is used."""
         keys = (self.key(path) for path in paths if not path.name.startswith(".") and path.suffix != ".ipynb")
         return xxhash.xxh3_128_hexdigest("\0".join(sorted(filter(None, keys))).encode())

@@ -1,6 +1,6 @@
-"""Looking around before the first request: at names, types and columns, never at contents.
+"""Describes the kernel for a run's first request: names, types and columns, never contents.
 
-None of it is an input of the run. A look that fails is left out, and none changes what it looks at.
+None of it is an input of the run. What cannot be read is left out, and nothing is changed by being read.
 """
 
 from collections.abc import Set
@@ -14,7 +14,7 @@ SECONDS = 3.0  # for all files together. A local one takes milliseconds, but a m
 
 
 def survey(variables: Namespace, users: Set[str], request: str) -> Scene:
-    """`users` names the variables that no agent made."""
+    """Describe the host, the files that the request names, and the variables. `users` are those that no agent made."""
     deadline = Deadline(SECONDS)
     return Scene(
         host=list(filter(None, [host.libraries(), host.today(), deadline.attempt(host.folder)])),

@@ -57,7 +57,10 @@ def summary(found: Tables) -> str:
 
 
 def sqlite_file(path: Path) -> Tables:
-    """What is committed. Where nobody is writing, it is read as immutable, or SQLite would leave files beside it."""
+    """Return the committed tables of an SQLite file.
+
+    If nobody is writing, it is opened as immutable, or SQLite would leave files beside it.
+    """
     is_in_use = any(Path(f"{path}-{suffix}").exists() for suffix in ("wal", "journal"))
     address = f"{path.absolute().as_uri()}?{'mode=ro' if is_in_use else 'mode=ro&immutable=1'}"
     with closing(sqlite3.connect(address, uri=True, timeout=0)) as connection:
@@ -100,7 +103,10 @@ def _duckdb(connection: Any) -> Tables | None:
 
 
 def _sqlalchemy(value: Any) -> Tables | None:
-    """Nothing is taken from the pool, because giving a shared connection back rolls its transaction back."""
+    """Return the tables behind an engine or a connection.
+
+    Nothing is taken from the pool, because giving a shared connection back rolls its transaction back.
+    """
     if driver := next(_drivers(value), None):
         wrapped = getattr(driver, "__dict__", {}).values()  # DuckDB's dialect wraps its connection
         return next((found for found in map(tables, [driver, *wrapped]) if found is not None), None)

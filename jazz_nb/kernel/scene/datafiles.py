@@ -41,24 +41,24 @@ def descriptions(request: str, deadline: Deadline) -> Iterator[str]:
 
 
 def describe(path: Path) -> str:
-    """Raises whatever its reader does, if the file is broken."""
+    """Return a phrase on a file's columns. If the file is broken, it raises whatever its reader does."""
     plain = path.with_suffix("") if path.suffix.lower() in _OPENERS else path
     match plain.suffix.lower():
         case ".parquet" | ".pq" | ".feather":
-            return _arrow(path)
+            return _describe_arrow(path)
         case ".xlsx" | ".xlsm":
-            return _workbook(path)
+            return _describe_workbook(path)
         case ".sqlite" | ".sqlite3" | ".db" | ".db3":
-            return _sqlite(path)
+            return _describe_sqlite(path)
         case ".jsonl" | ".ndjson":
-            return _json_lines(path)
-    return _delimited(path)
+            return _describe_json_lines(path)
+    return _describe_delimited(path)
 
 
-def _delimited(path: Path) -> str:
-    text, encoding = _head(path)
-    delimiter = _delimiter(text)
-    phrases = headers.described(_rows(text, delimiter))
+def _describe_delimited(path: Path) -> str:
+    text, encoding = _read_head(path)
+    delimiter = _guess_delimiter(text)
+    phrases = headers.describe(_parse_rows(text, delimiter))
     if phrases and delimiter != ",":
         phrases.insert(0, prompts.DELIMITER.format(delimiter=delimiter))
     if phrases and encoding not in ("ascii", "utf_8"):
@@ -66,11 +66,14 @@ def _delimited(path: Path) -> str:
     return ", ".join(phrases)
 
 
-def _delimiter(text: str) -> str:
-    """The one that splits the most rows alike. `csv.Sniffer` is misled by a title, and may choose a letter."""
+def _guess_delimiter(text: str) -> str:
+    """Return the delimiter that splits the most rows alike.
+
+    `csv.Sniffer` is misled by a title, and may choose a letter.
+    """
 
     def agreement(delimiter: str) -> float:
-        rows = list(filter(None, _rows(text, delimiter)))
+        rows = list(filter(None, _parse_rows(text, delimiter)))
         width = headers.usual_width(rows)
         return sum(1 for row in rows if len(row) == width) / len(rows) if width > 1 else 0
 
@@ -80,7 +83,7 @@ def _delimiter(text: str) -> str:
     return next((delimiter for delimiter in RARE_DELIMITERS if agreement(delimiter) == 1), ",")
 
 
-def _rows(text: str, delimiter: str) -> list[list[str]]:
+def _parse_rows(text: str, delimiter: str) -> list[list[str]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter == " ")
     rows: list[list[str]] = []
     with suppress(csv.Error):  # a field is too long, as a wide line is under the wrong delimiter
@@ -88,8 +91,8 @@ def _rows(text: str, delimiter: str) -> list[list[str]]:
     return rows
 
 
-def _json_lines(path: Path) -> str:
-    text, _ = _head(path)
+def _describe_json_lines(path: Path) -> str:
+    text, _ = _read_head(path)
     keys: dict[str, None] = {}
     for line in text.split("\n")[: headers.SAMPLE]:
         with suppress(ValueError):
@@ -98,7 +101,7 @@ def _json_lines(path: Path) -> str:
     return prompts.COLUMNS.format(names=column_list(list(keys))) if keys else ""
 
 
-def _head(path: Path) -> tuple[str, str]:
+def _read_head(path: Path) -> tuple[str, str]:
     """The first whole lines and their encoding, or nothing if the file is not text."""
     import charset_normalizer
 
@@ -110,7 +113,7 @@ def _head(path: Path) -> tuple[str, str]:
     return (str(match), match.encoding) if match else ("", "")
 
 
-def _arrow(path: Path) -> str:
+def _describe_arrow(path: Path) -> str:
     from pyarrow import ipc, parquet  # type: ignore[import-untyped]
 
     with path.open("rb") as file:
@@ -118,7 +121,7 @@ def _arrow(path: Path) -> str:
     return prompts.COLUMNS.format(names=column_list(schema.names, schema.types))
 
 
-def _workbook(path: Path) -> str:
+def _describe_workbook(path: Path) -> str:
     with zipfile.ZipFile(path) as archive:
         parts = [part for part in archive.infolist() if part.filename.endswith(("sharedStrings.xml", "styles.xml"))]
     if sum(part.file_size for part in parts) > LARGEST_INDEX:
@@ -126,22 +129,28 @@ def _workbook(path: Path) -> str:
     import openpyxl  # type: ignore[import-untyped]
 
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
-        sheets = [prompts.SHEET.format(name=sheet.title, text=_sheet(sheet)) for sheet in book.worksheets[:MOST_SHEETS]]
+        sheets = [
+            prompts.SHEET.format(name=sheet.title, text=_describe_sheet(sheet))
+            for sheet in book.worksheets[:MOST_SHEETS]
+        ]
         more = len(book.worksheets) - MOST_SHEETS
     return "; ".join([*sheets, f"and {more} more"] if more > 0 else sheets)
 
 
-def _sheet(sheet: Any) -> str:
+def _describe_sheet(sheet: Any) -> str:
     sheet.reset_dimensions()  # those that a file declares are often wrong
     cells = islice(sheet.iter_rows(values_only=True), headers.SAMPLE)
     rows = [["" if cell is None else str(cell) for cell in row] for row in cells]
     width = max((index + 1 for row in rows for index, cell in enumerate(row) if cell), default=0)
     padded = [[*row, *[""] * width][:width] for row in rows]
-    return ", ".join(headers.described(padded)) or prompts.EMPTY
+    return ", ".join(headers.describe(padded)) or prompts.EMPTY
 
 
-def _sqlite(path: Path) -> str:
-    """Closing a file drops all of this process's locks on it, so one that another engine may hold is left alone."""
+def _describe_sqlite(path: Path) -> str:
+    """Describe the tables of an SQLite file, unless this process has it open.
+
+    Closing a file drops all of the process's locks on it, including those that another engine holds.
+    """
     if path.resolve() in {Path(file.path) for file in psutil.Process().open_files()}:
         return ""
     return databases.summary(databases.sqlite_file(path))

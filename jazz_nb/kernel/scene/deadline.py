@@ -21,7 +21,8 @@ class Deadline:
             with suppress(BaseException):  # a panic in a library written in Rust is no Exception
                 found.append(look())
 
-        if (left := self._at - time.monotonic()) > 0:
+        left = self._at - time.monotonic()
+        if left > 0:
             thread = threading.Thread(target=run, name="jazz_nb scene", daemon=True)
             thread.start()
             thread.join(left)

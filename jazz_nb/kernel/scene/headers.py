@@ -32,9 +32,9 @@ class _Form(IntEnum):
     VALUE = 2  # a number, a date, a boolean or an address
 
 
-def described(rows: Sequence[Cells]) -> list[str]:
-    """Phrases on where the header is and what it names, or else on how many columns there are."""
-    if not any(map(_filled, rows)):
+def describe(rows: Sequence[Cells]) -> list[str]:
+    """Return phrases on where the header is and what it names, or else on how many columns there are."""
+    if not any(map(_count_filled, rows)):
         return []
     width = usual_width(rows)
     start = next((index for index, row in enumerate(rows) if _spans(row, width)), None)
@@ -49,7 +49,7 @@ def usual_width(rows: Sequence[Cells]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _filled(row: Cells) -> int:
+def _count_filled(row: Cells) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
@@ -57,8 +57,8 @@ def _spans(row: Cells, width: int) -> bool:
     """Whether the row is the table's. A title has fewer cells, or is padded with empty ones."""
     if len(row) != width:
         return False
-    has_unnamed_index = not row[0].strip() and _filled(row) == width - 1
-    return _filled(row) > (0 if has_unnamed_index else width / 2)
+    has_unnamed_index = not row[0].strip() and _count_filled(row) == width - 1
+    return _count_filled(row) > (0 if has_unnamed_index else width / 2)
 
 
 def _is_header(row: Cells, below: Sequence[Cells]) -> bool:
@@ -95,7 +95,7 @@ def _are_years(names: Sequence[str]) -> bool:
 
 
 def _stands_out(name: str, cells: Sequence[str]) -> bool:
-    """By its form, or as the only text that does not recur in a column of categories."""
+    """Whether a cell is unlike those below it: by its form, or by not recurring in a column of categories."""
     are_categories = len(cells) >= FEWEST_FOR_CATEGORIES and min(Counter(cells).values()) > 1
     return are_categories or _form(name) < min(map(_form, cells))
 

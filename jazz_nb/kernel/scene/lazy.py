@@ -16,7 +16,10 @@ _FOREIGN = (b"://", b"PythonScan", b"PythonDataset", b"PipeWithSchema")
 
 
 def columns(value: Any, deadline: Deadline) -> str | None:
-    """None if this is no lazy frame, or if its columns cannot be had without the network or the user's code."""
+    """Return the columns of a lazy frame.
+
+    None if this is no lazy frame, or if finding them would need the network or the user's code.
+    """
     if is_a(value, "duckdb", "DuckDBPyRelation"):
         return column_list(value.columns, value.types)
     if is_a(value, "pyarrow.dataset", "Dataset"):
@@ -27,7 +30,10 @@ def columns(value: Any, deadline: Deadline) -> str | None:
 
 
 def _polars(frame: Any) -> str | None:
-    """Polars asks a frame's sources for its schema, and only the serialized plan says beforehand what those are."""
+    """Return the columns of a polars plan, unless one of its sources is remote or written in Python.
+
+    Polars asks the sources for the schema, and only the serialized plan says beforehand what they are.
+    """
     check = _PlanCheck()
     frame.serialize(check)
     if check.is_foreign:
@@ -37,7 +43,7 @@ def _polars(frame: Any) -> str | None:
 
 
 def _has_room_for_a_copy() -> bool:
-    """Serializing a plan copies the frames in it before a byte is written."""
+    """Whether there is memory to serialize a plan, which copies the frames in it before a byte is written."""
     return 3 * psutil.Process().memory_info().rss < psutil.virtual_memory().available
 
 

@@ -24,7 +24,7 @@ _START = re.compile(r"""(?<![^\s"'`“‘„«(\[{<*=,;:])(?![\s/\\]{2})\S""")  
 
 
 def data_files(request: str) -> list[Path]:
-    """The regular files that it names, in its order."""
+    """Return the regular files that the request names, in its order."""
     nearby = cache(_in_subfolders)
     found: list[Path] = []
     for suffix in islice(SUFFIX.finditer(request), MOST_MENTIONS):

@@ -27,7 +27,7 @@ _SECRET_WORD = re.compile(
 
 
 def descriptions(namespace: Namespace, users: Set[str], request: str, deadline: Deadline) -> Iterator[str]:
-    """First those that the request names, then tables and arrays, then the rest, newest first."""
+    """Yield a line for each variable: those that the request names, then tables, then the rest, newest first."""
     public = {name: value for name, value in variables.visible(namespace).items() if not name.startswith("_")}
     modules = {name: value for name, value in public.items() if kinds.is_module(value)}
     yield from _modules(modules)
@@ -82,7 +82,7 @@ def _number(kind: str, value: object) -> str:
 
 
 def _keys(mapping: dict[Any, Any]) -> str:
-    """The first few, if they are plain: the `repr` of any other key could run code."""
+    """List a dict's first few keys, if they are plain. The `repr` of any other key could run code."""
     keys: Sequence[object] = list(islice(dict.keys(mapping), MOST_KEYS))
     if not all(type(key) in kinds.ATOMS for key in keys):
         return ""
@@ -95,5 +95,5 @@ def _looks_secret(name: str) -> bool:
 
 
 def _is_shared(value: object) -> bool:
-    """Python has one object for each boolean and small integer, so two names for it need have nothing in common."""
+    """Whether Python has only one object for this value, so that two names for it need have nothing in common."""
     return isinstance(value, int) and -5 <= value <= 256

@@ -1,4 +1,39 @@
-"""Saving the variables that the agent's code makes, bringing them back, and knowing what a run read."""
+"""Saves the variables that a run's steps change, and restores them in another kernel.
+
+Theory of operation
+-------------------
+A run is resumed from data, and no step is run again. So each step's record holds its *changes* (`core.changes`): the
+user's variables that it was the first to see, and the variables that it left with a new value. Their sum over the
+journal, `RunChanges`, has up to two facts about a variable:
+
+    before    its fingerprint when the run first saw it, if the run did not make it
+    latest    its fingerprint as the run left it, with a snapshot, an alias, or the reason that it is not saved
+
+A *fingerprint* is a digest of a value's content. A *snapshot* is a signed pickle of one variable. The user's variables
+get a fingerprint when a step uses them, and a snapshot only once a step has changed them.
+
+The *variable's* state machine:
+
+                 a step uses it            a step changes it
+    the user's ------------------> seen ----------------------> saved <--+  a step changes it again
+                                    ^                          | ^ |     |
+                                    +--------------------------+ | +-----+
+                                     the user changed it while   |
+                                     the run was halted          +---- a step makes it, or deletes it
+
+The invariant is that every snapshot which the journal refers to as a latest value is on disk. A snapshot is synced
+before the record that names it, and is deleted only after the record that replaces it has been stored. A kill at any
+moment therefore leaves the variables of the last step that was recorded as finished.
+
+    recorder        watches a step, and says which variables it may have changed
+    saving          decides which of those did change, and writes them
+    restoring       brings them back, without overwriting the user's own work
+    fingerprints    digests of content
+    pickling        pickles that refer to other variables, and to the live globals
+    signed_files    the files, and their signatures
+    typed_result    the same for a run's result
+    kinds           tells kinds of value apart
+"""
 
 from jazz_nb.kernel.snapshots.fingerprints import fingerprint
 from jazz_nb.kernel.snapshots.recorder import Recorder, WatchedStep

@@ -1,4 +1,4 @@
-"""Telling kinds of value apart. Only types are asked, because a proxy may answer any question by running code."""
+"""Tells kinds of value apart. Only types are asked, because a proxy may answer any question by running code."""
 
 import dis
 import functools
@@ -17,6 +17,7 @@ from typing import Any
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 Cached: Any = type(functools.cache(len))
 
+_HEAP_TYPE = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _LIVE: list[tuple[Any, str]] = [
     (io.IOBase, "a file handle"),
     ((socket.socket, sqlite3.Connection, sqlite3.Cursor, Connection), "a connection"),
@@ -53,7 +54,7 @@ def is_importable(definition: Any) -> bool:
     if definition.__module__ == "__main__":
         return False
     found: Any = sys.modules.get(definition.__module__)
-    if isinstance(definition, type) and not definition.__flags__ & 1 << 9:  # not a heap type, so written in C
+    if isinstance(definition, type) and not definition.__flags__ & _HEAP_TYPE:  # it is written in C
         return True
     for part in definition.__qualname__.split("."):
         found = getattr(found, part, None)

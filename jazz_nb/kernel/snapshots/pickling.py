@@ -1,7 +1,22 @@
-"""Pickling one variable so that it fits back among the others.
+"""Pickles one variable so that it fits back among the others.
 
-cloudpickle would give each function a private copy of the globals that it mentions, and each container a private
-copy of the variables that it holds. Here both are references, resolved against the live namespace on loading.
+Theory of operation
+-------------------
+cloudpickle would give each function a private copy of the globals that it mentions, and each container a private copy
+of the variables that it holds. Here both are references, which pickle calls persistent ids:
+
+    In the value                    In the pickle              On loading
+    the namespace                   ""                         the namespace that is being restored
+    another variable's value        what `variable_of` says    what `value_of` gives for that
+    a function from a cell          its code and its source    a function whose globals are that namespace
+    a file, a connection, a thread  nothing: `dump` raises `Refused`
+
+The invariant is that a restored function sees the live globals, as the original did. With `rate = 2` and
+`def scale(x): return x * rate`, the snapshot of `scale` holds no 2, and setting `rate` after a restore changes what
+`scale` returns.
+
+A pickle names the functions that rebuild it by module and name. Those at the end of this file are thus part of the
+store's format, as is the name that this module had in format 1.
 """
 
 import dataclasses
@@ -23,19 +38,21 @@ from jazz_nb.kernel.snapshots.signed_files import Draft, Refused
 _NAMESPACE = ""  # no variable has this name
 _FORMER_NAME = "jazz_nb.kernel.keep.pickling"  # of this module, in the snapshots of format 1
 _ATTRIBUTES = (
-    *("__name__", "__qualname__", "__module__", "__doc__"),
-    *("__defaults__", "__kwdefaults__", "__annotations__", "__dict__"),
-)
+    "__name__", "__qualname__", "__module__", "__doc__",
+    "__defaults__", "__kwdefaults__", "__annotations__", "__dict__",
+)  # fmt: skip
 
 
 def dump(
     value: object, draft: Draft | IO[bytes], namespace: dict[str, Any], variable_of: Callable[[object], object]
 ) -> set[str]:
-    """Returns the packages that loading will need. A part that `variable_of` names is not copied."""
+    """Pickle a value, and return the packages that loading will need. A part that `variable_of` names is not copied."""
     if kinds.is_closed_file(value):
         raise Refused(CLOSED_FILE)
-    if phrase := kinds.live_part(type(value)) or (kinds.is_stream(type(value)) and "a generator or an iterator"):
+    if phrase := kinds.live_part(type(value)):
         raise Refused(f"it is {phrase}")
+    if kinds.is_stream(type(value)):
+        raise Refused("it is a generator or an iterator")
     pickler = _Pickler(draft, namespace, variable_of)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -48,6 +65,8 @@ def dump(
 
 
 def load(file: IO[bytes], namespace: dict[str, Any], value_of: Callable[[Any], object]) -> object:
+    """Unpickle what `dump` wrote. That runs code, so the file must have been verified."""
+
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, name: object) -> object:
             return namespace if name == _NAMESPACE else value_of(name)
@@ -64,7 +83,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     ) -> None:
         super().__init__(draft, protocol=5)  # the first that writes an array straight from its memory
         self.packages: set[str] = set()
-        self._namespace, self._variable_of = namespace, variable_of
+        self._namespace = namespace
+        self._variable_of = variable_of
 
     def persistent_id(self, value: object) -> object:
         return _NAMESPACE if value is self._namespace else self._variable_of(value)

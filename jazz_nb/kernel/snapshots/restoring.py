@@ -1,7 +1,10 @@
-"""The before-and-after rule.
+"""Restores a run's variables, without overwriting what the user has done since.
 
-A live value that is missing, or equal to the one before the run, is restored. One equal to the one after the run is
-kept. Any other is the user's: it is kept too, and named as a conflict.
+Each live value is compared, by fingerprint, with the value before the run and the one that the run left:
+
+    missing, or as before the run    restored
+    as the run left it               kept
+    anything else                    the user's: kept, and named as a conflict
 """
 
 import importlib
@@ -22,9 +25,13 @@ class Restored:
     lost: dict[str, str] = field(default_factory=dict)  # name -> why
 
 
-class Restoring:
+class Restorer:
+    """One restore. Each snapshot is loaded once, so variables that shared a value share it again."""
+
     def __init__(self, namespace: dict[str, Any], run_changes: RunChanges, signed_files: SignedFiles) -> None:
-        self._namespace, self._run_changes, self._signed_files = namespace, run_changes, signed_files
+        self._namespace = namespace
+        self._run_changes = run_changes
+        self._signed_files = signed_files
         self._live = visible(namespace)
         self._fingerprints: dict[int, str] = {}
         self._values: dict[str, object] = {}
@@ -47,7 +54,7 @@ class Restoring:
             if name in self._live or name in self._run_changes.latest or name.startswith("__"):
                 continue
             try:
-                module = importlib.import_module(self._signed_files.verified(signed))
+                module = importlib.import_module(self._signed_files.verify(signed))
             except Exception as error:
                 self._outcome.lost[name] = str(_refusal("it cannot be imported", error))
                 continue
@@ -56,14 +63,14 @@ class Restoring:
                 self._outcome.restored.append(name)
 
     def _is_due(self, name: str) -> bool:
+        """Whether the variable has to be restored. If the user has changed it, that is noted as a conflict."""
         found = self._fingerprint(name)
         if found == self._run_changes.fingerprint(name):
             return False
         if found in (None, self._run_changes.before.get(name)):
             return True
-        if (
-            self._run_changes.latest[name] or name in self._run_changes.before
-        ):  # not just a name that the run made and dropped
+        was_made_and_dropped = not self._run_changes.latest[name] and name not in self._run_changes.before
+        if not was_made_and_dropped:
             self._outcome.conflicts.append(name)
         return False
 
@@ -80,7 +87,7 @@ class Restoring:
             self._outcome.restored.append(name)
 
     def _value(self, name: str) -> object:
-        """As the run left it."""
+        """Return the value that the run left in a variable. Raises `Refused`."""
         if name in self._failures:
             raise self._failures[name]
         if name not in self._values:
@@ -102,11 +109,12 @@ class Restoring:
         if saved.why:
             raise Refused(saved.why)
         if saved.alias:
-            return self._needed(saved.alias)
+            return self._resolve_reference(saved.alias)
         with self._signed_files.opened(saved.file) as file:
-            return pickling.load(file, self._namespace, self._needed)
+            return pickling.load(file, self._namespace, self._resolve_reference)
 
-    def _needed(self, name: str) -> object:
+    def _resolve_reference(self, name: str) -> object:
+        """Return the value of a variable that another one refers to."""
         try:
             return self._value(name)
         except Refused as refusal:

@@ -33,7 +33,8 @@ from jazz_nb.store.folder import sync_folder, writing
 MAGIC = b"jazz_nb snapshot 1\n"
 CHUNK = 1 << 20
 SCREENED = 1 << 20  # bytes that are searched for key formats too, which is slow
-_SIGNATURE, _LENGTH = 32, 4
+_SIGNATURE = 32  # bytes
+_LENGTH = 4  # bytes that give the length of the versions
 _NAME = re.compile(r"[0-9a-f]{32}\.snapshot")
 _DAMAGED = "its snapshot is damaged"
 _FOREIGN = "was signed by another user or on another machine"
@@ -49,16 +50,22 @@ class Refused(Exception):
 
 
 class SignedFiles:
+    """A folder of snapshots, signed with this user's key."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.failure: StoreError | None = None  # the step that met it keeps its result, and then the run stops
 
     def save(self, fill: Callable[["Draft"], Iterable[str]], room: Callable[[], int]) -> tuple[str, int]:
-        """`fill` writes the pickle and returns the packages that it uses. Returns the file's name and size."""
+        """Write a snapshot, and return its file's name and size. Raises `Refused`.
+
+        `fill` writes the pickle, and returns the packages that it uses. `room` gives the most bytes that it may take.
+        """
         draft = Draft(self.folder, self._key, room)
         try:
             draft.write(self._header)
-            versions = json.dumps({name: _version(name) for name in sorted(_stamped(fill(draft)))}).encode()
+            packages = _packages_to_stamp(fill(draft))
+            versions = json.dumps({name: _version(name) for name in sorted(packages)}).encode()
             draft.write(versions + len(versions).to_bytes(_LENGTH))
             return draft.publish(), draft.size
         except StoreError as error:
@@ -69,16 +76,17 @@ class SignedFiles:
 
     @contextmanager
     def opened(self, name: str) -> Iterator[IO[bytes]]:
-        """The file at the start of its pickle, once it has passed every check."""
+        """Check a snapshot, and yield its file at the start of the pickle. Raises `Refused`."""
         if not _NAME.fullmatch(name) or not (self.folder / name).is_file():
             raise Refused("its snapshot is missing")
         with (self.folder / name).open("rb") as file:
-            end = self._verify(file, name)
+            end = self._check_signature(file, name)
             file.seek(end - _LENGTH)
             length = int.from_bytes(file.read(_LENGTH))
             file.seek(end - _LENGTH - length)
             for package, version in json.loads(file.read(length)).items():
-                if (current := _version(package)) != version:
+                current = _version(package)
+                if current != version:
                     raise Refused(f"it was saved with {package} {version}, and this kernel has {current or 'none'}")
             file.seek(len(self._header))
             yield file
@@ -89,19 +97,21 @@ class SignedFiles:
                 if path.name not in names and path.suffix in (".snapshot", ".draft") and not self.folder.is_symlink():
                     path.unlink()
 
-    def signed(self, text: str) -> str:
+    def sign(self, text: str) -> str:
+        """Return the text with its signature. It is for a module's name, since importing runs code too."""
         with suppress(Refused):
             return f"{text} {hmac.digest(self._key, text.encode(), 'sha256')[:16].hex()}"
         return text
 
-    def verified(self, signed: str) -> str:
+    def verify(self, signed: str) -> str:
+        """Return the text that `sign` was given. Raises `Refused`."""
         text = signed.rpartition(" ")[0]
-        if not hmac.compare_digest(self.signed(text).encode(), signed.encode()):
+        if not hmac.compare_digest(self.sign(text).encode(), signed.encode()):
             raise Refused(f"its record {_FOREIGN}")
         return text
 
-    def _verify(self, file: IO[bytes], name: str) -> int:
-        """Returns where the signature starts."""
+    def _check_signature(self, file: IO[bytes], name: str) -> int:
+        """Check the whole file against its signature and its name, and return where the signature starts."""
         end = os.fstat(file.fileno()).st_size - _SIGNATURE
         header = file.read(len(self._header))
         if not header.startswith(MAGIC) or end < len(self._header):
@@ -136,7 +146,8 @@ class Draft:
 
     def __init__(self, folder: Path, key: bytes, room: Callable[[], int]) -> None:
         self.size = _SIGNATURE
-        self._folder, self._room = folder, room
+        self._folder = folder
+        self._room = room
         self._mac = hmac.new(key, digestmod="sha256")
         self._file: IO[bytes] = io.BytesIO()
         self._path: Path | None = None
@@ -163,6 +174,7 @@ class Draft:
                 self._file.write(chunk)
 
     def publish(self) -> str:
+        """Sign the snapshot, put it on disk under its final name, and return that name."""
         signature = self._mac.digest()
         target = self._folder / _name(signature)
         with writing(self._folder):
@@ -185,16 +197,20 @@ class Draft:
         return isinstance(self._file, io.BytesIO) and path.is_file() and path.read_bytes() == self._file.getvalue()
 
     def _screen(self, chunk: memoryview) -> None:
+        """Raise `Refused` if the chunk holds a secret."""
         if self._secrets:
             window = self._tail + chunk
             for secret, name in self._secrets.items():
                 if secret in window:
                     raise Refused(f"it holds the secret in {name}")
             self._tail = window[-self._overlap :]
-        if self.size <= SCREENED and Masker({})(text := str(chunk, "latin-1")) != text:
-            raise Refused("it holds a key or a password")
+        if self.size <= SCREENED:
+            text = str(chunk, "latin-1")
+            if Masker({})(text) != text:
+                raise Refused("it holds a key or a password")
 
     def _spill(self) -> Path:
+        """Move the draft from memory to a temporary file, unless it is there already, and return its path."""
         if self._path is None:
             if not self._folder.is_dir():
                 self._folder.mkdir(mode=0o700, parents=True)
@@ -202,7 +218,8 @@ class Draft:
             self._file.seek(0)
             start = self._file.read()
             descriptor, name = tempfile.mkstemp(".draft", dir=self._folder)
-            self._path, self._file = Path(name), os.fdopen(descriptor, "wb")
+            self._path = Path(name)
+            self._file = os.fdopen(descriptor, "wb")
             self._file.write(start)
         return self._path
 
@@ -222,7 +239,7 @@ def _name(signature: bytes) -> str:
     return f"{signature[:16].hex()}.snapshot"
 
 
-def _stamped(packages: Iterable[str]) -> set[str]:
+def _packages_to_stamp(packages: Iterable[str]) -> set[str]:
     ours = {"__main__", "jazz_nb", "cloudpickle", *sys.stdlib_module_names}
     return {"Python", *(name for name in packages if name not in ours and name in sys.modules)}
 

@@ -1,4 +1,4 @@
-"""Keeping a run's typed result, and its type.
+"""Saves and loads a run's typed result, and its type.
 
 A class from a cell or a script is saved twice over. By name, because a result has to be an instance of the class that
 the user has now, and as a copy, for a process that has none.
@@ -24,7 +24,8 @@ TYPE_LIMIT = 1 << 20
 
 class TypedResult:
     def __init__(self, folder: RunFolder, namespace: dict[str, Any]) -> None:
-        self._signed_files, self._namespace = SignedFiles(folder.value), namespace
+        self._signed_files = SignedFiles(folder.value)
+        self._namespace = namespace
 
     def save(self, value: object, limit: int) -> Saved:
         if limit <= 0:
@@ -33,7 +34,7 @@ class TypedResult:
 
         def reference(part: Any) -> object:
             if id(part) not in references and issubclass(type(part), type) and not kinds.is_importable(part):
-                references[id(part)] = (part.__module__, part.__qualname__, self._copy(part))
+                references[id(part)] = (part.__module__, part.__qualname__, self._pickle_class(part))
             return references.get(id(part))
 
         try:
@@ -48,7 +49,7 @@ class TypedResult:
         return self.save(result_type.kind, TYPE_LIMIT)
 
     def load(self, value: Value, result_type: ResultType | None) -> Any:
-        """Raises `Refused`."""
+        """Return the result, from its JSON if that will do, and otherwise from its snapshot. Raises `Refused`."""
         if value.as_json is not None and value.plain:
             return json.loads(value.as_json)
         if value.as_json is not None and result_type:
@@ -62,16 +63,18 @@ class TypedResult:
         except UsageError:  # a copy whose annotations are text
             raise Refused("it names classes that are not defined") from None
 
-    def _copy(self, kind: type) -> bytes:
+    def _pickle_class(self, kind: type) -> bytes:
+        """Return the pickle of a class, or nothing if it cannot be pickled."""
         with suppress(Refused):
-            pickling.dump(kind, copy := io.BytesIO(), self._namespace, lambda _: None)
+            copy = io.BytesIO()
+            pickling.dump(kind, copy, self._namespace, lambda _: None)
             return copy.getvalue()
         return b""
 
     def _load(self, saved: Saved, expected: object) -> Any:
         if saved.why:
             raise Refused(saved.why)
-        resolve = functools.cache(lambda reference: self._class(expected, *reference))
+        resolve = functools.cache(lambda reference: self._find_class(expected, *reference))
         try:
             with self._signed_files.opened(saved.file) as file:
                 return pickling.load(file, self._namespace, resolve)
@@ -80,7 +83,8 @@ class TypedResult:
         except Exception as error:
             raise Refused.because("its snapshot cannot be loaded", error) from None
 
-    def _class(self, expected: object, module: str, name: str, copy: bytes) -> object:
+    def _find_class(self, expected: object, module: str, name: str, copy: bytes) -> object:
+        """Return the class that has this name now or, failing that, its saved copy."""
         outer, *inner = name.split(".")
         scopes = (self._namespace, vars(sys.modules["__main__"]))
         named = (functools.reduce(lambda kind, part: getattr(kind, part, None), inner, s.get(outer)) for s in scopes)

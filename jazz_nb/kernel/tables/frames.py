@@ -48,8 +48,8 @@ def pandas(module: Any, users: UsersOptions) -> Iterator[Replacement]:
 
     users.note(_pandas_options(_PANDAS_TEXT | _STYLER))
     for kind in (module.DataFrame, module.Series, module.Index):
-        yield _under(context, kind, "__repr__")
-    yield _under(lambda _: _pandas_context(users, _PANDAS_ROWS), module.DataFrame, "_repr_html_")
+        yield _wrap_method(context, kind, "__repr__")
+    yield _wrap_method(lambda _: _pandas_context(users, _PANDAS_ROWS), module.DataFrame, "_repr_html_")
 
 
 def styler(module: Any, users: UsersOptions) -> Iterator[Replacement]:
@@ -62,7 +62,7 @@ def styler(module: Any, users: UsersOptions) -> Iterator[Replacement]:
         return f"{lines}\n{size}" if len(table.index) > MOST_ROWS else lines
 
     yield module.Styler, "__repr__", text
-    yield _under(lambda _: _pandas_context(users, _STYLER), module.Styler, "_repr_html_")
+    yield _wrap_method(lambda _: _pandas_context(users, _STYLER), module.Styler, "_repr_html_")
 
 
 def polars(module: Any, users: UsersOptions) -> Iterator[Replacement]:
@@ -78,11 +78,11 @@ def polars(module: Any, users: UsersOptions) -> Iterator[Replacement]:
 
     users.note(_polars_options())
     for kind in (module.DataFrame, module.Series):
-        yield _under(context, kind, "__str__")
+        yield _wrap_method(context, kind, "__str__")
 
 
-def _under(context: Callable[[Any], AbstractContextManager[object]], kind: type, name: str) -> Replacement:
-    """The method, run inside the context for its table."""
+def _wrap_method(context: Callable[[Any], AbstractContextManager[object]], kind: type, name: str) -> Replacement:
+    """Return a replacement for a method, which runs it inside the context for its table."""
     method = getattr(kind, name)
 
     @wraps(method)

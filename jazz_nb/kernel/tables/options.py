@@ -19,7 +19,7 @@ LONGEST_TEXT = 50_000
 
 
 def rows_shown(table: Any) -> int:
-    """The most rows to show of it."""
+    """Return the most rows to show of a table."""
     is_small = len(table) <= MOST_ROWS or math.prod(table.shape) <= MOST_CELLS
     return max(len(table), MOST_ROWS) if is_small else 2 * EDGE_ROWS
 
@@ -34,7 +34,7 @@ class UsersOptions:
         self._found = {**options, **self._found}
 
     def overrides(self, wanted: Options, current: Options) -> dict[str, Any]:
-        """Those of `wanted` that the agent has left alone."""
+        """Return those of the `wanted` options that the agent has not set itself."""
         return {name: value for name, value in wanted.items() if current[name] == self._found[name]}
 
 

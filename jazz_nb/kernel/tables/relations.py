@@ -14,12 +14,12 @@ _WIDE = {"max_width": 10 * LONGEST_TEXT, "max_col_width": LONGEST_TEXT, "max_row
 def duckdb(module: Any, users: UsersOptions) -> Iterator[Replacement]:
     kind = module.DuckDBPyRelation
     yield kind, "show", partialmethod(kind.show, **_WIDE)
-    yield kind, "__repr__", _shown
-    yield kind, "__str__", _shown
-    yield kind, "_repr_mimebundle_", lambda relation, **_: {"text/plain": _shown(relation)}
+    yield kind, "__repr__", _render
+    yield kind, "__str__", _render
+    yield kind, "_repr_mimebundle_", lambda relation, **_: {"text/plain": _render(relation)}
 
 
-def _shown(relation: Any) -> str:
+def _render(relation: Any) -> str:
     with redirect_stdout(io.StringIO()) as text:
         relation.show()
     return text.getvalue()

@@ -1,1 +1,28 @@
-"""From what a call prints and displays to its recorded result."""
+"""Turns what a call prints and displays into its recorded result.
+
+Theory of operation
+-------------------
+A call's output has two readers. The model gets one text, and people get nbformat outputs. Both come from one copy:
+
+    streams, values,       Collector                  Spool                      outcomes
+    displays, errors  -->  a list of pieces, each --> the text as a terminal --> CallFinished: the text or a reference
+    (from any thread)      a range of the spool       would leave it, masked     to it, the outputs and the figures
+                               |
+                               +--> images and large displays: files of their own
+
+The invariant is that text is masked before it is stored, and so before anything is cut from it: half a key no longer
+looks like one. A secret may come in several writes. So the spool remembers the end of the unfinished line, and writes
+it again, masked, if the next text completes a secret. It does not hold that line back, since the live view shows it and
+a kill would lose it.
+
+The *spool's* state machine:
+
+                over `IN_MEMORY` bytes             over `LIMIT_MB`
+    in memory -------------------------> on disk ------------------> full: further text is dropped, and code is stopped
+
+    when the call ends, from any state:    it fits the call's allowance --> sent whole, and the file is deleted
+                                           it does not ------------------> offloaded: the file stays, and the model
+                                                                           gets its id, its head and its tail
+
+Memory stays bounded however much is printed: of the pieces, only the first and the last `KEPT_OUTPUTS` are kept.
+"""

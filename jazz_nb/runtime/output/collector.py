@@ -35,12 +35,16 @@ class _Piece:
 
 
 class Collector:
+    """The `Sink` of one call. Any thread may write to it."""
+
     def __init__(self, spool: Spool, folder: RunFolder, step: int, vision: bool) -> None:
         self.spool = spool
         self.last_error = ""
         self.unseen: set[str] = set()  # the kinds of display that the user will not see
         self.failure: OSError | None = None  # the store's, which must not surface in the agent's code
-        self._folder, self._step, self._vision = folder, step, vision
+        self._folder = folder
+        self._step = step
+        self._vision = vision
         self._first: list[_Piece] = []
         self._last: deque[_Piece] = deque(maxlen=KEPT_OUTPUTS)
         self._dropped = 0
@@ -65,26 +69,25 @@ class Collector:
 
     def value(self, data: Json, metadata: Json) -> None:
         with self._writing():
-            self._rich({"output_type": "execute_result", "execution_count": None}, data, metadata)
+            self._add_display({"output_type": "execute_result", "execution_count": None}, data, metadata)
 
     def display(self, data: Json, metadata: Json, display_id: str | None = None, update: bool = False) -> None:
         with self._writing():
-            for earlier in self._pieces if update else ():
-                if earlier.display_id == display_id:
-                    if earlier.end == self.spool.size:
-                        self.spool.rewind(earlier.start)
-                    (self._first if earlier in self._first else self._last).remove(earlier)
-            self._rich({"output_type": "display_data"}, data, metadata, display_id)
+            if update:
+                self._remove_display(display_id)
+            self._add_display({"output_type": "display_data"}, data, metadata, display_id)
 
     def error(self, name: str, message: str, traceback: str) -> None:
         with self._writing():
             message = mask(message)
             self.last_error = printable(clip(f"{name}: {message}", 300))
-            self._block(_Piece({"output_type": "error", "ename": name, "evalue": clip(message, 1_000)}, 0), traceback)
+            self._add_block(
+                _Piece({"output_type": "error", "ename": name, "evalue": clip(message, 1_000)}, 0), traceback
+            )
 
     def remark(self, text: str) -> None:
         with self._writing():
-            self._block(_Piece({"output_type": "stream", "name": "stderr"}, 0), text)
+            self._add_block(_Piece({"output_type": "stream", "name": "stderr"}, 0), text)
 
     def clear(self, wait: bool) -> None:
         with self._lock:
@@ -98,10 +101,10 @@ class Collector:
             return self.spool.read(self.spool.size - size, self.spool.size)
 
     def outputs(self, budget: int | None) -> tuple[Output, ...]:
-        """With a budget, which is in bytes, the texts are cut to their heads and tails."""
+        """Return the outputs for people. With a budget, in bytes, their texts are cut to their heads and tails."""
         pieces = [piece for piece in self._pieces if piece.end > piece.start]
         limit = None if budget is None else max(200, budget // max(1, len(pieces)))
-        found = [self._output(piece, limit) for piece in pieces]
+        found = [self._to_output(piece, limit) for piece in pieces]
         if self._dropped:
             note = {"output_type": "stream", "name": "stdout", "text": f"[… {self._dropped:,} outputs left out …]\n"}
             found.insert(len(self._first), Output(node=note))
@@ -120,10 +123,13 @@ class Collector:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
+        """Hold the lock, carry out a `clear` that is due, and keep an error of the store out of the agent's code."""
         with self._lock:
             try:
                 if self._clear_next:
-                    self._clear_next, self._dropped, self._first = False, 0, []
+                    self._clear_next = False
+                    self._dropped = 0
+                    self._first = []
                     self._last.clear()
                     self.spool.rewind(0)
                 yield
@@ -131,11 +137,26 @@ class Collector:
                 self.failure = error
 
     def _add(self, piece: _Piece) -> _Piece:
-        self._dropped += len(self._last) == KEPT_OUTPUTS
-        (self._last if self._last or len(self._first) == KEPT_OUTPUTS else self._first).append(piece)
+        if len(self._last) == KEPT_OUTPUTS:
+            self._dropped += 1
+        if self._last or len(self._first) == KEPT_OUTPUTS:
+            self._last.append(piece)
+        else:
+            self._first.append(piece)
         return piece
 
-    def _block(self, piece: _Piece, text: str) -> None:
+    def _remove_display(self, display_id: str | None) -> None:
+        """Drop the pieces that an update replaces. Their text leaves the spool only if nothing has followed it."""
+        for piece in self._pieces:
+            if piece.display_id != display_id:
+                continue
+            if piece.end == self.spool.size:
+                self.spool.rewind(piece.start)
+            holder = self._first if piece in self._first else self._last
+            holder.remove(piece)
+
+    def _add_block(self, piece: _Piece, text: str) -> None:
+        """Add a piece whose text has its lines to itself."""
         self.spool.new_line()
         piece.start = self.spool.size
         self.spool.write(text)
@@ -143,27 +164,29 @@ class Collector:
         piece.end = self.spool.size
         self._add(piece)
 
-    def _rich(self, node: Json, data: Json, metadata: Json, display_id: str | None = None) -> None:
+    def _add_display(self, node: Json, data: Json, metadata: Json, display_id: str | None = None) -> None:
         if self.flooded:
             return
-        piece = _Piece(node | {"data": {}, "metadata": _masked(metadata)}, 0)
+        piece = _Piece(node | {"data": {}, "metadata": _mask_json(metadata)}, 0)
         piece.display_id = display_id
         if kind := displays.unseen(data):
             self.unseen.add(kind)
         for mime, value in data.items():
             if mime not in ("text/plain", WIDGET):  # the first is in the spool, and the second dies with the kernel
-                self._keep(piece, mime, value)
+                self._keep_format(piece, mime, value)
         if not piece.files.keys() & IMAGES:
-            self._block(piece, displays.as_text(data))
+            self._add_block(piece, displays.as_text(data))
         elif not (self._newest and self._newest.files == piece.files):  # `fig` as the last line is shown twice
-            self._block(piece, prompts.FIGURE_SEEN if self._vision else prompts.FIGURE_UNSEEN)
+            self._add_block(piece, prompts.FIGURE_SEEN if self._vision else prompts.FIGURE_UNSEEN)
 
-    def _keep(self, piece: _Piece, mime: str, value: object) -> None:
+    def _keep_format(self, piece: _Piece, mime: str, value: object) -> None:
+        """Keep one format of a display: in the piece if it is small, and otherwise in a file."""
         if mime in IMAGES and isinstance(value, bytes | str):
             content = value if isinstance(value, bytes) else base64.b64decode(value)
         else:
             value = base64.b64encode(value).decode() if isinstance(value, bytes) else value
-            if len(content := json.dumps(_masked(value)).encode()) <= INLINE:
+            content = json.dumps(_mask_json(value)).encode()
+            if len(content) <= INLINE:
                 piece.node["data"][mime] = json.loads(content)
                 return
         name = f"{self._step}-{hashlib.blake2b(content, digest_size=6).hexdigest()}.{IMAGES.get(mime, 'json')}"
@@ -171,14 +194,12 @@ class Collector:
         self._file_bytes += len(content)
         piece.files[mime] = name
 
-    def _output(self, piece: _Piece, limit: int | None) -> Output:
+    def _to_output(self, piece: _Piece, limit: int | None) -> Output:
         if limit is None or piece.end - piece.start <= limit:
             text = self.spool.read(piece.start, piece.end)
         else:
-            head, tail = (
-                self.spool.read(piece.start, piece.start + limit // 2),
-                self.spool.read(piece.end - limit // 2, piece.end),
-            )
+            head = self.spool.read(piece.start, piece.start + limit // 2)
+            tail = self.spool.read(piece.end - limit // 2, piece.end)
             text = "\n[…]\n".join(ends(head, tail))
         match piece.node["output_type"]:
             case "stream":
@@ -191,10 +212,10 @@ class Collector:
         return Output(node=node, files=piece.files)
 
 
-def _masked(value: object) -> object:
-    """As plain JSON."""
+def _mask_json(value: object) -> object:
+    """Return the value as plain JSON, with its secrets masked."""
     if isinstance(value, dict):
-        return {mask(str(key)): _masked(item) for key, item in value.items()}
+        return {mask(str(key)): _mask_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_masked, value))
+        return list(map(_mask_json, value))
     return value if isinstance(value, int | float | None) else mask(str(value))

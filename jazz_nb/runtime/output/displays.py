@@ -15,7 +15,7 @@ _TEXTS = ("text/", "application/json")
 
 
 def as_text(data: Json) -> str:
-    """For many, the plain text is only `<IPython.core.display.HTML object>`."""
+    """Return a display's text for the model. For many, `text/plain` is only `<IPython.core.display.HTML object>`."""
     text = str(data.get("text/plain", ""))
     if not text or re.fullmatch(r"<[\w.]+( object)?( at 0x\w+)?>", text):
         if "text/html" in data:
@@ -27,7 +27,10 @@ def as_text(data: Json) -> str:
 
 
 def unseen(data: Json) -> str | None:
-    """What to call a display that the views do not draw. They draw images, texts, and HTML that needs no script."""
+    """Return what to call a display that the views do not draw, or None if they do.
+
+    They draw images, texts, and HTML that needs no script.
+    """
     if any(mime.startswith("image/") for mime in data):
         return None
     markup = str(data.get("text/html", ""))
@@ -41,7 +44,7 @@ def unseen(data: Json) -> str | None:
 
 
 def _without_tags(markup: str) -> str:
-    """A table's row stays on one line."""
+    """Return the text of some HTML, with each row of a table on one line."""
     markup = re.sub(r"(?i)</t[dh]>\s*(?=<t[dh]\b)", " | ", markup)
     markup = re.sub(r"(?i)</tr>", "\n", markup)
     text = html.unescape(nh3.clean(printable(markup), tags=set()))

@@ -1,4 +1,4 @@
-"""From what a call put out to its record. What is too large to send is offloaded."""
+"""Builds a call's result from its output. What is too large to send is offloaded."""
 
 from jazz_nb.core import prompts
 from jazz_nb.core.events import CallFinished, Offload, Outcome
@@ -26,12 +26,15 @@ def collector_for(invocation: Invocation) -> Collector:
 
 
 def cut_off(invocation: Invocation, if_timed_out: str) -> tuple[Outcome, str]:
-    if not (halt := invocation.stop_signal.halt):
+    """Return the outcome of a call that was interrupted, and what to tell the model of it."""
+    halt = invocation.stop_signal.halt
+    if not halt:
         return "timed_out", if_timed_out
     return "stopped", prompts.RUN_TIMED_OUT if halt.status == "timed_out" else prompts.STOPPED
 
 
 def of_text(invocation: Invocation, text: str, outcome: Outcome) -> CallFinished:
+    """Return the result of a call whose whole output is this text."""
     collector = collector_for(invocation)
     collector.stream("stdout", text)
     remark = prompts.TOO_LONG.format(megabytes=LIMIT_MB) if collector.flooded else ""
@@ -39,20 +42,21 @@ def of_text(invocation: Invocation, text: str, outcome: Outcome) -> CallFinished
 
 
 def of_output(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
+    """Return the result of a call, with `remark` after its output. Closes the collector's spool."""
     with writing(invocation.folder.path):
         if collector.failure:
             raise collector.failure
-        finished = _finished(invocation, collector, outcome, remark)
+        finished = _build_result(invocation, collector, outcome, remark)
     if not collector.unseen:
         return finished
     return prefaced(finished, prompts.UNSEEN.format(displays=", ".join(sorted(collector.unseen))))
 
 
 def prefaced(finished: CallFinished, remark: str) -> CallFinished:
-    """The result, with a remark before its output.
+    """Return the result with a remark before its output.
 
-    So a result still ends with its value or its error, and the meltdown window, which reads an error from its last
-    frame on and any other result by its digest, does not take the remark for news.
+    It goes first so that the result still ends with its value or its error. The meltdown detector reads an error from
+    its last frame on, and would take a remark there for news.
     """
     lines = finished.text.split("\n")
     lines.insert(REFERENCE_LINES if finished.offload else 0, remark)
@@ -61,18 +65,18 @@ def prefaced(finished: CallFinished, remark: str) -> CallFinished:
     return finished.model_copy(update={"text": text, "tokens": finished.tokens + added})
 
 
-def _finished(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
+def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
     spool = collector.spool
     characters, lines, digest = spool.measure()
     text = spool.read(0, spool.size) if characters <= invocation.allowance * tokens.MOST_CHARACTERS else None
     offload = None
     if text is None or not tokens.fits(text, invocation.allowance):
         offload = Offload(ref=spool.path.stem, characters=characters, lines=lines)
-        text = _reference(collector, offload, min(invocation.allowance, PREVIEW_TOKENS))
+        text = _write_reference(collector, offload, min(invocation.allowance, PREVIEW_TOKENS))
     text = "\n".join(filter(None, [text.rstrip(), remark])) or prompts.NO_OUTPUT
     outputs = collector.outputs(PREVIEW_BYTES if offload else None)
     spool.close(keep=offload is not None)
-    figures = _figures(invocation, collector, invocation.allowance - tokens.count(text))
+    figures = _choose_figures(invocation, collector, invocation.allowance - tokens.count(text))
     return CallFinished(
         step=invocation.call.step,
         outcome=outcome,
@@ -85,15 +89,18 @@ def _finished(invocation: Invocation, collector: Collector, outcome: Outcome, re
     )
 
 
-def _figures(invocation: Invocation, collector: Collector, room: int) -> tuple[str, ...]:
+def _choose_figures(invocation: Invocation, collector: Collector, room: int) -> tuple[str, ...]:
     if not invocation.state.config.vision:
         return ()
     sendable = [name for name in collector.figures() if invocation.folder.output(name).stat().st_size <= LARGEST_FIGURE]
     return tuple(sendable[-min(MOST_FIGURES, max(1, room // tokens.FIGURE)) :])
 
 
-def _reference(collector: Collector, offload: Offload, budget: int) -> str:
-    """The id, the size and the path, then the head and the tail. Each part is left out only if it cannot fit."""
+def _write_reference(collector: Collector, offload: Offload, budget: int) -> str:
+    """Return what the model gets of an offloaded result: its id, size and path, and then its head and its tail.
+
+    A part is left out only if it cannot fit.
+    """
     spool = collector.spool
     mark = prompts.OFFLOADED.format(ref=offload.ref)
     size = prompts.OFFLOADED_SIZE.format(
@@ -108,4 +115,5 @@ def _reference(collector: Collector, offload: Offload, budget: int) -> str:
     head = tokens.head(spool.read(0, reach), half)
     tail = tokens.tail(spool.read(spool.size - reach, spool.size), half)
     head, tail = ends(head, tail)
-    return header + head + gap(offload.characters - len(head) - len(tail)) + tail + ("" if error in tail else error)
+    reference = header + head + gap(offload.characters - len(head) - len(tail)) + tail
+    return reference if error in tail else reference + error

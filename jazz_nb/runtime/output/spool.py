@@ -29,15 +29,16 @@ class Spool:
         self.full = False
         self._file: BinaryIO = io.BytesIO()
         self._line_start = 0
-        self._returned = False  # a carriage return is waiting to see what follows it
+        self._after_return = False  # a carriage return is waiting to see what follows it
         self._open_escape = ""
-        self._unfinished, self._unfinished_at = "", 0  # the end of the last line, in which a secret may have begun
+        self._unfinished = ""  # the end of the last line, before masking
+        self._unfinished_at = 0
 
     def write(self, text: str) -> None:
         for start in range(0, len(text), _SLICE):
             self.full = self.full or self.size > LIMIT_MB << 20
             if not self.full:
-                self._draw(self._without_escapes(text[start : start + _SLICE]))
+                self._draw(self._strip_escapes(text[start : start + _SLICE]))
 
     def new_line(self) -> None:
         """Make sure that what is written next starts a line, and redraws nothing."""
@@ -46,16 +47,19 @@ class Spool:
         self.new_writer()
 
     def new_writer(self) -> None:
-        """A bar on stderr must not wipe out half a line of stdout."""
-        self._line_start, self._returned, self._unfinished = self.size, False, ""
+        """Keep the next text from redrawing the line, since a bar on stderr must not wipe out part of stdout."""
+        self._line_start = self.size
+        self._after_return = False
+        self._unfinished = ""
 
     def rewind(self, size: int) -> None:
-        self.size = self._line_start = self._file.truncate(size)
-        self._file.seek(size)
+        """Drop all that follows the first `size` bytes."""
+        self._truncate(size)
+        self._line_start = size
         self._unfinished = ""
 
     def read(self, start: int, end: int) -> str:
-        """By bytes. A character that either end would split is left out."""
+        """Return the text between two byte offsets. A character that either would split is left out."""
         try:
             self._file.seek(max(0, start))
             return self._file.read(end - max(0, start)).decode(errors="ignore")
@@ -63,16 +67,22 @@ class Spool:
             self._file.seek(self.size)
 
     def measure(self) -> tuple[int, int, str]:
-        """Characters, lines and a digest."""
-        characters, lines, digest, chunk = 0, 0, hashlib.blake2b(digest_size=8), b""
+        """Return the number of characters, the number of lines, and a digest."""
+        characters = 0
+        lines = 0
+        digest = hashlib.blake2b(digest_size=8)
+        chunk = b""
         self._file.seek(0)
         for chunk in iter(lambda: self._file.read(_SLICE), b""):
             characters += len(chunk.translate(None, bytes(range(0x80, 0xC0))))  # all but continuation bytes
             lines += chunk.count(b"\n")
             digest.update(chunk)
-        return characters, lines + (not chunk.endswith(b"\n")), digest.hexdigest()
+        if not chunk.endswith(b"\n"):
+            lines += 1
+        return characters, lines, digest.hexdigest()
 
     def close(self, keep: bool) -> None:
+        """With `keep`, leave the text in a synced file. Without it, leave no file."""
         if keep:
             self._move_to_disk()
             self._file.flush()
@@ -81,49 +91,67 @@ class Spool:
         if not keep and not isinstance(self._file, io.BytesIO):
             self.path.unlink(missing_ok=True)
 
-    def _without_escapes(self, text: str) -> str:
-        text, self._open_escape = self._open_escape + text, ""
+    def _strip_escapes(self, text: str) -> str:
+        text = self._open_escape + text
+        self._open_escape = ""
         if "\x00" in text:  # binary data, in which no byte is a command
             return printable(text)
         if match := _OPEN_ESCAPE.search(text, max(0, len(text) - 50)):
-            text, self._open_escape = text[: match.start()], match[0]
+            self._open_escape = match[0]
+            text = text[: match.start()]
         return _ESCAPE.sub("", text).replace("\r\n", "\n")
 
     def _draw(self, text: str) -> None:
+        """Append text in which a carriage return starts the line again."""
         for index, piece in enumerate(text.split("\r")):
-            self._returned = self._returned or index > 0
+            self._after_return = self._after_return or index > 0
             if not piece:
                 continue
-            if self._returned and piece[0] != "\n":
+            if self._after_return and piece[0] != "\n":
                 if self.size - self._line_start > LONGEST_BAR:
                     self._append("\n")
                 self.rewind(self._line_start)
-            self._returned = False
+            self._after_return = False
             self._append(printable(piece))
 
     def _append(self, text: str) -> None:
-        whole = self._unfinished + text
+        """Store the text, masked together with the unfinished line before it."""
         start = self._unfinished_at if self._unfinished else self.size
-        if (masked := mask(whole)) != whole or self.size - start != len(self._unfinished.encode()):
-            self.size, text = self._file.seek(self._file.truncate(start)), masked
-        self._store(text.encode())
-        rest = whole.rpartition("\n")[2][-LONGEST_SECRET:]
-        stored = rest if masked == whole else mask(rest)
-        self._unfinished, self._unfinished_at = (
-            rest if masked.endswith(stored) else "",
-            self.size - len(stored.encode()),
-        )
+        raw = self._unfinished + text
+        masked = mask(raw)
+        is_stored_raw = self.size - start == len(self._unfinished.encode())
+        if masked == raw and is_stored_raw:
+            self._store(text.encode())
+        else:
+            self._truncate(start)
+            self._store(masked.encode())
+        self._remember_unfinished(raw, masked)
+
+    def _remember_unfinished(self, raw: str, masked: str) -> None:
+        """Note the end of the last line, and where it is stored, since a secret may have begun in it."""
+        end = raw.rpartition("\n")[2][-LONGEST_SECRET:]
+        stored = end if masked == raw else mask(end)
+        starts_inside_a_secret = not masked.endswith(stored)
+        self._unfinished = "" if starts_inside_a_secret else end
+        self._unfinished_at = self.size - len(stored.encode())
+
+    def _truncate(self, size: int) -> None:
+        self._file.truncate(size)
+        self._file.seek(size)
+        self.size = size
 
     def _store(self, data: bytes) -> None:
         if self.size + len(data) > IN_MEMORY:
             self._move_to_disk()
         self._file.write(data)
-        if (newline := data.rfind(b"\n")) >= 0:
+        newline = data.rfind(b"\n")
+        if newline >= 0:
             self._line_start = self.size + newline + 1
         self.size = self._file.tell()
 
     def _move_to_disk(self) -> None:
-        if isinstance(memory := self._file, io.BytesIO):
+        memory = self._file
+        if isinstance(memory, io.BytesIO):
             self.path.parent.mkdir(exist_ok=True)
             self._file = self.path.open("w+b")
             self._file.write(memory.getvalue())
