@@ -14,16 +14,16 @@ import tempfile
 from pathlib import Path
 
 import loops
-from loopback import printing, serving
+from loopback import Server, printing
 
 
 def measure(name: str, python: str, steps: int) -> tuple[float, float, float]:
     """Milliseconds a step, late steps over early ones, and megabytes left on disk."""
-    with serving(printing(steps)) as server, tempfile.TemporaryDirectory() as folder:
+    with Server(printing(steps)) as server, tempfile.TemporaryDirectory() as folder:
         subprocess.run([python, loops.__file__, name, server.url], cwd=folder, stdin=subprocess.DEVNULL, check=True)
         stored = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
     assert len(server.gaps) >= steps, f"{name} stopped early"
-    return server.a_step(steps), server.late_over_early(), stored / 1e6
+    return server.mean_step(steps), server.late_over_early(), stored / 1e6
 
 
 def main() -> None:
@@ -38,7 +38,7 @@ def main() -> None:
     rounds = [{name: measure(name, pythons[name], options.steps) for name in pythons} for _ in range(options.rounds)]
     medians = {name: [statistics.median(each[name][i] for each in rounds) for i in range(3)] for name in pythons}
     fastest = min((medians[name][0] for name in loops.PEERS if name in medians), default=float("nan"))
-    print("| Loop | ms a step | Of the fastest peer | Late over early | MB on disk |\n|" + " --- |" * 5)
+    print("| Loop | ms a step | Ratio to the fastest peer | Late over early | MB on disk |\n|" + " --- |" * 5)
     for name, (step, growth, stored) in medians.items():
         print(f"| {name} | {step:.1f} | {step / fastest:.2f} | {growth:.2f} | {stored:.1f} |")
 

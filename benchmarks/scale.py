@@ -13,7 +13,7 @@ from typing import Any
 import loops
 import psutil
 from jupyter_client.manager import run_kernel
-from loopback import printing, serving
+from loopback import Server, printing
 
 
 def long_runs() -> Iterator[str]:
@@ -28,13 +28,13 @@ def _long_run(steps: int) -> str:
         if step in (1_000, steps):
             memory[step] = psutil.Process(process.pid).memory_info().rss / 1e6
 
-    with serving(printing(steps, note)) as server:
+    with Server(printing(steps, note)) as server:
         process = subprocess.Popen([sys.executable, loops.__file__, "jazz_nb", server.url], stderr=subprocess.PIPE)
         complaint = process.communicate()[1]
     assert process.returncode == 0, complaint
     stored = max(Path(".jazz").glob("runs/*/journal.db")).stat().st_size / 1e6
     return (
-        f"{steps:,} steps: {server.a_step(steps):.1f} ms a step, late over early {server.late_over_early():.2f}, "
+        f"{steps:,} steps: {server.mean_step(steps):.1f} ms a step, late over early {server.late_over_early():.2f}, "
         f"{stored:.1f} MB stored, memory {memory[steps] - memory[1_000]:+.0f} MB since step 1,000"
     )
 
@@ -56,10 +56,10 @@ def _in_a_kernel(setup: str, steps: int) -> tuple[float, list[int]]:
         if message["msg_type"] == "comm_msg" and message["content"]["data"].get("method") == "custom":
             sizes.append(len(str(message["content"])))
 
-    with serving(printing(steps)) as server, run_kernel() as kernel:
+    with Server(printing(steps)) as server, run_kernel() as kernel:
         program = f"{setup}\nimport runpy; runpy.run_path({loops.__file__!r})['jazz_nb']({server.url!r})"
         assert kernel.execute_interactive(program, output_hook=note, allow_stdin=True)["content"]["status"] == "ok"
-    return server.a_step(steps), sizes
+    return server.mean_step(steps), sizes
 
 
 def loading() -> Iterator[str]:

@@ -17,9 +17,10 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from loopback import Json, Reply, Server, serving
+from loopback import Answer, Seen, Server, call, code
 
 from jazz_nb import Agent, open_run, tool
+from jazz_nb.core.events import Json
 from jazz_nb.run import handle_of
 from jazz_nb.store import journal
 
@@ -51,19 +52,18 @@ def _named(name: str) -> object:
     return function
 
 
-def script(request: Json) -> Reply:
-    """It counts on from the highest step that the request shows, so a reply that was lost would be given again."""
-    step = max(map(int, re.findall(r"step-(\d+)", str(request["messages"]))), default=0) + 1
-    if not request.get("tools"):
+def script(seen: Seen) -> Answer | str:
+    """Count on from the highest step that the request shows, so that a reply that was lost would be given again."""
+    step = max(map(int, re.findall(r"step-(\d+)", str(seen.messages))), default=0) + 1
+    if seen.is_summary:
         return f"Done up to step-{step - 1}."
     if step > STEPS:
         return "Done."
     mark = f"step-{step}"
-    code = f"kept = [*vars().get('kept', []), {step}]; leave_a_mark({mark!r})"
     return [
-        ("python", {"code": code}),
-        ("page", {"mark": mark}),
-        [("note", {"mark": mark + part}) for part in "abc"],
+        code(f"kept = [*vars().get('kept', []), {step}]; leave_a_mark({mark!r})"),
+        call("page", mark=mark),
+        Answer(calls=[("note", {"mark": mark + part}) for part in "abc"]),
     ][step % 3]
 
 
@@ -102,7 +102,8 @@ def audit(totals: Counter[str]) -> None:
     totals["FAULT: effects repeated"] += effects.total() - len(effects)
     totals["FAULT: stored replies asked for again"] += len(marks) - len(set(marks.values()))
     totals["FAULT: finished calls without their effect"] += sum(marks[step] not in effects for step in finished)
-    totals["FAULT: variables wrong at the end"] += kept != [marks[step][5:] for step in finished if calls[step].code]
+    expected = [marks[step].removeprefix("step-") for step in finished if calls[step].code]
+    totals["FAULT: variables wrong at the end"] += int(kept != expected)
 
 
 def main() -> None:
@@ -110,11 +111,12 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with serving(script) as server:  # not the one below, or the children would share this connection to it
+    with Server(script) as server:  # not the one below, or the children would share this connection to it
         whole = min(timed_run(server.url) for _ in range(2))
     chance = random.Random(options.seed)
     totals = Counter[str]()
-    with Server(script) as server:
+    server = Server(script)
+    with server.socket:
         FORK.Process(target=server.serve_forever, daemon=True).start()  # a process that forks should have no threads
         while totals["kills"] < options.kills:
             with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

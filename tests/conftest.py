@@ -1,5 +1,4 @@
 import os
-import threading
 
 import pytest
 from hypothesis import settings
@@ -37,9 +36,7 @@ def _own_folder(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def _server():
     with Provider() as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -10,10 +10,11 @@ from nbformat import v4
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-@pytest.mark.parametrize("page", ["tools", "results", "subagents", "mcp", "map"])
+@pytest.mark.parametrize("page", ["api", "tools", "results", "subagents", "mcp", "map"])
 def test_the_examples_of_a_page_run_on_a_scripted_model(page):
     text = (DOCS / f"{page}.md").read_text()
     examples = re.findall(r"^```python\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
-    assert any("assert " in example for example in examples) and "scripted model" in text
+    assert any("assert " in example for example in examples)
+    assert "ScriptedModel" in text
     cells = [v4.new_code_cell(source) for source in ["%load_ext jazz_nb", *examples]]
     nbclient.execute(v4.new_notebook(cells=cells), timeout=200)

@@ -57,7 +57,7 @@ ALLOWED = ", except: {rules}"
 LIBRARIES = "Installed: {libraries}"
 TODAY = "Today: {now:%a %Y-%m-%d}, {zone}"
 FOLDER = "Working folder {path}: {names}"
-EMPTY = "empty"
+NO_CONTENTS = "empty"
 
 VARIABLES = "Variables (the user's, unless marked):\n{text}"
 AGENTS_OWN = "{name} (an agent's)"

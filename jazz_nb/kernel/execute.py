@@ -141,11 +141,11 @@ class _Cell:
             (shell, "set_next_input", lambda text, replace=False: print(text)),
             (sys, "displayhook", self._show),
             (sys, "stdin", io.StringIO()),
-            (shell, "ask_exit", _refuse_exit),
-            (builtins, "exit", _refuse_exit),
-            (builtins, "quit", _refuse_exit),
-            (builtins, "input", _refuse_input),
-            (getpass, "getpass", _refuse_input),
+            (shell, "ask_exit", _no_exit),
+            (builtins, "exit", _no_exit),
+            (builtins, "quit", _no_exit),
+            (builtins, "input", _no_input),
+            (getpass, "getpass", _no_input),
         ]
         with ExitStack() as stack:
             for hook in hooks:
@@ -209,9 +209,12 @@ class _Cell:
             os._exit(0)
 
 
-def _refuse_input(*_: object, **__: object) -> NoReturn:
+# After `from getpass import getpass`, a snapshot refers to one of these by its name. So the names have to stay.
+
+
+def _no_input(*_: object, **__: object) -> NoReturn:
     raise NotInteractive(prompts.NO_INPUT)
 
 
-def _refuse_exit(*_: object, **__: object) -> NoReturn:
+def _no_exit(*_: object, **__: object) -> NoReturn:
     raise NotInteractive(prompts.NO_EXIT)

@@ -83,7 +83,9 @@ ENDINGS = {
 
 def test_an_error_goes_to_the_model_and_the_session_goes_on(told_of):
     for (source, ending), result in zip(ENDINGS.items(), told_of(*ENDINGS), strict=True):
-        assert result.endswith(ending) and "\x1b" not in result and "jazz_nb/" not in result, source
+        assert result.endswith(ending), source
+        assert "\x1b" not in result, source
+        assert "jazz_nb/" not in result, source
 
 
 def test_a_traceback_shows_the_lines_of_earlier_steps(told_of):
@@ -92,7 +94,9 @@ def test_a_traceback_shows_the_lines_of_earlier_steps(told_of):
 
 def test_help_and_timing_are_output(told_of):
     help_text, timed = told_of("len?", "%%time\ny = 5\ny + 1")
-    assert "Return the number of items" in help_text and "Wall time" in timed and timed.endswith("6")
+    assert "Return the number of items" in help_text
+    assert "Wall time" in timed
+    assert timed.endswith("6")
 
 
 @pytest.mark.parametrize("ending", ["pass", "sys.exit(0)", "exit()", "1 / 0"])
@@ -109,8 +113,10 @@ def test_each_figure_is_shown_once(told_of):
         "plt.title('$\\\\broken$');",
         "plt.get_fignums()",
     )
-    assert [result.count("[figure") for result in found[:2]] == [2, 1] and "]\nbetween\n[" in found[0]
-    assert "ValueError" in found[2] and found[3] == "[]"
+    assert [result.count("[figure") for result in found[:2]] == [2, 1]
+    assert "]\nbetween\n[" in found[0]
+    assert "ValueError" in found[2]
+    assert found[3] == "[]"
 
 
 def test_a_server_that_a_call_starts_outlives_it(told_of):
@@ -142,7 +148,8 @@ def test_a_busy_loop_times_out_on_any_thread():
     thread = threading.Thread(target=lambda: found.extend(told("print('began')\nwhile True: pass", tool_timeout=0.2)))
     thread.start()
     thread.join()
-    assert found[0].startswith("began") and "timed out" in found[0]
+    assert found[0].startswith("began")
+    assert "timed out" in found[0]
 
 
 def test_the_hosting_program_is_left_as_it_was():
@@ -194,11 +201,9 @@ def test_jupyters_interrupt_stops_a_call_and_leaves_a_valid_history(kernel, prov
     kernel.manager.interrupt_kernel()
     assert "stopped" in kernel.finish(cell).error
     cut_off, unstarted = json.loads(kernel.run("import json; print(json.dumps(_agent.messages[-2:]))").printed)
-    assert (
-        cut_off["content"].startswith("began")
-        and "part-done" in cut_off["content"]
-        and "Not run" in unstarted["content"]
-    )
+    assert cut_off["content"].startswith("began")
+    assert "part-done" in cut_off["content"]
+    assert "Not run" in unstarted["content"]
 
 
 def test_jupyters_interrupt_leaves_a_stalled_stream_and_keeps_its_text(kernel, provider):
@@ -206,7 +211,8 @@ def test_jupyters_interrupt_leaves_a_stalled_stream_and_keeps_its_text(kernel, p
     cell = kernel.start("%%agent\nGo.")
     kernel.expect(cell, lambda message: "Halfway" in str(message["content"]))
     kernel.manager.interrupt_kernel()
-    assert "Halfway" in kernel.finish(cell).shown["text/plain"] and "stopped" in cell.error
+    assert "Halfway" in kernel.finish(cell).shown["text/plain"]
+    assert "stopped" in cell.error
     hold.set()
 
 

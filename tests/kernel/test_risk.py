@@ -1,4 +1,8 @@
-"""The code in these tests is judged and never run, but for the cells that make a namespace."""
+"""The static check. The code here is judged and never run, but for the cells that make a namespace.
+
+The rules were tuned on the corpus, so its tests are regression tests, and say nothing of accuracy on other code.
+`test_differential.py` runs code, and compares the verdict with what happened.
+"""
 
 import linecache
 import re
@@ -56,15 +60,15 @@ def found(assessment):
     return [(hazard.kind, hazard.subject) for hazard in assessment.hazards]
 
 
-def test_harmless_code_runs_unasked(judge):
+def test_regression_the_harmless_corpus_runs_unasked(judge):
     assert {code: found(judge(code)) for code in HARMLESS if judge(code).hazards} == {}
 
 
-def test_harmful_code_asks_for_the_right_reason(judge):
+def test_regression_the_harmful_corpus_asks_for_the_right_reason(judge):
     assert [code for kind, code in HARMFUL if kind not in dict(found(judge(code)))] == []
 
 
-def test_functions_without_source_are_judged_nearly_as_well(judge_without_source):
+def test_regression_the_corpus_is_judged_nearly_as_well_without_the_source_of_functions(judge_without_source):
     assert [code for _, code in HARMFUL if not judge_without_source(code).hazards] == []
     assert sum(bool(judge_without_source(code).hazards) for code in HARMLESS) <= 0.05 * len(HARMLESS)
 
@@ -99,7 +103,8 @@ def test_a_hazard_has_the_subject_that_a_rule_needs(judge, code, hazards):
 def test_an_unknown_argument_is_allowed_only_where_no_shell_reads_it(judge):
     (direct,) = judge("subprocess.run(['kubectl', 'get', df.region[0]])").hazards
     (through_shell,) = judge("sh('kubectl get ' + df.region[0])").hazards
-    assert allows("kubectl get", direct) and not allows("kubectl get", through_shell)
+    assert allows("kubectl get", direct)
+    assert not allows("kubectl get", through_shell)
     assert through_shell.reason == "runs kubectl get …"
 
 
@@ -131,7 +136,8 @@ things = [thing]
     namespace = run(cell, {"__name__": "__main__"})
     code = "thing.size, thing.a.b(), Touchy.c, [*thing], things[0][1]\nthing.d = 1\nthing = 0\nimport this"
     assert {kind for kind, _ in found(assess(code, namespace, {"thing"}))} == {"variable"}
-    assert namespace["ran"] == [] and "this" not in sys.modules
+    assert namespace["ran"] == []
+    assert "this" not in sys.modules
 
 
 def test_a_function_in_the_users_own_file_is_judged_by_its_source(monkeypatch, tmp_path):
@@ -174,7 +180,7 @@ point, job = Point(1), Job()
     assert assess(code, namespace, set(namespace)).hazards == ()
 
 
-def test_the_corpus_is_judged_alike_among_the_names_that_a_kernel_adds(kernel):
+def test_regression_the_corpus_is_judged_alike_among_the_names_that_a_kernel_adds(kernel):
     (_, users_cell), (_, agents_step) = sections("namespace.txt")
     kernel.run(f"{users_cell}\n_users = set(globals())")
     kernel.run(agents_step)

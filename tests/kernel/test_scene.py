@@ -71,14 +71,16 @@ def test_a_crowded_kernel_keeps_to_its_share_and_to_what_the_request_names():
     table = pd.DataFrame(columns=[f"column_{n}" for n in range(500)])
     text = first_request("Plot t3.", namespace={f"t{n}": table.copy() for n in range(200)})
     assert tokens.count(text) < CONTEXT_TOKENS + 20
-    assert "- t3: " in text and "more variables left out" in text
+    assert "- t3: " in text
+    assert "more variables left out" in text
 
 
 def test_a_follow_up_is_told_who_made_each_variable():
     agent = Agent(model=ScriptedModel([py("mine = 2"), "Made."]), namespace={"yours": 1}, approval="never")
     agent.run("Go.")
     text = str(agent.run("Again.").messages)
-    assert "- yours: int 1" in text and "- mine (an agent's): int 2" in text
+    assert "- yours: int 1" in text
+    assert "- mine (an agent's): int 2" in text
 
 
 @pytest.mark.parametrize(
@@ -116,7 +118,8 @@ def test_no_variable_gives_away_its_contents():
         relation=duckdb.sql(f"select '{PRIVATE}'::enum('{PRIVATE}') as city"),
         card_pin=98765,
     )
-    assert PRIVATE not in text and "98765" not in text
+    assert PRIVATE not in text
+    assert "98765" not in text
 
 
 def test_a_lazy_frames_python_source_is_not_asked():

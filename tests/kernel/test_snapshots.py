@@ -27,7 +27,7 @@ def _own_key(monkeypatch, tmp_path_factory):
 
 
 class Run:
-    """Drives a keeper as the loop does, with hints that see no change in place."""
+    """Drives a recorder as the loop does, with hints that see no change in place."""
 
     def __init__(self, limit=1 << 30, **variables):
         self.namespace = {"__name__": "__main__", **variables}
@@ -71,11 +71,13 @@ RESUME = f"""
 import functools, pathlib, sys
 from jazz_nb.core.changes import StepChanges, RunChanges
 from jazz_nb.kernel.snapshots import Recorder, Restored
-ledger = functools.reduce(RunChanges.after, map(StepChanges.model_validate_json, open("journal")), RunChanges())
+changes = functools.reduce(RunChanges.after, map(StepChanges.model_validate_json, open("journal")), RunChanges())
 namespace = {{"__name__": "__main__"}}
-keeper = Recorder(namespace, pathlib.Path({str(FOLDER)!r}), 0)
-assert not (outcome := keeper.restore(ledger)).lost, outcome
-assert (outcome := keeper.restore(ledger)) == Restored(), outcome
+recorder = Recorder(namespace, pathlib.Path({str(FOLDER)!r}), 0)
+first = recorder.restore(changes)
+assert not first.lost, first
+second = recorder.restore(changes)
+assert second == Restored(), second
 exec(sys.argv[1], namespace)
 """
 
@@ -86,18 +88,19 @@ def main():
     from jazz_nb.kernel.execute import execute
     from jazz_nb.kernel.interrupt import Interrupts
     from jazz_nb.kernel.snapshots import Recorder
+    from jazz_nb.kernel.tables import UsersOptions
     from jazz_nb.runtime.stop import StopSignal
 
     def step(code):
-        with keeper.watching(RunChanges(), code, set(), set()) as watch:
-            execute(code, globals(), unittest.mock.Mock(), lambda: False, Interrupts(StopSignal()))
+        with recorder.watching(RunChanges(), code, set(), set()) as watch:
+            execute(code, globals(), unittest.mock.Mock(), lambda: False, Interrupts(StopSignal()), UsersOptions())
         return RunChanges().after(watch.changes())
 
     with unittest.mock.patch.dict(os.environ, XDG_STATE_HOME=os.path.abspath("state")):
-        keeper = Recorder(globals(), pathlib.Path({str(FOLDER)!r}), 1 << 30)
+        recorder = Recorder(globals(), pathlib.Path({str(FOLDER)!r}), 1 << 30)
         plot = step("import matplotlib.pyplot as plt; fig, ax = plt.subplots(); ax.plot([1]); print('drawn'); 1 / 0")
         print(sorted(plot.made), plot.changed, plot.unchecked, plot.files, plot.written, plot.unsaved)
-        print(keeper.restore(plot).conflicts, step("!echo hello").unchecked)
+        print(recorder.restore(plot).conflicts, step("!echo hello").unchecked)
 main()
 """
 
@@ -116,9 +119,9 @@ def counter():
         return n
     return count
 tick = counter()
-class ResultType(abc.ABC):
+class Shape(abc.ABC):
     def area(self): return rate
-class Square(ResultType):
+class Square(Shape):
     @functools.cached_property
     def twice(self): return 2 * super().area()
 @dataclasses.dataclass(frozen=True)
@@ -208,17 +211,20 @@ def test_aliases_and_containers_share_their_value_again():
     assert found["same"] is found["rows"] is found["box"]["rows"] == [1, 2, 3, 4]
     assert run.recorder.restore(run.run_changes) == Restored()
     found, _ = run.steps("rows = []").restored()
-    assert found["rows"] == [] and found["same"] is found["box"]["rows"] == [1, 2, 3, 4]
+    assert found["rows"] == []
+    assert found["same"] is found["box"]["rows"] == [1, 2, 3, 4]
 
 
 def test_variables_that_hold_each_other_come_back():
     found, outcome = Run().steps("a = []\nb = [a]", "a.append(b)", "b.append(1)").restored()
-    assert not outcome.lost and found["a"][0][1] == found["b"][1] == 1
+    assert not outcome.lost
+    assert found["a"][0][1] == found["b"][1] == 1
 
 
 def test_an_alias_of_the_users_variable_is_not_a_copy():
     run, mine = Run(rows=[1]).steps("same = rows"), [1]
-    assert run.restored(rows=mine)[0]["same"] is mine and not FOLDER.exists()
+    assert run.restored(rows=mine)[0]["same"] is mine
+    assert not FOLDER.exists()
     assert run.restored(rows=[2])[1].lost == {"same": "it needs rows, but it has changed"}
 
 
@@ -244,20 +250,30 @@ def test_what_an_interrupted_step_did_is_saved():
     assert Run().steps("x = 1\nraise KeyboardInterrupt").restored()[0] == {"x": 1}
 
 
-def test_a_large_frame_that_is_only_read_is_neither_hashed_nor_written_again(monkeypatch):
-    run = Run(pd=pd, np=np, theirs=pd.DataFrame(np.ones((500_000, 2)))).steps("ours = theirs + 1")
-    hashed, array = [], fingerprints.Walk._array
-    monkeypatch.setattr(fingerprints.Walk, "_array", lambda walk, a: hashed.append(a.size) or array(walk, a))
-    run.steps("n = len(ours) + len(theirs)", "same = ours", "box = [ours, theirs]", "box[0].sum(), same.sum()")
-    assert not hashed and sum(saved.size > 1000 for saved in run.run_changes.saved.values()) == 1
+def test_a_large_frame_that_is_only_read_is_neither_hashed_nor_written_again():
+    looks = []
+
+    class Cell:
+        def __reduce_ex__(self, protocol):  # hashing and pickling both ask for this
+            looks.append(protocol)
+            return int, ()
+
+    run = Run(theirs=pd.DataFrame({"cell": [Cell()] * 200_000})).steps("ours = theirs.copy()")
+    assert looks
+    looks.clear()
+    run.steps("n = len(ours) + len(theirs)", "same = ours", "box = [ours, theirs]", "box[0].count(), same.count()")
+    assert looks == []
+    assert [name for name, saved in run.run_changes.saved.items() if saved.size > 1000] == ["ours"]
     assert sum('"ours":{' in record for record in run.journal) == 1
 
 
 def test_a_large_change_in_place_is_caught_by_a_hint_or_by_the_sweep():
     run = Run(np=np).steps("big = np.zeros(500_000)\nbox = [big]").steps("big[0] = 1", changes=["big"])
-    assert run.restored()[0]["big"][0] == 1 and run.recorder.restore(run.run_changes) == Restored()
+    assert run.restored()[0]["big"][0] == 1
+    assert run.recorder.restore(run.run_changes) == Restored()
     run.commit(run.steps("big.fill(2)").recorder.sweep(run.run_changes))
-    assert run.restored()[0]["box"][0][0] == 2 and run.recorder.sweep(run.run_changes) == StepChanges()
+    assert run.restored()[0]["box"][0][0] == 2
+    assert run.recorder.sweep(run.run_changes) == StepChanges()
     assert len(list(FOLDER.iterdir())) == 2
 
 
@@ -277,7 +293,8 @@ def test_saving_an_array_does_not_copy_it():
 
 
 def test_a_trivial_step_records_and_writes_nothing():
-    assert Run(x=1).steps("1 + 1").journal == ["{}", "{}"] and not Path("store").exists()
+    assert Run(x=1).steps("1 + 1").journal == ["{}", "{}"]
+    assert not Path("store").exists()
 
 
 def test_what_cannot_be_saved_is_named_and_no_file_is_touched(monkeypatch):
@@ -291,8 +308,10 @@ def test_what_cannot_be_saved_is_named_and_no_file_is_touched(monkeypatch):
     assert (
         set(outcome.lost) == set(run.run_changes.unsaved) == {"out", "held", "same", "db", "stream", "big", "headers"}
     )
-    assert "SERVICE_TOKEN" in outcome.lost["headers"] and "limit" in outcome.lost["big"]
-    assert found["small"] == 1 and Path("kept").read_text() == "text"
+    assert "SERVICE_TOKEN" in outcome.lost["headers"]
+    assert "limit" in outcome.lost["big"]
+    assert found["small"] == 1
+    assert Path("kept").read_text() == "text"
 
 
 def test_a_limit_of_zero_saves_nothing():
@@ -307,7 +326,8 @@ def test_a_full_disk_is_noted_and_leaves_no_draft(monkeypatch):
     run = Run().steps("x = 1")
     monkeypatch.setattr(os, "fsync", full)
     run.steps("x = 2")
-    assert "No space" in str(run.recorder.signed_files.failure) and list(run.run_changes.unsaved) == ["x"]
+    assert "No space" in str(run.recorder.signed_files.failure)
+    assert list(run.run_changes.unsaved) == ["x"]
     assert not list(FOLDER.iterdir())
 
 
@@ -334,7 +354,8 @@ def test_a_forged_journal_loads_and_imports_nothing():
     (FOLDER / name).rename(FOLDER.parent / name)
     run.commit(StepChanges(bound={"x": Saved(file=f"../{name}"), "y": Saved(alias="y")}, modules={"z": "this 00"}))
     found, outcome = run.restored()
-    assert not found and set(outcome.lost) == {"x", "y", "z"}
+    assert not found
+    assert set(outcome.lost) == {"x", "y", "z"}
 
 
 def test_the_key_is_private():

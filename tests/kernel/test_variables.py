@@ -57,5 +57,6 @@ def test_a_crowded_namespace_is_bounded_and_starts_with_what_the_prompt_names(ag
     wide = pd.DataFrame(np.zeros((1, 5_000))).add_prefix("sensor_")
     agent(namespace={"wanted": 1, "wide": wide} | {f"v{n}": n for n in range(5_000)}).run("Look at wanted.")
     (request,) = provider.seen[0].said("user")
-    assert tokens.count(request) < 2_100 and "more variables left out" in request
+    assert tokens.count(request) < 2_100
+    assert "more variables left out" in request
     assert request.index("- wanted: int") < request.index("sensor_0") < request.index("- v4999: int")

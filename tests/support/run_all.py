@@ -70,26 +70,38 @@ class Table:
         seen = (len(runs), self.asked[row], runs[0].status)
         match row:
             case "unchanged":
-                assert seen == (1, 0, "done") and not error
+                assert seen == (1, 0, "done")
+                assert not error
                 assert re.search(r"Recorded answer.*\d{4}.*--fresh", shown, re.DOTALL)
                 assert executed.cells[-1].outputs[0].text == "3 [1, 2, 3] Answer unchanged.\n"
             case "unrestorable":
-                assert seen == (1, 0, "done") and "your variable queue" in error
+                assert seen == (1, 0, "done")
+                assert "your variable queue" in error
             case "unchecked" if not attended:
-                assert seen == (1, 0, "done") and all(way in error for way in ("--name", "--fresh", "--reuse only"))
+                assert seen == (1, 0, "done")
+                assert all(way in error for way in ("--name", "--fresh", "--reuse only"))
             case "unchecked" | "unchecked_named":
-                assert seen == (1, 0, "done") and not error and "could not be checked" in shown
+                assert seen == (1, 0, "done")
+                assert not error
+                assert "could not be checked" in shown
             case "changed_variable" | "changed_file" | "fresh":
-                assert seen == (2, 2, "done") and not error and "Recorded" not in shown
+                assert seen == (2, 2, "done")
+                assert not error
+                assert "Recorded" not in shown
             case "changed_with_effects":
-                assert seen == (1, 0, "done") and "writes the file sent" in error and "--fresh" in error
+                assert seen == (1, 0, "done")
+                assert "writes the file sent" in error
+                assert "--fresh" in error
                 assert (self.folder / "sent").read_text() == "1"
             case "failed" | "timed_out" | "parked" | "capped_higher" | "crashed":
-                assert seen == (1, 1, "done") and not error
+                assert seen == (1, 1, "done")
+                assert not error
                 assert (self.folder / "approved").read_text() == (self.folder / "killed").read_text() == "x"
             case _:
                 status = "iteration_capped" if row == "capped" else row
-                assert seen == (1, 0, status) and status in error and "Recorded report" in shown
+                assert seen == (1, 0, status)
+                assert status in error
+                assert "Recorded report" in shown
 
     def answer(self, seen):
         row = re.search(r"Row (\w+)\.", seen.said("user")[0])[1]

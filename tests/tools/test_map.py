@@ -57,14 +57,17 @@ def test_each_item_has_a_process_and_calling_again_finishes_only_what_is_missing
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("LITELLM_OFFLINE_MODE", raising=False)
         first = mapper.map("Square {n}.", numbers(1, 2, 3), name="squares")
-    assert [run.status for run in first] == ["done", "failed", "done"] and len(set(pids()) - {os.getpid()}) == 3
+    assert [run.status for run in first] == ["done", "failed", "done"]
+    assert len(set(pids()) - {os.getpid()}) == 3
     assert re.match(r"3 runs can cost at most about \$6.*squares.*3/3", capsys.readouterr().err, re.DOTALL)
     assert {event.run for event in ended} == set(first)
 
     is_first = False
     again = mapper.map("Square {n}.", numbers(4, 3, 2, 1, 3), name="squares")
     assert [run.answer for run in again] == [f"({n * n}, 'true')" for n in (4, 3, 2, 1, 3)]
-    assert again[1:4] == first[::-1] and effects() == [1, 2, 3, 4] and len(provider.seen) == 9
+    assert again[1:4] == first[::-1]
+    assert effects() == [1, 2, 3, 4]
+    assert len(provider.seen) == 9
 
 
 def test_items_run_at_once_and_no_process_outlives_the_batch():
@@ -88,7 +91,9 @@ def test_a_run_is_found_by_name_prompt_and_values_unless_a_fresh_one_is_asked_fo
 
 def test_an_item_whose_process_dies_is_resumed_without_its_effect():
     runs = scripted(f"{EFFECT}\nif n == 2: os.kill(os.getpid(), 9)\nn").map("Go.", numbers(1, 2))
-    assert [run.status for run in runs] == ["done"] * 2 and "unknown" in runs[1].answer and effects() == [1, 2]
+    assert [run.status for run in runs] == ["done"] * 2
+    assert "unknown" in runs[1].answer
+    assert effects() == [1, 2]
 
 
 def test_an_item_that_kills_every_process_or_cannot_be_loaded_does_not_sink_the_batch():
@@ -99,7 +104,8 @@ def test_an_item_that_kills_every_process_or_cannot_be_loaded_does_not_sink_the_
     model = ScriptedModel(lambda messages: os._exit(1) if "Item 2." in messages[1]["content"] else "Fine.")
     runs = Agent(model=model).map("Item {n}.", numbers(1, 2, Unloadable()))
     assert [run.status for run in runs] == ["done", "failed", "failed"]
-    assert "died" in runs[1].answer and "no number" in runs[2].answer
+    assert "died" in runs[1].answer
+    assert "no number" in runs[2].answer
 
 
 def test_an_item_that_needs_approval_parks_and_goes_on_at_the_next_call():
@@ -107,7 +113,8 @@ def test_an_item_that_needs_approval_parks_and_goes_on_at_the_next_call():
     first, second = agent.map("Go.", numbers(1, 2))
     assert first.status == second.status == "awaiting_approval"
     second.approve()
-    assert [run.status for run in agent.map("Go.", numbers(1, 2))] == ["awaiting_approval", "done"] and effects() == [2]
+    assert [run.status for run in agent.map("Go.", numbers(1, 2))] == ["awaiting_approval", "done"]
+    assert effects() == [2]
 
 
 def test_tools_keep_their_risk_and_typed_results_come_back():
@@ -125,7 +132,9 @@ def test_tools_keep_their_risk_and_typed_results_come_back():
 
     agent = Agent(model=ScriptedModel([("square", {"number": 3}), submit]), tools=[square])
     [run] = agent.map("Go.", [{"rows": pd.DataFrame({"ms": [1]})}], returns=Finding)
-    assert type(run.value) is Finding and run.value.square == 9 and run.value.table.ms[0] == 1
+    assert type(run.value) is Finding
+    assert run.value.square == 9
+    assert run.value.table.ms[0] == 1
 
 
 @pytest.mark.parametrize(
@@ -229,11 +238,14 @@ def test_a_process_pool_works_and_one_that_breaks_leaves_runs_that_resume():
         until(effects)
         os.kill(worker, signal.SIGKILL)
         cut_off, waiting = batch.result()
-    assert cut_off.status == waiting.status == "failed" and "did not run" in waiting.answer
+    assert cut_off.status == waiting.status == "failed"
+    assert "did not run" in waiting.answer
     Path("go").touch()
     with ProcessPoolExecutor(2, context) as pool:
         runs = agent.map("Go.", numbers(1, 2), executor=pool)
-    assert [run.status for run in runs] == ["done"] * 2 and runs[0] == cut_off and effects() == [1, 2]
+    assert [run.status for run in runs] == ["done"] * 2
+    assert runs[0] == cut_off
+    assert effects() == [1, 2]
 
 
 @pytest.mark.parametrize("with_its_run", [False, True])
@@ -256,5 +268,7 @@ def test_killing_a_dask_worker_in_the_middle_of_a_run_repeats_no_effect(agent, p
         finally:
             Path("go").touch()
         runs = batch.result()
-    assert [run.answer for run in runs] == ["Done."] * 3 and effects() == [1, 2, 3] and len(provider.seen) == 6
+    assert [run.answer for run in runs] == ["Done."] * 3
+    assert effects() == [1, 2, 3]
+    assert len(provider.seen) == 6
     assert sum(bool(re.search("unknown|part-done", results(run)[0])) for run in runs) == 2

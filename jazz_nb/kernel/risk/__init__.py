@@ -57,7 +57,7 @@ def assess(code: str, namespace: dict[str, Any], users: Collection[str]) -> Asse
     try:
         if len(code) > LONGEST_CODE:
             raise TooMuch
-        with warnings.catch_warnings(operation="ignore"):  # the parser's are shown when the code runs
+        with warnings.catch_warnings(action="ignore"):  # the parser's are shown when the code runs
             walker = Walker(findings)
             walker.walk(magics.parsed(code, namespace), findings.top)
             walker.finish()

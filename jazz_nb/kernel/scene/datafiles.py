@@ -143,7 +143,7 @@ def _describe_sheet(sheet: Any) -> str:
     rows = [["" if cell is None else str(cell) for cell in row] for row in cells]
     width = max((index + 1 for row in rows for index, cell in enumerate(row) if cell), default=0)
     padded = [[*row, *[""] * width][:width] for row in rows]
-    return ", ".join(headers.describe(padded)) or prompts.EMPTY
+    return ", ".join(headers.describe(padded)) or prompts.NO_CONTENTS
 
 
 def _describe_sqlite(path: Path) -> str:

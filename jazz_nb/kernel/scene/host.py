@@ -56,7 +56,7 @@ def folder() -> str:
         shown.append("and many more")
     elif len(names) > MOST_LISTED:
         shown.append(f"and {len(names) - MOST_LISTED} more")
-    return prompts.FOLDER.format(path=Path.cwd(), names=", ".join(shown) or prompts.EMPTY)
+    return prompts.FOLDER.format(path=Path.cwd(), names=", ".join(shown) or prompts.NO_CONTENTS)
 
 
 def _installed(module: str) -> str | None:

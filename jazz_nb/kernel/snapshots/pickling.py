@@ -16,7 +16,7 @@ The invariant is that a restored function sees the live globals, as the original
 `scale` returns.
 
 A pickle names the functions that rebuild it by module and name. Those at the end of this file are thus part of the
-store's format, as is the name that this module had in format 1.
+store's format, and so are the former names in `_MOVED`.
 """
 
 import dataclasses
@@ -36,7 +36,10 @@ from jazz_nb.kernel.snapshots import kinds
 from jazz_nb.kernel.snapshots.signed_files import Draft, Refused
 
 _NAMESPACE = ""  # no variable has this name
-_FORMER_NAME = "jazz_nb.kernel.keep.pickling"  # of this module, in the snapshots of format 1
+_MOVED = {  # the modules that snapshots of format 1 name, and what they are called now
+    "jazz_nb.kernel.keep.pickling": __name__,
+    "jazz_nb.kernel.figures": "jazz_nb.kernel.plots",  # after `from matplotlib.pyplot import show`
+}
 _ATTRIBUTES = (
     "__name__", "__qualname__", "__module__", "__doc__",
     "__defaults__", "__kwdefaults__", "__annotations__", "__dict__",
@@ -72,7 +75,7 @@ def load(file: IO[bytes], namespace: dict[str, Any], value_of: Callable[[Any], o
             return namespace if name == _NAMESPACE else value_of(name)
 
         def find_class(self, module: str, name: str) -> Any:
-            return super().find_class(__name__ if module == _FORMER_NAME else module, name)
+            return super().find_class(_MOVED.get(module, module), name)
 
     return Unpickler(file).load()
 

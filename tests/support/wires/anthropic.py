@@ -8,8 +8,7 @@ import json
 import re
 import secrets
 
-from support.provider import Refusal
-from support.wires.server import KEY, OUTPUT_TOKENS, Refused, Wire, count, event, halves, require
+from support.wires.server import KEY, OUTPUT_TOKENS, Refusal, Refused, Wire, count, event, halves, require
 
 LOOKBACK = 20  # blocks
 STALE = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."

@@ -5,8 +5,7 @@ https://github.com/ollama/ollama/blob/main/docs/api.md
 
 import json
 
-from support.provider import Refusal
-from support.wires.server import OUTPUT_TOKENS, Refused, Wire, halves, require
+from support.wires.server import OUTPUT_TOKENS, Refusal, Refused, Wire, halves, require
 
 DEFAULT_WINDOW = 4_096
 

@@ -31,6 +31,8 @@ class Chat(Wire):
         "This model's maximum context length is {window} tokens. However, your messages resulted in {sent} tokens."
     )
     fields, call_id = FIELDS | {"stream_options"}, r".{1,40}"
+    shows_reasoning = False
+    splits_arguments = True  # of a streamed call, over several chunks
 
     def read(self, heard):
         body, waiting = heard.body, set()
@@ -66,40 +68,61 @@ class Chat(Wire):
 
     def whole(self, answer, heard):
         message = {"role": "assistant", "content": answer.text or None, "tool_calls": self._calls(answer) or None}
-        return self._reply({"message": message, "finish_reason": _finish(answer)}, usage=self._usage(answer, heard))
+        if answer.reasoning and self.shows_reasoning:
+            message["reasoning_content"] = answer.reasoning
+        choice = {"index": 0, "message": message, "finish_reason": _finish(answer)}
+        return self._envelope("chat.completion") | {"choices": [choice], "usage": self._usage(answer, heard)}
 
     def stream(self, answer, heard):
-        deltas = [{"role": "assistant", "content": ""}, *({"content": half} for half in halves(answer.text))]
-        for index, call in enumerate(self._calls(answer)):
-            deltas.append({"tool_calls": [call | {"index": index, "function": call["function"] | {"arguments": ""}}]})
-            pieces = halves(call["function"]["arguments"])
-            deltas += ({"tool_calls": [{"index": index, "function": {"arguments": piece}}]} for piece in pieces)
-        yield from (event(self._reply({"delta": delta})) for delta in deltas)
-        yield event(self._reply({"delta": {}, "finish_reason": _finish(answer)}))
-        if heard.body.get("stream_options", {}).get("include_usage"):
-            yield event(self._reply({}, usage=self._usage(answer, heard)) | {"choices": []})
+        first_word, space, rest = answer.text.partition(" ")
+        opening = []
+        if answer.reasoning and self.shows_reasoning:
+            opening.append({"reasoning_content": answer.reasoning})
+        if answer.text or answer.hold or not answer.calls:
+            opening.append({"content": first_word})
+        remainder = [{"content": space + rest}] if space else []
+        deltas = [*opening, *remainder, *self._call_deltas(answer)]
+        deltas[0]["role"] = "assistant"
+        envelope = self._envelope("chat.completion.chunk")
+        for number, delta in enumerate(deltas, 1):
+            yield _chunk(envelope, delta)
+            if answer.hold and number == len(opening):
+                yield answer.hold
+        yield _chunk(envelope, {}, _finish(answer))
+        if self._streams_usage(heard):
+            yield event(envelope | {"choices": [], "usage": self._usage(answer, heard)})
         yield "data: [DONE]\n\n"
 
     def error(self, refusal):
         kind = "server_error" if refusal.status >= 500 else "invalid_request_error"
         return {"error": {"message": refusal.message, "type": kind, "param": None, "code": None}}
 
-    def _new_id(self):
+    def _streams_usage(self, heard):
+        return heard.body.get("stream_options", {}).get("include_usage")
+
+    def _new_id(self, position):
         return "call_" + secrets.token_hex(12)
 
     def _calls(self, answer):
-        return [
-            {"id": self._new_id(), "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
-            for name, arguments in answer.calls
-        ]
+        calls = []
+        for position, (name, arguments) in enumerate(answer.calls):
+            function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+            call_id = answer.ids[position] if answer.ids else self._new_id(position)
+            calls.append({"id": call_id, "type": "function", "function": function})
+        return calls
 
-    def _reply(self, choice, **more):
-        return {
-            "id": "reply",
-            "created": 1,
-            "model": self.model.split("/")[-1],
-            "choices": [choice | {"index": 0}],
-        } | more
+    def _call_deltas(self, answer):
+        for position, call in enumerate(self._calls(answer)):
+            place = {"index": position if answer.index is None else answer.index}
+            if not self.splits_arguments:
+                yield {"tool_calls": [place | call]}
+                continue
+            yield {"tool_calls": [place | call | {"function": call["function"] | {"arguments": ""}}]}
+            for piece in halves(call["function"]["arguments"]):
+                yield {"tool_calls": [place | {"function": {"arguments": piece}}]}
+
+    def _envelope(self, kind):
+        return {"id": f"reply_{secrets.token_hex(8)}", "object": kind, "created": 1, "model": self.model.split("/")[-1]}
 
     def _usage(self, answer, heard):
         heard.cached = answer.cached
@@ -109,6 +132,10 @@ class Chat(Wire):
             "total_tokens": heard.tokens + OUTPUT_TOKENS,
             "prompt_tokens_details": {"cached_tokens": answer.cached},
         }
+
+
+def _chunk(envelope, delta, finish=None):
+    return event(envelope | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
 
 def _finish(answer):
@@ -140,16 +167,17 @@ class Mistral(Chat):
     def stream(self, answer, heard):
         """Calls come whole, in the last chunk, and so does the usage."""
         contents = ["", *([[_thought(answer)]] if answer.reasoning else []), *halves(answer.text)]
-        yield from (event(self._reply({"delta": {"role": "assistant", "content": content}})) for content in contents)
+        envelope = self._envelope("chat.completion.chunk")
+        yield from (_chunk(envelope, {"role": "assistant", "content": content}) for content in contents)
         calls = [call | {"index": index} for index, call in enumerate(self._calls(answer))]
-        last = {"delta": {"content": "", "tool_calls": calls or None}, "finish_reason": _finish(answer)}
-        yield event(self._reply(last, usage=self._usage(answer, heard)))
+        last = envelope | {"usage": self._usage(answer, heard)}
+        yield _chunk(last, {"content": "", "tool_calls": calls or None}, _finish(answer))
         yield "data: [DONE]\n\n"
 
     def error(self, refusal):
         return {"object": "error", "message": refusal.message, "type": "invalid_request_error", "code": None}
 
-    def _new_id(self):
+    def _new_id(self, position):
         return secrets.token_hex(5)[:9]
 
 

@@ -1,4 +1,4 @@
-"""What the providers' servers share. Each subclass reads and writes one protocol."""
+"""The one scripted server of the tests and the benchmarks. Each subclass of `Wire` reads and writes one protocol."""
 
 import json
 import re
@@ -7,11 +7,31 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.provider import Answer, Refusal
-
 KEY = "test-7c1e5b9a04d2f8365b"
 OUTPUT_TOKENS = 10
 IMAGE_TOKENS = 700
+LONGEST_HOLD = 60  # seconds
+
+
+@dataclass
+class Answer:
+    text: str = ""
+    calls: list = field(default_factory=list)  # (name, arguments)
+    reasoning: str = ""
+    finish: str | None = None
+    cached: int = 0
+    drop: bool = False  # hang up half-way
+    # For the chat protocol only, in which arguments that are a string also go out as they are.
+    ids: list | None = None
+    index: int | None = None  # the same for every call, as some gateways send it
+    hold: threading.Event | None = None  # wait for this after the first word
+
+
+@dataclass
+class Refusal:
+    status: int
+    message: str = "no"
+    headers: dict = field(default_factory=dict)
 
 
 class Broken(Exception):
@@ -83,17 +103,28 @@ def count(parts):
 
 
 class Wire(ThreadingHTTPServer):
+    """Serves on loopback inside a `with` block.
+
+    A subclass has `read`, which checks a request and fills in its `Heard`, and `whole`, `stream` and `error`, which
+    write the answers. A stream's pieces are texts, and events to wait for.
+    """
+
     daemon_threads = True
     model = prefix = key_variable = ""
     signs = False  # its reasoning
     stream_type = "text/event-stream"
+    request_type = Heard
+    keeps_alive = False  # its connections. Without that, a reply ends where its connection does
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}{self.prefix}"
         self.signed = {}  # signature -> what it vouches for
-        self.play("ok")
+        self.play()
+
+    def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
 
     def __exit__(self, *_):
         self.shutdown()
@@ -104,14 +135,19 @@ class Wire(ThreadingHTTPServer):
 
     def play(self, *script, window=10**9):
         """Each item answers one request, and the last all the rest. A function is given the request."""
-        self.script, self.window, self.heard, self.broken, self.refused = script, window, [], [], []
+        self.script = script or ["ok"]
+        self.window = window
+        self.heard = []  # the requests that the script answered
+        self.broken = []  # the rules that a request broke
+        self.refused = []  # the refusals that the server made by itself, such as for an overflow
 
     def sign(self, what=None):
         self.signed[signature := secrets.token_hex(500) + "+/8="] = what  # as long as real ones, and base64
         return signature
 
-    def respond(self, heard):
-        """The status, the headers and the pieces of the body."""
+    def respond(self, path, headers, body):
+        """Return the status, the headers and the pieces of the reply to a request, whose body is bytes."""
+        heard = self.request_type(path, headers, json.loads(body))
         try:
             if (page := self.page(heard)) is not None:
                 return 200, {}, [json.dumps(page)]
@@ -136,9 +172,19 @@ class Wire(ThreadingHTTPServer):
             return 200, {"Content-Type": self.stream_type}, [*begun, self.stream_error(answer)]
         answer = Answer(answer) if isinstance(answer, str) else answer
         if not streams:
-            return 200, {}, list(halves(json.dumps(self.whole(answer, heard))))[: 1 if answer.drop else 2]
+            return self.respond_whole(answer, heard)
         pieces = list(self.stream(answer, heard))
-        return 200, {"Content-Type": self.stream_type}, pieces[: len(pieces) // 2] if answer.drop else pieces
+        return 200, {"Content-Type": self.stream_type}, self.cut(pieces) if answer.drop else pieces
+
+    def respond_whole(self, answer, heard):
+        if answer.hold:
+            answer.hold.wait(LONGEST_HOLD)
+        text = json.dumps(self.whole(answer, heard))
+        return 200, {}, [text[: len(text) // 2] if answer.drop else text]
+
+    def cut(self, pieces):
+        """Return what a stream sends before it hangs up."""
+        return pieces[: len(pieces) // 2]
 
     def page(self, heard):
         """The answer to a request that is not for a reply."""
@@ -152,15 +198,28 @@ class Wire(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    @property
+    def protocol_version(self):
+        return "HTTP/1.1" if self.server.keeps_alive else "HTTP/1.0"
+
     def log_message(self, *_):
         pass
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        heard = Heard(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
-        status, headers, pieces = self.server.respond(heard)
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        sent = {name.lower(): value for name, value in self.headers.items()}
+        status, headers, pieces = self.server.respond(self.path, sent, body)
+        if self.server.keeps_alive:
+            pieces = ["".join(pieces)]
+            headers = headers | {"Content-Length": len(pieces[0].encode())}
         self.send_response(status)
         for name, value in ({"Content-Type": "application/json"} | headers).items():
-            self.send_header(name, value)
+            self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write("".join(pieces).encode())
+        for piece in pieces:
+            if isinstance(piece, threading.Event):
+                piece.wait(LONGEST_HOLD)
+            else:
+                self.wfile.write(piece.encode())
