@@ -30,8 +30,8 @@ one of those would close a cycle, which is why they are barred. For example:
 
     rows = [1]; same = rows; box = [rows]    rows: a file. same: an alias of rows. box: a file that refers to rows
     rows.append(2)                           rows: a new file. same and box are holders
-    rows = []                                rows: a new file. same and box are orphans: box, the first by name, is
-                                             written anew, and refers to same, which now owns the old list
+    rows = []                                rows: a new file. same and box are orphans, and are written anew:
+                                             same now owns the old list, and box refers to same
 """
 
 from collections.abc import Set
