@@ -38,7 +38,8 @@ files = pd.DataFrame({"path": [Path("a.csv")]})
 def scaled(x): return x * rate
 def tidy(): os.remove("a.csv")
 def grow(): rows.append(0)
-handlers = {n: abs for n in range(20)} | {"scale": lambda x: x * rate}
+handlers = {n: lambda x: x for n in range(20)}
+handlers["scale"] = lambda x: x * rate
 """
 
 

@@ -128,7 +128,7 @@ class Walk:
             return self._hash_parts("code", value.co_code, value.co_exceptiontable, value.co_consts, names, arguments)
         if kind is FunctionType or issubclass(kind, type):
             return self._hash_definition(value)
-        if kind is kinds.Cached:
+        if kind is kinds.CachedFunction:
             return self._hash_parts("cached", value.__wrapped__)
         if kinds.is_a(value, "numpy", "ndarray") and not kinds.is_a(value, "numpy.ma", "MaskedArray"):
             return self._hash_array(value)

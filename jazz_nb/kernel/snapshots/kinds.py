@@ -15,7 +15,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Modul
 from typing import Any
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
-Cached: Any = type(functools.cache(len))
+CachedFunction: Any = type(functools.cache(len))
 
 _HEAP_TYPE = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _LIVE: list[tuple[Any, str]] = [
@@ -107,7 +107,7 @@ def globals_used(value: object, namespace: dict[str, Any]) -> set[str]:
                 pending += [item.__code__, *(part for part in closed_over(item) if callable(part))]
         elif kind in (MethodType, staticmethod, classmethod):
             pending.append(item.__func__)
-        elif kind is Cached:
+        elif kind is CachedFunction:
             pending.append(item.__wrapped__)
         elif kind in (functools.partial, functools.cached_property):
             pending.append(item.func)

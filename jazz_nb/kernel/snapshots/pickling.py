@@ -104,7 +104,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return getattr, (dataclasses, "MISSING")
         if kind is CellType:  # filled afterwards, since it may hold the function that holds it
             return _cell, (), _cell_state(value), None, None, _set_attributes
-        if kind is kinds.Cached and not kinds.is_importable(value):
+        if kind is kinds.CachedFunction and not kinds.is_importable(value):
             return _cached, (value.__wrapped__, value.cache_parameters())
         if kind is functools.cached_property:  # has a lock before Python 3.12
             return kind, (value.func,), {"attrname": value.attrname}
