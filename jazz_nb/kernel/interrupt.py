@@ -24,8 +24,8 @@ The *call's* state machine, inside `interrupting_when`:
 Interrupting is repeated, because `!cmd` and a bare `except:` each swallow one. The call's processes are the children
 that are new since it began, and any process that has inherited its `MARK` in the environment.
 
-Only the main thread can be sent a signal. On any other the exception is set asynchronously, which ends a busy loop but
-does not wake a sleep. Neither way reaches C code that holds the GIL.
+Only the main thread handles signals. On any other, the poller looks at the stack and then sets the exception
+asynchronously, which ends a busy loop but does not wake a sleep. Neither way reaches C code that holds the GIL.
 """
 
 import _thread

@@ -7,23 +7,24 @@ user's variables that it was the first to see, and the variables that it left wi
 journal, `RunChanges`, has up to two facts about a variable:
 
     before    its fingerprint when the run first saw it, if the run did not make it
-    latest    its fingerprint as the run left it, with a snapshot, an alias, or the reason that it is not saved
+    latest    its fingerprint as the run left it, with a snapshot, an alias, or the reason that it is not saved.
+              None if the run deleted it
 
 A *fingerprint* is a digest of a value's content. A *snapshot* is a signed pickle of one variable. The user's variables
 get a fingerprint when a step uses them, and a snapshot only once a step has changed them.
 
 The *variable's* state machine:
 
-                 a step uses it            a step changes it
-    the user's ------------------> seen ----------------------> saved <--+  a step changes it again
-                                    ^                          | ^ |     |
-                                    +--------------------------+ | +-----+
-                                     the user changed it while   |
-                                     the run was halted          +---- a step makes it, or deletes it
+                 a step uses it             a step changes or deletes it
+    the user's -----------------> seen -------------------------------------> the run's <-- a step makes it
+                                  has a `before`                              has a `latest`, which each further
+                                   ^                                          change replaces
+                                   |                                              |
+                                   +-- the user changed it while the run halted --+
 
 The invariant is that every snapshot which the journal refers to as a latest value is on disk. A snapshot is synced
 before the record that names it, and is deleted only after the record that replaces it has been stored. A kill at any
-moment therefore leaves the variables of the last step that was recorded as finished.
+moment therefore leaves the snapshots of the last step that was recorded as finished.
 
     recorder        watches a step, and says which variables it may have changed
     saving          decides which of those did change, and writes them
