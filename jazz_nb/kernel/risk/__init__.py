@@ -6,16 +6,14 @@ The code is walked in the order in which it would run, but none of it is run, an
 value, each expression has `Refs`: all that it may refer to. A ref is a string that is known in part, a constant, a
 dotted name in a library, or an object. An object is a live one from the namespace, or is known by where it came from.
 
-    magics           turns IPython's syntax into calls
-       |
-    walker  <----->  expressions            each branch is taken, unless its test is known, and the results are joined
-       ^                  |
-       |               callees
-       |               |     |
-    a function of the        a library's function or method is looked up by name in `libraries`,
-    user's or the agent's    and `library_hazards` says what follows from its arguments
-                                 |
-                             findings       hazards, names read, names bound, paths
+    magics --> walker --> expressions --> callees --> libraries, library_hazards --> findings
+                 ^                           |
+                 +---------------------------+
+                 the body of a function of the user's or the agent's
+
+`magics` turns IPython's syntax into calls. `walker` takes each branch, unless an argument decides its test, and joins
+the results. A call into a library is looked up by name, and its arguments give the hazard its subject. `findings` has
+the only state that outlasts the walk: hazards, names read, names bound and paths.
 
 The parts call each other in a circle, through the protocol `findings.Judge`. For example, with the user's `hosts`
 being `["a", "b"]`:
