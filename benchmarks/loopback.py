@@ -17,10 +17,18 @@ __all__ = ["Answer", "Script", "Seen", "Server", "call", "code", "printing"]
 Script = Callable[[Seen], Answer | str]
 
 
+class _SizedRequest(Seen):
+    @property
+    def tokens(self) -> int:
+        """By the size of the request, which saves writing its JSON again."""
+        return int(self.headers["content-length"]) // 3
+
+
 class Server(Provider):
     """Its own work lies outside the gaps, so it is no part of what is measured."""
 
     keeps_alive = True
+    request_type = _SizedRequest
 
     def __init__(self, script: Script) -> None:
         super().__init__()
