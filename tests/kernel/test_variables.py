@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jazz_nb.kernel.variables import describe, spelled
+from jazz_nb.kernel.variables import describe, value_as_text
 from jazz_nb.runtime.models import tokens
 
 
@@ -42,20 +42,21 @@ def test_describing_runs_none_of_the_objects_code():
 
 def test_a_small_value_is_spelled_out_and_a_large_one_described():
     namespace = {"s": "as is", "n": [1, 2], "raw": "x" * 10**6, "df": pd.DataFrame({"ms": range(10**4)}), "kind": int}
-    assert [spelled(namespace, path) for path in ("s", "n", "df.shape", "kind")] == [
+    assert [value_as_text(namespace, path) for path in ("s", "n", "df.shape", "kind")] == [
         "as is",
         "[1, 2]",
         "(10000, 1)",
         "<class 'int'>",
     ]
-    assert spelled(namespace, "raw") == "`raw` (str of 1,000,000 characters)"
-    assert spelled(namespace, "df").startswith("`df` (pandas.DataFrame, 10,000 rows")
-    assert spelled(namespace, "df.nothing") is spelled(namespace, "nothing") is None
+    assert value_as_text(namespace, "raw") == "`raw` (str of 1,000,000 characters)"
+    assert value_as_text(namespace, "df").startswith("`df` (pandas.DataFrame, 10,000 rows")
+    assert value_as_text(namespace, "df.nothing") is value_as_text(namespace, "nothing") is None
 
 
 def test_a_crowded_namespace_is_bounded_and_starts_with_what_the_prompt_names(agent, provider):
     wide = pd.DataFrame(np.zeros((1, 5_000))).add_prefix("sensor_")
     agent(namespace={"wanted": 1, "wide": wide} | {f"v{n}": n for n in range(5_000)}).run("Look at wanted.")
     (request,) = provider.seen[0].said("user")
-    assert tokens.count(request) < 2_100 and "more variables left out" in request
+    assert tokens.count(request) < 2_100
+    assert "more variables left out" in request
     assert request.index("- wanted: int") < request.index("sensor_0") < request.index("- v4999: int")
