@@ -14,6 +14,7 @@ from jazz_nb import kernel_state
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.settings.definitions import Settings, canonical, variable
 from jazz_nb.core.settings.precedence import SettingsSource, resolve
+from jazz_nb.runtime.models.environment import copy_of_environment
 from jazz_nb.store.folder import Store
 
 FILES = ("jazz_nb.toml", "jazz-nb.toml", "Jazz_nb.toml", "JAZZ_NB.toml")
@@ -37,7 +38,9 @@ def load(*given: SettingsSource) -> Settings:
 def sources() -> list[SettingsSource]:
     prefix = variable("")
     environment = {
-        name.removeprefix(prefix): value for name, value in os.environ.items() if name.startswith(prefix) and value
+        name.removeprefix(prefix): value
+        for name, value in copy_of_environment().items()
+        if name.startswith(prefix) and value
     }
     own = platformdirs.user_config_path("jazz_nb", appauthor=False)
     return [

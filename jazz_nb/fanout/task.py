@@ -1,6 +1,5 @@
 """What an executor runs for one item, in whichever thread or process, on whichever machine."""
 
-import os
 import socket
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from jazz_nb.core.errors import StoreError
 from jazz_nb.fanout import forkserver
 from jazz_nb.fanout.worker import Order
+from jazz_nb.runtime.models.environment import copy_of_environment
 
 TRIES = 5  # one more than the resumes that a run is allowed without progress, so that it can end as failed
 
@@ -35,7 +35,7 @@ def run(task: Task) -> str:
             )
         with forkserver.start_worker(task.needs_litellm) as connection:
             try:
-                connection.send((dict(os.environ), task.folder, task.path, task.token))
+                connection.send((copy_of_environment(), task.folder, task.path, task.token))
                 connection.send(task.order)
                 outcome = connection.recv()
             except (EOFError, OSError):

@@ -4,6 +4,7 @@ import os
 from functools import lru_cache
 
 from jazz_nb.core.masking import Masker
+from jazz_nb.runtime.models.environment import copy_of_environment
 
 
 def masker() -> Masker:
@@ -17,4 +18,4 @@ def mask(text: str) -> str:
 
 @lru_cache(maxsize=1)
 def _masker(environment: object) -> Masker:
-    return Masker.of(dict(os.environ))
+    return Masker.of(copy_of_environment())

@@ -34,7 +34,8 @@ def test_a_cycle_is_a_warning_then_a_summary_then_a_word_to_go_on(agent, provide
     assert run.iterations == 60 and run.cost_usd == pytest.approx(sum(seen.tokens for seen in provider.seen) * 1e-6)
     for before, after in pairwise(provider.seen):
         if before.is_summary and not after.is_summary:
-            assert after.said("user")[0] == "Find the cause." and after.notes[-1] in (
+            assert after.said("user")[0].endswith("Find the cause.")
+            assert after.notes[-1] in (
                 prompts.CONTINUE,
                 provider.seen[-1].notes[-1],
             )

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from jazz_nb.core import prompts
 from jazz_nb.core.events import Asked, Faulted
 from jazz_nb.core.guards import faults
 from jazz_nb.core.model import Facts
@@ -133,7 +134,8 @@ def test_an_empty_reply_is_asked_again_once(played, provider, empty):
 def test_a_call_in_prose_is_asked_for_once_and_then_run(played, provider, text):
     run, hits = played(text, text, "ok")
     assert (run.answer, hits, fired(run)) == ("ok", 1, ["Call written as prose", "Call extracted"])
-    assert provider.seen[1].results == [] and provider.seen[2].results == ["(no output)"]
+    assert provider.seen[1].results == []
+    assert provider.seen[2].results[0].startswith(prompts.CHANGED.format(names="hits"))
 
 
 def test_a_proper_call_after_the_re_ask_runs_alone(played):

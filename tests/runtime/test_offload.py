@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.output import spool
-from jazz_nb.runtime.tools import results as result_tools
+from jazz_nb.runtime.tools import search
 from jazz_nb.store import results as stored
 
 from support.script import play, py, results, told
@@ -90,17 +90,17 @@ def test_a_search_without_a_ref_covers_small_results_and_remarks():
 
 
 def test_an_explosive_pattern_times_out(monkeypatch):
-    monkeypatch.setattr(result_tools, "SEARCH_SECONDS", 0.2)
+    monkeypatch.setattr(search, "SEARCH_SECONDS", 0.2)
     assert "timed out" in asked("search_result", "a" * 50_000 + "!", ref="r1", pattern="(a|aa)+$")
 
 
 @given(st.text("ab\né", max_size=200), st.integers(12, 40))
 def test_a_search_finds_the_same_whatever_the_size_of_a_chunk(text, size):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(result_tools, "OVERLAP", 5)
+        patch.setattr(search, "OVERLAP", 5)
         patch.setattr(stored, "chunks", lambda _: (text[at : at + size] for at in range(0, len(text), size)))
-        pattern = result_tools._compiled("^ab|é$|aa")
-        found = [offset for offset, _ in result_tools._matches(pattern, text, deadline=1e9)]
+        pattern = search._compiled("^ab|é$|aa")
+        found = [offset for offset, _ in search._matches(pattern, text, deadline=1e9)]
     assert found == [match.start() for match in pattern.finditer(text)]
 
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -86,3 +87,10 @@ def test_well_known_formats_need_no_variable(key):
 )
 def test_ordinary_text_is_left_alone(text):
     assert Masker.of({"PWD": "/home/app", "KEY_FILE": "/home/app", "USE_TOKEN": "true"})(text) == text
+
+
+def test_a_variable_that_vanishes_while_the_environment_is_read_breaks_nothing(monkeypatch):
+    listed = type(os.environ).__iter__
+    monkeypatch.setattr(type(os.environ), "__iter__", lambda environ: iter([*listed(environ), "JUST_REMOVED"]))
+    monkeypatch.setenv("NEW_TOKEN", "tok-4f9a81c2e7d05b36")
+    assert "4f9a" not in told("print('tok-4f9a' + '81c2e7d05b36')")[0]

@@ -16,3 +16,9 @@ def environment(name: str, value: str) -> Iterator[None]:
             os.environ.pop(name, None)
         else:
             os.environ[name] = before
+
+
+def copy_of_environment() -> dict[str, str]:
+    """Return the variables. `dict(os.environ)` raises if another thread removes one, as the preload does above."""
+    values = {name: os.environ.get(name) for name in os.environ}
+    return {name: value for name, value in values.items() if value is not None}

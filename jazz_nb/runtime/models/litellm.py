@@ -48,7 +48,7 @@ SELF_HOSTED = ("openai", "hosted_vllm", "llamafile", "lm_studio")  # with an add
 DROP_STALE_THINKING = {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
 
 
-class _Unlogged(litellm_logging.Unlogged, Logging):  # type: ignore[misc]
+class _SilentLog(litellm_logging.Unlogged, Logging):  # type: ignore[misc]
     pass
 
 
@@ -216,7 +216,9 @@ class LiteLLM(Model):
 def _complete(**options: Any) -> Any:
     call_id = str(uuid.uuid4())
     model = options["model"]
-    log = _Unlogged(model, options["messages"], options.get("stream", False), "completion", datetime.now(), call_id, "")
+    log = _SilentLog(
+        model, options["messages"], options.get("stream", False), "completion", datetime.now(), call_id, ""
+    )
     log.update_environment_variables({}, {}, model, "", stream_options=options.get("stream_options"))
     # The user's own code may have set this. litellm obeys it, unless a router is calling, and clears it at any failure.
     if retries := litellm.num_retries:

@@ -24,7 +24,7 @@ DROPPED = (
 
 
 @dataclass(frozen=True, slots=True)
-class _Reading:
+class _Measurement:
     request: ModelRequest
     counted: int
     reported: int
@@ -33,12 +33,12 @@ class _Reading:
 class TruncationCheck:
     def __init__(self, model: str) -> None:
         self._model = model
-        self._last: _Reading | None = None
+        self._last: _Measurement | None = None
 
     def check(self, request: ModelRequest, reported: int) -> Faulted | None:
         """Report a prompt that was cut as an overflow, so that the loop lowers the window and asks again."""
         last = self._last
-        now = _Reading(request, _surely_read(request), reported)
+        now = _Measurement(request, _surely_read(request), reported)
         if last and not _extends(request, last.request):
             last = None
         if last and now.counted - last.counted < TELLING_GROWTH:
