@@ -63,7 +63,9 @@ def test_a_window_that_is_smaller_than_assumed_is_learned(wire, stream):
     assert run.status == "done" and run._handle.state.limits.window <= 5_500
     if isinstance(wire, Ollama):
         cut = sum(heard.truncated for heard in wire.heard)
-        assert 0 < cut == sum("silently dropped" in notice.text for notice in notices(run))
+        noticed = sum("silently dropped" in notice.text for notice in notices(run))
+        assert noticed > 0
+        assert cut - noticed in (0, 1)  # a slight first cut shows only at the next request
 
 
 @pytest.mark.parametrize(

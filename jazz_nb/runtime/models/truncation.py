@@ -1,7 +1,8 @@
 """Catching a server that drops the front of a long prompt and answers as if it had read it all, as Ollama does.
 
 All that gives it away is its count of the prompt. Tokenizers differ too much to compare that with ours, except
-grossly, so the test is whether its count keeps up with a history that has only grown.
+grossly, so the test is whether its count keeps up with a history that has only grown. A first cut that is slight
+still lets the count grow, and so is caught one request late.
 """
 
 import json
@@ -47,7 +48,7 @@ class TruncationCheck:
         if not (lags or reported < LEAST_SHARE * now.counted) or request.tokens < SMALLEST_WINDOW * LEAST_SHARE:
             self._last = now
             return None
-        text = DROPPED.format(model=self._model, reported=reported, sent=request.tokens)
+        text = DROPPED.format(model=self._model, reported=reported, sent=round(request.tokens * request.scale))
         return Faulted(cause="overflow", text=text, window=max(reported, last.reported if last else 0, SMALLEST_WINDOW))
 
 
