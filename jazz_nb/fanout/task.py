@@ -1,6 +1,5 @@
 """What an executor runs for one item, in whichever thread or process, on whichever machine."""
 
-import os
 import socket
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from jazz_nb.core.errors import StoreError
 from jazz_nb.fanout import forkserver
 from jazz_nb.fanout.worker import Order
+from jazz_nb.runtime.models.environment import copy_of_environment
 
 TRIES = 5  # one more than the resumes that a run is allowed without progress, so that it can end as failed
 
@@ -26,16 +26,16 @@ class Task:
 
 
 def run(task: Task) -> str:
-    """The run's id. If its process dies, another resumes it."""
+    """Have a worker make the item's run, and return its id. If the worker dies, another resumes the run."""
     for _ in range(TRIES):
         if not task.token.exists():
             raise NotShared(
                 f"A worker on {socket.gethostname()} cannot see the store {task.token.parents[1]}. "
                 "Put it on a file system that all workers have at the same path."
             )
-        with forkserver.new_process(task.needs_litellm) as connection:
+        with forkserver.start_worker(task.needs_litellm) as connection:
             try:
-                connection.send((dict(os.environ), task.folder, task.path, task.token))
+                connection.send((copy_of_environment(), task.folder, task.path, task.token))
                 connection.send(task.order)
                 outcome = connection.recv()
             except (EOFError, OSError):

@@ -1,7 +1,8 @@
 """Catching a server that drops the front of a long prompt and answers as if it had read it all, as Ollama does.
 
 All that gives it away is its count of the prompt. Tokenizers differ too much to compare that with ours, except
-grossly, so the test is whether its count keeps up with a history that has only grown.
+grossly, so the test is whether its count keeps up with a history that has only grown. A first cut that is slight
+still lets the count grow, and so is caught one request late.
 """
 
 import json
@@ -24,7 +25,7 @@ DROPPED = (
 
 
 @dataclass(frozen=True, slots=True)
-class _Reading:
+class _Measurement:
     request: ModelRequest
     counted: int
     reported: int
@@ -33,12 +34,12 @@ class _Reading:
 class TruncationCheck:
     def __init__(self, model: str) -> None:
         self._model = model
-        self._last: _Reading | None = None
+        self._last: _Measurement | None = None
 
     def check(self, request: ModelRequest, reported: int) -> Faulted | None:
         """Report a prompt that was cut as an overflow, so that the loop lowers the window and asks again."""
         last = self._last
-        now = _Reading(request, _surely_read(request), reported)
+        now = _Measurement(request, _surely_read(request), reported)
         if last and not _extends(request, last.request):
             last = None
         if last and now.counted - last.counted < TELLING_GROWTH:
@@ -47,7 +48,7 @@ class TruncationCheck:
         if not (lags or reported < LEAST_SHARE * now.counted) or request.tokens < SMALLEST_WINDOW * LEAST_SHARE:
             self._last = now
             return None
-        text = DROPPED.format(model=self._model, reported=reported, sent=request.tokens)
+        text = DROPPED.format(model=self._model, reported=reported, sent=round(request.tokens * request.scale))
         return Faulted(cause="overflow", text=text, window=max(reported, last.reported if last else 0, SMALLEST_WINDOW))
 
 
