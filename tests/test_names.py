@@ -6,14 +6,6 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "jazz_nb"
 
-# Each of these has one meaning, in all the places that are listed.
-SHARED_MODULES = {}
-SHARED_TYPES = {}
-
-# Each of these has two meanings. Rename one of them, and take it off the list.
-CLASHING_MODULES = {"choice", "saving"}
-CLASHING_TYPES = {"Handler", "Reading", "Unlogged"}
-
 
 def shared(places_of_names):
     places = defaultdict(list)
@@ -34,20 +26,15 @@ def types_in(source):
     return [name for name in bare if name[:1].isupper() and not name.isupper()]
 
 
-def check(found, same_meaning, clashing):
-    assert {name: places for name, places in found.items() if name not in clashing} == same_meaning
-    assert clashing - found.keys() == set(), "these no longer clash, so take them off the list"
-
-
 def test_no_two_modules_share_a_name():
     paths = PACKAGE.rglob("*.py")
     found = shared((path.parent.name if path.stem == "__init__" else path.stem, path) for path in paths)
-    check(found, SHARED_MODULES, CLASHING_MODULES)
+    assert found == {}
 
 
 def test_no_two_types_share_a_name():
     found = shared((name, path) for path in PACKAGE.rglob("*.py") for name in types_in(path.read_bytes()))
-    check(found, SHARED_TYPES, CLASHING_TYPES)
+    assert found == {}
 
 
 def test_aliases_and_private_or_nested_classes_count_as_types_and_constants_do_not():

@@ -6,7 +6,7 @@ from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.kernel import scene, variables
 from jazz_nb.kernel.shell import Namespace
 from jazz_nb.kernel.snapshots import kinds
-from jazz_nb.runtime.first_request import Scene
+from jazz_nb.runtime.ports import Scene
 
 
 class Ownership:

@@ -11,8 +11,7 @@ from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.kernel.ownership import Ownership
 from jazz_nb.kernel.snapshots import Recorder, fingerprint
 from jazz_nb.kernel.snapshots.typed_result import TypedResult
-from jazz_nb.runtime.first_request import Scene
-from jazz_nb.runtime.ports import Execution, Sink, StepWatch
+from jazz_nb.runtime.ports import Execution, Scene, Sink, StepWatch
 from jazz_nb.store.folder import RunFolder
 
 

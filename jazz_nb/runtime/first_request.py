@@ -7,6 +7,7 @@ from jazz_nb.core import prompts
 from jazz_nb.core.events import Limits
 from jazz_nb.core.formatting import fenced, listed, plural, printable
 from jazz_nb.runtime.models import tokens
+from jazz_nb.runtime.ports import Scene
 from jazz_nb.runtime.secrets import mask
 
 EXCHANGES_SHARE = 1 / 10
@@ -26,15 +27,6 @@ class Exchange:
         if not self.untraced:
             return self.answer
         return prompts.DOUBTED.format(answer=self.answer, figures=listed(self.untraced, "; "))
-
-
-@dataclass(frozen=True, slots=True)
-class Scene:
-    """Lines on what is around the agent, each kind in the order in which they deserve room."""
-
-    host: Sequence[str]
-    variables: Iterable[str]
-    files: Sequence[str]
 
 
 def compose(

@@ -1,7 +1,8 @@
 """What the runtime needs from the layers above it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from jazz_nb.core.actions import Choice
@@ -10,7 +11,15 @@ from jazz_nb.core.events import Event, Json, Record
 from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.model import Delta
 from jazz_nb.core.state import State
-from jazz_nb.runtime.first_request import Scene
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """Lines on what is around the agent, each kind in the order in which they deserve room."""
+
+    host: Sequence[str]
+    variables: Iterable[str]
+    files: Sequence[str]
 
 
 class Sink(Protocol):

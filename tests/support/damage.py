@@ -20,7 +20,7 @@ HARMS = [
     (overwrite, "cannot be read"),
     (_executing("PRAGMA user_version = 99"), "Upgrade jazz-nb"),
     (_executing("DELETE FROM records WHERE seq = 4"), "records are missing"),
-    (_executing("""UPDATE records SET event = '{"kind": "unheard of"}' WHERE seq = 5"""), "not one that this release"),
+    (_executing("""UPDATE records SET event = '{"kind": "unheard of"}' WHERE seq = 5"""), "a later release"),
 ]
 
 

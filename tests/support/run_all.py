@@ -52,7 +52,7 @@ class Table:
         (folder / "input.txt").write_text("one")
         with closing(sqlite3.connect(folder / "shop.db")) as database:
             database.execute("CREATE TABLE orders (id)")
-        provider.play(self._answer)
+        provider.play(self.answer)
 
     def between_executions(self):
         store = self.folder / ".jazz"

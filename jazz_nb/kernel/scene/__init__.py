@@ -8,7 +8,7 @@ from collections.abc import Set
 from jazz_nb.kernel.scene import datafiles, host, namespace
 from jazz_nb.kernel.scene.deadline import Deadline
 from jazz_nb.kernel.shell import Namespace
-from jazz_nb.runtime.first_request import Scene
+from jazz_nb.runtime.ports import Scene
 
 SECONDS = 3.0  # for all files together. A local one takes milliseconds, but a mount can hang
 
