@@ -161,18 +161,24 @@ def _parser() -> argparse.ArgumentParser:
             own.add_argument(argument, help=commands.ARGUMENTS[argument], **_PARSING.get(argument, {}))
         options = [_JSON, *command.options_in("cli").values()]
         for option in options:
-            kind: dict[str, Any] = {"metavar": option.takes} if option.takes else {"action": "store_true"}
-            meaning = option.meaning.replace("%", "%%")
-            own.add_argument(flag(option.name), help=meaning, **kind, **_PARSING.get(option.name, {}))
+            own.add_argument(flag(option.name), help=option.meaning.replace("%", "%%"), **_parsing(option))
         own.set_defaults(command=_HANDLERS.get(name), flags=[flag(option.name) for option in options])
     return parser
+
+
+def _parsing(option: Option) -> dict[str, Any]:
+    if option.name in commands.SHORTHANDS:  # it and its setting share a place, so the later one wins
+        setting, value = commands.SHORTHANDS[option.name]
+        return {"action": "store_const", "dest": setting, "const": value}
+    if not option.takes:
+        return {"action": "store_true"}
+    return {"metavar": option.takes, **_PARSING.get(option.name, {})}
 
 
 def _given(options: Arguments) -> SettingsSource:
     values = {name: value for name, value in vars(options).items() if name in DEFINITIONS and value is not None}
     given = {name: ",".join(value) if isinstance(value, list) else value for name, value in values.items()}
-    switches = [name for name, value in vars(options).items() if value is True]
-    return SettingsSource(commands.with_shorthands(given, switches), spell=flag)
+    return SettingsSource(given, spell=flag)
 
 
 def _launch(options: Arguments) -> Launch:

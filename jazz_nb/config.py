@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -81,9 +82,11 @@ def _read_text(path: Path) -> str:
     except OSError as error:
         raise UsageError(f"{path} cannot be read ({error.strerror}). Fix its permissions, or remove it.") from None
     encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=LARGEST_FILE)["encoding"]
-    if encoding is None:
-        raise UsageError(f"{path} is not text. Save it as UTF-8.")
-    return re.sub(r"\r{1,2}\n|\r", "\n", data.decode(encoding))
+    with suppress(UnicodeError):
+        text = data.decode(encoding or "utf-8")  # chardet takes a colour code for a sign of binary data
+        if "\0" not in text:
+            return re.sub(r"\r{1,2}\n|\r", "\n", text)
+    raise UsageError(f"{path} is not text, or is damaged. Save it as UTF-8.")
 
 
 def _with_plain_spaces(toml: str) -> str:

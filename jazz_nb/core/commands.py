@@ -3,7 +3,6 @@
 A command line has no kernel, and a notebook has a panel, so each lacks a few: `only` says which has them.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -123,8 +122,3 @@ COMMANDS = {
 
 def commands_in(interface: Interface) -> dict[str, Command]:
     return {name: command for name, command in COMMANDS.items() if command.only in (None, interface)}
-
-
-def with_shorthands(given: dict[str, str], switches: Iterable[str]) -> dict[str, str]:
-    """Return the settings that were given, and those that the switches stand for."""
-    return given | dict(SHORTHANDS[name] for name in switches if name in SHORTHANDS)

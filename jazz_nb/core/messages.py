@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from jazz_nb.core import code_protocol, prompts
-from jazz_nb.core.events import Asked, Json, Replied, Turn
+from jazz_nb.core.events import Asked, Json, Outcome, Replied, Turn
 from jazz_nb.core.model import ModelRequest
 from jazz_nb.core.state import State
 
@@ -22,8 +23,11 @@ def request(state: State, asked: Asked, figure_url: FigureUrl) -> ModelRequest:
         scale=state.scale,
     )
     if state.config.protocol == "code":
-        sent = alternating(_messages(state, figure_url, _as_block) + pressure)
-        return replace(common, messages=sent, block_tools=state.config.tools)
+        reminders = _reminders(state)
+        sent = _messages(state, figure_url, partial(_as_block, reminders=reminders))
+        if not asked.may_call_tools and sent[-1]["content"] in reminders.values():
+            sent.pop()
+        return replace(common, messages=alternating(sent + pressure), block_tools=state.config.tools)
     sent = messages(state, figure_url) + pressure
     return replace(common, messages=sent, tools=state.config.tools, pressed=bool(pressure))
 
@@ -65,15 +69,21 @@ def _as_calls(turn: Turn) -> Iterator[Json]:
         yield {"role": "tool", "tool_call_id": call.wire_id, "content": result.text}
 
 
-def _as_block(turn: Turn) -> Iterator[Json]:
+def _reminders(state: State) -> dict[Outcome, str]:
+    """Return what follows a block's output, by how it ended. `State.scale` learns of their few tokens."""
+    if "submit" in state.tools:  # a sentence would not end such a run
+        return {"error": prompts.CODE_FAILED}
+    return {"error": prompts.CODE_FAILED, "ok": prompts.CODE_NEXT}
+
+
+def _as_block(turn: Turn, reminders: dict[Outcome, str]) -> Iterator[Json]:
     yield {"role": "assistant", "content": code_protocol.written(turn.reply)}
     for _, result in turn.finished:
         yield {"role": "user", "content": prompts.CODE_OUTPUT.format(text=result.text)}
-    outcomes = {result.outcome for result in turn.results}
-    if "error" in outcomes:
-        yield {"role": "user", "content": prompts.CODE_FAILED}
-    elif outcomes == {"ok"}:
-        yield {"role": "user", "content": prompts.CODE_NEXT}
+    if turn.results:
+        outcome = next((result.outcome for result in turn.results if result.outcome != "ok"), "ok")
+        if outcome in reminders:
+            yield {"role": "user", "content": reminders[outcome]}
 
 
 def _figures(turn: Turn, figure_url: FigureUrl) -> list[Json]:

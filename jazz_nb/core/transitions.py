@@ -8,7 +8,8 @@ Theory of operation
 -------------------
 `State` holds six machines. Each arrow below is an event, and each machine names the fields that it lives in.
 
-1. The request (`asked`, `reply`, `fault`). One is out at a time, and only between turns.
+1. The request (`asked`, `reply`, `fault`). One is out at a time, and only between turns. `Halted` abandons it,
+   and `Extracted` gives a reply the calls that it wrote as text.
 
        idle ─Asked─► out ─Replied─► replied ─ its calls finish, or a Note answers it ─► idle
                       └─Faulted─► faulted ─Retrying or WindowLearned─► idle
@@ -28,20 +29,26 @@ Theory of operation
             ▲                                                                       │
             └────────── ApprovalLapsed, if the call's inputs have changed ──────────┘
 
-4. Compaction (`context`). A long history is summarized in parts, so the middle may repeat.
+4. Compaction (`context`). A warning usually comes first, and a long history is summarized in parts.
 
-       calm ─Note─► warned ─SummaryAsked─► summarizing ─Summarized─► drafted ─Compacted─► calm
-                                               └─SummaryFailed─► asked again, trimmed, or given up
+       idle ─SummaryAsked─► summarizing ─Summarized─► drafted ─Compacted─► idle
+        │                    │     ▲                     │
+        │                    │     └────SummaryAsked─────┘
+        │                    └─SummaryFailed─► failed ─Retrying, or a Note that gives summaries up─► idle
+        └─Compacted, as a trim without a summary─► idle
 
 5. The ending (`closing`, `halted`, `traced`, `ended`). An answer with figures is `Traced` before it is `Ended`.
 
-       working ─┬─ a reply that is the answer ─────────────────────────┐
-                ├─Closing─► one more request, for a report ────────────┼─Ended─► ended
-                ├─Halted──► each waiting call gets a result, unrun ────┘
-                └─ a question that nobody can be asked ─Ended─► parked ─Halted, to stop it
+       working ─┬─ a reply that is the answer ─────────────────────┐
+                ├─Closing─► one more request, for a report ────────┼─Ended─► ended
+                ├─Halted──► each waiting call gets a result, unrun ┘
+                └─ a question that nobody can be asked ─Ended─► parked
+
+   A run that is closing or parked can still be `Halted`.
 
 6. Resuming (`greeting`, `dry_resumes`). `Resumed` may follow any record. It drops the request that was out, makes
    orphans of the started calls, lifts the ending, and leaves a greeting that the model hears before its next request.
+   A run that crashed while it was closing goes on closing.
 """
 
 from collections.abc import Iterable

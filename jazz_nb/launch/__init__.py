@@ -4,12 +4,15 @@ Theory of operation
 -------------------
 A request that has a name, or comes from a cell, has a *key*, by which its earlier runs are found:
 
-    request ── no recorded run, or reuse=never ────────────────► begin ──┐
-       │                                                           ▲     │
-       └─► `core.reuse.verdict` ─┬─ its inputs have changed ───────┘     ├─► drive ─► ended
-                                 ├─ it did not finish ─────────► resume ─┘
-                                 ├─ it is done, or waits for the user ─► show: no model or tool is called
-                                 └─ a new run would repeat effects ────► `Refusal`
+    request ── no recorded run, or reuse=never ───────────────────────────► begin ──┐
+       │                                                                      ▲     │
+       └─► `core.reuse.verdict` ─┬─ its inputs have changed ──────────────────┘     ├─► drive ─► ended
+                                 ├─ crashed, failed, timed out or parked, ─► resume ┘
+                                 │  or capped below today's caps
+                                 └─ any other ending ─► show: no model or tool is called
+
+A `Refusal` leaves the choice to the user: where a new run would repeat effects, where `reuse=only` forbids one, and
+where an answer's inputs cannot be checked and nobody is watching. A run that has an owner is refused as busy.
 
 Two locks make sure that a run has one driver. The store's is held while a run is created, so that two requests with one
 key cannot both begin. The run's own is held for as long as it is driven, and the system frees it when its process dies:

@@ -78,7 +78,8 @@ def conclude(shell: Any, run: RunHandle, flags: Flags) -> None:
 
 def source(flags: Flags, shell: Any) -> SettingsSource:
     given = {name: value for name, value in flags.items() if name in DEFINITIONS}
-    return SettingsSource(evaluated(commands.with_shorthands(given, flags), shell), spell=flag)
+    given |= dict(setting for name, setting in commands.SHORTHANDS.items() if name in flags)
+    return SettingsSource(evaluated(given, shell), spell=flag)
 
 
 def evaluated(given: Flags, shell: Any) -> dict[str, object]:

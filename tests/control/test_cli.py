@@ -165,3 +165,9 @@ def test_each_command_of_the_table_has_its_help_and_its_handler(jazz, command):
 def test_each_command_of_the_magic_has_its_help_and_its_handler():
     assert subcommands._HANDLERS.keys() == commands_in("magic").keys()
     assert "%agent export [RUN] FILE [--chain] [--overwrite]" in LINE_HELP
+
+
+def test_the_later_of_a_shorthand_and_its_setting_wins(jazz, provider):
+    status, _, err = jazz("run", "Go.", "--fresh", "--reuse", "only", *model_flags(provider))
+    assert (status, provider.seen) == (1, [])
+    assert "--reuse only never starts a run" in err

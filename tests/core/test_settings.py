@@ -166,12 +166,19 @@ def test_a_file_is_read_however_it_was_saved(encoding, ending):
     [
         ("Время всегда в UTC.", "cp1251"),
         *((text, "cp1252") for text in ("Zürich", "naïve", "It’s £5 a day", "São Paulo não é a capital", "")),
+        ("Use \x1b[1mbold\x1b[0m for totals.", "utf-8"),
         ("| mistral/mistral-m | Zürich |", "utf-8"),
     ],
 )
 def test_a_short_file_is_not_taken_for_another_language(text, encoding):
     Path("AGENTS.md").write_bytes(text.encode(encoding))
     assert config.agents_file() == text
+
+
+def test_a_file_that_is_cut_in_a_character_is_refused():
+    Path("AGENTS.md").write_bytes("Zürich is in Zü".encode()[:-1])
+    with pytest.raises(UsageError, match="Save it as UTF-8"):
+        config.agents_file()
 
 
 def test_no_break_spaces_are_kept_in_a_text_and_understood_elsewhere():

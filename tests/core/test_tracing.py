@@ -139,6 +139,7 @@ def test_what_needs_no_source_is_not_marked(answer):
         ("They go together (`r = 0.83`).", "0.83"),
         ("It has `1,234 rows`.", "1,234"),
         ("It rose significantly, by 25%.", "25%"),
+        ("The score was 60/10 in favour.", "60"),
         ("The service level is 75%.", "75%"),
         ("## 47.3 percent were late", "47.3 percent"),
     ],

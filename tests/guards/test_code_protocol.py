@@ -64,6 +64,17 @@ def test_a_fence_inside_a_string_does_not_end_the_block(played):
     assert results(run) == ["25"]
 
 
+def test_an_escaped_quote_does_not_end_a_string(played):
+    run, _ = played(block(r'''print("""a \""" b""")'''), "Done.")
+    assert results(run) == ['a """ b']
+
+
+def test_the_closing_turn_has_no_reminder_to_go_on(played, provider):
+    played(block("1 / 0"), "Stuck.", max_iterations=2)
+    assert "ZeroDivisionError" in provider.seen[1].text
+    assert prompts.CODE_FAILED not in provider.seen[1].text
+
+
 def test_imagined_output_is_kept_nowhere(played, provider):
     run, _ = played(f"Now: {HIT}\nOutput:\n31337", "Done.")
     assert "31337" not in provider.seen[1].text

@@ -35,7 +35,7 @@ _FENCE_END_OR_STRING = re.compile(
     "|".join(
         [
             _FENCE_END.pattern,
-            r"""("{3}|'{3})(?s:.*?)(?:\2|\Z)""",
+            r"""("{3}|'{3})(?s:\\.|.)*?(?:\2|\Z)""",
             r"""(["'])(?:\\.|.)*?(?:\3|$)""",  # a string of one line, and a comment, may hold three quotes
             r"#.*",
         ]

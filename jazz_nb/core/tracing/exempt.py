@@ -20,7 +20,8 @@ _NO_FIGURE = re.compile(
     r""" \]\([^()\n]*+\) | &\#?\w++;                                  # a link's target, and an HTML entity
        | ^\#++[ *]++\d\d?(?:\.\d)*+(?:\.|(?<=\.\d))(?=[ ][A-Z])       # a section's number
        | \b[Ss]teps?[ ]\d++\b(?![.,]\d)
-       | \b(?:[5-9][05]/[1-5][05]|[5-8][05]/[12][05]/[12][05])\b(?=[ ][a-z]|[.,)](?!\d))  # an 80/20 split
+       | \b\d[05](?:[/:]\d[05]){1,2}(?=[ ](?:train|split))            # an 80/20 split
+       | \b[Ss]plit[ ](?:[a-z]++[ ]){0,3}\d[05](?:[/:]\d[05]){1,2}\b
        | (?<=\d{4})-?Q[1-4]\b | ['’]\d0s\b                            # a year's quarter, and the '60s
        | \b24/7\b | \bS&P[ ]500\b""",
     re.M | re.VERBOSE,

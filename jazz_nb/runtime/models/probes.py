@@ -62,12 +62,12 @@ def _fetch(url: str, key: str | None, body: Json | None = None) -> Json | None:
             "POST" if body else "GET",
             url,
             json=body,
-            headers={"Authorization": f"Bearer {key}"} if key else {},
+            headers={"Authorization": f"Bearer {key.strip()}"} if key else {},
             timeout=SECONDS,
             trust_env=urlsplit(url).hostname not in LOOPBACK,
         ).json()
-    except httpx.TransportError:
+    except (httpx.TransportError, httpx.InvalidURL, OSError, ImportError):  # the last two: a wrong proxy or certificate
         return None
-    except (ValueError, httpx.InvalidURL, httpx.DecodingError):
+    except (ValueError, httpx.DecodingError):
         return {}
     return found if isinstance(found, dict) else {}
