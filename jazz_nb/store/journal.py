@@ -21,7 +21,7 @@ from jazz_nb.store.folder import sync_folder
 
 FORMAT = 2  # raised by each release that adds an event or a field, so that older ones say why they cannot read it
 
-_Row = tuple[int, float, str]
+_Stored = tuple[int, float, str]
 
 _PAGE = 4096
 _BATCH = 1000
@@ -47,7 +47,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._unsynced: list[_Row] = []
+        self._unsynced: list[_Stored] = []
         with _writing(path):
             self._db = sqlite3.connect(path, timeout=60)
             self._db.executescript("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL;")
@@ -124,7 +124,7 @@ def _writing(path: Path) -> Iterator[None]:
         raise StoreError(f"{path} cannot be written ({error}). Make room, or choose another store.") from None
 
 
-def _rows(events: Iterable[Event], first: int) -> list[_Row]:
+def _rows(events: Iterable[Event], first: int) -> list[_Stored]:
     return [(seq, time.time(), _encode(event)) for seq, event in enumerate(events, first)]
 
 

@@ -8,8 +8,8 @@ import nh3
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer  # the package loads lazily, which races with the preload
 
 from jazz_nb.core.formatting import fenced, printable
 

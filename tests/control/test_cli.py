@@ -82,7 +82,6 @@ def test_a_run_that_is_not_done_exits_with_1(jazz, provider):
         (["rnu"], "run"),
         (["run"], "prompt"),
         (["run", " "], "empty"),
-        (["run", "Go."], "JAZZ_NB_MODEL"),
         (["run", "two", "words"], "quotes"),
         (["run", "Go.", "--max-iteration", "5"], "--max-iterations"),
         (["run", "Go.", "--max-duration", "soon"], "--max-duration"),
@@ -93,6 +92,14 @@ def test_a_run_that_is_not_done_exits_with_1(jazz, provider):
 def test_misuse_exits_with_2_and_one_line(jazz, arguments, named):
     status, out, err = jazz(*arguments)
     assert (status, out, err.count("\n")) == (2, "", 1) and named in err
+
+
+def test_with_no_key_and_no_download_it_says_what_it_chose_and_the_other_ways(jazz):
+    status, out, err = jazz("run", "Go.")
+    chosen, failure = err.splitlines()
+    assert (status, out) == (2, "")
+    assert "No model is set" in chosen
+    assert "JAZZ_NB_MODEL" in failure
 
 
 def test_escape_codes_never_reach_the_terminal(jazz, provider):

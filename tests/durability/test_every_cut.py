@@ -28,7 +28,7 @@ class Stage:
     def __init__(self, agent, provider, store, replies=0):
         self.done, self.keys, self.summaries, self._store = [], {}, 0, store
         self._replies, self._steers = count(replies), replies == 0
-        provider.play(self._answer)
+        provider.play(self.answer)
 
         def act(label):
             self.done.append(label)

@@ -101,7 +101,7 @@ def test_every_request_is_valid_and_fits_and_every_run_ends(seed, window, promis
     assert run.answer and run.iterations <= iterations
     for request in model.requests:
         check(request.messages)
-        assert not request.tools or any(message["content"] == "The request." for message in request.messages)
+        assert not request.tools or request.messages[1]["content"].endswith("The request.")
     for messages in [history, *(request.messages[:-1] for request in model.requests)]:
         assert not any(text in (message["content"] or "") for message in messages for text in PRESSURE)
     heard = [message["content"] for message in history if (message["content"] or "").startswith("Steering")]

@@ -221,7 +221,7 @@ def test_the_magic_puts_the_value_into_a_variable_and_brings_it_back(kernel, pro
     cell = "%%agent --into means --returns pd.DataFrame\nAverage {logs}."
     provider.play(code("table = logs.groupby('service').mean()"), call("submit", expression="table"))
     for _ in range(2):
-        kernel.run("get_ipython().reset(); import jazz_nb; jazz_nb.magic.cell.claims.clear()")
+        kernel.run("get_ipython().reset(); import jazz_nb; jazz_nb.kernel_state.current.claims.clear()")
         assert not kernel.run(setup).error and not kernel.run(cell).error
         assert kernel.run("print(means.ms['cart'])").printed == "2.0"
     assert len(provider.seen) == 2
