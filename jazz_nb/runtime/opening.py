@@ -1,7 +1,7 @@
 """The records with which a process takes a run on: what it is asked, and what it has to work with."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from jazz_nb.core import code_protocol, history, prompts
@@ -13,6 +13,7 @@ from jazz_nb.core.state import State
 from jazz_nb.runtime import first_request
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.models.choice import Models, protocol_for
+from jazz_nb.runtime.ports import Scene
 from jazz_nb.runtime.request import RunRequest
 from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.tools.toolbox import Toolbox
@@ -59,10 +60,12 @@ def warnings(settings: Settings, facts: Facts) -> list[Warned]:
 
 
 def open_with(
-    run_request: RunRequest, terms: Terms, config: Configured, scene: first_request.Scene | None, cells: Iterable[str]
+    run_request: RunRequest, terms: Terms, config: Configured, scene: Scene | None, cells: Sequence[str]
 ) -> Opened:
     wording = run_request.wording
     text = first_request.compose(wording.prompt, config.limits, scene, cells, run_request.exchanges)
+    if config.protocol == "code":
+        text += f"\n\n{prompts.CODE_FIRST} {prompts.CODE_LOADED}" if cells else f"\n\n{prompts.CODE_FIRST}"
     if run_request.returns:
         text += "\n\n" + prompts.RETURNS.format(name=run_request.returns.name)
     before = replay.latest(run_request.follows)[1] if run_request.follows and run_request.carries else None

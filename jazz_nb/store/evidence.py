@@ -27,7 +27,7 @@ def check(
     figures = tracing.figures_in(answer, state.opened.prompt)
     if not figures:
         return Traced(figures=())
-    passages = [*_given(state, status), *_said(folder)]
+    passages = [*_given(folder, state, status), *_said(folder)]
     verdicts = tracing.trace(figures, passages)
     doubted = {verdict.start for verdict in verdicts if not verdict.seen}
     if not doubted:
@@ -38,11 +38,11 @@ def check(
     return Traced(figures=tuple(merged), gone=_gone(folder))
 
 
-def _given(state: State, status: str) -> Iterator[Passage]:
+def _given(folder: RunFolder, state: State, status: str) -> Iterator[Passage]:
     yield Passage([" ; ".join(state.opened.doubted)], typed=True)
     yield Passage([state.config.system])
     if status != "done":
-        yield Passage([own_words(state)])
+        yield Passage([own_words(state), folder.id])
 
 
 def _said(folder: RunFolder) -> Iterator[Passage]:

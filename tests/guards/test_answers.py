@@ -11,7 +11,7 @@ from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM
 from support.provider import Answer, code
-from support.script import fired, py
+from support.script import fired, play, py
 
 
 def checked(*replies, prompt="Go.", **settings):
@@ -75,6 +75,12 @@ def test_a_search_that_finds_the_models_own_remark_is_no_evidence():
 
 def test_the_request_and_the_instructions_are_sources():
     assert checked("Over 250, in 1999.", prompt="Any over 250?", instructions="It is 1999.").untraced == []
+
+
+def test_a_parked_runs_own_id_is_no_figure():
+    run = play(py("open('made', 'w')"), approval="risky")
+    assert run.id in run.answer
+    assert run.untraced == []
 
 
 def test_a_report_is_checked_only_where_it_quotes_the_model():

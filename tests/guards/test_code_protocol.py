@@ -50,6 +50,12 @@ def test_a_block_that_fails_is_followed_by_a_request_to_fix_it(played, provider)
     assert said.endswith(prompts.CODE_FAILED)
 
 
+def test_the_model_is_told_to_compute_after_the_request_and_after_an_invented_figure(played, provider):
+    played("It is 812.44.", "I cannot say.")
+    assert provider.seen[0].messages[-1]["content"].endswith(prompts.CODE_FIRST)
+    assert provider.seen[1].messages[-1]["content"] == prompts.CODE_UNTRACED.format(figures="812.44")
+
+
 def test_the_prompt_is_short_has_no_schemas_and_only_grows(played, provider):
     played(block("1"), block("2"), "Done.")
     assert not any("tools" in seen.body for seen in provider.seen)

@@ -18,7 +18,8 @@ def check(state: State, ending: Ended) -> Trace | Note | Ended:
         return Trace(ending.answer, ending.status) if tracing.figures_in(ending.answer) else ending
     untraced = state.traced.untraced(ending.answer)
     if untraced and _may_ask(state):
-        return Note.saying("untraced", prompts.UNTRACED.format(figures=listed(untraced, "; ", MOST_NAMED)))
+        wording = prompts.CODE_UNTRACED if state.config.protocol == "code" else prompts.UNTRACED
+        return Note.saying("untraced", wording.format(figures=listed(untraced, "; ", MOST_NAMED)))
     return ending
 
 
