@@ -85,8 +85,7 @@ def main() -> None:
     parser.add_argument("--verbose", action="store_true", help="list the false marks")
     options = parser.parse_args()
     runs = tomllib.loads(RUNS.read_text(encoding="utf-8"))["runs"]
-    for part in ("tuning", "held out"):
-        print(f"{part}: {accuracy([run for run in runs if run['part'] == part], options.verbose)}")
+    print(accuracy(runs, options.verbose))
     for megabytes, figures in ((options.megabytes // 10, 10), (options.megabytes, 10), (options.megabytes, 10_000)):
         print(f"{megabytes} MB, {figures:,} figures: {speed(megabytes, figures):.1f} s")
 
