@@ -8,6 +8,7 @@ from jazz_nb.core.actions import Ask
 from jazz_nb.core.events import Asked, Closing, Halted, Status
 from jazz_nb.core.formatting import duration, money
 from jazz_nb.core.state import State
+from jazz_nb.core.syntax import CAPS
 
 ITERATION_STAGES = {70: prompts.CONSOLIDATE, 90: prompts.FINISH}  # by the percentage used
 OTHER_STAGES = {50: prompts.PACE, 80: prompts.CONSOLIDATE, 90: prompts.FINISH}
@@ -16,7 +17,6 @@ OTHER_STAGES = {50: prompts.PACE, 80: prompts.CONSOLIDATE, 90: prompts.FINISH}
 @dataclass(frozen=True, slots=True)
 class Budget:
     name: str
-    setting: str
     status: Status
     used: float
     limit: float
@@ -33,16 +33,13 @@ def budgets(state: State) -> Iterator[Budget]:
     limits = state.limits
     whole = "{:,.0f}".format
     if limits.max_cost and state.cost is not None:
-        yield Budget("cost", "max_cost", "cost_capped", state.cost, limits.max_cost, money, OTHER_STAGES)
+        yield Budget("cost", "cost_capped", state.cost, limits.max_cost, money, OTHER_STAGES)
     if tokens := limits.max_total_tokens:
-        yield Budget("token", "max_total_tokens", "token_capped", state.usage.total_tokens, tokens, whole, OTHER_STAGES)
+        yield Budget("token", "token_capped", state.usage.total_tokens, tokens, whole, OTHER_STAGES)
     if limits.max_duration:
-        yield Budget(
-            "time", "max_duration", "duration_capped", state.elapsed, limits.max_duration, duration, OTHER_STAGES
-        )
+        yield Budget("time", "duration_capped", state.elapsed, limits.max_duration, duration, OTHER_STAGES)
     yield Budget(
         "iteration",
-        "max_iterations",
         "iteration_capped",
         state.replies + 1,
         limits.max_iterations,
@@ -55,7 +52,7 @@ def close(state: State) -> Closing | Halted | None:
     spent = next((budget for budget in budgets(state) if budget.used >= budget.limit), None)
     if spent is None or state.closing:
         return None
-    reason = f"The run reached {spent.setting} ({spent.spell(spent.limit)})."
+    reason = f"The run reached {CAPS[spent.status]} ({spent.spell(spent.limit)})."
     if state.parent is None:
         return Closing(status=spent.status, reason=reason)
     if spent.name == "iteration":
