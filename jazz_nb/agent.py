@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from jazz_nb import config, kernel_state
 from jazz_nb.core.errors import UsageError
+from jazz_nb.core.events import Undone
 from jazz_nb.core.settings.precedence import SettingsSource
+from jazz_nb.core.syntax import PYTHON
 from jazz_nb.kernel import origin
 from jazz_nb.kernel.shell import users_shell
-from jazz_nb.launch import Launch
+from jazz_nb.launch import Launch, undoing
 from jazz_nb.launch.observers import OnEvent
 from jazz_nb.run import Run, handle_of
 from jazz_nb.runtime.mcp import addresses
@@ -19,14 +20,17 @@ from jazz_nb.runtime.models import choice
 from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.runtime.tools import functions
 from jazz_nb.runtime.tools.result_type import ResultType
-from jazz_nb.views.live import view_for
+from jazz_nb.store.folder import Store
+from jazz_nb.views import text
+from jazz_nb.views.live import log, view_for
 
 
 class Agent:
     """Works on the variables in `namespace`: by default IPython's user namespace, or a new dict outside IPython.
 
     Every setting is a keyword; `%%agent?` lists them. A wrong one, or the lack of a model, raises a ValueError.
-    `tools` are functions that the agent may call. `on_event` is told when an approval is needed and when a run ends.
+    `tools` are functions that the agent may call. `on_event` is told when an approval is needed, when a run ends
+    and, if `question_timeout` is set, of the agent's questions.
     """
 
     def __init__(
@@ -50,7 +54,7 @@ class Agent:
         self._ownership = kernel_state.ownership_of(namespace)
         self._on_event = on_event
         model = loaded.model if loaded.reuse == "only" else choice.choose(loaded)  # a recorded answer needs none
-        self._settings = replace(loaded, model=model, store=str(Path(loaded.store).expanduser().absolute()))
+        self._settings = replace(loaded, model=model, store=str(Store(loaded.store).path))
 
     def run(self, prompt: str, name: str | None = None, returns: Any = None) -> Run:
         """Run a request, and return the run whatever its status. It blocks until the end, also inside an event loop.
@@ -70,6 +74,18 @@ class Agent:
     def fork(self, run: Run | str, at: int, prompt: str | None = None) -> Run:
         """Start a new run from the history of iterations 1 to `at`, and `prompt`. It gets none of their variables."""
         return Run(self._launch().fork(handle_of(run, self._settings.store), at, prompt))
+
+    def undo(self, run: Run | str, force: bool = False) -> Undone:
+        """Put back the variables and files that a run changed, and remove those that it made.
+
+        If you have changed one of them since, it raises a RuntimeError and changes nothing, unless `force` is given.
+        The result lists what was `restored` and `removed`, and in `remaining` what could not be taken back.
+        """
+        handle = handle_of(run, self._settings.store)
+        undone = undoing.undo(handle, self._ownership, force, PYTHON)
+        if undone.remaining:
+            log.warning("%s", text.undone(handle.id, undone))
+        return undone
 
     def map(
         self,

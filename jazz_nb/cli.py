@@ -24,7 +24,9 @@ from jazz_nb.launch import Launch
 from jazz_nb.run import Run, handle_of, transcripts
 from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.store.gc import collect
+from jazz_nb.store.inbox import Scope
 from jazz_nb.views import export, text
+from jazz_nb.views.controls import question_of
 from jazz_nb.views.live import Terminal
 from jazz_nb.views.transcript import Transcript
 
@@ -66,7 +68,7 @@ def stop(options: Arguments) -> None:
 
 def approve(options: Arguments) -> None:
     found = _find(options)
-    found.control.approve(options.step, "rest" if options.rest else "once")
+    found.control.approve(options.step, _scope(found, options))
     _confirm(found, options, "Approved.")
 
 
@@ -95,7 +97,7 @@ def gc(options: Arguments) -> None:
 
 
 def doctor_(options: Arguments) -> int:
-    checks = doctor.examine(_given(options))
+    checks = doctor.examine(_given(options), options.ask, lambda text: print(text, file=sys.stderr, flush=True))
     print(json.dumps(list(map(asdict, checks))) if options.json else doctor.table(checks))
     return any(check.verdict == "problem" for check in checks)
 
@@ -188,6 +190,17 @@ def _launch(options: Arguments) -> Launch:
 
 def _find(options: Arguments) -> RunHandle:
     return handle_of(options.run, options.store)
+
+
+def _scope(found: RunHandle, options: Arguments) -> Scope:
+    if not options.variables:
+        return "rest" if options.rest else "once"
+    if options.rest:
+        raise UsageError("--variables and --rest are two answers. Give one of them.")
+    question = question_of(found.state)
+    if question and not question.variables:
+        raise UsageError(f"Step {question.step} does not ask about variables. Approve it without --variables.")
+    return "variables"
 
 
 def _verdict(found: RunHandle, options: Arguments) -> int:

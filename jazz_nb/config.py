@@ -16,6 +16,7 @@ from jazz_nb.core.errors import UsageError
 from jazz_nb.core.settings.definitions import Settings, canonical, variable
 from jazz_nb.core.settings.precedence import SettingsSource, resolve
 from jazz_nb.runtime.models.environment import copy_of_environment
+from jazz_nb.store import home
 from jazz_nb.store.folder import Store
 
 FILES = ("jazz_nb.toml", "jazz-nb.toml", "Jazz_nb.toml", "JAZZ_NB.toml")
@@ -47,7 +48,7 @@ def sources() -> list[SettingsSource]:
     return [
         SettingsSource(kernel_state.current.defaults, " in %agent config"),
         SettingsSource(environment, spell=variable),
-        _file(Path.cwd(), trusted=Path.cwd() == own.resolve()),
+        _file(home.folder(), trusted=home.folder() == own.resolve()),
         _file(own, trusted=True),
     ]
 
@@ -61,7 +62,7 @@ def find_store(store: str | os.PathLike[str] | None) -> Store:
 
 
 def agents_file() -> str:
-    path = _first_present(Path.cwd(), AGENTS_FILES)
+    path = _first_present(home.folder(), AGENTS_FILES)
     if path.is_file() and path.resolve().suffix.lower() != ".md":  # its text is sent to the provider
         raise UsageError(f"{path} is a link to {path.resolve()}, which is not Markdown. Remove it, or make it a copy.")
     return _read_text(path)

@@ -2,10 +2,11 @@
 
 from typing import Any, Self
 
+from jazz_nb.core.events import Ended, Opened
 from jazz_nb.core.state import State
 from jazz_nb.runtime.control import Control
 from jazz_nb.runtime.tools.result_type import ResultType
-from jazz_nb.store import replay
+from jazz_nb.store import journal, replay
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views.transcript import answer_of, status_of, traced_of
 
@@ -18,11 +19,28 @@ class RunHandle:
         self.moment = moment  # the newest that has been read
         self.result_type: ResultType | None = None  # as this process defines it
         self.live_value: list[Any] = []  # the typed result, once this process has it. It may itself be None
+        self.namespace: dict[str, Any] | None = None  # that it worked on, or was restored to, in this process
+        self.was_driven = False  # by the launch that returned it, and not merely shown
+        self._listed: tuple[Opened, Ended] | None = None  # of a run that is done, and so will stay as it is
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
         """Read the journal now, so that damage raises here."""
         return cls(folder, replay.latest(folder))
+
+    @classmethod
+    def listed(cls, folder: RunFolder) -> Self:
+        """Read no more than the journal's ends, if those say how the run stands for good."""
+        opened, last = journal.ends(folder.journal)
+        if not (isinstance(last.event, Ended) and last.event.status == "done"):
+            return cls.read(folder)
+        handle = cls(folder)
+        handle._listed = opened, last.event
+        return handle
+
+    @property
+    def opened(self) -> Opened:
+        return self._listed[0] if self._listed else self.state.opened
 
     @property
     def id(self) -> str:
@@ -36,7 +54,7 @@ class RunHandle:
 
     @property
     def status(self) -> str:
-        return status_of(*self._look())
+        return self._listed[1].status if self._listed else status_of(*self._look())
 
     @property
     def answer(self) -> str:

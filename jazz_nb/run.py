@@ -14,8 +14,9 @@ from jazz_nb.core import messages, nesting
 from jazz_nb.core.errors import StoreError, UnknownRun
 from jazz_nb.core.events import Usage
 from jazz_nb.core.formatting import one_line
+from jazz_nb.core.summaries import Change, changes_of
 from jazz_nb.handle import RunHandle
-from jazz_nb.store import journal
+from jazz_nb.store import journal, signposts
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views.export import export
 from jazz_nb.views.transcript import Transcript
@@ -36,7 +37,7 @@ class Run:
 
     @property
     def name(self) -> str | None:
-        return self._handle.state.opened.name
+        return self._handle.opened.name
 
     @property
     def status(self) -> str:
@@ -65,6 +66,11 @@ class Run:
                 raise StoreError(f"The result of run {self.id} cannot be restored: {why}. Run it again.") from None
             warnings.warn(f"The result of run {self.id} is given as plain data, because {why}.", stacklevel=2)
             return json.loads(value.as_json)
+
+    @property
+    def changes(self) -> list[Change]:
+        """Your variables, and the files, that the run changed, made or deleted. Each has a `name` and a `summary`."""
+        return changes_of(self._handle.state.run_changes)
 
     @property
     def iterations(self) -> int:
@@ -103,6 +109,15 @@ class Run:
         """Deny the step that is waiting, and tell the agent `note`."""
         self._handle.control.deny(step, note)
 
+    def code(self, *names: str) -> str:
+        """Return plain Python that makes these variables, or by default the run's result, changes and displays.
+
+        If it has no outside effects, it is first tried in another process. Its first line says what came of that.
+        """
+        from jazz_nb.code_to_keep.kept_code import KeptCode  # nothing else here needs the kernel's modules
+
+        return KeptCode(self._handle, names).verified()
+
     def export(self, path: str | os.PathLike[str], *, chain: bool = False, overwrite: bool = False) -> Path:
         """Write the run as `.ipynb`, `.html`, `.md` or `.json`. With `chain`, the runs that it follows come first."""
         chained = [Transcript.read(self._handle.folder)]
@@ -118,7 +133,7 @@ class Run:
         return Inspector(Transcript.read(self._handle.folder))
 
     def __repr__(self) -> str:
-        return f"<Run {self.name or self.id} {self.status}: {one_line(self._handle.state.opened.prompt, 60)!r}>"
+        return f"<Run {self.name or self.id} {self.status}: {one_line(self._handle.opened.prompt, 60)!r}>"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Run) and self._handle.folder == handle_of(other).folder
@@ -134,7 +149,7 @@ def open_run(id_or_name: str, store: StorePath = None) -> Run:
 
 def list_runs(store: StorePath = None) -> list[Run]:
     """Return the runs, newest first. One that cannot be read is named in a warning, and does not hide the others."""
-    return [Run(handle) for handle in _readable(config.find_store(store).runs(), RunHandle.read)]
+    return [Run(handle) for handle in _readable(config.find_store(store).runs(), RunHandle.listed)]
 
 
 def handle_of(run: Run | str, store: StorePath = None) -> RunHandle:
@@ -143,7 +158,7 @@ def handle_of(run: Run | str, store: StorePath = None) -> RunHandle:
         case Run(handle):
             return handle
     found = config.find_store(store)
-    for folder in found.runs():
+    for folder in [*found.runs(), *(signposts.of_this_notebook() if store is None else ())]:
         if folder.id == run:
             return RunHandle.read(folder)
     for folder, opened in _readable(found.runs(), lambda folder: (folder, journal.opening(folder.journal))):

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import TypeAdapter, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from jazz_nb.server import runs
-from jazz_nb.views import cards, controls, feed, gauges, paging, rows
+from jazz_nb.server import runs, stand_ins
+from jazz_nb.views import cards, cell_outputs, controls, feed, gauges, paging, redraw, rows
 from jazz_nb.views.inspector import handler, questions
 
 UNIONS = {
@@ -28,13 +28,16 @@ UNIONS = {
 }
 MESSAGES = [
     cards.OutputMetadata,
+    cell_outputs.StandInMetadata,
     create_model("Answers", __doc__="The answer to each type of question.", **handler.ANSWERS),
     handler.InspectorReply,
     questions.Ticket,
+    redraw.UndoNews,
     runs.Obeyed,
     runs.RouteFailure,
     runs.RunCode,
     runs.RunListing,
+    stand_ins.CellOutputs,
 ]
 
 

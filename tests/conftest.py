@@ -9,6 +9,8 @@ from jazz_nb.core.guards import faults
 from support.kernel import Kernel
 from support.provider import Provider
 
+PROVIDERS_VARIABLES = ("_API_KEY", "_AUTH_TOKEN", "_API_BASE", "_BASE_URL", "_CUSTOM_HEADERS")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -17,7 +19,7 @@ settings.load_profile("seeded")
 def _no_keys_and_no_settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("JAZZ_NB_") or name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
+            if name.startswith("JAZZ_NB_") or name.endswith(PROVIDERS_VARIABLES):
                 patch.delenv(name)
         for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "IPYTHONDIR"):
             patch.setenv(name, str(tmp_path_factory.mktemp("home")))

@@ -10,7 +10,7 @@ from nbformat import v4
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-@pytest.mark.parametrize("page", ["api", "tools", "results", "subagents", "mcp", "map"])
+@pytest.mark.parametrize("page", ["api", "tools", "results", "subagents", "mcp", "map", "keep"])
 def test_the_examples_of_a_page_run_on_a_scripted_model(page):
     text = (DOCS / f"{page}.md").read_text()
     examples = re.findall(r"^```python\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)

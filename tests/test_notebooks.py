@@ -20,7 +20,11 @@ def executed(name, inherited=os.environ, **environment):
     client = nbclient.NotebookClient(nbformat.read(NOTEBOOKS / name, 4), timeout=200)
     notebook = client.execute(env=inherited | environment)
     cells = [cell for cell in notebook.cells if cell.source.startswith("%%agent")]
-    return notebook, [cell.outputs[0].data["text/plain"] for cell in cells]
+    return notebook, ["\n".join(formats(cell, "text/plain")) for cell in cells]
+
+
+def formats(cell, mime):
+    return [output.data[mime] for output in cell.get("outputs", ()) if mime in output.get("data", ())]
 
 
 def real_question(notebook):
@@ -37,7 +41,8 @@ def test_the_tour_runs_without_a_key_or_a_download_and_computes_its_answers(tmp_
     assert re.search("refused it.*local/<path>.gguf.*ollama/<name>.*OPENAI_API_KEY", error.evalue)
     assert notebook.cells[-1].outputs[0].text == "29.96\n"
     assert "**payments**" in first and "**14:05**" in first and "requests** were affected" in second
-    assert "scripted model" in first and "[context optimized]" in first
+    assert "scripted model" in first and "[context optimized]" in first and "Meltdown ×1" in first
+    assert f"will download local/{DEFAULT}" in notebook.cells[5].outputs[0].text
     assert "jz-gauges" not in json.dumps(notebook), "the panel's code was saved with the notebook"
     nbformat.validate(nbformat.read("investigation.ipynb", 4))
 
@@ -60,7 +65,7 @@ def test_the_tour_uses_the_users_model_when_one_is_set(provider):
 
 def test_the_guards_notebook_shows_each_guard_firing():
     notebook, _ = executed("guards.ipynb")
-    pages = [output.data["text/html"] for cell in notebook.cells for output in cell.get("outputs", ())]
+    pages = [page for cell in notebook.cells for page in formats(cell, "text/html")]
     assert all("scripted model" in page for page in pages)
     titles = ["Budget pressure", "Closing turn", "Meltdown", "Context warning", "Compaction", "Trim", "Empty reply"]
     for title in [*titles, "Compression unavailable", "Call written as prose", "Call extracted"]:

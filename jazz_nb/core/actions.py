@@ -30,6 +30,19 @@ class AwaitAnswer:
 
 
 @dataclass(frozen=True, slots=True)
+class Inquire:
+    call: Call
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitSteering:
+    """Wait for the answer to an inquiry, or tell the model that none came."""
+
+    call: Call
+    until: float  # seconds since the epoch
+
+
+@dataclass(frozen=True, slots=True)
 class RunCalls:
     """Several only if they may run at once."""
 
@@ -82,5 +95,18 @@ class Trace:
     status: Status
 
 
-Action = Ask | Assess | RequestApproval | AwaitAnswer | RunCalls | Delegate | HandBack | Summarize | Compact | Trace
+Action = (
+    Ask
+    | Assess
+    | RequestApproval
+    | AwaitAnswer
+    | Inquire
+    | AwaitSteering
+    | RunCalls
+    | Delegate
+    | HandBack
+    | Summarize
+    | Compact
+    | Trace
+)
 Choice = Action | Event  # something to perform, or a verdict to record

@@ -20,11 +20,16 @@ def admit(state: State, completion: Completion) -> tuple[Call, ...]:
     for step, raw in enumerate(completion.calls[: MAX_CALLS + 1], state.steps + 1):
         wire_id = raw.id if raw.id.strip() and raw.id not in taken else _fresh_id(step, taken)
         taken.add(wire_id)
-        name, arguments, problem = _read(raw, state.tools, completion.cut_off and raw is completion.calls[-1])
+        name, arguments, problem = _read(raw, state.tools, completion.cut_off)
         if len(calls) == MAX_CALLS:  # it answers for all the rest
             problem = prompts.TOO_MANY_CALLS.format(count=len(completion.calls), most=MAX_CALLS)
         calls.append(Call(step=step, wire_id=wire_id, name=name, arguments=arguments, problem=problem, extra=raw.extra))
     return tuple(calls)
+
+
+def unknown_tool(name: str, tools: list[str]) -> str | None:
+    """Return what to tell a model that calls this tool, if there is none."""
+    return None if name in tools else prompts.UNKNOWN_TOOL.format(name=name, tools=", ".join(tools))
 
 
 def _fresh_id(step: int, taken: set[str]) -> str:
@@ -41,12 +46,10 @@ def _read(raw: RawCall, tools: list[str], cut_off: bool) -> tuple[str, Json, str
         problem = None
     except (ValueError, RecursionError) as error:
         arguments = {}
-        problem = prompts.CUT_OFF if cut_off else prompts.BAD_JSON.format(why=error, raw=clip(raw.arguments, 200))
-    if cut_off and not raw.arguments.strip():
+        problem = prompts.BAD_JSON.format(why=error, raw=clip(raw.arguments, 200))
+    if cut_off:  # even a call that looks whole: a provider may close the JSON of half its code
         problem = prompts.CUT_OFF
-    if name not in tools:
-        problem = prompts.UNKNOWN_TOOL.format(name=name, tools=", ".join(tools))
-    return name, arguments, raw.problem or problem
+    return name, arguments, raw.problem or unknown_tool(name, tools) or problem
 
 
 def _arguments(text: str) -> Json:

@@ -20,8 +20,9 @@ from jazz_nb.core import prompts
 from jazz_nb.core.events import CODE_ARGUMENTS, Call, Json, Replied
 from jazz_nb.core.formatting import clip, fenced, one_line
 from jazz_nb.core.model import Completion, RawCall
-from jazz_nb.core.text_calls.arguments import Tools, by_name, python_call
-from jazz_nb.core.text_calls.fragments import Block, fragments
+
+# From the package: two threads that enter one by different modules, as the preload and a cell may, can deadlock.
+from jazz_nb.core.text_calls import Block, Tools, by_name, fragments, python_call
 
 JUNK_LENGTH = 2_000  # characters that have to be one piece of text over and over
 JUNK_PERIOD = 500  # the longest such piece

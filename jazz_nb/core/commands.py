@@ -37,6 +37,7 @@ class Command:
 ARGUMENTS = {
     "prompt": "The request, or - to read it from stdin.",
     "run": "A run's id or name.",
+    "names": "Variables that the run made or changed.",
     "text": "What to tell the agent.",
     "note": "The reason, which the agent is told.",
     "file": "Its ending chooses the format.",
@@ -86,12 +87,29 @@ COMMANDS = {
     "rerun": Command(
         "Make a run's request again, as a new run. Its outside effects happen again.", ("run",), _DRIVING, only="magic"
     ),
+    "undo": Command(
+        "Put back the variables and files that a run changed, and remove those that it made.",
+        ("run",),
+        (Option("force", "", "Also replace what you have changed since."), _STORE),
+        only="magic",
+    ),
+    "keep": Command(
+        "Put the code that makes a run's results, or these variables, in a cell below. It is verified, and not run.",
+        ("run", "names"),
+        (_STORE,),
+        only="magic",
+    ),
     "steer": Command("Tell the agent something, before its next request.", ("run", "text"), (_STORE,), only="cli"),
     "stop": Command("Stop a run.", ("run",), (_STORE,), only="cli"),
     "approve": Command(
         "Approve the step that a run is waiting on.",
         ("run",),
-        (_STEP, Option("rest", "", "Also approve all that follows, until the run next halts."), _STORE),
+        (
+            _STEP,
+            Option("variables", "", "Also approve changes to the step's variables, for the rest of the run."),
+            Option("rest", "", "Also approve all that follows, until the run next halts."),
+            _STORE,
+        ),
         only="cli",
     ),
     "deny": Command("Deny the step that a run is waiting on.", ("run", "note"), (_STEP, _STORE), only="cli"),
@@ -115,7 +133,11 @@ COMMANDS = {
         only="cli",
     ),
     "config": Command("Show the settings, or set defaults for this kernel.", ("key=value",), only="magic"),
-    "doctor": Command("Check the set-up, and say how to fix it.", (), _SETTINGS),
+    "doctor": Command(
+        "Check the set-up, and say how to fix it.",
+        (),
+        (Option("ask", "", "Also send the model three small requests, which cost a little."), *_SETTINGS),
+    ),
     "lab": Command("Open JupyterLab on a copy of the tour. Its options go to JupyterLab.", only="cli"),
 }
 

@@ -7,10 +7,23 @@ Their order in `_for_the_agent` is their priority.
 
 from itertools import takewhile
 
-from jazz_nb.core import prompts
+from jazz_nb.core import admission, prompts
 from jazz_nb.core.actions import Choice, RunCalls
 from jazz_nb.core.events import Call, CallFinished, Ended, Event, Halted, Note
-from jazz_nb.core.guards import answers, approval, budget, context, delegation, faults, meltdown, offload, replies
+from jazz_nb.core.formatting import rough_tokens
+from jazz_nb.core.guards import (
+    answers,
+    approval,
+    budget,
+    context,
+    delegation,
+    faults,
+    images,
+    inquiry,
+    meltdown,
+    offload,
+    replies,
+)
 from jazz_nb.core.report import report
 from jazz_nb.core.state import State
 
@@ -39,6 +52,7 @@ def _for_the_agent(state: State) -> Choice:
         or _greet(state)
         or meltdown.intervene(state)
         or budget.close(state)
+        or images.thin_out(state)
         or context.relieve(state)
         or context.warn(state)
         or budget.ask(state)
@@ -56,6 +70,8 @@ def _settle(state: State, waiting: tuple[Call, ...]) -> Choice:
         return verdict
     if waiting[0].name == delegation.TOOL:
         return delegation.start(state, waiting[0])
+    if inquiry.is_ours(state, waiting[0]):
+        return inquiry.pursue(state, waiting[0])
     together = tuple(takewhile(lambda call: _may_share(state, call), waiting))
     return approval.check(state, waiting[0]) or RunCalls(together or waiting[:1], offload.allowance(state))
 
@@ -65,9 +81,12 @@ def _without_running(state: State, call: Call) -> Event | None:
         return CallFinished.saying(call.step, "unknown", prompts.OUTCOME_UNKNOWN)
     if call.step in state.started - state.orphans:
         return Halted(status="failed", reason=f"Step {call.step} was left without a result. This is a bug in jazz_nb.")
+    if inquiry.is_ours(state, call) and not call.problem:
+        return inquiry.settled(state, call)
     if state.halted or state.closing or state.value:
         return CallFinished.saying(call.step, "skipped", prompts.NOT_RUN)
-    return CallFinished.saying(call.step, "invalid", call.problem) if call.problem else None
+    problem = call.problem or admission.unknown_tool(call.name, state.tools)  # a resume may offer fewer tools
+    return CallFinished.saying(call.step, "invalid", problem) if problem else None
 
 
 def _may_repeat(state: State, call: Call) -> bool:
@@ -87,4 +106,6 @@ def _deliver_steering(state: State) -> Note | None:
     """Put steering into the history before a reply can end the run, unless that is the closing report."""
     if not state.steering or (state.closing and state.reply):
         return None
-    return Note(source="steering", text=state.steering[0].text, tokens=state.steering[0].tokens)
+    said = state.steering[0]
+    text = inquiry.as_told(said)
+    return Note(source="steering", text=text, tokens=said.tokens + rough_tokens(text) - rough_tokens(said.text))

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from jazz_nb.core.changes import Saved, StepChanges
+from jazz_nb.core.changes import Lineage, Saved, StepChanges
 from jazz_nb.core.formatting import rough_tokens
 from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.meltdown_detector import call_key
@@ -21,6 +21,7 @@ Json = dict[str, Any]
 Risk = Literal["read_only", "low", "high"]
 
 CODE_ARGUMENTS = {"python": "code", "submit": "expression"}  # the tools that run code
+FIGURE_TOKENS = 800  # providers charge 250 to 1,600 for a plot; the reported usage corrects this
 
 Status = Literal[
     "done",
@@ -42,6 +43,7 @@ Outcome = Literal[
     "invalid",  # an unknown tool or unusable arguments: it never ran
     "rejected",  # it submitted a value of the wrong type
     "denied",
+    "blocked",  # it ran until it came to an outside effect that had not been approved
     "skipped",  # the run halted first: it never ran
     "stopped",
     "timed_out",
@@ -54,6 +56,7 @@ NoteSource = Literal[
     "steering",
     "resumed",
     "empty",
+    "cut_off",
     "prose",
     "meltdown",
     "context",
@@ -99,6 +102,33 @@ class Limits(Frozen):
     approval: str
     allow: tuple[str, ...]
     check_answer: str = "mark"
+    question_timeout: float = 0.0
+
+
+class Demands(Frozen):
+    """What a provider asks of a run's requests, as its documents or its refusals have it."""
+
+    keeps_pressure: bool = False  # each request has to begin with the whole of the last one
+    binds_thinking: bool = False  # to all that came before it
+    most_figures: int = 50  # in a request
+    workarounds: tuple[str, ...] = ()  # other ways to ask, by names that only the model's adapter reads
+
+    def __or__(self, other: Self) -> Self:
+        """Return the demands that meet both."""
+        return type(self)(
+            keeps_pressure=self.keeps_pressure or other.keeps_pressure,
+            binds_thinking=self.binds_thinking or other.binds_thinking,
+            most_figures=min(self.most_figures, other.most_figures),
+            workarounds=tuple(dict.fromkeys(self.workarounds + other.workarounds)),
+        )
+
+
+class Repair(Frozen):
+    """How to change a request that was refused for its shape."""
+
+    how: str  # in a sentence, for the user
+    demands: Demands = Demands()  # that hold from now on
+    unsigns: bool = False  # the thinking so far is not sent again
 
 
 class Traits(Frozen):
@@ -182,6 +212,21 @@ class Note(Frozen):
         return cls(source=source, text=text, tokens=rough_tokens(text))
 
 
+class Asked(Frozen):
+    """A request is about to leave. It holds the history as it stands, which is why that is not repeated here."""
+
+    kind: Literal["asked"] = "asked"
+    iteration: int
+    pressure: str | None = None
+    stages: tuple[str, ...] = ()  # the thresholds behind the pressure, such as "cost 80%"
+    may_call_tools: bool = True
+
+    @property
+    def tokens(self) -> int:
+        """Of the pressure."""
+        return rough_tokens(self.pressure) if self.pressure else 0
+
+
 class Replied(Frozen):
     kind: Literal["replied"] = "replied"
     text: str = ""
@@ -192,6 +237,16 @@ class Replied(Frozen):
     tokens: int = 0
     usage: Usage = Usage()
     cost: float | None = None
+
+
+class SeenCell(Frozen):
+    """A cell of the user's, as a run saw it."""
+
+    title: str
+    source: str  # a digest
+    cell_id: str = ""
+    shown: str = ""  # a digest of its outputs or its error, if they were all known
+    error: str = ""  # the name of the exception, if it failed
 
 
 class CallFinished(Frozen):
@@ -205,11 +260,21 @@ class CallFinished(Frozen):
     outputs: tuple[Output, ...] = ()
     figures: tuple[str, ...] = ()  # the image files that the model is shown
     changes: StepChanges | None = None
+    watched: bool = False  # so the effects among its changes are all that Python could see
+    lineage: Lineage | None = None
+    blocked: Hazard | None = None  # what it was about to do
     value: Value | None = None
+    cell: SeenCell | None = None  # that it read
 
     @classmethod
     def saying(cls, step: int, outcome: Outcome, text: str) -> Self:
         return cls(step=step, outcome=outcome, text=text, tokens=rough_tokens(text))
+
+
+@dataclass(frozen=True, slots=True)
+class RanStep:
+    call: Call
+    result: CallFinished
 
 
 class Turn(Frozen):
@@ -218,10 +283,24 @@ class Turn(Frozen):
     kind: Literal["turn"] = "turn"
     reply: Replied
     results: tuple[CallFinished, ...] = ()
+    # How it is sent. `prefix` explains these three.
+    pressure: Asked | None = None  # the request whose pressure stays before the reply
+    hidden_figures: int = 0  # its first so many
+    unsigned: bool = False
 
     @property
     def tokens(self) -> int:
-        return self.reply.tokens + sum(result.tokens for result in self.results)
+        whole = self.reply.tokens + sum(result.tokens for result in self.results)
+        return whole + (self.pressure.tokens if self.pressure else 0) - FIGURE_TOKENS * self.hidden_figures
+
+    @property
+    def figures_shown(self) -> int:
+        return sum(len(result.figures) for result in self.results) - self.hidden_figures
+
+    def with_results(self, *more: CallFinished) -> "Turn":
+        fields: Json = {name: getattr(self, name) for name in Turn.model_fields}  # a copy would keep `finished`
+        fields["results"] = self.results + more
+        return Turn(**fields)
 
     @property
     def waiting(self) -> tuple[Call, ...]:
@@ -263,6 +342,9 @@ class Terms(Frozen):
     returns: str = ""
     tools: tuple[str, ...] = ()
     instructions: str = ""  # a digest
+    earlier: dict[str, str] = Field(
+        default_factory=dict
+    )  # each earlier request that it is told of -> its answer's digest
 
 
 class Opened(Frozen):
@@ -280,6 +362,11 @@ class Opened(Frozen):
     terms: Terms = Terms()
     returns: Saved | None = None  # the result's type, for a resume that is not told it
     doubted: tuple[str, ...] = ()  # the untraced figures of the earlier answers that the request quotes
+    described: dict[str, str] | None = None  # a digest of what the scene says of each variable, if there is a scene
+    into: str | None = None  # the variable that gets the answer
+    failures: tuple[SeenCell, ...] = ()  # the user's cells that had failed. It was told the last one's traceback
+    follows_a_failure: bool = False  # that one ran just before the request
+    earlier_runs: tuple[str, ...] = ()  # that it can search, newest first: by id, or by path if in another store
 
 
 class Configured(Frozen):
@@ -296,6 +383,8 @@ class Configured(Frozen):
     traits: dict[str, Traits] = Field(default_factory=dict)  # of the tools that the user gave
     built_in: dict[str, Traits] = Field(default_factory=dict)  # of our own
     protocol: Literal["tools", "code"] = "tools"  # under `code`, the model gets no schemas and writes fenced blocks
+    demands: Demands = Demands()
+    assumed_window: int | None = None  # what the window was taken to be, until a refusal lowered it
 
     def traits_of(self, tool: str) -> Traits:
         return self.traits.get(tool) or self.built_in.get(tool, RISKY)
@@ -308,6 +397,7 @@ class Resumed(Frozen):
     config: Configured
     text: str
     changes: StepChanges | None = None
+    into: str | None = None  # the variable that gets the answer from now on, if one was named
 
 
 class Warned(Frozen):
@@ -317,25 +407,18 @@ class Warned(Frozen):
     text: str
 
 
-class Asked(Frozen):
-    """A request is about to leave. It holds the history as it stands, which is why that is not repeated here."""
-
-    kind: Literal["asked"] = "asked"
-    iteration: int
-    pressure: str | None = None
-    stages: tuple[str, ...] = ()  # the thresholds behind the pressure, such as "cost 80%"
-    may_call_tools: bool = True
-
-
 class Faulted(Frozen):
-    """A request got no reply."""
+    """A request got no reply, or one that was discarded."""
 
     kind: Literal["faulted"] = "faulted"
-    cause: Literal["transient", "overflow", "fatal"]
+    cause: Literal["transient", "overflow", "shape", "fatal"]
     text: str
     retry_after: float | None = None
     window: int | None = None  # what an overflow error said of the window
     sent: int | None = None  # and of the prompt
+    repair: Repair | None = None  # that a refusal of the request's shape calls for
+    usage: Usage = Usage()  # a discarded reply is paid for
+    cost: float | None = None
 
 
 class Retrying(Frozen):
@@ -350,11 +433,35 @@ class WindowLearned(Frozen):
     text: str
 
 
+class Repaired(Frozen):
+    """The request that was refused is made again in another shape, and so is each one after it."""
+
+    kind: Literal["repaired"] = "repaired"
+    repair: Repair
+    text: str
+
+
+class FiguresHidden(Frozen):
+    """Only the newest `kept` figures of the history are sent from now on. The others are named."""
+
+    kind: Literal["figures_hidden"] = "figures_hidden"
+    kept: int
+
+
 class Extracted(Frozen):
     """The newest reply wrote these calls as text. They count as if it had made them."""
 
     kind: Literal["extracted"] = "extracted"
     calls: tuple[Call, ...]
+
+
+class Inquired(Frozen):
+    """The agent put a question to the user, with `ask_user`."""
+
+    kind: Literal["inquired"] = "inquired"
+    step: int
+    text: str
+    options: tuple[str, ...] = ()
 
 
 class Steered(Frozen):
@@ -364,6 +471,7 @@ class Steered(Frozen):
     text: str
     tokens: int
     letter: str = ""  # its name in the inbox
+    answers: Inquired | None = None
 
 
 class SummaryAsked(Frozen):
@@ -422,6 +530,7 @@ class Answered(Frozen):
     approved: bool
     note: str = ""
     rules: tuple[str, ...] = ()  # what is allowed from now on
+    variables: tuple[str, ...] = ()  # that the run may change from now on
     rest: bool = False  # all is approved until the run next halts
     letter: str = ""
 
@@ -493,6 +602,21 @@ class Ended(Frozen):
     changes: StepChanges | None = None
 
 
+class UndoStarted(Frozen):
+    """The run's changes are about to be taken back. From here on it is no recorded answer, and cannot be resumed."""
+
+    kind: Literal["undo_started"] = "undo_started"
+    changes: StepChanges | None = None  # what a step that was killed had no time to record
+
+
+class Undone(Frozen):
+    kind: Literal["undone"] = "undone"
+    restored: tuple[str, ...] = ()  # variables and files that are as they were
+    removed: tuple[str, ...] = ()  # those that the run had made
+    remaining: tuple[str, ...] = ()  # what could not be taken back, in words
+    effects_remain: bool = False  # some of that is outside the kernel
+
+
 Event = (
     Opened
     | Configured
@@ -508,7 +632,10 @@ Event = (
     | ApprovalLapsed
     | Retrying
     | WindowLearned
+    | Repaired
+    | FiguresHidden
     | Extracted
+    | Inquired
     | Steered
     | SummaryAsked
     | Summarized
@@ -521,6 +648,8 @@ Event = (
     | Closing
     | Halted
     | Ended
+    | UndoStarted
+    | Undone
 )
 
 

@@ -11,10 +11,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from jazz_nb.core import programs, shell_lines, sql
+from jazz_nb.core.programs import Argv, any_of
+
 HazardKind = Literal["command", "sql", "write", "delete", "network", "escape", "unknown", "variable", "tool"]
 
 TOOL_REASON = "calls the high-risk tool {}"
-UNKNOWN_ARGUMENT = "…"  # stands in a command for a whole argument that no shell will see
 
 
 class Hazard(BaseModel):
@@ -25,22 +27,38 @@ class Hazard(BaseModel):
     kind: HazardKind
     subject: str = ""  # the command, SQL, path, variable, tool or callable; empty if it cannot be known
     reason: str
+    unseen: bool = False  # of a write: native code does it, so Python does not see it coming
+    kept: bool = False  # what it changes has been kept, so undo can take it back
 
     @property
     def outside(self) -> bool:
         return self.kind != "variable"
 
+    def judged(self, why_not: str) -> "Hazard":
+        """Return it as one that undo can take back or, given a reason, as one that it cannot."""
+        update = {"reason": f"{self.reason} (undo could not take that back: {why_not})"} if why_not else {"kept": True}
+        return self.model_copy(update=update)
 
-def allows(rule: str, hazard: Hazard) -> bool:
+
+def is_waived(hazard: Hazard, rules: Iterable[str]) -> bool:
+    """Whether these rules, between them, cover the hazard."""
+    if hazard.kind != "command":
+        return any(_allows(rule, hazard) for rule in rules)
+    prefixes = [_prefix(target) for scope, target in map(_parsed, rules) if scope is None]
+    commands = shell_lines.commands(hazard.subject)
+    return bool(commands) and all(
+        programs.only_looks(command) or any(_starts_with(command, prefix) for prefix in prefixes)
+        for command in commands
+    )
+
+
+def _allows(rule: str, hazard: Hazard) -> bool:
     scope, target = _parsed(rule)
     if not (target and hazard.subject):
         return False
     match scope, hazard.kind:
-        case None, "command":
-            prefix = _words(target)
-            return bool(prefix) and _words(hazard.subject)[: len(prefix)] == prefix
         case "sql", "sql":
-            return _verb(hazard.subject) == target.lower()
+            return sql.verb(hazard.subject) == target.lower()
         case "write", "write":
             return _covers(target, hazard.subject)
         case ("var", "variable") | ("tool", "tool"):
@@ -52,7 +70,7 @@ def check_rule(rule: str) -> str:
     """Return the rule without stray spaces. Raises a ValueError if it is none."""
     scope, target = _parsed(rule)
     match scope:
-        case None if _words(target):
+        case None if _prefix(target):
             return target
         case None:
             wanted = "the start of one plain command, such as 'kubectl get', with no chaining, pipe or substitution"
@@ -71,33 +89,36 @@ def check_rule(rule: str) -> str:
     raise ValueError(f"{rule!r} is not an allow rule. It takes {wanted}.")
 
 
-def rule_for(hazard: Hazard) -> str | None:
-    """Return the narrowest rule that allows this and the like, if there is a safe one."""
+def rules_for(hazards: Iterable[Hazard]) -> tuple[str, ...]:
+    """Return the narrowest rules that allow all of these and the like, or none if any one has no safe rule."""
+    rules: list[str] = []
+    for hazard in hazards:
+        try:
+            own = [check_rule(rule) for rule in _narrowest(hazard)]
+        except ValueError:
+            return ()
+        if not is_waived(hazard, own):
+            return ()
+        rules += own
+    return tuple(dict.fromkeys(rules))
+
+
+def _narrowest(hazard: Hazard) -> list[str]:
     match hazard.kind:
         case "command":
-            rule = shlex.join(_safe_prefix(_words(hazard.subject)))
-        case "sql" if (verb := _verb(hazard.subject)) in _READING_SQL:
-            rule = f"sql:{verb}"
+            commands = shell_lines.commands(hazard.subject)
+            return [shlex.join(_safe_prefix(command)) for command in commands if not programs.only_looks(command)]
+        case "sql" if (verb := sql.verb(hazard.subject)) in sql.READING_VERBS:
+            return [f"sql:{verb}"]
         case "write" if hazard.subject:
             path = posixpath.normpath(hazard.subject)
             folder = posixpath.dirname(path)
-            rule = f"write:{folder}/" if folder.strip("./~") else f"write:{path}"
+            return [f"write:{folder}/" if folder.strip("./~") else f"write:{path}"]
         case "variable":
-            rule = f"var:{hazard.subject}"
+            return [f"var:{hazard.subject}"]
         case "tool":
-            rule = f"tool:{hazard.subject}"
-        case _:
-            return None
-    try:
-        return rule if allows(check_rule(rule), hazard) else None
-    except ValueError:
-        return None
-
-
-def rules_for(hazards: Iterable[Hazard]) -> tuple[str, ...]:
-    """Return rules that allow all of these, or none if any one has no safe rule."""
-    rules = [rule_for(hazard) for hazard in hazards]
-    return tuple(dict.fromkeys(filter(None, rules))) if all(rules) else ()
+            return [f"tool:{hazard.subject}"]
+    return []
 
 
 def _parsed(rule: str) -> tuple[str | None, str]:
@@ -105,67 +126,42 @@ def _parsed(rule: str) -> tuple[str | None, str]:
     return (scoped[1], scoped[2].strip()) if scoped else (None, rule.strip())
 
 
-def _any_of(words: str) -> re.Pattern[str]:
-    return re.compile("|".join(words.split()))
-
-
 # Commands
 
-_PLAIN_COMMAND = re.compile(r"""(?: [^;&|<>()$`'"\\] | \\. | '[^']*' | "(?:[^"$`\\]|\\.)*" )*+""", re.VERBOSE)
-_READING_PROGRAM = _any_of("cat df du free grep head id ls lsof nproc ps pwd stat tail uname uptime wc which whoami")
-_READING_VERB = _any_of(r"(describe|get|list)(-[\w-]+)? diff freeze inspect logs? ls ps show status top version")
-_RUNS_ANYTHING = _any_of(
+_READING_VERB = any_of(r"(describe|get|list)(-[\w-]+)? diff freeze inspect logs? ls ps show status top version")
+_RUNS_ANYTHING = any_of(
     r""".*=.* (ba|da|fi|k|z|c|tc)?sh [gm]?awk builtin cmd command doas env eval find i?python[\d.]* make nice node
     nohup npx perl php powershell pwsh Rscript ruby sed setsid source ssh su sudo time timeout uvx watch xargs \."""
 )
-_DESTROYS = _any_of(
+_DESTROYS = any_of(
     r"""(delete|terminate)(-[\w-]+)? chmod chown clean cp curl dd destroy drain drop exec halt kill killall mkfs.* mv
     mysql pkill poweroff prune psql purge reboot redis-cli remove reset rm rmdir rmi rsync run scp shred shutdown
     sqlite3 tee truncate uninstall unlink wget"""
 )
 
 
-def _words(command: str) -> list[str]:
-    """Return the words of one plain command, and none if a shell would run, redirect or substitute anything."""
-    command = command.strip()
-    return shlex.split(command) if not re.search("[\r\n]", command) and _PLAIN_COMMAND.fullmatch(command) else []
+def _prefix(rule: str) -> Argv:
+    """Return the words of a rule that is one plain command, and none for any other."""
+    commands = shell_lines.commands(rule)
+    return commands[0] if len(commands) == 1 and all(map(programs.is_known, commands[0])) else ()
 
 
-def _safe_prefix(words: list[str]) -> list[str]:
-    if not words or _RUNS_ANYTHING.fullmatch(program := posixpath.basename(words[0])):
-        return []
-    if _READING_PROGRAM.fullmatch(program):
-        return words[:1]
-    for count, word in enumerate([program, *words[1:]], 1):
-        if word == UNKNOWN_ARGUMENT or _DESTROYS.fullmatch(word):
-            return []
+def _starts_with(command: Argv, prefix: Argv) -> bool:
+    return bool(prefix) and command[: len(prefix)] == prefix and programs.EXPANDED not in "".join(command)
+
+
+def _safe_prefix(command: Argv) -> Argv:
+    program = posixpath.basename(command[0])
+    if _RUNS_ANYTHING.fullmatch(program):
+        return ()
+    for count, word in enumerate([program, *command[1:]], 1):
+        if not programs.is_known(word) or _DESTROYS.fullmatch(word):
+            return ()
         # After an option, a word may be its value and no verb.
-        if count > 1 and _READING_VERB.fullmatch(word) and not words[count - 2].startswith("-"):
-            return words[:count]
-    return words if len(words) > 1 else []  # a bare program would allow all its subcommands
-
-
-# SQL
-
-_READING_SQL = {"select", "show", "describe", "explain"}
-_INERT_SQL = re.compile(r"""'[^']*' | "[^"]*" | `[^`]*` | --[^\r\n]* | /\*.*?\*/""", re.VERBOSE | re.DOTALL)
-_DIALECTS_DISAGREE = re.compile(r"""\\['"] | /\*M?! | \$\w*\$ | --\S.*; | /\*(?:(?!\*/).)*/\*""", re.VERBOSE)
-_WRITING_SQL = _any_of(
-    r"""alter call copy create delete drop exec execute grant insert into merge revoke truncate update
-    dblink\w* lo_(export|import|unlink) load_extension nextval pg_(cancel|terminate)_backend set_config setval"""
-)
-
-
-def _verb(sql: str) -> str | None:
-    """Return what a text does, if it is one statement that does one thing."""
-    bare = _INERT_SQL.sub(" ", sql).strip().rstrip("; \t\r\n").lower()
-    words: list[str] = re.findall(r"\w+", bare)
-    if not words or _DIALECTS_DISAGREE.search(sql) or re.search("[;#'\"`]", bare):
-        return None
-    writing = set(filter(_WRITING_SQL.fullmatch, words))
-    verb = words[0] if words[0] != "with" else min(writing - {"into"}, default="select")
-    own = {verb, "into"} if verb in ("insert", "merge", "replace") else {verb}
-    return verb if writing <= own else None
+        is_verb = count > 1 and _READING_VERB.fullmatch(word) and not command[count - 2].startswith("-")
+        if is_verb and not programs.only_looks(command[:count]):  # or the rule would allow the options that write
+            return command[:count]
+    return command if len(command) > 1 else ()  # a bare program would allow all its subcommands
 
 
 # Paths

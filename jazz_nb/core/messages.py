@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
-from jazz_nb.core import code_protocol, prompts
-from jazz_nb.core.events import Asked, Json, Outcome, Replied, Turn
+from jazz_nb.core import code_protocol, prefix, prompts
+from jazz_nb.core.events import Asked, Entry, Json, Outcome, Replied, Turn
+from jazz_nb.core.formatting import plural
 from jazz_nb.core.model import ModelRequest
 from jazz_nb.core.state import State
 
@@ -21,20 +22,22 @@ def request(state: State, asked: Asked, figure_url: FigureUrl) -> ModelRequest:
         iteration=state.all_replies + 1,
         tokens=state.counted_with(asked),
         scale=state.scale,
+        workarounds=state.config.demands.workarounds,
     )
     if state.config.protocol == "code":
         reminders = _reminders(state)
-        sent = _messages(state, figure_url, partial(_as_block, reminders=reminders))
+        sent = _messages(state, state.history, figure_url, partial(_as_block, reminders=reminders))
         if not asked.may_call_tools and sent[-1]["content"] in reminders.values():
             sent.pop()
         return replace(common, messages=alternating(sent + pressure), block_tools=state.config.tools)
-    sent = messages(state, figure_url) + pressure
-    return replace(common, messages=sent, tools=state.config.tools, pressed=bool(pressure))
+    sent = _messages(state, state.history, figure_url, as_calls) + pressure
+    passes = bool(pressure) and not state.config.demands.keeps_pressure
+    return replace(common, messages=sent, tools=state.config.tools, pressed=passes)
 
 
 def messages(state: State, figure_url: FigureUrl) -> list[Json]:
     """Return the history in OpenAI's chat format, whatever the protocol."""
-    return _messages(state, figure_url, _as_calls)
+    return _messages(state, prefix.unmarked(state.history), figure_url, as_calls)
 
 
 def alternating(sent: Iterable[Json]) -> list[Json]:
@@ -51,20 +54,24 @@ def _joined(contents: list[str | list[Json]]) -> str | list[Json]:
     return [part for parts in lists for part in parts]
 
 
-def _messages(state: State, figure_url: FigureUrl, write: Callable[[Turn], Iterator[Json]]) -> list[Json]:
+def _messages(
+    state: State, entries: Iterable[Entry], figure_url: FigureUrl, write: Callable[[Turn], Iterator[Json]]
+) -> list[Json]:
     found: list[Json] = [{"role": "system", "content": state.config.system}]
-    for entry in state.history:
+    for entry in entries:
         if not isinstance(entry, Turn):
             found.append({"role": "user", "content": entry.text})
             continue
+        if entry.pressure:
+            found.append({"role": "user", "content": entry.pressure.pressure})
         found += write(entry)
         if state.config.vision and (figures := _figures(entry, figure_url)):
             found.append({"role": "user", "content": figures})  # not every provider takes an image in a tool message
     return found
 
 
-def _as_calls(turn: Turn) -> Iterator[Json]:
-    yield _assistant(turn.reply)
+def as_calls(turn: Turn) -> Iterator[Json]:
+    yield _assistant(turn.reply, signed=not turn.unsigned)
     for call, result in turn.finished:
         yield {"role": "tool", "tool_call_id": call.wire_id, "content": result.text}
 
@@ -88,16 +95,24 @@ def _as_block(turn: Turn, reminders: dict[Outcome, str]) -> Iterator[Json]:
 
 def _figures(turn: Turn, figure_url: FigureUrl) -> list[Json]:
     parts: list[Json] = []
+    to_hide = turn.hidden_figures
     for call, result in turn.finished:
-        if urls := list(filter(None, map(figure_url, result.figures))):
+        hidden = min(to_hide, len(result.figures))
+        to_hide -= hidden
+        if hidden:
+            named = prompts.FIGURES_HIDDEN.format(figures=plural(hidden, "figure"), step=call.step)
+            parts.append({"type": "text", "text": named})
+        if urls := list(filter(None, map(figure_url, result.figures[hidden:]))):
             parts.append({"type": "text", "text": prompts.FIGURES.format(step=call.step)})
             parts += ({"type": "image_url", "image_url": {"url": url}} for url in urls)
     return parts
 
 
-def _assistant(reply: Replied) -> Json:
-    message: Json = {"role": "assistant", "content": reply.text if reply.text.strip() else None, **reply.extra}
-    if reply.reasoning:
+def _assistant(reply: Replied, signed: bool) -> Json:
+    message: Json = {"role": "assistant", "content": reply.text if reply.text.strip() else None}
+    if signed:
+        message |= reply.extra
+    if signed and reply.reasoning:
         message["reasoning_content"] = reply.reasoning
     if reply.calls:
         message["tool_calls"] = [
@@ -105,7 +120,7 @@ def _assistant(reply: Replied) -> Json:
                 "id": call.wire_id,
                 "type": "function",
                 "function": {"name": call.name, "arguments": call.wire_arguments},
-                **call.extra,
+                **(call.extra if signed else {}),
             }
             for call in reply.calls
         ]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from jazz_nb.core.events import Faulted, Json, Usage
+from jazz_nb.core.events import Demands, Faulted, Json, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +18,16 @@ class ModelRequest:
     pressed: bool = False  # the last message is pressure, which the next request will not hold
     scale: float = 1.0  # the provider's tokens for each of ours, as far as its reports have shown
     block_tools: Sequence[Json] = ()  # under the `code` protocol, what a block can call. No schema is sent
+    workarounds: Sequence[str] = ()  # that this model's refusals have called for
 
     @property
     def history(self) -> Sequence[Json]:
         return self.messages[:-1] if self.pressed else self.messages
+
+    @property
+    def figures(self) -> int:
+        contents = (message["content"] for message in self.messages if isinstance(message["content"], list))
+        return sum(part["type"] == "image_url" for content in contents for part in content)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +59,7 @@ class Completion:
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None
     cache_writes: int = 0  # input tokens that were written to the provider's cache, which costs extra
+    fault: Faulted | None = None  # why it was discarded. Then only its bill is left
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +70,14 @@ class Facts:
     window: int | None = None
     vision: bool = False
     priced: bool = False
+    reports_cost: bool = False  # in its replies, so it needs no price
+    hosted: bool = False  # by someone who charges for it
     takes_tools: bool | None = None  # None until a request has shown it. If not, calls are written as text
-    lacks_key: bool = False
+    key_variable: str = ""  # where its key comes from
+    key_problem: str = ""  # why no request can be made, and what to do
     scripted: bool = False
+    demands: Demands = field(default_factory=Demands)
+    caveats: tuple[str, ...] = ()  # what the user should know before a run
 
 
 class Model(ABC):
@@ -75,6 +87,10 @@ class Model(ABC):
     def summarizer(self) -> "Model":
         """Return the model that writes this one's summaries, unless `summary_model` says otherwise."""
         return self
+
+    def quote(self, usage: Usage) -> float | None:
+        """Return what these tokens would cost, if that is known."""
+        return None
 
     @abstractmethod
     def facts(self) -> Facts: ...

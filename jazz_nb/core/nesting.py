@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from jazz_nb.core import prompts
-from jazz_nb.core.events import CallFinished, Configured, Delegated, Turn
+from jazz_nb.core.events import CallFinished, Configured, Delegated
 from jazz_nb.core.state import SharedState, State
 
 SHARED = [field.name for field in fields(SharedState)]
@@ -49,8 +49,8 @@ def as_the_root_saw_it(state: State) -> State:
     root = state.root
     if root is state or root.turn is None:
         return root
-    pending = tuple(CallFinished.saying(call.step, "unknown", prompts.PENDING) for call in root.waiting)
-    return replace(root, history=(*root.history[:-1], Turn(reply=root.turn.reply, results=root.turn.results + pending)))
+    pending = (CallFinished.saying(call.step, "unknown", prompts.PENDING) for call in root.waiting)
+    return replace(root, history=(*root.history[:-1], root.turn.with_results(*pending)))
 
 
 def _shared(state: State) -> dict[str, Any]:

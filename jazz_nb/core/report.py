@@ -5,6 +5,7 @@ from itertools import dropwhile
 from jazz_nb.core import history
 from jazz_nb.core.events import ApprovalRequested, Call, Note, Outcome, Turn
 from jazz_nb.core.formatting import clip, excerpt, fenced, plural, quoted
+from jazz_nb.core.guards import inquiry
 from jazz_nb.core.state import State
 from jazz_nb.core.syntax import CAPS
 
@@ -17,6 +18,7 @@ OUTCOMES: dict[Outcome, str] = {
     "invalid": "not run: the call was invalid",
     "rejected": "not of the type to return",
     "denied": "denied",
+    "blocked": "stopped before an effect that was not approved, so it may be part-done",
     "skipped": "not run",
     "stopped": "stopped, so it may be part-done",
     "timed_out": "timed out, so it may be part-done",
@@ -52,6 +54,8 @@ def report(state: State, status: str, reason: str) -> str:
     if question := state.question:
         parts.append(f"**Pending:** step {question.step} needs approval, because it {why(question)}.")
         parts.append(fenced(source(state.waiting[0]), "python"))
+    elif state.inquiry:
+        parts += ["**Pending:** the agent has asked:", quoted(inquiry.with_options(state.inquiry))]
     else:
         parts.append("**Pending:** the request has no final answer.")
     return with_next_step(state, "\n\n".join(parts), status)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from jazz_nb.core.changes import ALWAYS_NEW
 from jazz_nb.core.errors import Refusal
-from jazz_nb.core.events import Opened, Origin, Terms
+from jazz_nb.core.events import Opened, Origin, Terms, Undone
 from jazz_nb.core.formatting import listed
 from jazz_nb.core.state import State
 from jazz_nb.core.syntax import Syntax
@@ -33,6 +34,8 @@ class Case:
 def verdict(case: Case, syntax: Syntax) -> Literal["show", "resume", "start"]:
     """Return what to do with the recorded run. Raises a `Refusal` where the choice has to be the user's."""
     state = case.state
+    if state.undo:
+        return _after_undo(case, syntax)
     goes_on = case.status in RESUMABLE or (case.status.endswith("_capped") and case.has_room)
     # An unfinished run is not given up because the cell that loads its data has yet to run.
     changed = [*case.changed, *(f"the variable {name}, which is missing" for name in case.missing if not goes_on)]
@@ -50,14 +53,35 @@ def verdict(case: Case, syntax: Syntax) -> Literal["show", "resume", "start"]:
     if why:
         return "start"
     unwatched = not (case.attended or state.opened.name or case.only)
-    if case.status == "done" and state.run_changes.unchecked and unwatched:
+    unchecked = [source for source in state.run_changes.unchecked if source not in ALWAYS_NEW]
+    if case.status == "done" and unchecked and unwatched:
         raise Refusal(
-            f"Run {case.run} answered this before, but it read {listed(state.run_changes.unchecked)}, which cannot be "
+            f"Run {case.run} answered this before, but it read {listed(unchecked)}, which cannot be "
             f"checked for changes, and nobody is watching. Say which you want: {syntax.name} (one answer for each "
             f"name, such as report-{{day}}), {syntax.fresh} (a fresh answer every time) or {syntax.reuse_only} (the "
             "recorded one)."
         )
     return "resume" if goes_on else "show"
+
+
+def may_stand_in(case: Case) -> bool:
+    """Whether an older record is to be used, in place of a newer one whose inputs have changed."""
+    return case.status == "done" and not (case.changed or case.missing or case.state.undo)
+
+
+def _after_undo(case: Case, syntax: Syntax) -> Literal["start"]:
+    """An undone run is no answer. What the undo could not take back would still be repeated by a new one."""
+    undo = case.state.undo
+    if not isinstance(undo, Undone):
+        raise Refusal(
+            f"The undo of run {case.run} was cut off. Undo it again or, for a fresh run, pass {syntax.fresh}."
+        )
+    if undo.effects_remain:
+        raise Refusal(
+            f"Run {case.run} made this request before. It was undone, except for: {listed(undo.remaining, '; ')}. "
+            f"For a fresh run, which may do that again, pass {syntax.fresh}."
+        )
+    return "start"
 
 
 def key(name: str | None, template: str | None) -> str:
@@ -97,5 +121,6 @@ def changed_terms(opened: Opened, prompt: str, template: str, terms: Terms, is_o
         "the type to return": terms.returns != then.returns,
         "the tools": terms.tools != then.tools,
         "the instructions": terms.instructions != then.instructions,
+        "an earlier answer": any(terms.earlier.get(asked, answer) != answer for asked, answer in then.earlier.items()),
     }
     return [name for name, is_different in differs.items() if is_different]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from jazz_nb.core.changes import RunChanges
+from jazz_nb.core.effects import Effect
 from jazz_nb.core.events import (
     Answered,
     ApprovalRequested,
@@ -15,19 +16,22 @@ from jazz_nb.core.events import (
     Entry,
     Faulted,
     Halted,
+    Inquired,
     Limits,
     NoteSource,
     Opened,
     Outcome,
     Replied,
+    SeenCell,
     Steered,
     Summarized,
     Traced,
     Turn,
+    Undone,
+    UndoStarted,
     Usage,
     Value,
 )
-from jazz_nb.core.formatting import rough_tokens
 from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.meltdown_detector import MeltdownDetector
 
@@ -56,14 +60,6 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class Effect:
-    """What a step that started may have done outside the kernel."""
-
-    step: int
-    reason: str
-
-
-@dataclass(frozen=True)
 class SharedState:
     """What belongs to the run as a whole. It passes to a sub-agent, and back."""
 
@@ -77,14 +73,19 @@ class SharedState:
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None
     rules: tuple[str, ...] = ()  # allowed in answers
+    approved_variables: frozenset[str] = frozenset()  # unlike the rules, these outlast a halt
     approves_rest: bool = False
     interrupted: Mapping[str, int] = field(default_factory=dict)  # the key of a call -> the step that was cut off
+    blocked: Mapping[str, Hazard] = field(default_factory=dict)  # the key of a call -> what it was about to do
     effects: tuple[Effect, ...] = ()
     uncertain: tuple[tuple[int, Outcome], ...] = ()  # the steps that were cut off
     run_changes: RunChanges = field(default_factory=RunChanges)
     used: frozenset[str] = frozenset()  # the user's tools that were called
+    cells_read: tuple[SeenCell, ...] = ()
+    into: str | None = None  # the variable that was last named to get the answer
     last_letter: str = ""
     dry_resumes: int = 0  # since a call last ran to its end
+    undo: UndoStarted | Undone | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +109,7 @@ class State(SharedState):
     started: frozenset[int] = frozenset()  # steps that are running
     orphans: frozenset[int] = frozenset()  # those of them whose process is gone
     gate: Gate = field(default_factory=Gate)
+    inquiry: Inquired | None = None  # what the agent has asked the user, until that is answered or given up
     greeting: str | None = None  # what a resumed run has yet to tell the model
     detector: MeltdownDetector = field(default_factory=MeltdownDetector)
     value: Value | None = None
@@ -136,7 +138,7 @@ class State(SharedState):
         return round((self.config.tokens + self.counted) * self.scale)
 
     def counted_with(self, asked: Asked) -> int:
-        return self.config.tokens + self.counted + (rough_tokens(asked.pressure) if asked.pressure else 0)
+        return self.config.tokens + self.counted + asked.tokens
 
     @property
     def token_pressure(self) -> float:
@@ -167,8 +169,13 @@ class State(SharedState):
 
     @property
     def question(self) -> ApprovalRequested | None:
-        """What a person has yet to answer."""
+        """The approval that a person has yet to give or refuse."""
         return None if self.gate.answer else self.gate.request
+
+    @property
+    def waits_for_a_person(self) -> bool:
+        """While it does, the run's clock stands."""
+        return self.question is not None or self.inquiry is not None
 
     @property
     def parked(self) -> bool:

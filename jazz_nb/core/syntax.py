@@ -21,12 +21,18 @@ class Syntax:
     fresh: str = "--fresh"
     reuse_only: str = "--reuse only"
     name: str = "--name"
+    force: str = "--force"
 
     def to_raise_the_cap(self, run: str, status: str) -> str:
         """Return the command that goes on with a capped run, and nothing for any other."""
         return f"To go on: {self.resume.format(run)} {flag(CAPS[status])} ..." if status in CAPS else ""
 
+    def to_go_on(self, run: str, status: str) -> str:
+        return self.to_raise_the_cap(run, status) or f"To go on: {self.resume.format(run)}"
+
 
 MAGIC = Syntax("%agent resume {}")
 CLI = Syntax("jazz-nb resume {}")
-PYTHON = Syntax('agent.resume("{}")', fresh='reuse="never"', reuse_only='reuse="only"', name="name=")
+PYTHON = Syntax(
+    'agent.resume("{}")', fresh='reuse="never"', reuse_only='reuse="only"', name="name=", force="force=True"
+)

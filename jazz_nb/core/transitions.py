@@ -6,13 +6,15 @@ and a replay of its journal cannot differ. Which record comes next is up to `dec
 
 Theory of operation
 -------------------
-`State` holds six machines. Each arrow below is an event, and each machine names the fields that it lives in.
+`State` holds eight machines. Each arrow below is an event, and each machine names the fields that it lives in.
 
 1. The request (`asked`, `reply`, `fault`). One is out at a time, and only between turns. `Halted` abandons it,
    and `Extracted` gives a reply the calls that it wrote as text.
 
        idle ─Asked─► out ─Replied─► replied ─ its calls finish, or a Note answers it ─► idle
-                      └─Faulted─► faulted ─Retrying or WindowLearned─► idle
+                      └─Faulted─► faulted ─Retrying, WindowLearned or Repaired─► idle
+
+   `Repaired` and `FiguresHidden` change how the history is sent from then on: see `prefix` and `lessons`.
 
 2. A call (`waiting`, `started`, `orphans`). Each call of a reply gets one result, and nothing else enters the history
    until all have theirs. `CallStarted` is on disk before the call runs, so a resume knows what may have had an effect.
@@ -21,7 +23,7 @@ Theory of operation
           │                      └─Resumed─► orphan ─CallStarted, if it is safe to repeat─► started
           │                                     └─CallFinished as `unknown`─► finished
           ├─CallFinished as `invalid`, `denied` or `skipped`─► finished
-          └─Delegated─► a sub-agent's own six machines run (see `nesting`) ─CallFinished─► finished
+          └─Delegated─► a sub-agent's own machines run (see `nesting`) ─CallFinished─► finished
 
 3. The approval gate (`gate`), of the first waiting call. Any result resets it.
 
@@ -29,15 +31,19 @@ Theory of operation
             ▲                                                                       │
             └────────── ApprovalLapsed, if the call's inputs have changed ──────────┘
 
-4. Compaction (`context`). A warning usually comes first, and a long history is summarized in parts.
+4. The inquiry (`inquiry`), of a first waiting call of `ask_user`. It outlasts a resume.
+
+       none ─Inquired─► open ─Steered, which answers it, or CallFinished, which gives it up─► none
+
+5. Compaction (`context`). A warning usually comes first, and a long history is summarized in parts.
 
        idle ─SummaryAsked─► summarizing ─Summarized─► drafted ─Compacted─► idle
         │                    │     ▲                     │
         │                    │     └────SummaryAsked─────┘
-        │                    └─SummaryFailed─► failed ─Retrying, or a Note that gives summaries up─► idle
+        │                    └─SummaryFailed─► failed ─Retrying, Repaired, or a Note that gives summaries up─► idle
         └─Compacted, as a trim without a summary─► idle
 
-5. The ending (`closing`, `halted`, `traced`, `ended`). An answer with figures is `Traced` before it is `Ended`.
+6. The ending (`closing`, `halted`, `traced`, `ended`). An answer with figures is `Traced` before it is `Ended`.
 
        working ─┬─ a reply that is the answer ─────────────────────┐
                 ├─Closing─► one more request, for a report ────────┼─Ended─► ended
@@ -46,15 +52,20 @@ Theory of operation
 
    A run that is closing or parked can still be `Halted`.
 
-6. Resuming (`greeting`, `dry_resumes`). `Resumed` may follow any record. It drops the request that was out, makes
+7. Resuming (`greeting`, `dry_resumes`). `Resumed` may follow any record. It drops the request that was out, makes
    orphans of the started calls, lifts the ending, and leaves a greeting that the model hears before its next request.
    A run that crashed while it was closing goes on closing.
+
+8. Undo (`undo`), of a run that has no owner. No other record can follow it, and one that was cut off starts again.
+
+       ended or crashed ─UndoStarted─► being undone ─Undone─► undone
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, assert_never
 
-from jazz_nb.core import history, nesting
+from jazz_nb.core import effects, history, lessons, nesting, prefix
+from jazz_nb.core.changes import StepChanges
 from jazz_nb.core.copying import replace
 from jazz_nb.core.events import (
     Answered,
@@ -74,11 +85,15 @@ from jazz_nb.core.events import (
     Event,
     Extracted,
     Faulted,
+    FiguresHidden,
     Halted,
+    Inquired,
     Note,
     NoteSource,
     Opened,
     Record,
+    Repair,
+    Repaired,
     Replied,
     Resumed,
     Retrying,
@@ -88,18 +103,20 @@ from jazz_nb.core.events import (
     SummaryFailed,
     Traced,
     Turn,
+    Undone,
+    UndoStarted,
     Warned,
     WindowLearned,
 )
 from jazz_nb.core.formatting import rough_tokens
 from jazz_nb.core.meltdown_detector import MeltdownDetector
-from jazz_nb.core.state import Context, Effect, Gate, State
+from jazz_nb.core.state import Context, Gate, State
 
 # Real tokenizers lie well within these multiples of tiktoken's count. A report outside them is no count of our
 # prompt: Ollama, for one, drops the front of a long prompt and reports what is left.
 PLAUSIBLE_SCALES = (0.5, 4.0)
 
-CUT_OFF = ("stopped", "timed_out", "flooded", "unknown")
+CUT_OFF = ("stopped", "timed_out", "flooded", "blocked", "unknown")
 
 
 class IllegalRecord(Exception):
@@ -115,6 +132,7 @@ def begin(first: Record, second: Record) -> State:
         opened,
         opened.steps_before,
         second.at,
+        into=opened.into,
         task=opened.prompt,
         config=config,
         history=opened.history,
@@ -124,9 +142,14 @@ def begin(first: Record, second: Record) -> State:
 
 def apply(state: State, record: Record) -> State:
     event = record.event
+    if isinstance(event, UndoStarted):
+        return replace(_recovered(state, event.changes), undo=event)
+    if isinstance(event, Undone) and state.undo:
+        return replace(state, undo=event)
+    _require(state.undo is None, f"`{event.kind}` after an undo")
     if state.ended and not (isinstance(event, Resumed) or (state.parked and isinstance(event, Halted))):
         raise IllegalRecord(f"`{event.kind}` after the end")
-    is_idle = isinstance(event, Resumed) or state.question is not None  # downtime, or a wait for a person
+    is_idle = isinstance(event, Resumed) or state.waits_for_a_person  # the first ends a downtime
     passed = 0.0 if is_idle else max(0.0, record.at - state.at)  # clocks get set back
     return _transition(replace(state, at=record.at, elapsed=state.elapsed + passed), event)
 
@@ -135,16 +158,22 @@ def _transition(state: State, event: Event) -> State:
     match event:
         case Opened() | Configured():
             raise IllegalRecord(f"a second `{event.kind}`")
+        case UndoStarted() | Undone():
+            raise IllegalRecord("`undone` without its start")
         case Resumed():
-            return _resumed(state, event)
+            return _resumed(_recovered(state, event.changes), event)
         case Warned():
             return state
         case Note():
             _between_turns(state, event)
             return _noted(replace(_extended(state, event), reply=None), event.source)
+        case Inquired():
+            _waiting_call(state, event.step)
+            _require(state.inquiry is None, f"step {event.step} asked the user twice")
+            return replace(state, inquiry=event)
         case Steered():
             state = nesting.everywhere(state, lambda agent: replace(agent, steering=(*agent.steering, event)))
-            return replace(state, last_letter=event.letter)
+            return replace(state, last_letter=event.letter, inquiry=None if event.answers else state.inquiry)
         case Asked():
             _between_turns(state, event)
             return replace(state, asked=event, iterations=event.iteration, reply=None, traced=None, pause=0.0)
@@ -153,14 +182,17 @@ def _transition(state: State, event: Event) -> State:
         case Extracted():
             return _extracted(state, event.calls)
         case Faulted():
-            state = _answered(state, event.sent or 0)
+            state = _paid(_answered(state, event.sent or 0), event)
             return replace(state, fault=event, failures=state.failures + 1)
         case Retrying():
             return _in_context(replace(state, fault=None, pause=event.wait), fault=None)
         case WindowLearned():
-            lowered = {"window": event.window, "offload_tokens": min(state.limits.offload_tokens, event.window // 8)}
-            config = state.config.model_copy(update={"limits": state.limits.model_copy(update=lowered)})
-            return replace(state, config=config, fault=None)
+            return replace(_taught(state, lambda config: lessons.with_window(config, event.window)), fault=None)
+        case Repaired():
+            return _repaired(state, event.repair)
+        case FiguresHidden():
+            _between_turns(state, event)
+            return _rewritten(state, prefix.with_newest_figures(state.history, event.kept, state.config.demands))
         case SummaryAsked() | Summarized() | SummaryFailed() | Compacted():
             _between_turns(state, event)
             return _compacting(state, event)
@@ -181,7 +213,8 @@ def _transition(state: State, event: Event) -> State:
         case Closing():
             return replace(state, closing=event, reply=None)
         case Halted():
-            state = _with_reply(state, Replied(text=event.partial, tokens=rough_tokens(event.partial), cut_off=True))
+            partial = Replied(text=event.partial, tokens=rough_tokens(event.partial), cut_off=True)
+            state = _with_turn(state, Turn(reply=partial))
             return replace(state, halted=event, asked=None, traced=None, ended=None)
         case Ended():
             if event.status != "awaiting_approval" or state.question is None:
@@ -191,18 +224,31 @@ def _transition(state: State, event: Event) -> State:
             assert_never(event)
 
 
+def _recovered(state: State, changes: StepChanges | None) -> State:
+    """Take in what was learned while no process drove the run, such as what a step did before it was killed."""
+    if changes and state.started:
+        seen = effects.observed(state.effects, min(state.started), changes.effects, to_its_end=False)
+        state = replace(state, effects=seen)
+    return replace(state, run_changes=state.run_changes.after(changes))
+
+
 def _resumed(state: State, event: Resumed) -> State:
     """Drop what the last process had in flight, and lift what ended the run."""
     crashed = state.ended is None
-    if not crashed and (state.closing or (state.ended and state.ended.status in ("empty", "stalled"))):
+    old = state.root.config
+    same_budget = old.limits == event.config.limits and (crashed or not state.closing)
+    if state.ended and (state.closing or state.ended.status in ("empty", "stalled") or state.asked_again == "cut_off"):
         state = replace(state, closing=None, reply=None, asked_again=None, detector=state.detector.forgiven())
+
+    def taken_on(agent: State) -> State:
+        entries = prefix.handed_over(agent.history, old, event.config, same_budget)
+        return replace(_rewritten(agent, entries), greeting=event.text)
+
     return replace(
-        nesting.everywhere(
-            nesting.reconfigured(state, event.config), lambda agent: replace(agent, greeting=event.text)
-        ),
+        nesting.everywhere(nesting.reconfigured(state, event.config), taken_on),
         scale=state.scale if event.config.model == state.config.model else 1.0,
         context=replace(state.context, summarizing=False),
-        run_changes=state.run_changes.after(event.changes),
+        into=event.into or state.into,
         orphans=state.started,
         gate=state.gate if state.started or state.gate.request else Gate(),  # the namespace may be another one now
         dry_resumes=state.dry_resumes + 1 if crashed else 0,
@@ -218,6 +264,18 @@ def _resumed(state: State, event: Resumed) -> State:
     )
 
 
+def _repaired(state: State, repair: Repair) -> State:
+    state = _taught(state, lambda config: lessons.with_demands(config, repair.demands))
+    if repair.unsigns:
+        state = _rewritten(state, prefix.unsigned(state.history))
+    return _in_context(replace(state, fault=None), fault=None)
+
+
+def _taught(state: State, lesson: Callable[[Configured], Configured]) -> State:
+    """All the agents of a run ask the same model, so each learns what one of them was refused."""
+    return nesting.everywhere(state, lambda agent: replace(agent, config=lesson(agent.config)))
+
+
 def _at_the_gate(state: State, event: Assessed | ApprovalRequested | Answered | ApprovalLapsed) -> State:
     match event:
         case Assessed():
@@ -226,8 +284,14 @@ def _at_the_gate(state: State, event: Assessed | ApprovalRequested | Answered | 
             return replace(state, gate=Gate(state.gate.hazards, event))
         case Answered():
             _require(state.question is not None and state.question.step == event.step, "an answer to no question")
-            state = replace(state, rules=state.rules + event.rules, approves_rest=state.approves_rest or event.rest)
-            return replace(state, gate=replace(state.gate, answer=event), last_letter=event.letter)
+            return replace(
+                state,
+                rules=state.rules + event.rules,
+                approved_variables=state.approved_variables.union(event.variables),
+                approves_rest=state.approves_rest or event.rest,
+                gate=replace(state.gate, answer=event),
+                last_letter=event.letter,
+            )
         case ApprovalLapsed():
             return replace(state, gate=Gate())
 
@@ -242,7 +306,7 @@ def _call_started(state: State, event: CallStarted) -> State:
         state,
         started=state.started | {step},
         orphans=state.orphans - {step},
-        effects=state.effects + tuple(Effect(step, hazard.reason) for hazard in hazards if hazard.outside),
+        effects=state.effects + effects.foreseen(step, hazards),
         run_changes=state.run_changes.after(event.changes),
     )
 
@@ -253,7 +317,7 @@ def _noted(state: State, source: NoteSource) -> State:
             return replace(state, steering=state.steering[1:], asked_again=None, value=None)
         case "resumed":
             return replace(state, greeting=None)
-        case "empty" | "prose" | "unsubmitted":
+        case "empty" | "cut_off" | "prose" | "unsubmitted":
             return replace(state, asked_again=source)
         case "untraced":
             return replace(state, asked_to_compute=True)
@@ -277,7 +341,9 @@ def _answered(state: State, reported: int) -> State:
 
 
 def _replied(state: State, reply: Replied) -> State:
-    state = _requested(_paid(_answered(state, reply.usage.input_tokens), reply), reply)
+    stays = state.config.demands.keeps_pressure and state.asked and state.asked.pressure
+    turn = Turn(reply=reply, pressure=state.asked if stays else None)
+    state = _requested(_paid(_answered(state, reply.usage.input_tokens), reply), turn)
     return _in_context(
         replace(state, failures=0, replies=state.replies + 1, all_replies=state.all_replies + 1), just_compacted=False
     )
@@ -287,16 +353,18 @@ def _extracted(state: State, calls: tuple[Call, ...]) -> State:
     if state.reply is None or state.reply.calls or state.turn is None:
         raise IllegalRecord("calls extracted from no reply")
     twice = state.reply.model_copy(update={"calls": calls, "tokens": 2 * state.reply.tokens})  # as text, and as calls
-    return _requested(replace(state, history=state.history[:-1], counted=state.counted - state.turn.tokens), twice)
+    turn = Turn(reply=twice, pressure=state.turn.pressure, unsigned=state.turn.unsigned)
+    return _requested(_rewritten(state, state.history[:-1]), turn)
 
 
-def _requested(state: State, reply: Replied) -> State:
+def _requested(state: State, turn: Turn) -> State:
+    reply = turn.reply
     steps = [call.step for call in reply.calls]
     _require(steps == list(range(state.steps + 1, state.steps + 1 + len(steps))), "steps out of order")
     asked_again = None if steps else state.asked_again
     used = state.used.union(call.name for call in reply.calls if call.name in state.config.traits)
     return replace(
-        _with_reply(state, reply), reply=reply, steps=state.steps + len(steps), asked_again=asked_again, used=used
+        _with_turn(state, turn), reply=reply, steps=state.steps + len(steps), asked_again=asked_again, used=used
     )
 
 
@@ -316,27 +384,31 @@ def _compacting(state: State, event: SummaryAsked | Summarized | SummaryFailed |
                 _paid(state, event),
                 summarizing=False,
                 fault=event.fault,
-                failures=context.failures + 1,
+                failures=context.failures + (event.fault.repair is None),  # a repair costs no attempt
                 overflows=overflows,
             )
         case Compacted():
-            entries = history.compacted(state.history, event)
+            entries = prefix.afresh(history.compacted(state.history, event), state.config.demands)
             fresh = Context(just_compacted=True, gave_up=context.gave_up, overflows=context.overflows)
-            return replace(state, history=entries, counted=_count(entries), context=fresh)
+            return replace(_rewritten(state, entries), context=fresh)
 
 
 def _in_context(state: State, **changes: Any) -> State:
     return replace(state, context=replace(state.context, **changes))
 
 
-def _paid(state: State, bill: Replied | Summarized | SummaryFailed) -> State:
+def _paid(state: State, bill: Replied | Faulted | Summarized | SummaryFailed) -> State:
     cost = state.cost if bill.cost is None else (state.cost or 0.0) + bill.cost
     return replace(state, usage=state.usage + bill.usage, cost=cost)
 
 
-def _with_reply(state: State, reply: Replied) -> State:
+def _with_turn(state: State, turn: Turn) -> State:
     """Add a reply to the history, unless it is empty: providers refuse a history with such a message."""
-    return _extended(state, Turn(reply=reply)) if reply.text.strip() or reply.calls else state
+    return _extended(state, turn) if turn.reply.text.strip() or turn.reply.calls else state
+
+
+def _rewritten(state: State, entries: tuple[Entry, ...]) -> State:
+    return replace(state, history=entries, counted=_count(entries))
 
 
 def _extended(state: State, entry: Entry) -> State:
@@ -345,8 +417,14 @@ def _extended(state: State, entry: Entry) -> State:
 
 def _call_finished(state: State, result: CallFinished) -> State:
     turn, call = _waiting_call(state, result.step)
+    seen = result.changes.effects if result.changes else ()
+    state = replace(state, effects=effects.observed(state.effects, call.step, seen, result.watched))
+    if result.blocked:
+        state = replace(state, blocked={**state.blocked, call.key: result.blocked})
     if result.outcome in CUT_OFF:
-        first = {call.key: call.step} if state.gate.hazards or call.name in state.config.traits else {}
+        had_effects = any(effect.step == call.step for effect in state.effects)
+        is_risky = state.gate.hazards or call.name in state.config.traits or had_effects or result.blocked
+        first = {call.key: call.step} if is_risky else {}
         state = replace(
             state, interrupted={**first, **state.interrupted}, uncertain=(*state.uncertain, (call.step, result.outcome))
         )
@@ -354,14 +432,17 @@ def _call_finished(state: State, result: CallFinished) -> State:
         state = replace(
             state, interrupted={key: step for key, step in state.interrupted.items() if key != call.key}, dry_resumes=0
         )
-    told = result.model_copy(update={"changes": None, "value": None})  # a history may be copied into another run
+    # A history may be copied into another run.
+    told = result.model_copy(update={"changes": None, "watched": False, "blocked": None, "value": None})
     return replace(
         state,
         run_changes=state.run_changes.after(result.changes),
         value=result.value or state.value,
+        cells_read=(*state.cells_read, result.cell) if result.cell else state.cells_read,
         gate=Gate(),
+        inquiry=None if state.inquiry and state.inquiry.step == result.step else state.inquiry,
         orphans=state.orphans - {result.step},
-        history=(*state.history[:-1], Turn(reply=turn.reply, results=(*turn.results, told))),
+        history=(*state.history[:-1], turn.with_results(told)),
         counted=state.counted + result.tokens,
         started=state.started - {result.step},
         detector=_detector_after(state.detector, call, result),

@@ -25,8 +25,9 @@ from jazz_nb.fanout.task import NotShared, Task
 from jazz_nb.fanout.worker import GRACE, Order
 from jazz_nb.handle import RunHandle
 from jazz_nb.kernel import variables
+from jazz_nb.kernel.fingerprints import fingerprint, is_partial
+from jazz_nb.kernel.fingerprints.first_scheme import FirstWalk
 from jazz_nb.kernel.shell import users_shell
-from jazz_nb.kernel.snapshots import fingerprint
 from jazz_nb.launch.observers import OnEvent, announce
 from jazz_nb.run import Run
 from jazz_nb.runtime.request import RunRequest, Wording
@@ -51,6 +52,8 @@ class Batch:
         self._run_request = RunRequest(wording, name or "map", result_type)
         self._prompt = prompt
         self._store = Store(settings.store)
+        self._has_runs = bool(self._store.runs())
+        self._partial: dict[str, dict[int, tuple[int, object]]] = {}  # a fingerprint -> its values by id, numbered
         self._on_event = on_event
         for tool in tools:
             _pickle(tool, f"The tool {tool.name}")  # one by one first, so that an error can name the tool
@@ -86,8 +89,24 @@ class Batch:
             raise UsageError(
                 f"items[{number}] has to be a dict of variables, such as {{'n': 1}}, not {one_line(repr(item), 60)}."
             )
-        values = "".join(f"\n{key} {fingerprint(item[key])}" for key in sorted(item))
+        name = self._name_for({key: self._fingerprint(value) for key, value in item.items()})
+        if self._has_runs and not self._store.keyed(reuse.key(name, None)):
+            walks = {key: FirstWalk(None) for key in item}
+            released = self._name_for({key: walks[key].fingerprint(item[key]) for key in item})
+            if all(walk.complete for walk in walks.values()) and self._store.keyed(reuse.key(released, None)):
+                return released  # as store format 1 named it
+        return name
+
+    def _name_for(self, fingerprints: Mapping[str, str]) -> str:
+        values = "".join(f"\n{key} {fingerprints[key]}" for key in sorted(fingerprints))
         return f"{self._run_request.name}/{reuse.digest(self._prompt + values)[:16]}"
+
+    def _fingerprint(self, value: object) -> str:
+        """Values that cannot be compared in full never share a run. They are told apart by their order."""
+        if not is_partial(found := fingerprint(value)):
+            return found
+        alike = self._partial.setdefault(found, {})
+        return f"{found} {alike.setdefault(id(value), (len(alike), value))[0]}"
 
     def _make_order(self, name: str, number: int, item: Mapping[str, Any]) -> Order:
         wording = Wording.of(self._prompt, lambda path: variables.value_as_text(dict(item), path))

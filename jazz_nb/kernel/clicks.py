@@ -149,6 +149,11 @@ def _restore_widgets(comm: Any, message: Json) -> None:
         listener({"type": "reloaded"})
 
 
+def front_end(kernel: Any) -> str:
+    """Return what tells the front end that executed this cell from others on the same kernel."""
+    return str(kernel.get_parent().get("header", {}).get("session"))
+
+
 def is_attended(kernel: Any) -> bool:
     """Whether a person is at the front end. nbclient and papermill say that nobody can type."""
     return bool(getattr(kernel, "_allow_stdin", False))

@@ -10,9 +10,11 @@ code has of reaching a person leads somewhere else. From the outside in:
       shell.shell_on              a shell whose magics work on this namespace
         plots.collecting          matplotlib's figures become displays
           tables.widened          tables are printed with all their columns
+          charts, progress_bars   a chart is displayed as its specification, and a bar is printed
             streams.captured      stdout and stderr go to the sink
               _Cell.redirected    displays and tracebacks go to the sink; `input` and `exit` raise
                 interrupt         a stop or a timeout raises KeyboardInterrupt in the code
+                  watched         what it does outside the kernel is heard, and may be blocked
 
 The invariant is that whatever the code raises stays in here: `execute` undoes each layer, and returns how the code
 ended. The *execution's* state machine:
@@ -38,19 +40,23 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, NoReturn
 
 from IPython.core.displayhook import DisplayHook
 
 from jazz_nb.core import prompts
 from jazz_nb.core.events import Json
-from jazz_nb.kernel import awaiting, exit_codes, plots, streams, tables, tracebacks
+from jazz_nb.kernel import awaiting, charts, exit_codes, plots, progress_bars, streams, tables, tracebacks
+from jazz_nb.kernel.audit.listener import AGENTS_CODE
+from jazz_nb.kernel.importing import adapted
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.kernel.shell import Namespace, shell_on
 from jazz_nb.kernel.swap import swapped
 from jazz_nb.runtime.ports import Execution, Sink
 
+_DISPLAYING = {"plotly.basedatatypes": charts.plotly, "altair": charts.altair, "tqdm.notebook": progress_bars.tqdm}
+_UNWATCHED = nullcontext()
 _one_at_a_time = threading.RLock()  # what is captured belongs to the whole process
 
 
@@ -68,21 +74,26 @@ def execute(
     interrupts: Interrupts,
     options: tables.UsersOptions,
     accept: Callable[[object], None] | None = None,
+    watched: AbstractContextManager[None] = _UNWATCHED,
+    ended_at: Callable[[int], None] = lambda line: None,
 ) -> Execution:
     """Run the code, with its outputs going to `sink`, and return how it ended.
 
-    `must_stop` is polled from another thread. `accept` is given the value of the last expression.
+    `must_stop` is polled from another thread. `accept` is given the value of the last expression, and `ended_at`
+    the line at which the code raised or was interrupted.
     """
     with (
         _one_at_a_time,
         shell_on(namespace) as shell,
         plots.collecting(code) as flush_figures,
         tables.widened(options),
+        adapted(_DISPLAYING),
         streams.captured(sink.stream) as drain,
     ):
         cell = _Cell(shell, sink, drain, interrupts)
-        with cell.redirected(), interrupts.interrupting_when(must_stop):
-            cell.attempt(lambda: cell.run(code, accept))
+        with cell.redirected(), interrupts.interrupting_when(must_stop), watched:
+            if line := cell.attempt(lambda: cell.run(code, accept)):
+                ended_at(line)
             cell.attempt(flush_figures)
     return "interrupted" if interrupts.interrupted else cell.execution
 
@@ -98,20 +109,23 @@ class _Cell:
         self._interrupts = interrupts
         self._pid = os.getpid()
 
-    def attempt(self, action: Callable[[], None]) -> None:
-        """Run an action where it can be interrupted, and report what it raises."""
+    def attempt(self, action: Callable[[], None]) -> int | None:
+        """Run an action where it can be interrupted, and report what it raises. Return the code's line, if it did."""
         try:
             interruptibly(action)
         except BaseException as error:
             self._exit_if_forked(error)
             if not (isinstance(error, KeyboardInterrupt) and self._interrupts.interrupted):
                 self._report(error)
+            frames = traceback.walk_tb(error.__traceback__)
+            return next((line for frame, line in frames if frame.f_code.co_filename.startswith(AGENTS_CODE)), None)
         self._exit_if_forked(None)
+        return None
 
     def run(self, code: str, accept: Callable[[object], None] | None) -> None:
         """Compile the code, run it, and show the value of its last expression."""
         source = self._shell.transform_cell(code)
-        name = f"<code {hashlib.blake2b(source.encode(), digest_size=3).hexdigest()}>"
+        name = f"{AGENTS_CODE}{hashlib.blake2b(source.encode(), digest_size=3).hexdigest()}>"
         linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
         tree = self._shell.transform_ast(ast.parse(source, name))
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
@@ -138,7 +152,7 @@ class _Cell:
             (shell.display_pub, "clear_output", lambda wait=False: self._sink.clear(wait)),
             (shell, "showtraceback", self._show_traceback),  # %run and %%capture show their own
             (shell, "showsyntaxerror", lambda *_, **__: self._show_traceback()),
-            (shell, "set_next_input", lambda text, replace=False: print(text)),
+            (shell, "set_next_input", _no_new_cell),
             (sys, "displayhook", self._show),
             (sys, "stdin", io.StringIO()),
             (shell, "ask_exit", _no_exit),
@@ -214,6 +228,11 @@ class _Cell:
 
 def _no_input(*_: object, **__: object) -> NoReturn:
     raise NotInteractive(prompts.NO_INPUT)
+
+
+def _no_new_cell(text: str, replace: bool = False) -> NoReturn:
+    print(text)  # `%load` and `%recall` end here, and this is all that they give
+    raise NotInteractive(prompts.NO_NEW_CELL)
 
 
 def _no_exit(*_: object, **__: object) -> NoReturn:

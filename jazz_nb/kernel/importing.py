@@ -1,12 +1,13 @@
 """Acting on a module as soon as it is there, without being the one to import it."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
-from jazz_nb.kernel.swap import swapped
+from jazz_nb.kernel.swap import Replacement, swapped
 
 Hook = Callable[[ModuleType], None]
 
@@ -21,6 +22,20 @@ def once_imported(hooks: Mapping[str, Hook]) -> Iterator[None]:
         finder = _Finder(hooks, stack)
         sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
         stack.callback(finder.retire)
+        yield
+
+
+@contextmanager
+def adapted(adapters: Mapping[str, Callable[[ModuleType], Iterable[Replacement]]]) -> Iterator[None]:
+    """Makes each adapter's replacements in its module, from when that is there to the end of the block."""
+    with ExitStack() as stack:
+
+        def adapt(name: str, module: ModuleType) -> None:
+            with suppress(AttributeError, LookupError, TypeError):  # another version, or a user's module of that name
+                for replacement in adapters[name](module):
+                    stack.enter_context(swapped(*replacement))
+
+        stack.enter_context(once_imported({name: partial(adapt, name) for name in adapters}))
         yield
 
 

@@ -2,7 +2,7 @@
 
 import builtins
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -28,6 +28,10 @@ class _PrivateShell(InteractiveShell):
     def init_builtins(self) -> None:
         with swapped(builtins, "display", display), swapped(builtins, "__IPYTHON__", True):
             super().init_builtins()  # type: ignore[no-untyped-call]
+
+    def atexit_operations(self) -> None:
+        with suppress(FileNotFoundError):  # it asks for the working folder, which may be gone by now
+            super().atexit_operations()  # type: ignore[no-untyped-call]
 
     def enable_gui(self, gui: object = None) -> None:
         pass

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+Replacement = tuple[object, str, object]  # an owner, the name of its attribute, and the value for the block
+
 _ABSENT = object()
 
 

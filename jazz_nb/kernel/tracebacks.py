@@ -1,9 +1,10 @@
 """Tracebacks with only the frames that a model can do something about: its own, and the user's."""
 
 import os
+import re
 import sysconfig
 from pathlib import Path, PurePath
-from traceback import FrameSummary, StackSummary, TracebackException
+from traceback import StackSummary, TracebackException
 
 import IPython
 
@@ -11,6 +12,7 @@ _LIBRARY_FOLDERS = tuple(
     f"{folder}{os.sep}"
     for folder in (sysconfig.get_path("stdlib"), Path(IPython.__file__).parent, Path(__file__).parents[1])
 )
+_SHOWN_FRAME = re.compile(r"^File (.+?):\d+(?:, in .*)?\n(?:[ >-].*\n)*\n?", re.MULTILINE)
 
 
 def without_libraries(error: BaseException) -> TracebackException:
@@ -19,13 +21,19 @@ def without_libraries(error: BaseException) -> TracebackException:
     pending = [summary]
     while pending:
         part = pending.pop()
-        part.stack = StackSummary.from_list([frame for frame in part.stack if not _is_library(frame)])
+        part.stack = StackSummary.from_list([frame for frame in part.stack if not _is_library(frame.filename)])
         pending += filter(None, [part.__cause__, part.__context__, *(part.exceptions or ())])
     return summary
 
 
-def _is_library(frame: FrameSummary) -> bool:
-    path = PurePath(frame.filename)
+def shown_without_libraries(traceback: str) -> str:
+    """Do the same to a traceback as IPython has shown it, where a frame is a heading and the lines up to a blank."""
+    kept = _SHOWN_FRAME.sub(lambda frame: "" if _is_library(os.path.expanduser(frame[1])) else frame[0], traceback)  # noqa: PTH111
+    return kept.lstrip("-\n")
+
+
+def _is_library(filename: str) -> bool:
+    path = PurePath(filename)
     is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
     is_compiled = path.suffix in (".pyx", ".pxi", ".pxd") and not path.is_absolute()  # as it was named when built
-    return is_installed or is_compiled or frame.filename.startswith(("<frozen ", *_LIBRARY_FOLDERS))
+    return is_installed or is_compiled or filename.startswith(("<frozen ", *_LIBRARY_FOLDERS))

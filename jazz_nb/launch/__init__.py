@@ -11,6 +11,8 @@ A request that has a name, or comes from a cell, has a *key*, by which its earli
                                  │  or capped below today's caps
                                  └─ any other ending ─► show: no model or tool is called
 
+Of several records of one request, the newest whose inputs match is used. An undone run is no record of an answer.
+
 A `Refusal` leaves the choice to the user: where a new run would repeat effects, where `reuse=only` forbids one, and
 where an answer's inputs cannot be checked and nobody is watching. A run that has an owner is refused as busy.
 
@@ -21,23 +23,26 @@ a run that has neither an end nor an owner has crashed.
 Whatever can be refused (no model, a missing tool, a first request that is too long) is refused before a run is stored.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 
-from jazz_nb import config
-from jazz_nb.core import messages, reuse
+from jazz_nb import config, kernel_state
+from jazz_nb.core import lessons, messages, reuse
 from jazz_nb.core.errors import Refusal
-from jazz_nb.core.events import Configured, Event, Opened, Record, Terms
+from jazz_nb.core.events import Configured, Event, Opened, Record, Terms, Warned
 from jazz_nb.core.guards import budget
 from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.core.state import State
-from jazz_nb.core.syntax import PYTHON, Syntax
+from jazz_nb.core.syntax import MAGIC, PYTHON, Syntax
 from jazz_nb.core.transitions import begin
 from jazz_nb.handle import RunHandle
-from jazz_nb.kernel import variables
+from jazz_nb.kernel import scene, variables
+from jazz_nb.kernel.fingerprints import Reader
 from jazz_nb.kernel.interrupt import Interrupts
 from jazz_nb.kernel.ownership import Ownership
+from jazz_nb.kernel.scene.users_notebook import notebook_of
 from jazz_nb.kernel.snapshots.typed_result import TypedResult
 from jazz_nb.kernel.workspace import KernelWorkspace
 from jazz_nb.launch import recorded
@@ -54,7 +59,7 @@ from jazz_nb.runtime.tools import functions
 from jazz_nb.runtime.tools.result_type import ResultType
 from jazz_nb.runtime.tools.submit import Submit
 from jazz_nb.runtime.tools.toolbox import Toolbox
-from jazz_nb.store import journal, replay
+from jazz_nb.store import journal, past_cells, replay, signposts
 from jazz_nb.store.folder import RunFolder, Store, writing
 from jazz_nb.store.inbox import Inbox
 from jazz_nb.views import text
@@ -67,10 +72,15 @@ class Equipment:
     models: choice.Models
     tools: Toolbox
     config: Configured
+    warnings: list[str]
 
 
 class Launch:
-    """Launches one run. With `restores` off, a recorded answer leaves its variables on disk."""
+    """Launches one run.
+
+    With `restores` off, a recorded answer leaves its variables on disk. With `tells_of_runs`, the notebook that the
+    model sees has the earlier agent cells too.
+    """
 
     def __init__(
         self,
@@ -81,6 +91,7 @@ class Launch:
         on_event: OnEvent | None = None,
         restores: bool = True,
         syntax: Syntax = PYTHON,
+        tells_of_runs: bool = False,
     ) -> None:
         self.stop_signal = StopSignal()
         self._settings = config.with_kernel_rules(settings)
@@ -92,35 +103,44 @@ class Launch:
         self._given = functions.given(tools)
         self._servers = addresses.addresses(settings.mcp)
         self._store = Store(settings.store)
+        self._reader = Reader(ownership.namespace)
+        self._notebook = notebook_of(ownership.namespace, tells_of_runs) if settings.context == "notebook" else None
+        ownership.review(self._reader)
 
     def start(self, run_request: RunRequest) -> RunHandle:
         known = self._store.keyed(run_request.key) if run_request.key else []
-        if self._settings.reuse != "never" and (run := recorded.find(known, run_request, self._syntax)):
-            run.result_type = run_request.returns
-            match self._verdict(run, run_request):
+        elsewhere = (folder for folder in run_request.elsewhere if folder.has_key(run_request.key))
+        candidates = sorted({*known, *elsewhere}, key=lambda folder: folder.id, reverse=True)
+        if self._settings.reuse != "never" and (found := self._best_record(candidates, run_request)):
+            record, case = found
+            match reuse.verdict(case, self._syntax):
                 case "show":
-                    return self._show(run, run_request.into, as_answer=True)
+                    return self._show(record, as_answer=True)
                 case "resume":
-                    return self.resume(run)
+                    return self.resume(record.run, run_request.into)
         carried = run_request.follows if run_request.carries else None
         return self._begin(
             lambda configured: self._opened(run_request, configured), run_request.returns, carried, known
         )
 
-    def resume(self, run: RunHandle) -> RunHandle:
+    def resume(self, run: RunHandle, into: str | None = None) -> RunHandle:
         """Go on with a run. A run that is done, or has nothing left to spend, is shown as it is."""
         with ExitStack() as stack:
+            if run.state.undo:
+                raise Refusal(f"Run {run.id} was undone, so it cannot go on. Make its request again.")
             if self._can_go_on(run.state):
                 stack.enter_context(writing(run.folder.path))
                 stack.enter_context(run.folder.owned())
             if not self._can_go_on(run.state):  # again, because its last owner may just have finished it
-                return self._show(run)
-            record = self._recorded(run)
+                return self._show(self._recorded(run, into))
+            record = self._recorded(run, into)
             record.require(None if self._servers else [tool.name for tool in self._given])
             equipment = stack.enter_context(self._at_work(run.result_type or record.result_type()))
             record.require(list(equipment.config.traits))
             Inbox(run.folder).discard_stop()  # it was meant for the last owner
-            observers = self._drive(run.folder, equipment, *record.resumed(equipment.config))
+            news = record.resumed(lessons.remembered(run.state, equipment.config))
+            del record  # it holds the values that it has compared
+            observers = self._drive(run.folder, equipment, *news)
         return observers.ended()
 
     def fork(self, run: RunHandle, at: int, request: str | None) -> RunHandle:
@@ -138,24 +158,39 @@ class Launch:
         return text.dry_run(configured.model, list(sent.messages), tools, state.prompt_tokens, state.limits.window)
 
     def _recorded(self, run: RunHandle, into: str | None = None) -> RecordedRun:
-        return RecordedRun(run, self._ownership, self._syntax, into)
+        return RecordedRun(run, self._ownership, self._syntax, self._reader, into)
 
-    def _verdict(self, run: RunHandle, run_request: RunRequest) -> str:
-        if not run.state.ended and run.folder.has_owner:
-            raise run.folder.busy()
-        record = self._recorded(run, run_request.into)
-        case = reuse.Case(
+    def _best_record(
+        self, candidates: list[RunFolder], run_request: RunRequest
+    ) -> tuple[RecordedRun, reuse.Case] | None:
+        """Return the newest record whose inputs match or, failing that, the newest. An undo ends the search."""
+        newest = None
+        for run in recorded.find(candidates, run_request, self._syntax):
+            if not run.state.ended and run.folder.has_owner:
+                raise run.folder.busy()
+            run.result_type = run_request.returns
+            record = self._recorded(run, run_request.into)
+            case = self._case(record, run_request)
+            if newest and reuse.may_stand_in(case) and record.has_its_snapshots:
+                return record, case
+            newest = newest or (record, case)
+            if not case.changed and (run.state.undo or not case.missing):
+                break
+        return newest
+
+    def _case(self, record: RecordedRun, run_request: RunRequest) -> reuse.Case:
+        run = record.run
+        return reuse.Case(
             run=run.id,
             state=run.state,
             status=run.status,
-            changed=record.changed(run_request, self._terms(run_request)),
-            missing=record.missing(),
+            changed=record.inputs.changed(run_request, self._terms(run_request)),
+            missing=record.inputs.missing(),
             has_room=self._can_go_on(run.state),
             origin=run_request.origin,
             attended=self._view.attended,
             only=self._settings.reuse == "only",
         )
-        return reuse.verdict(case, self._syntax)
 
     def _can_go_on(self, state: State) -> bool:
         if state.ended and state.ended.status.endswith("_capped"):
@@ -163,13 +198,16 @@ class Launch:
             return not budget.exhausted(replace(state, config=state.config.model_copy(update={"limits": limits})))
         return not state.ended or state.ended.status != "done"
 
-    def _show(self, run: RunHandle, into: str | None = None, as_answer: bool = False) -> RunHandle:
-        transcript = Transcript.read(run.folder)
-        transcript.preface, refusal = self._recorded(run, into).replayed(self._restores)
+    def _show(self, record: RecordedRun, as_answer: bool = False) -> RunHandle:
+        record.run.namespace = self._ownership.namespace
+        record.run.was_driven = False
+        signposts.put_up(record.run.folder)
+        transcript = Transcript.read(record.run.folder)
+        transcript.preface, refusal = record.replayed(self._restores)
         self._view.show(transcript)
         if refusal and as_answer:
             raise refusal
-        return run
+        return record.run
 
     def _begin(
         self,
@@ -193,12 +231,18 @@ class Launch:
                 if carried:
                     folder.inherit(carried, opened.steps_before)
                 returns = result_type and TypedResult(folder, self._ownership.namespace).save_type(result_type)
+                self._record_past_cells(folder)
                 journal.create(folder.journal, opened.model_copy(update={"returns": returns}), equipment.config)
                 if opened.key:
                     folder.mark(opened.key)
             with writing(folder.path):
                 observers = self._drive(folder, equipment)
         return observers.ended()
+
+    def _record_past_cells(self, folder: RunFolder) -> None:
+        if notebook := notebook_of(self._ownership.namespace):
+            runs = {item.number: item.run.id for item in kernel_state.current.past if not item.run.state.undo}
+            past_cells.write(folder, notebook.past_cells(runs))
 
     @contextmanager
     def _at_work(self, result_type: ResultType | None) -> Iterator[Equipment]:
@@ -212,22 +256,34 @@ class Launch:
         models = choice.connect(self._settings)
         if prepared:
             models.prepare()
-        with startup.connected(self._servers) as served:
-            tools = Toolbox([*self._given, *served], Submit(result_type) if result_type else None)
-            yield Equipment(models, tools, opening.configure(self._settings, models, tools, config.agents_file()))
+        with startup.connected(self._servers, self.stop_signal) as served:
+            submit = Submit(result_type) if result_type else None
+            tools = Toolbox(
+                [*self._given, *served.tools], submit, self._has_someone_to_ask, self._notebook, self._syntax is MAGIC
+            )
+            configured = opening.configure(self._settings, models, tools, config.agents_file(), served.instructions)
+            yield Equipment(models, tools, configured, [*opening.warnings(self._settings, models), *served.warnings])
+
+    @property
+    def _has_someone_to_ask(self) -> bool:
+        return self._settings.expects_questions or (self._view.attended and self._settings.question_timeout > 0)
 
     def _drive(self, folder: RunFolder, equipment: Equipment, *news: Event) -> Observers:
+        self._reader = Reader(self._ownership.namespace)  # it holds what it has read, which a step may want to free
+        signposts.put_up(folder)
         transcript = Transcript.read(folder)
         state = transcript.state
         run = RunHandle(folder)
+        run.namespace = self._ownership.namespace
+        run.was_driven = True
         interrupts = Interrupts(self.stop_signal)
-        observers = Observers(self._view, run, self._on_event)
+        observers = Observers(self._view, run, self._on_event, self._settings.expects_questions)
         self._view.begin(transcript, interrupts)
         self.stop_signal.connect(Inbox(folder), self._settings.hard_timeout)
-        workspace = KernelWorkspace(self._ownership, interrupts, folder, self._settings)
+        workspace = KernelWorkspace(self._ownership, interrupts, folder, self._settings, state.run_changes)
         performer = Performer(equipment.models, equipment.tools, workspace, folder, self.stop_signal, observers)
         with interrupts.handled(), closing(journal.Journal(folder.journal)) as records:
-            for event in (*news, *opening.warnings(self._settings, equipment.models.main.facts())):
+            for event in (*news, *(Warned(text=warning) for warning in equipment.warnings)):
                 state = commit(state, records, observers, event)
             drive(state, records, performer, observers)
         if submit := equipment.tools.submit:
@@ -237,9 +293,17 @@ class Launch:
 
     def _opened(self, run_request: RunRequest, configured: Configured) -> Opened:
         # The template names variables, and the prompt the files whose names those hold.
-        scene = self._ownership.scene(f"{run_request.wording.prompt}\n{run_request.wording.template}", self._settings)
-        cells = variables.cells(self._ownership.namespace) if self._settings.context == "notebook" else ()
-        return opening.open_with(run_request, self._terms(run_request), configured, scene, cells)
+        request = f"{run_request.wording.prompt}\n{run_request.wording.template}"
+        namespace = self._ownership.namespace
+        surveyed = self._ownership.scene(request, self._settings)
+        opened = opening.open_with(
+            run_request, self._terms(run_request), configured, surveyed, self._notebook, self._store
+        )
+        if not (surveyed and opened.key):
+            return opened
+        said = getattr(opened.history[-1], "text", "")
+        names = variables.visible(namespace).keys() & {*re.findall(r"(?m)^- (\w+)", said), *re.findall(r"\w+", request)}
+        return opened.model_copy(update={"described": scene.digests(namespace, sorted(names), request)})
 
     def _terms(self, run_request: RunRequest) -> Terms:
         """Return the inputs that are known before a run starts.
@@ -251,4 +315,5 @@ class Launch:
             returns=reuse.digest(run_request.returns.name + run_request.returns.schema) if run_request.returns else "",
             tools=tuple(sorted([*(tool.name for tool in self._given), *(f"{name}__*" for name in self._servers)])),
             instructions=reuse.digest(f"{self._settings.instructions or ''}\n{config.agents_file().strip()}"),
+            earlier=dict(run_request.earlier),
         )

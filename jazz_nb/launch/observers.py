@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jazz_nb import kernel_state
-from jazz_nb.core.events import Answered, ApprovalRequested, Record
+from jazz_nb.core.events import Answered, ApprovalRequested, Inquired, Record
 from jazz_nb.core.model import Delta
 from jazz_nb.core.report import source, why
 from jazz_nb.core.state import State
@@ -17,25 +17,28 @@ from jazz_nb.runtime.ports import Observer
 
 @dataclass(frozen=True, slots=True)
 class RunEvent:
-    """What `on_event` is told. `step`, `code` and `reason` belong to an approval."""
+    """What `on_event` is told. An approval has a `code` and a `reason`, and a question has `options`."""
 
-    kind: Literal["approval_needed", "ended"]
+    kind: Literal["approval_needed", "question", "ended"]
     run: Run
     status: str
     step: int | None = None
     code: str | None = None
     reason: str | None = None
+    question: str | None = None
+    options: tuple[str, ...] = ()
 
 
 OnEvent = Callable[[RunEvent], object]
 
 
 class Observers(Observer):
-    def __init__(self, view: Observer, run: RunHandle, on_event: OnEvent | None) -> None:
+    def __init__(self, view: Observer, run: RunHandle, on_event: OnEvent | None, expects_questions: bool) -> None:
         self._view = view
         self._run = run
         self._on_event = on_event
-        self._announced: ApprovalRequested | None = None
+        self._expects_questions = expects_questions
+        self._announced: ApprovalRequested | Inquired | None = None
 
     def recorded(self, record: Record, state: State) -> None:
         if isinstance(record.event, Answered):
@@ -50,9 +53,14 @@ class Observers(Observer):
         self._view.printed(tail)
 
     def ask(self, state: State, has_news: Callable[[], bool]) -> bool:
-        if state.question is not self._announced:
-            self._announced = state.question
+        if (pending := state.question or state.inquiry) is not self._announced:
+            self._announced = pending
             _tell_of_question(self._on_event, self._run, state)
+            if isinstance(pending, Inquired) and self._expects_questions:  # an older `on_event` knows no such kind
+                asked = RunEvent(
+                    "question", Run(self._run), "running", pending.step, question=pending.text, options=pending.options
+                )
+                _tell(self._on_event, asked)
         return has_news() or self._view.ask(state, has_news)
 
     def ended(self) -> RunHandle:

@@ -2,11 +2,14 @@
 
 import importlib
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from IPython.core.magic import no_var_expand
 
+from jazz_nb.core.errors import RunNotDone
+from jazz_nb.kernel.cell_log import log_of
 from jazz_nb.magic.help import CELL_HELP, LINE_HELP
 
 PRELOAD_AFTER = 0.2  # seconds. By then the cell that loaded us has ended, and does not share the GIL with the imports
@@ -15,23 +18,35 @@ PRELOAD_AFTER = 0.2  # seconds. By then the cell that loaded us has ended, and d
 def register(shell: Any) -> None:
     @no_var_expand
     def cell_magic(flags: str, cell: str) -> None:
-        from jazz_nb.magic.cell import run_cell
+        with _interrupted_in_one_line():
+            from jazz_nb.magic.cell import run_cell
 
-        run_cell(shell, flags, cell)
+            run_cell(shell, flags, cell)
 
     @no_var_expand
     def line_magic(words: str) -> None:
-        from jazz_nb.magic.subcommands import run_command
+        with _interrupted_in_one_line():
+            from jazz_nb.magic.subcommands import run_command
 
-        run_command(shell, words)
+            run_command(shell, words)
 
     cell_magic.__doc__ = CELL_HELP
     line_magic.__doc__ = LINE_HELP
     shell.register_magic_function(cell_magic, "cell", "agent")
     shell.register_magic_function(line_magic, "line", "agent")
+    log_of(shell)
     preloader = threading.Timer(PRELOAD_AFTER, _preload)
     preloader.daemon = True
     preloader.start()
+
+
+@contextmanager
+def _interrupted_in_one_line() -> Iterator[None]:
+    """A run takes an interrupt as Stop. Outside one, IPython would spend a second on a traceback of our insides."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise RunNotDone("Interrupted, while no run was under way.") from None
 
 
 def _preload() -> None:

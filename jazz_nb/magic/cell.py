@@ -3,10 +3,11 @@
 import keyword
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from jazz_nb import config, kernel_state
-from jazz_nb.core import commands, template
+from jazz_nb.core import commands, reuse, template
 from jazz_nb.core.errors import RunNotDone, UsageError
 from jazz_nb.core.formatting import one_line, printable
 from jazz_nb.core.model import Model
@@ -15,13 +16,15 @@ from jazz_nb.core.settings.precedence import SettingsSource
 from jazz_nb.core.syntax import MAGIC
 from jazz_nb.handle import RunHandle
 from jazz_nb.kernel import origin, variables
+from jazz_nb.kernel.cell_log import log_of
 from jazz_nb.kernel.interrupt import in_agent_code
 from jazz_nb.kernel_state import CellRun
 from jazz_nb.launch import Launch
-from jazz_nb.magic import line, references
+from jazz_nb.magic import line, new_cells, references
 from jazz_nb.run import Run
-from jazz_nb.runtime.first_request import Exchange
+from jazz_nb.runtime.earlier_runs import Exchange
 from jazz_nb.runtime.request import RunRequest, Wording
+from jazz_nb.runtime.stop import STOPPED
 from jazz_nb.views.live import view_for
 
 Flags = Mapping[str, str]
@@ -57,9 +60,9 @@ def launch(shell: Any, flags: Flags, settings: Settings, usual_tools: Iterable[s
         tools = references.tools(flags["tools"], namespace)
     else:
         tools = references.tools(",".join(name for name in usual_tools if callable(namespace.get(name))), namespace)
-    return Launch(
-        settings, kernel_state.ownership_of(namespace), view_for(settings, with_answer=True), tools, syntax=MAGIC
-    )
+    ownership = kernel_state.ownership_of(namespace)
+    view = view_for(settings, with_answer=True)
+    return Launch(settings, ownership, view, tools, syntax=MAGIC, tells_of_runs="new" not in flags)
 
 
 def conclude(shell: Any, run: RunHandle, flags: Flags) -> None:
@@ -67,11 +70,14 @@ def conclude(shell: Any, run: RunHandle, flags: Flags) -> None:
     remembered = kernel_state.current
     claimed_by = next((item.cell_id for item in remembered.claims if item.run.folder == run.folder), None)
     others = [item for item in remembered.past if item.run.folder != run.folder]
-    remembered.past[:] = [*others, CellRun(run, claimed_by or origin.cell_id())]
+    latest = CellRun(run, claimed_by or origin.cell_id(), flags.get("into"), log_of(shell).running.number)
+    remembered.past[:] = [*others, latest]
     shell.push({"_agent": Run(run)}, interactive=False)
     if run.status != "done":
-        advice = MAGIC.to_raise_the_cap(run.id, run.status)
-        raise RunNotDone(printable(f"The run ended as {run.status}. {one_line(_reason(run), 600)} {advice}".rstrip()))
+        said = [f"The run ended as {run.status}.", one_line(_reason(run), 600), MAGIC.to_go_on(run.id, run.status)]
+        raise RunNotDone(printable(" ".join(filter(None, said))))
+    if run.was_driven:
+        new_cells.hand_over(shell, new_cells.added_by(run))
     if "into" in flags:
         shell.push({flags["into"]: Run(run).value if run.state.value else run.answer})
 
@@ -106,7 +112,7 @@ def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
     # A cell that is run again wants a new answer, not a reminder of its last one.
     cell_id = origin.cell_id()
     earlier = [
-        item.run
+        item
         for item in kernel_state.current.past
         if item.run.state.all_replies and not (cell_id and item.cell_id == cell_id)
     ]
@@ -119,16 +125,42 @@ def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
         returns=references.result_type(flags["returns"], shell.user_ns) if "returns" in flags else None,
         in_cell=True,
         into=flags.get("into"),
-        follows=earlier[-1].folder if earlier and "new" not in flags else None,
-        exchanges=[Exchange(run.state.opened.prompt, run.status, run.answer, run.untraced) for run in told],
+        follows=earlier[-1].run.folder if earlier and "new" not in flags else None,
+        exchanges=list(map(_exchange, told)),
+        elsewhere=[] if "store" in flags else [item.run.folder for item in kernel_state.current.past],
         carries="continue" in flags,
     )
     others = [item for item in kernel_state.current.claims if not (cell_id and item.cell_id == cell_id)]
     twins = [] if run_request.name else [item for item in others if item.run.state.opened.key == run_request.key]
     place = origin.here(store, twin=len({item.cell_id or item.run.id for item in twins}))
-    return replace(run_request, origin=place, claimed=[item.run.folder for item in twins])
+    answers = {} if "new" in flags else _earlier_answers([item.run for item in earlier], cell_id or run_request.key)
+    return replace(run_request, origin=place, claimed=[item.run.folder for item in twins], earlier=answers)
+
+
+def _exchange(item: CellRun) -> Exchange:
+    run = item.run
+    state = run.state
+    return Exchange(
+        run.folder, state.opened.prompt, run.status, run.answer, run.untraced, item.number, bool(state.undo)
+    )
+
+
+def _earlier_answers(told: list[RunHandle], cell: str) -> dict[str, str]:
+    """Return the answers that are inputs of this cell: those of the cells that first ran before it did.
+
+    A cell that is run again is told of later ones too. Were they inputs, two cells would keep each other stale.
+    """
+    before = takewhile(lambda item: (item.cell_id or item.run.state.opened.key) != cell, kernel_state.current.claims)
+    keys = {item.run.state.opened.key for item in before}
+    opened = ((run.state.opened, run.answer) for run in told if run.status == "done")
+    return {
+        f"{each.key[:12]}/{each.origin.twin}": reuse.digest(answer)[:12] for each, answer in opened if each.key in keys
+    }
 
 
 def _reason(run: RunHandle) -> str:
+    """Return why a run is not done, unless its status says it all."""
     verdict = run.state.halted or run.state.closing
+    if verdict and verdict.reason == STOPPED.reason:
+        return ""
     return verdict.reason if verdict else run.answer.partition("\n")[0]

@@ -4,7 +4,7 @@ from jazz_nb.core.commands import ARGUMENTS, Command, commands_in
 from jazz_nb.core.settings.definitions import DEFINITIONS
 from jazz_nb.magic.line import CELL_OPTIONS
 
-_ARGUMENT_USAGE = {"run": "[RUN]", "key=value": "[key=value ...]"}
+_ARGUMENT_USAGE = {"run": "[RUN]", "names": "[NAME ...]", "key=value": "[key=value ...]"}
 
 
 def _usage(name: str, command: Command) -> str:

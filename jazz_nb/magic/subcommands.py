@@ -7,22 +7,27 @@ from typing import Any
 from IPython.display import display
 
 from jazz_nb import config, doctor, kernel_state
+from jazz_nb.code_to_keep.kept_code import KeptCode
 from jazz_nb.core.commands import commands_in
-from jazz_nb.core.errors import UsageError, closest
-from jazz_nb.core.formatting import one_line
+from jazz_nb.core.errors import UnknownRun, UsageError, closest
+from jazz_nb.core.formatting import one_line, printable
 from jazz_nb.core.model import Model
 from jazz_nb.core.settings.definitions import DEFINITIONS, canonical
 from jazz_nb.core.settings.precedence import SettingsSource, resolve
 from jazz_nb.core.syntax import MAGIC
 from jazz_nb.handle import RunHandle
+from jazz_nb.kernel.fingerprints import Reader
+from jazz_nb.kernel.interrupt import in_agent_code
 from jazz_nb.kernel_state import CellRun
+from jazz_nb.launch import undoing
 from jazz_nb.launch.recorded import RecordedRun
-from jazz_nb.magic import cell, line
+from jazz_nb.magic import cell, line, new_cells
 from jazz_nb.magic.help import LINE_HELP
 from jazz_nb.magic.line import Parsed
 from jazz_nb.run import Run, handle_of
 from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.runtime.secrets import mask
+from jazz_nb.runtime.tools.add_cell import NewCell
 from jazz_nb.views import text
 from jazz_nb.views.inspector import RunTable
 
@@ -42,7 +47,7 @@ def run_command(shell: Any, command_line: str) -> None:
 
 
 def _runs(shell: Any, parsed: Parsed) -> None:
-    display(RunTable(config.find_store(parsed.flags.get("store")).runs()))
+    display(RunTable(config.find_store(parsed.flags.get("store"))))
 
 
 def _show(shell: Any, parsed: Parsed) -> None:
@@ -51,29 +56,81 @@ def _show(shell: Any, parsed: Parsed) -> None:
 
 def _resume(shell: Any, parsed: Parsed) -> None:
     run = _find(shell, parsed.rest, parsed.flags)
-    settings = config.load(cell.source(parsed.flags, shell))
-    launched = cell.launch(shell, parsed.flags, settings, run.state.config.traits)
-    cell.conclude(shell, launched.resume(run), parsed.flags)
+    flags = _with_into(run, parsed.flags)
+    settings = config.load(cell.source(flags, shell))
+    launched = cell.launch(shell, flags, settings, run.state.config.traits)
+    cell.conclude(shell, launched.resume(run, flags.get("into")), flags)
 
 
 def _rerun(shell: Any, parsed: Parsed) -> None:
     """Make a run's request again. The new run takes the old one's place, as the record of its name or its cell."""
     run = _find(shell, parsed.rest, parsed.flags)
-    settings = config.load(cell.source(parsed.flags, shell))
+    flags = _with_into(run, parsed.flags)
+    settings = config.load(cell.source(flags, shell))
     opened = run.state.opened
     wording = cell.wording(opened.template, shell) if opened.terms.spelled else Wording.of(opened.prompt)
-    record = RecordedRun(run, kernel_state.ownership_of(shell.user_ns), MAGIC)
+    record = RecordedRun(run, kernel_state.ownership_of(shell.user_ns), MAGIC, Reader(shell.user_ns))
     run_request = RunRequest(
-        wording, opened.name, run.result_type or record.result_type(), opened.origin, in_cell=bool(opened.key)
+        wording,
+        opened.name,
+        run.result_type or record.result_type(),
+        opened.origin,
+        in_cell=bool(opened.key),
+        into=flags.get("into"),
     )
-    launched = cell.launch(shell, parsed.flags, replace(settings, reuse="never"), run.state.config.traits)
+    launched = cell.launch(shell, flags, replace(settings, reuse="never"), run.state.config.traits)
     again = launched.start(run_request)
     kernel_state.current.claims += [
         CellRun(again, item.cell_id)
         for item in kernel_state.current.claims
         if item.run.folder == run.folder and item.cell_id
     ]
-    cell.conclude(shell, again, parsed.flags)
+    cell.conclude(shell, again, flags)
+
+
+def _with_into(run: RunHandle, flags: cell.Flags) -> cell.Flags:
+    """Add the `--into` that the run was last given, unless there is a new one."""
+    in_this_kernel = (item.into for item in kernel_state.current.past if item.run.folder == run.folder)
+    into = next(in_this_kernel, None) or run.state.into
+    return {"into": into, **flags} if into else flags
+
+
+def _undo(shell: Any, parsed: Parsed) -> None:
+    if in_agent_code():
+        raise UsageError("The agent's own code cannot undo a run. Ask the user to.")
+    run = _find(shell, parsed.rest, parsed.flags)
+    undone = undoing.undo(run, kernel_state.ownership_of(shell.user_ns), "force" in parsed.flags, MAGIC)
+    print(text.undone(run.id, undone))
+
+
+def _keep(shell: Any, parsed: Parsed) -> None:
+    if in_agent_code():
+        raise UsageError("The agent's own code cannot keep a run's code. Call add_cell, or ask the user to.")
+    run, names = _run_and_names(shell, parsed)
+    kept = KeptCode(run, names)
+    if not kept.unverified:
+        raise UsageError(f"Run {run.id} has no code to keep. %agent show {run.id} has what it did.")
+    receipt = new_cells.Receipt(shell, run.folder.store, kept.unverified)
+    if receipt.exists:
+        print(f"This cell has handed over that code before, so no cell was added.\n\n{printable(kept.unverified)}")
+        return
+    code = kept.verified()
+    print(code.partition("\n")[0].removeprefix("# "))
+    new_cells.hand_over(shell, [NewCell(source=code.rstrip())])
+    receipt.write()
+
+
+def _run_and_names(shell: Any, parsed: Parsed) -> tuple[RunHandle, list[str]]:
+    """The first word is a run, unless it is a variable of the last one."""
+    last = _find(shell, [], parsed.flags)
+    variables = {*last.state.run_changes.latest, last.state.into}
+    if parsed.rest and parsed.rest[0] not in variables:
+        try:
+            return _find(shell, parsed.rest[:1], parsed.flags), parsed.rest[1:]
+        except UnknownRun:
+            if not parsed.rest[0].isidentifier():
+                raise
+    return last, parsed.rest
 
 
 def _export(shell: Any, parsed: Parsed) -> None:
@@ -86,7 +143,7 @@ def _export(shell: Any, parsed: Parsed) -> None:
 
 
 def _doctor(shell: Any, parsed: Parsed) -> None:
-    print(doctor.table(doctor.examine(cell.source(parsed.flags, shell))))
+    print(doctor.table(doctor.examine(cell.source(parsed.flags, shell), "ask" in parsed.flags)))
 
 
 def _config(shell: Any, parsed: Parsed) -> None:
@@ -108,7 +165,7 @@ def _provenance(name: str) -> list[str]:
         for key, value in source.raw.items():
             if canonical(key) == name:
                 shown = value.facts().name if isinstance(value, Model) else one_line(mask(str(value)), 60)
-                return [name, shown, source.place.removeprefix(" in ") or source.spell(name)]
+                return [name, DEFINITIONS[name].shown(shown), source.place.removeprefix(" in ") or source.spell(name)]
     return [name, DEFINITIONS[name].default, ""]
 
 
@@ -126,5 +183,6 @@ def _find(shell: Any, words: list[str], flags: Mapping[str, str]) -> RunHandle:
 
 
 _HANDLERS: dict[str, Callable[[Any, Parsed], None]] = {
-    handler.__name__.lstrip("_"): handler for handler in (_runs, _show, _resume, _rerun, _export, _config, _doctor)
+    handler.__name__.lstrip("_"): handler
+    for handler in (_runs, _show, _resume, _rerun, _undo, _keep, _export, _config, _doctor)
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from jazz_nb.core import hazards
 from jazz_nb.core.events import Answered, Event, Steered
+from jazz_nb.core.guards import approval
 from jazz_nb.core.state import State
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.stop import StopSignal
@@ -18,9 +19,11 @@ def arrivals(inbox: Inbox, stop_signal: StopSignal, state: State) -> Iterator[Ev
     if state.last_letter:
         inbox.discard(state.last_letter)
     question = state.question
+    inquiry = state.inquiry
     for name, letter in inbox.letters():
         if letter.kind == "steer":
-            yield Steered(text=letter.text, tokens=tokens.message(letter.text), letter=name)
+            yield Steered(text=letter.text, tokens=tokens.message(letter.text), letter=name, answers=inquiry)
+            inquiry = None
         elif question and question.step == letter.step:
             yield _answered(letter, name, state)
             question = None
@@ -34,12 +37,13 @@ def has_arrivals(inbox: Inbox, stop_signal: StopSignal, state: State) -> bool:
 
 
 def _answered(letter: Letter, name: str, state: State) -> Answered:
-    like = hazards.rules_for(state.gate.hazards or ()) if letter.scope == "like" else ()
+    asked = state.gate.hazards or ()
     return Answered(
         step=letter.step,
         approved=letter.kind == "approve",
         note=letter.text,
-        rules=like,
+        rules=hazards.rules_for(asked) if letter.scope == "like" else (),
+        variables=approval.variables(asked) if letter.scope == "variables" else (),
         rest=letter.scope == "rest",
         letter=name,
     )

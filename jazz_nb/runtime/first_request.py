@@ -1,13 +1,15 @@
 """What a first request says of the kernel. It is never compacted, so each thing gets only a share of the window."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
-from jazz_nb.core import prompts
+from jazz_nb.core import cells, prompts
+from jazz_nb.core.cells import ExecutedCell
 from jazz_nb.core.events import Limits
-from jazz_nb.core.formatting import fenced, listed, plural, printable
+from jazz_nb.core.formatting import fenced, listed, one_line, plural, printable, quoted
+from jazz_nb.runtime import earlier_runs
+from jazz_nb.runtime.earlier_runs import Exchange
 from jazz_nb.runtime.models import tokens
-from jazz_nb.runtime.ports import Scene
+from jazz_nb.runtime.ports import Notebook, Scene
 from jazz_nb.runtime.secrets import mask
 
 EXCHANGES_SHARE = 1 / 10
@@ -15,44 +17,52 @@ CONTEXT_SHARE = 1 / 16
 CONTEXT_TOKENS = 4_000
 
 
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    prompt: str
-    status: str
-    answer: str
-    untraced: Sequence[str] = ()
-
-    @property
-    def marked_answer(self) -> str:
-        if not self.untraced:
-            return self.answer
-        return prompts.DOUBTED.format(answer=self.answer, figures=listed(self.untraced, "; "))
-
-
 def compose(
-    request: str, limits: Limits, scene: Scene | None, cells: Iterable[str] = (), exchanges: Sequence[Exchange] = ()
+    request: str,
+    limits: Limits,
+    scene: Scene | None,
+    notebook: Notebook | None = None,
+    exchanges: Sequence[Exchange] = (),
 ) -> str:
     """Return the text of a first request. What changes least comes first, so that runs share a prefix.
 
-    `cells` come newest first, and `exchanges` oldest first.
+    `exchanges` come oldest first.
     """
-    window = limits.window
-    room = min(int(window * CONTEXT_SHARE), CONTEXT_TOKENS)
-    sources = (fenced(tokens.shortened(mask(cell), room // 3), "python") for cell in cells)
-    earlier = (
-        prompts.EXCHANGE.format(
-            prompt=tokens.shortened(e.prompt, window // 40), status=e.status, answer=e.marked_answer
-        )
-        for e in reversed(exchanges)
-    )
+    room = min(int(limits.window * CONTEXT_SHARE), CONTEXT_TOKENS)
     context = [
         *(_scene(scene, limits, room) if scene else ()),
-        _section(prompts.CELLS, "\n\n".join(reversed(_within(sources, room, room, "cell")))),
-        _section(prompts.EXCHANGES, "\n\n".join(_within(earlier, int(window * EXCHANGES_SHARE), window, "request"))),
+        *(_notebook(notebook, room) if notebook else ()),
+        _section(prompts.EXCHANGES, earlier_runs.recounted(exchanges, int(limits.window * EXCHANGES_SHARE))),
     ]
     if not any(context):
         return request
     return "\n\n".join([*filter(None, context), prompts.REQUEST.format(text=request)])
+
+
+def _notebook(notebook: Notebook, room: int) -> list[str]:
+    """Write the Markdown, the cells and the last traceback. The cells get what the others leave of the room."""
+    nearest_first = (quoted(printable(text)) for text in reversed(notebook.markdown()))
+    prose = "\n\n".join(reversed(_within(nearest_first, room // 4, room // 4, "Markdown cell")))
+    markdown = _section(prompts.MARKDOWN, prose)
+    traceback = ""
+    if failed := cells.failed(notebook.cells):
+        text = tokens.shortened(printable(notebook.traceback(failed[-1])), room // 3)
+        traceback = prompts.TRACEBACK.format(number=failed[-1].number, text=fenced(text))
+    left = room - tokens.count(markdown + traceback)
+    newest_first = (_cell(cell, room // 3) for cell in reversed(notebook.cells))
+    listing = "\n\n".join(reversed(_within(newest_first, left, left, "cell")))
+    return [markdown, _section(prompts.CELLS, listing), traceback]
+
+
+def _cell(cell: ExecutedCell, budget: int) -> str:
+    if cell.is_agents:  # the exchanges have the rest
+        request = cell.source.partition("%%agent")[2].partition("\n")[2]
+        said = prompts.AGENT_CELL.format(number=cell.number, text=one_line(request, 200))
+        return printable(f"{said}\n{prompts.RAISED.format(error=cell.error)}" if cell.error else said)
+    source = fenced(tokens.shortened(printable(cell.source), budget), "python")
+    if cell.error:  # its message may hold data, so only the last one is sent unasked
+        return prompts.FAILED_CELL.format(number=cell.number, error=cell.error_name, source=source)
+    return prompts.CELL.format(number=cell.number, source=source)
 
 
 def _scene(scene: Scene, limits: Limits, room: int) -> list[str]:

@@ -1,36 +1,39 @@
 """The records with which a process takes a run on: what it is asked, and what it has to work with."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
-from jazz_nb.core import code_protocol, history, prompts
+from jazz_nb.core import cells, code_protocol, history, prefix, prompts
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.events import Configured, Entry, Note, Opened, Terms, Warned
-from jazz_nb.core.model import Facts
+from jazz_nb.core.events import Configured, Entry, Note, Opened, Terms
 from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.core.state import State
 from jazz_nb.runtime import first_request
 from jazz_nb.runtime.models import tokens
-from jazz_nb.runtime.models.choice import Models, protocol_for
-from jazz_nb.runtime.ports import Scene
+from jazz_nb.runtime.models.choice import UNCAPPED, Models, protocol_for
+from jazz_nb.runtime.ports import Notebook, Scene
 from jazz_nb.runtime.request import RunRequest
 from jazz_nb.runtime.secrets import mask
+from jazz_nb.runtime.tools import ask_user
 from jazz_nb.runtime.tools.toolbox import Toolbox
 from jazz_nb.store import replay
+from jazz_nb.store.folder import Store
 
 LARGEST_OPENING = 0.9
+MOST_SEARCHABLE = 50  # earlier runs
 
 
-def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: str) -> Configured:
+def configure(
+    settings: Settings, models: Models, tools: Toolbox, agents_file: str, of_servers: Iterable[str]
+) -> Configured:
     facts = models.main.facts()
     summarizer = models.summarizers[0].facts()
     if facts.scripted and "check_answer" not in settings.given:  # a script has no reply for one more request
         settings = replace(settings, check_answer="mark")
     limits = settings.limits(facts.window)
     protocol = protocol_for(settings, facts, has_tools=bool(tools.given))
-    named = [tool.schema for tool in tools.given] + ([tools.submit.tool.schema] if tools.submit else [])
-    parts = [code_protocol.system_prompt(named) if protocol == "code" else prompts.SYSTEM]
+    parts = [_system_prompt(protocol, settings, tools), *of_servers]
     if settings.instructions:
         parts.append(prompts.INSTRUCTIONS.format(text=mask(settings.instructions)))
     if agents_file.strip():
@@ -48,37 +51,66 @@ def configure(settings: Settings, models: Models, tools: Toolbox, agents_file: s
         traits=tools.traits,
         built_in=tools.built_in_traits,
         protocol=protocol,
+        demands=facts.demands,
     )
 
 
-def warnings(settings: Settings, facts: Facts) -> list[Warned]:
+def _system_prompt(protocol: str, settings: Settings, tools: Toolbox) -> str:
+    if protocol == "tools":
+        return prompts.SYSTEM.format(in_doubt=prompts.ASK_OR_ASSUME if tools.may_ask else prompts.ASSUME)
+    named = [tool.schema for tool in tools.given]  # a small model is told only of the tools that the user wants
+    if tools.submit:
+        named.append(tools.submit.tool.schema)
+    if tools.may_ask and settings.expects_questions:
+        named.append(ask_user.SCHEMA)
+    return code_protocol.system_prompt(named)
+
+
+def warnings(settings: Settings, models: Models) -> list[str]:
     """Warn of a setting that is accepted but does nothing, so that it does not look as if it did."""
-    if "max_cost" not in settings.given or not settings.max_cost or facts.priced or settings.price:
-        return []
-    text = f"max_cost cannot be enforced, because {facts.name} has no known price. Set price, or max_total_tokens."
-    return [Warned(text=text)]
+    main = models.main.facts()
+    texts = list(main.caveats)
+    if settings.max_cost and not settings.price and not main.key_problem:
+        unpriced = (
+            facts for facts in (main, models.summarizers[0].facts()) if not (facts.priced or facts.reports_cost)
+        )
+        matters = (facts for facts in unpriced if facts.hosted or (facts is main and "max_cost" in settings.given))
+        if first := next(matters, None):
+            texts.append(UNCAPPED.format(model=first.name))
+    return texts
 
 
 def open_with(
-    run_request: RunRequest, terms: Terms, config: Configured, scene: Scene | None, cells: Sequence[str]
+    run_request: RunRequest,
+    terms: Terms,
+    config: Configured,
+    scene: Scene | None,
+    notebook: Notebook | None,
+    store: Store,
 ) -> Opened:
     wording = run_request.wording
-    text = first_request.compose(wording.prompt, config.limits, scene, cells, run_request.exchanges)
+    text = first_request.compose(wording.prompt, config.limits, scene, notebook, run_request.exchanges)
+    executed = notebook.cells if notebook else ()
     if config.protocol == "code":
-        text += f"\n\n{prompts.CODE_FIRST} {prompts.CODE_LOADED}" if cells else f"\n\n{prompts.CODE_FIRST}"
+        text += f"\n\n{prompts.CODE_FIRST} {prompts.CODE_LOADED}" if executed else f"\n\n{prompts.CODE_FIRST}"
     if run_request.returns:
         text += "\n\n" + prompts.RETURNS.format(name=run_request.returns.name)
     before = replay.latest(run_request.follows)[1] if run_request.follows and run_request.carries else None
+    carried = prefix.handed_over(before.root.settled, before.root.config, config) if before else ()
     return Opened(
         prompt=wording.prompt,
         template=wording.template,
         name=run_request.name,
         follows=run_request.follows.id if run_request.follows else None,
-        history=(*map(_demoted, before.root.settled if before else ()), _request(text, config)),
+        history=(*map(_demoted, carried), _request(text, config)),
         steps_before=before.steps if before else 0,
         key=run_request.key,
         origin=run_request.origin,
         terms=terms,
+        into=run_request.into,
+        failures=tuple(map(cells.seen, cells.failed(executed))),
+        follows_a_failure=bool(executed and cells.failed(executed[-1:])),
+        earlier_runs=before.opened.earlier_runs if before else _searchable(run_request, store),
         doubted=_doubted(run_request, before),
     )
 
@@ -89,10 +121,16 @@ def branch(source: State, prompt: str | None, config: Configured) -> Opened:
     return Opened(
         prompt=prompt or source.opened.prompt,
         template=prompt or source.opened.prompt,
-        history=(*source.history, *added),
+        history=(*prefix.handed_over(source.history, source.config, config), *added),
         steps_before=source.steps,
         doubted=source.opened.doubted,
+        earlier_runs=source.opened.earlier_runs,
     )
+
+
+def _searchable(run_request: RunRequest, store: Store) -> tuple[str, ...]:
+    folders = [exchange.folder for exchange in reversed(run_request.exchanges)][:MOST_SEARCHABLE]
+    return tuple(folder.id if folder.store == store.path else str(folder.path) for folder in folders)
 
 
 def _doubted(run_request: RunRequest, carried: State | None) -> tuple[str, ...]:

@@ -10,10 +10,12 @@ from jazz_nb.core.actions import (
     Ask,
     Assess,
     AwaitAnswer,
+    AwaitSteering,
     Choice,
     Compact,
     Delegate,
     HandBack,
+    Inquire,
     RequestApproval,
     RunCalls,
     Summarize,
@@ -31,6 +33,7 @@ from jazz_nb.core.events import (
     Faulted,
     Halted,
     Replied,
+    Warned,
 )
 from jazz_nb.core.model import Completion, Delta
 from jazz_nb.core.report import report
@@ -38,13 +41,13 @@ from jazz_nb.core.state import State
 from jazz_nb.runtime import summarizer
 from jazz_nb.runtime.arrivals import arrivals, has_arrivals
 from jazz_nb.runtime.models import tokens
-from jazz_nb.runtime.models.choice import Models
+from jazz_nb.runtime.models.choice import UNMETERED, Models
 from jazz_nb.runtime.models.relay import relay
 from jazz_nb.runtime.output import outcomes
 from jazz_nb.runtime.ports import Observer, Workspace
 from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.stop import ABANDONED, StopSignal
-from jazz_nb.runtime.tools import delegate
+from jazz_nb.runtime.tools import ask_user, delegate
 from jazz_nb.runtime.tools.define import Invocation
 from jazz_nb.runtime.tools.toolbox import Toolbox
 from jazz_nb.store import evidence
@@ -110,11 +113,17 @@ class Performer:
             case Assess(call):
                 yield self._assess(self._invocation(call, state))
             case RequestApproval(call, reasons, repeats):
-                yield ApprovalRequested(step=call.step, reasons=reasons, inputs=self._inputs(call), repeats=repeats)
+                yield ApprovalRequested(
+                    step=call.step, reasons=reasons, inputs=self.workspace.inputs(call.code or ""), repeats=repeats
+                )
             case AwaitAnswer():
                 if not self.observer.ask(state, lambda: self._has_news(state)):
                     parked = report(state, "awaiting_approval", PARKED.format(id=self.folder.id))
                     yield from self._end(Ended(status="awaiting_approval", answer=parked), state)
+            case Inquire(call):
+                yield ask_user.pose(self._invocation(call, state))
+            case AwaitSteering(call, until):
+                yield from ask_user.await_steering(self._invocation(call, state), until, lambda: self._has_news(state))
             case RunCalls():
                 yield from self._run(action, state)
             case Delegate(call):
@@ -138,7 +147,7 @@ class Performer:
         with Inbox(self.folder).locked():
             if not self._has_news(state):
                 yield ended.model_copy(update={"changes": swept or None})
-                self.workspace.prune(state.run_changes.after(swept))
+                self.workspace.prune(state.run_changes.after(swept), at_end=True)
 
     def _ask(self, action: Ask, state: State) -> Iterator[Event]:
         yield action.request
@@ -150,7 +159,7 @@ class Performer:
                     written.append(piece.text)
                     self.observer.streamed(piece)
                 case Completion():
-                    yield _replied(state, piece, self.models.cost(self.models.main, piece))
+                    yield from self._completed(piece, state)
                     return
                 case Faulted():
                     yield piece.model_copy(update={"text": mask(piece.text)})
@@ -158,20 +167,27 @@ class Performer:
         if halt := self.stop_signal.halt:
             yield halt.model_copy(update={"partial": "".join(written)})
 
+    def _completed(self, completion: Completion, state: State) -> Iterator[Event]:
+        cost = self.models.cost(self.models.main, completion)
+        if fault := completion.fault:
+            yield fault.model_copy(update={"text": mask(fault.text), "usage": completion.usage, "cost": cost})
+            return
+        yield _replied(state, completion, cost)
+        facts = self.models.main.facts()
+        if cost is None and facts.reports_cost and state.limits.max_cost and not state.all_replies:
+            yield Warned(text=UNMETERED.format(model=facts.name))
+
     def _assess(self, invocation: Invocation) -> Event:
         return self.tools.objection(invocation) or Assessed(
             step=invocation.call.step, hazards=self.tools.hazards(invocation)
         )
 
     def _run(self, action: RunCalls, state: State) -> Iterator[Event]:
-        if (request := state.gate.request) and (now := self._inputs(action.calls[0])) != request.inputs:
-            changed = {name for name, _ in request.inputs.items() ^ now.items()}
+        request = state.gate.request
+        if request and (changed := self.workspace.changed_inputs(action.calls[0].code or "", request.inputs)):
             yield ApprovalLapsed(step=request.step, changed=tuple(sorted(changed)))
         else:
             yield from self.tools.run([self._invocation(call, state, action.allowance) for call in action.calls])
-
-    def _inputs(self, call: Call) -> dict[str, str]:
-        return self.workspace.inputs(call.code) if call.code else {}
 
     def _invocation(self, call: Call, state: State, allowance: int = 0) -> Invocation:
         return Invocation(call, allowance, state, self.folder, self.stop_signal, self.observer, self.workspace)

@@ -1,13 +1,15 @@
 """What the runtime needs from the layers above it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from jazz_nb.core.actions import Choice
-from jazz_nb.core.changes import RunChanges, Saved, StepChanges
+from jazz_nb.core.cells import CellOutput, ExecutedCell
+from jazz_nb.core.changes import Lineage, RunChanges, Saved, StepChanges
 from jazz_nb.core.events import Event, Json, Record
+from jazz_nb.core.guards.approval import Permit
 from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.model import Delta
 from jazz_nb.core.state import State
@@ -20,6 +22,26 @@ class Scene:
     host: Sequence[str]
     variables: Iterable[str]
     files: Sequence[str]
+
+
+class Notebook(Protocol):
+    """The user's notebook. All its text is masked."""
+
+    @property
+    def cells(self) -> Sequence[ExecutedCell]:
+        """Those that ran before the request's own, oldest first."""
+
+    @property
+    def has_ids(self) -> bool:
+        """Whether the front end says which cell it runs."""
+
+    def outputs(self, cell: ExecutedCell) -> list[CellOutput]: ...
+
+    def traceback(self, cell: ExecutedCell) -> str:
+        """Return a failed cell's traceback, without the frames of libraries."""
+
+    def markdown(self) -> list[str]:
+        """Return the Markdown cells near the request's own."""
 
 
 class Sink(Protocol):
@@ -37,31 +59,46 @@ Execution = Literal["ok", "error", "interactive", "interrupted"]
 
 
 class StepWatch(Protocol):
-    """What one call reads and changes."""
+    """What a step reads and changes."""
 
-    first_seen: StepChanges
+    users: set[str]  # the variables that are the user's
 
-    def changes(self) -> StepChanges:
-        """Save the variables that the call changed, and return what it read and changed."""
+    def start(self) -> StepChanges:
+        """Return what is to be on record before it runs."""
+
+    def changes(self, error: str = "") -> StepChanges:
+        """Save the variables that changed, and return what was read and changed. `error` is a traceback."""
+
+
+class CodeWatch(StepWatch, Protocol):
+    def changes(self, error: str = "", was_cut_off: bool = False) -> StepChanges: ...
+
+    def lineage(self) -> Lineage: ...
 
 
 class Workspace(Protocol):
-    def hazards(self, code: str) -> tuple[Hazard, ...]:
-        """Return what `code` may do that needs approval, without running it."""
+    def hazards(self, code: str, run_changes: RunChanges) -> tuple[Hazard, ...]:
+        """Return what `code` may do that needs approval, without running it.
+
+        Under `approval=irreversible`, what it would change is kept first, and each hazard says whether that worked.
+        """
 
     def inputs(self, code: str) -> dict[str, str]:
         """Return a fingerprint of each variable that `code` may read or replace."""
 
-    def users_variables(self) -> set[str]:
-        """Return the names of the variables that no agent made."""
+    def changed_inputs(self, code: str, inputs: Mapping[str, str]) -> set[str]:
+        """Return the variables for which what `inputs` once gave no longer holds."""
+
+    def watch(self, step: int, code: str, run_changes: RunChanges, permit: Permit) -> CodeWatch:
+        """Watch the code that is executed next, and hold it to its permit."""
 
     def scene(self, request: str) -> Scene | None:
         """Return what a first request says of the kernel, if the settings let it say anything."""
 
     def execute(
         self, code: str, sink: Sink, must_stop: Callable[[], bool], accept: Callable[[object], None] | None = None
-    ) -> Execution:
-        """Run `code` on this thread, and pass its value to `accept`.
+    ) -> Execution | Hazard:
+        """Run `code` on this thread, and pass its value to `accept`. Return how it ended, or what was blocked.
 
         `must_stop` is polled from another thread, and interrupts the code once it is true.
         """
@@ -69,7 +106,8 @@ class Workspace(Protocol):
     def call(self, function: Callable[[], None], must_stop: Callable[[], bool]) -> bool:
         """Run a function as `execute` runs code. Returns False if it was interrupted."""
 
-    def watching(self, code: str, run_changes: RunChanges) -> AbstractContextManager[StepWatch]: ...
+    def watch_tools(self, functions: Sequence[object], run_changes: RunChanges) -> StepWatch:
+        """Watch the variables that these tools use."""
 
     def recording_tool(
         self, function: object, run_changes: RunChanges
@@ -81,7 +119,7 @@ class Workspace(Protocol):
     def sweep(self, run_changes: RunChanges) -> StepChanges:
         """Save and return the changes in place that no step's watch caught."""
 
-    def prune(self, run_changes: RunChanges) -> None:
+    def prune(self, run_changes: RunChanges, at_end: bool = False) -> None:
         """Delete the snapshots that these changes, which are on disk by now, no longer need."""
 
     def check_store(self) -> None:
@@ -106,7 +144,7 @@ class Observer:
         """The running call has printed some more, and its output now ends like this. Called from another thread."""
 
     def ask(self, state: State, has_news: Callable[[], bool]) -> bool:
-        """Put the state's question to a person, whose answer goes to the inbox. False if there is nobody to ask.
+        """Put the state's question or inquiry to a person, whose answer goes to the inbox. False if nobody is there.
 
         Otherwise it returns once `has_news()`, at the latest.
         """

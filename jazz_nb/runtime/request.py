@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from jazz_nb.core import reuse, template
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Origin
-from jazz_nb.runtime.first_request import Exchange
+from jazz_nb.runtime.earlier_runs import Exchange
 from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.tools.result_type import ResultType
 from jazz_nb.store.folder import RunFolder
@@ -50,6 +50,8 @@ class RunRequest:
     claimed: Collection[RunFolder] = ()  # by other cells with the same text
     follows: RunFolder | None = None
     exchanges: Sequence[Exchange] = ()  # oldest first
+    earlier: Mapping[str, str] = field(default_factory=dict)  # as in `Terms`
+    elsewhere: Sequence[RunFolder] = ()  # runs of this kernel, whose store may be in another working folder
     carries: bool = False  # it goes on from the whole history of the run that it follows
 
     def __post_init__(self) -> None:

@@ -8,6 +8,7 @@ from jazz_nb.core.formatting import duration
 from jazz_nb.store.inbox import Inbox
 
 POLL = 0.05  # seconds between looks at the stop signal
+GRACE = 0.2  # seconds for which a run that is halting still waits for something to wind down
 STOPPED = Halted(status="stopped", reason="The run was stopped.")
 ABANDONED = Halted(status="failed", reason="The kernel is shutting down. To go on, execute the cell again.")
 

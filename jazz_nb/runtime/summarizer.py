@@ -32,12 +32,16 @@ def attempt(action: Summarize, state: State, models: Models, stop_signal: StopSi
                 cut=action.cut, text=text, covered=covered, usage=reply.usage, cost=models.cost(model, reply)
             )
         case Completion() as reply:
-            empty = Faulted(cause="fatal", text="The summary was empty.")
-            yield SummaryFailed(fault=empty, usage=reply.usage, cost=models.cost(model, reply))
+            fault = reply.fault or Faulted(cause="fatal", text="The summary was empty.")
+            yield SummaryFailed(fault=_masked(fault), usage=reply.usage, cost=models.cost(model, reply))
         case Faulted() as fault:
-            yield SummaryFailed(fault=fault.model_copy(update={"text": mask(fault.text)}))
+            yield SummaryFailed(fault=_masked(fault))
         case None if not stop_signal.halt:
             yield SummaryFailed(fault=Faulted(cause="transient", text=f"No summary came in {SECONDS} s."))
+
+
+def _masked(fault: Faulted) -> Faulted:
+    return fault.model_copy(update={"text": mask(fault.text)})
 
 
 def _request(action: Summarize, state: State) -> tuple[ModelRequest, int]:
@@ -52,5 +56,9 @@ def _request(action: Summarize, state: State) -> tuple[ModelRequest, int]:
     user = prompts.TO_SUMMARIZE.format(task=task, so_far=so_far, text=chunk)
     messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
     return ModelRequest(
-        messages, iteration=state.summaries + 1, tokens=frame + tokens.count(chunk), temperature=0
+        messages,
+        iteration=state.summaries + 1,
+        tokens=frame + tokens.count(chunk),
+        temperature=0,
+        workarounds=state.config.demands.workarounds,
     ), len(chunk)

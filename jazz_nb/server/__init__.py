@@ -1,4 +1,7 @@
-"""The Jupyter server extension behind the "Agent runs" sidebar. It needs no kernel, and only reads the journals."""
+"""The Jupyter server extension behind the "Agent runs" sidebar and a cell's saved outputs.
+
+It needs no kernel, and only reads the journals.
+"""
 
 from typing import Any
 
@@ -6,6 +9,7 @@ from jupyter_server.serverapp import ServerApp
 from jupyter_server.utils import url_path_join
 
 from jazz_nb.server.routes import ROUTES
+from jazz_nb.server.stand_ins import StandIns
 from jazz_nb.views.inspector.showing import drop_widgets
 
 
@@ -14,11 +18,13 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 
 def _load_jupyter_server_extension(server: ServerApp) -> None:
+    stand_ins = StandIns(server)
+
+    def before_saving(model: dict[str, Any], path: str, **_: object) -> None:
+        if model.get("type") == "notebook" and isinstance(model.get("content"), dict):
+            drop_widgets(model["content"])
+            stand_ins.before_saving(path.strip("/"), model["content"])
+
     routes = [(url_path_join(server.base_url, "jazz-nb", path), handler) for path, handler in ROUTES]
     server.web_app.add_handlers(".*$", routes)
-    server.contents_manager.register_pre_save_hook(_before_saving)
-
-
-def _before_saving(model: dict[str, Any], **_: object) -> None:
-    if model.get("type") == "notebook" and isinstance(model.get("content"), dict):
-        drop_widgets(model["content"])
+    server.contents_manager.register_pre_save_hook(before_saving)

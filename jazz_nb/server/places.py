@@ -11,6 +11,7 @@ from jazz_nb import config
 from jazz_nb.core.errors import JazzError, UnknownRun, UsageError
 from jazz_nb.core.settings.definitions import Settings, canonical
 from jazz_nb.core.settings.precedence import resolve
+from jazz_nb.store import signposts
 from jazz_nb.store.folder import RunFolder, Store
 
 
@@ -25,6 +26,7 @@ class Place:
     root: Path
     folder: Path
     store: Store
+    allows_hidden: bool
 
     @classmethod
     def find(cls, root_dir: str, folder: str, allow_hidden: bool) -> "Place":
@@ -34,10 +36,23 @@ class Place:
             raise UnknownRun(f"There is no folder {folder!r} on this server. Open a notebook in another.")
         store = _inside(root, path / Path(_store()).expanduser(), "This folder's store")
         _inside(root, store / "runs", "This folder's store")
-        return cls(root, path, Store(store))
+        return cls(root, path, Store(store), allow_hidden)
+
+    def with_store(self, path: str) -> "Place":
+        """Return this place with the store that an output names. Its kernel may have been in another folder."""
+        store = _inside(self.root, self.root / path, "That run's store")
+        _inside(self.root, store / "runs", "That run's store")
+        is_hidden_away = store != self.root and store.parent.is_dir() and is_hidden(str(store.parent), str(self.root))
+        if is_hidden_away and not self.allows_hidden:
+            raise UnknownRun("That run's store is in a hidden folder. Use %agent show.")
+        return replace(self, store=Store(store))
+
+    def runs(self) -> list[RunFolder]:
+        """Return those of the store, and those that the folder's kernels keep elsewhere. None is checked yet."""
+        return list({run.id: run for run in [*self._signposted(), *self.store.runs()]}.values())
 
     def run(self, run_id: str) -> RunFolder:
-        for folder in self.store.runs():
+        for folder in self.runs():
             if folder.id == run_id:
                 return folder
         raise UnknownRun(f"There is no run {run_id!r} in this folder's store. It may have been deleted.")
@@ -48,6 +63,8 @@ class Place:
         Results and outputs are checked only `with_files`, because a poll does not open them.
         """
         _inside(self.root, run.path, f"Run {run.id}")
+        if run.store != self.store.path:
+            self.with_store(str(run.store))
         pending = [run.path]
         while pending:
             with os.scandir(pending.pop()) as entries:
@@ -60,6 +77,18 @@ class Place:
                             f"In run {run.id}, {entry.name} is a link or a special file, which the server does not "
                             "open. Replace it with a copy, or use %agent show."
                         )
+
+    def _signposted(self) -> list[RunFolder]:
+        """Leave out the runs that were deleted. Outside the root nothing is looked for, so those stay to be refused."""
+        with suppress(JazzError):
+            _inside(self.root, signposts.place_in(self.folder), "This folder's store")
+            return [run for run in signposts.runs_from(self.folder) if not self._is_gone(run)]
+        return []
+
+    def _is_gone(self, run: RunFolder) -> bool:
+        with suppress(JazzError, OSError):
+            return not _inside(self.root, run.journal, "It").exists()
+        return False
 
 
 def _inside(root: Path, path: Path, what: str) -> Path:

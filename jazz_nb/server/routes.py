@@ -9,7 +9,7 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
 from jazz_nb.core.errors import JazzError, UnknownRun, UsageError
-from jazz_nb.server import runs
+from jazz_nb.server import runs, stand_ins
 from jazz_nb.server.places import OutOfBounds, Place
 from jazz_nb.views.cards import MOST_CACHED
 from jazz_nb.views.wire import Wire
@@ -67,9 +67,29 @@ class NotebookRoute(_Route):
         await self.reply(lambda place: runs.export(place, run_id))
 
 
+class ResultRoute(_Route):
+    @web.authenticated
+    @authorized(action="read", resource="contents")
+    async def post(self, run_id: str) -> None:
+        request = self.get_json_body()
+        await self.reply(lambda place: runs.result_page(place, run_id, request))
+
+
+class OutputsRoute(_Route):
+    _track_activity = False
+
+    @web.authenticated
+    @authorized(action="read", resource="contents")
+    async def post(self) -> None:
+        underway = self.get_json_body()
+        await self.reply(lambda place: stand_ins.outputs_for(place, underway))
+
+
 ROUTES = [
     ("runs", RunsRoute),
     ("runs/([^/]+)/control", ControlRoute),
     ("runs/([^/]+)/code", CodeRoute),
     ("runs/([^/]+)/notebook", NotebookRoute),
+    ("runs/([^/]+)/result", ResultRoute),
+    ("outputs", OutputsRoute),
 ]

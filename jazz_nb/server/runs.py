@@ -7,18 +7,20 @@ from pydantic import TypeAdapter
 
 from jazz_nb.core.errors import JazzError, UsageError
 from jazz_nb.runtime.control import Control
+from jazz_nb.server import insertion, opened_notebooks, ordering
 from jazz_nb.server.places import Place
 from jazz_nb.store.folder import RunFolder
-from jazz_nb.views import cards, controls, notebook, wire
-from jazz_nb.views.export import ExportedFile, export_under_a_free_name
+from jazz_nb.views import cards, controls, paging, wire
+from jazz_nb.views.export import ExportedFile
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Wire
 
 _CONTROL: TypeAdapter[controls.ControlRequest] = TypeAdapter(controls.ControlRequest)
+_PAGE: TypeAdapter[paging.PageRequest] = TypeAdapter(paging.PageRequest)
 
 
 class RunListing(Wire):
-    """The newest runs of a folder, out of `total`."""
+    """The first runs of a folder, out of `total`: those that need the user, those at work, and then the newest."""
 
     runs: list[cards.ListedRun]
     total: int
@@ -28,13 +30,8 @@ class Obeyed(Wire):
     """The reply to a control that was posted."""
 
 
-class CodeCell(Wire):
-    source: str
-    tags: list[str]
-
-
 class RunCode(Wire):
-    cells: list[CodeCell]
+    cells: list[insertion.CodeCell]
 
 
 class RouteFailure(Wire):
@@ -44,7 +41,7 @@ class RouteFailure(Wire):
 
 
 def listing(place: Place, limit: int) -> RunListing:
-    folders = place.store.runs()
+    folders = ordering.ordered(place, place.runs())
     return RunListing(runs=[_listed(place, folder) for folder in folders[:limit]], total=len(folders))
 
 
@@ -59,14 +56,20 @@ def control(place: Place, run_id: str, received: object) -> Obeyed:
 
 
 def code(place: Place, run_id: str) -> RunCode:
-    """Return the code cells of the run's export. If they have outside effects, the first cell halts before them."""
-    cells = notebook.notebook([_transcript(place, run_id)], lambda source, name: None).cells
-    found = [cell for cell in cells if cell.cell_type == "code"]
-    return RunCode(cells=[CodeCell(source=cell.source, tags=cell.metadata.get("tags", [])) for cell in found])
+    return RunCode(cells=insertion.cells_of(_transcript(place, run_id)))
 
 
 def export(place: Place, run_id: str) -> ExportedFile:
-    return export_under_a_free_name(_transcript(place, run_id), place.folder, ".ipynb")
+    return opened_notebooks.notebook_for(_transcript(place, run_id), place.folder)
+
+
+def result_page(place: Place, run_id: str, received: object) -> paging.TextPage:
+    request = wire.parsed(_PAGE, received)
+    if request is None:
+        raise UsageError("That asks for no page of a result. Reload the page.")
+    folder = place.run(run_id)
+    place.check(folder, with_files=True)
+    return paging.page_of_result(request, folder)
 
 
 def _transcript(place: Place, run_id: str) -> Transcript:

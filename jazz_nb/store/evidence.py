@@ -11,7 +11,7 @@ from jazz_nb.core.guards import delegation
 from jazz_nb.core.report import own_words
 from jazz_nb.core.state import State
 from jazz_nb.core.tracing import Passage, typed
-from jazz_nb.store import replay, results
+from jazz_nb.store import replay, results, seen_texts
 from jazz_nb.store.folder import RunFolder
 
 FROM_THE_USER = ("request", "earlier_request", "steering")
@@ -60,11 +60,14 @@ def _said(folder: RunFolder) -> Iterator[Passage]:
 def _of_step(call: Call, result: CallFinished) -> Iterator[Passage]:
     """Yield the passages of one step.
 
-    A sub-agent's answer is a model's word, and a search may find the model's own replies. Its count is a fact.
+    A sub-agent's answer is a model's word, and a search may find the model's own replies. Its count is a fact,
+    and so is what it finds in the result of an earlier run.
     """
     if call.name == "search_result":
         yield Passage([result.text.partition("\n")[0]], call.step)
-    elif call.name not in (delegation.TOOL, "read_result"):
+    if call.name in seen_texts.LOOK_UPS:
+        yield Passage(seen_texts.from_earlier_results(result.text), call.step)
+    elif call.name != delegation.TOOL:
         yield typed.passage(call, failed=result.outcome != "ok")
         yield Passage([result.text, result.value.shown if result.value else ""], call.step)
 

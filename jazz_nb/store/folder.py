@@ -5,8 +5,12 @@
                   results/      offloaded results, as UTF-8 text
                   outputs/      figures and other large outputs
                   variables/    snapshots of what the agent's code bound or changed
+                  former/       what the run's variables and files held before it, for undo
+                  replaced/     what an undo put aside
                   value/        snapshots of the typed result, and of its type
                   inbox/        steering and answers on their way to the owner
+                  cells.json    the notebook's cells that had run, masked, for an export's set-up
+                  receipt.json  which notebook the sidebar last wrote of it
                   tracebacks.txt  of errors that we did not foresee, masked
                   key-<digest>  says what the run is found by, even if its journal is damaged
 """
@@ -24,6 +28,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from jazz_nb.core.errors import RunBusy, StoreError
+from jazz_nb.store import home
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +40,10 @@ class RunFolder:
         return self.path.name
 
     @property
+    def store(self) -> Path:
+        return self.path.parents[1]
+
+    @property
     def journal(self) -> Path:
         return self.path / "journal.db"
 
@@ -43,20 +52,43 @@ class RunFolder:
         return self.path / "variables"
 
     @property
+    def former(self) -> Path:
+        return self.path / "former"
+
+    @property
+    def replaced(self) -> Path:
+        return self.path / "replaced"
+
+    @property
     def value(self) -> Path:
         return self.path / "value"
 
     @property
+    def past_cells(self) -> Path:
+        return self.path / "cells.json"
+
+    @property
     def tracebacks(self) -> Path:
         return self.path / "tracebacks.txt"
+
+    @property
+    def receipt(self) -> Path:
+        return self.path / "receipt.json"
 
     def mark(self, key: str) -> None:
         """Mark the run with its key. This comes after the journal, so that a mark without one means damage."""
         (self.path / f"key-{key}").touch()
         sync_folder(self.path)
 
+    def has_key(self, key: str) -> bool:
+        return (self.path / f"key-{key}").exists()
+
     def sibling(self, run_id: str) -> "RunFolder":
         return RunFolder(self.path.parent / _plain(run_id))
+
+    def earlier(self, reference: str) -> "RunFolder":
+        """Return a run that this one's `Opened.earlier_runs` names."""
+        return RunFolder(Path(reference)) if Path(reference).is_absolute() else self.sibling(reference)
 
     def result(self, ref: str) -> Path:
         return self.path / "results" / f"{_plain(ref)}.txt"
@@ -117,7 +149,7 @@ class RunFolder:
 
 class Store:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().absolute()  # the agent's code may change the working folder
+        self.path = home.absolute(path)
 
     def runs(self) -> list[RunFolder]:
         """Return all runs, newest first."""

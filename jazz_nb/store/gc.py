@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jazz_nb.core.errors import RunBusy, StoreError
+from jazz_nb.core.events import Undone
 from jazz_nb.store import replay
 from jazz_nb.store.folder import RunFolder, Store, writing
 
@@ -25,7 +26,7 @@ def collect(store: Store, older_than: float, dry_run: bool) -> Freed:
         try:
             with writing(folder.path), folder.owned():
                 paths = [path for path in _spare(folder, older_than, places) if path.is_dir() and not path.is_symlink()]
-                if size := sum(file.lstat().st_size for path in paths for file in path.iterdir()):
+                if size := sum(file.lstat().st_size for path in paths for file in path.rglob("*") if not file.is_dir()):
                     freed.bytes += size
                     freed.runs.append(folder.id)
                 for path in () if dry_run else paths:
@@ -44,9 +45,11 @@ def _spare(folder: RunFolder, older_than: float, places: set[object]) -> Iterato
     place = opened.key and (opened.name or (opened.key, opened.origin))
     is_replaced = bool(place) and place in places
     places.add(place)
-    if state.ended is None or state.parked:  # it is waiting to go on
+    if folder.replaced.is_dir() and time.time() - folder.replaced.stat().st_mtime >= older_than:
+        yield folder.replaced
+    if (state.ended is None or state.parked) and not isinstance(state.undo, Undone):  # it is waiting to go on
         return
     if time.time() - state.at >= older_than:
-        yield from (folder.variables, folder.path / "results", folder.path / "outputs")
-    elif is_replaced and state.ended.status == "done":
+        yield from (folder.variables, folder.former, folder.path / "results", folder.path / "outputs")
+    elif is_replaced and state.ended and state.ended.status == "done":
         yield folder.variables

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from jazz_nb.core.events import Frozen
 from jazz_nb.store.folder import RunFolder
 
-Scope = Literal["once", "like", "rest"]
+Scope = Literal["once", "variables", "like", "rest"]
 
 
 class Letter(Frozen):

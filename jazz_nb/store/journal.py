@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -21,13 +21,27 @@ from jazz_nb.store.folder import sync_folder
 
 FORMAT = 2  # raised by each release that adds an event or a field, so that older ones say why they cannot read it
 
-_Stored = tuple[int, float, str]
+_Columns = tuple[int, float, str]
 
 _PAGE = 4096
 _BATCH = 1000
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 _UNKNOWN_NAME = ("extra_forbidden", "union_tag_invalid", "literal_error")  # of a field, an event or a value
+_INCOMPLETE = "some of its records are missing"
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+class JournalStamp(NamedTuple):
+    """What changes whenever a journal's file does."""
+
+    modified: int
+    touched: int
+    size: int
+
+
+def stamp(path: Path) -> JournalStamp:
+    status = path.stat()
+    return JournalStamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size)
 
 
 def create(path: Path, *events: Event) -> None:
@@ -47,7 +61,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._unsynced: list[_Stored] = []
+        self._unsynced: list[_Columns] = []
         with _writing(path):
             self._db = sqlite3.connect(path, timeout=60)
             self._db.executescript("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL;")
@@ -74,6 +88,28 @@ class Journal:
 
 
 def read(path: Path, after: int = 0, limit: int = -1) -> list[Record]:
+    with _reading(path) as db:
+        query = "SELECT seq, at, event FROM records WHERE seq > ? ORDER BY seq LIMIT ?"
+        rows = db.execute(query, (after, limit)).fetchall()
+        if rows and rows[-1][0] != after + len(rows):
+            raise damaged(path, _INCOMPLETE)
+        return [_decode(*row) for row in rows]
+
+
+def ends(path: Path) -> tuple[Opened, Record]:
+    """Return the first record's event and the last record, which is all that a list of runs needs."""
+    with _reading(path) as db:
+        if db.execute("SELECT sum(json_valid(event)) != max(seq) FROM records").fetchone()[0]:
+            raise damaged(path, "a record is missing or malformed")
+        query = "SELECT seq, at, event FROM records WHERE seq IN (1, (SELECT max(seq) FROM records)) ORDER BY seq"
+        match [_decode(*row) for row in db.execute(query)]:
+            case [Record(event=Opened() as opened), last]:
+                return opened, last
+    raise damaged(path, "its first records are missing")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         # Not read-only: after a kill, the first reader has to roll the last transaction back.
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=60)) as db:
@@ -82,12 +118,10 @@ def read(path: Path, after: int = 0, limit: int = -1) -> list[Record]:
                 raise StoreError(
                     f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade jazz-nb."
                 )
-            query = "SELECT seq, at, event FROM records WHERE seq > ? ORDER BY seq LIMIT ?"
-            rows = db.execute(query, (after, limit)).fetchall()
-        # SQLite takes the rest of a last page that was cut short for zeros, and may then see no records on it.
-        if (rows and rows[-1][0] != after + len(rows)) or path.stat().st_size % _PAGE:
-            raise damaged(path, "some of its records are missing")
-        return [_decode(*row) for row in rows]
+            # SQLite takes the rest of a last page that was cut short for zeros, and may then see no records on it.
+            if path.stat().st_size % _PAGE:
+                raise damaged(path, _INCOMPLETE)
+            yield db
     except (sqlite3.Error, FileNotFoundError) as error:
         raise damaged(path, str(error)) from None
     except (ValidationError, TypeError) as error:
@@ -124,7 +158,7 @@ def _writing(path: Path) -> Iterator[None]:
         raise StoreError(f"{path} cannot be written ({error}). Make room, or choose another store.") from None
 
 
-def _rows(events: Iterable[Event], first: int) -> list[_Stored]:
+def _rows(events: Iterable[Event], first: int) -> list[_Columns]:
     return [(seq, time.time(), _encode(event)) for seq, event in enumerate(events, first)]
 
 

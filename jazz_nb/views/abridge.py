@@ -1,14 +1,16 @@
 """Makes a transcript's items into rows, cut to the room that a view has."""
 
+import json
 from dataclasses import dataclass
 
 from jazz_nb.core.events import Json, Offload
-from jazz_nb.core.formatting import duration, excerpt, printable
-from jazz_nb.store.folder import RunFolder
-from jazz_nb.views import markup, outputs, words
+from jazz_nb.core.formatting import duration, excerpt, plural, printable
+from jazz_nb.runtime.output import cuts
+from jazz_nb.views import captions, markup, outputs, words
 from jazz_nb.views.paging import ResultReference
-from jazz_nb.views.rows import OffloadChip, RemarkRow, Row, StepOutput, StepRow
+from jazz_nb.views.rows import OffloadChip, RemarkRow, Row, StepArgument, StepOutput, StepRow
 from jazz_nb.views.transcript import Remark, Step, Transcript
+from jazz_nb.views.typesetting import typeset
 
 WHOLE = 10**9  # a limit that cuts nothing
 SHORTEST_TIMED = 0.1  # seconds
@@ -22,73 +24,110 @@ class Room:
     table: int
     figure: int
     outputs: int
-    highlights: bool  # whether the view has the styles for highlighted code
+    is_ours: bool  # the view is not Jupyter's to sanitize, so it can highlight code and typeset formulas
 
 
-IN_A_WIDGET = Room(text=6_000, table=30_000, figure=300_000, outputs=12, highlights=True)
-UNDER_A_CELL = Room(text=1_500, table=6_000, figure=0, outputs=6, highlights=False)
-ON_A_PAGE = Room(text=WHOLE, table=WHOLE, figure=WHOLE, outputs=WHOLE, highlights=True)
+IN_A_WIDGET = Room(text=6_000, table=30_000, figure=300_000, outputs=12, is_ours=True)
+UNDER_A_CELL = Room(text=1_500, table=6_000, figure=0, outputs=6, is_ours=False)
+UNCUT = Room(text=WHOLE, table=WHOLE, figure=WHOLE, outputs=WHOLE, is_ours=True)
 
 
 def row(transcript: Transcript, index: int, room: Room) -> Row:
-    item = transcript.items[index]
-    match item:
-        case Remark():
-            return _remark(item, index, room)
-        case Step():
-            return _step(item, index, room, transcript.folder)
-        case _:
-            return item.model_copy(update={"index": index, "text": printable(excerpt(item.text, room.text))})
+    return _Abridger(transcript, room).row(index)
 
 
-def _remark(remark: Remark, index: int, room: Room) -> RemarkRow:
-    return RemarkRow(
-        index=index,
-        depth=remark.depth,
-        html=markup.from_markdown(excerpt(remark.text, room.text)),
-        reasoning=printable(excerpt(remark.reasoning, room.text)),
-    )
+class _Abridger:
+    """Makes one row, and notes whether anything was left out of it."""
+
+    def __init__(self, transcript: Transcript, room: Room) -> None:
+        self._transcript = transcript
+        self._room = room
+        self._has_cut = False
+
+    def row(self, index: int) -> Row:
+        item = self._transcript.items[index]
+        made: Row
+        match item:
+            case Remark():
+                made = RemarkRow(html=self._prose(self._text(item.text)), reasoning=self._text(item.reasoning))
+            case Step():
+                made = self._step(item)
+            case _:
+                made = item.model_copy(update={"text": self._text(item.text)})
+        return made.model_copy(update={"index": index, "depth": item.depth, "is_cut": self._has_cut})
+
+    def _step(self, step: Step) -> StepRow:
+        seconds = step.seconds or 0
+        arguments = _arguments_beyond_the_title(step)
+        return StepRow(
+            step=step.call.step,
+            title=printable(step.title),
+            code=None if step.code is None else self._code(step.code),
+            arguments=[StepArgument(name=printable(name), text=self._text(text)) for name, text in arguments.items()],
+            phase=step.phase,
+            verdict=step.verdict,
+            took=duration(seconds) if seconds >= SHORTEST_TIMED else "",
+            outputs=self._outputs(outputs.nodes(step, self._transcript.folder)),
+            offload=_chip(step.offload) if step.offload else None,
+        )
+
+    def _code(self, code: str) -> str:
+        return (markup.highlighted if self._room.is_ours else markup.escape)(self._text(code))
+
+    def _prose(self, markdown: str) -> str:
+        return (typeset if self._room.is_ours else markup.from_markdown)(markdown)
+
+    def _outputs(self, nodes: list[Json]) -> list[StepOutput]:
+        """Return the outputs, or the first and the last ones where there are too many."""
+        if self._fits(len(nodes), self._room.outputs):
+            return list(map(self._output, nodes))
+        half = self._room.outputs // 2
+        gap = StepOutput(kind="text", content=f"[… {plural(len(nodes) - 2 * half, 'output')} left out …]")
+        return [*self._outputs(nodes[:half]), gap, *self._outputs(nodes[-half:])]
+
+    def _output(self, node: Json) -> StepOutput:
+        if image := self._image(node):
+            return StepOutput(kind="image", content=image)
+        rich = self._rich(node.get("data", {}))
+        if rich and self._fits(len(rich), self._room.table):
+            return StepOutput(kind="html", content=rich)
+        text = captions.captioned(node)
+        shown = text if self._fits(len(text), self._room.text) else cuts.shortened(text, self._room.text)
+        return StepOutput(kind="error" if node["output_type"] == "error" else "text", content=shown)
+
+    def _image(self, node: Json) -> str | None:
+        """Return the output's image as a data URL, if it has one that fits or can be shrunk to."""
+        room = self._room.figure
+        url = outputs.image_of(node)
+        if url is None or self._fits(len(url), room):
+            return url
+        shrunk = outputs.image_of(node, room) if room else None
+        return shrunk if shrunk and len(shrunk) <= room else None
+
+    def _rich(self, data: Json) -> str:
+        """Return an output's table, Markdown or formula as HTML, if it has one."""
+        if "text/html" in data:
+            return str(data["text/html"])
+        markdown = data.get("text/markdown") or (self._room.is_ours and data.get("text/latex"))
+        return self._prose(str(markdown)) if markdown else ""
+
+    def _text(self, text: str) -> str:
+        return printable(text if self._fits(len(text), self._room.text) else excerpt(text, self._room.text))
+
+    def _fits(self, size: int, room: int) -> bool:
+        self._has_cut |= size > room
+        return size <= room
 
 
-def _step(step: Step, index: int, room: Room, folder: RunFolder) -> StepRow:
-    seconds = step.seconds or 0
-    return StepRow(
-        index=index,
-        depth=step.depth,
-        step=step.call.step,
-        title=printable(step.title),
-        code=None if step.code is None else _code(step.code, room),
-        phase=step.phase,
-        verdict=step.verdict,
-        took=duration(seconds) if seconds >= SHORTEST_TIMED else "",
-        outputs=_outputs(outputs.nodes(step, folder), room),
-        offload=_chip(step.offload) if step.offload else None,
-    )
-
-
-def _code(code: str, room: Room) -> str:
-    shown = excerpt(code, room.text)
-    return markup.highlighted(shown) if room.highlights else markup.escape(shown)
+def _arguments_beyond_the_title(step: Step) -> dict[str, str]:
+    """Return each argument of a tool as text, unless the step's title holds them all."""
+    if step.code is not None or not step.title.endswith("…"):
+        return {}
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in step.call.arguments.items()
+    }
 
 
 def _chip(offload: Offload) -> OffloadChip:
     return OffloadChip(reference=ResultReference(name=offload.ref), label=words.offloaded(offload))
-
-
-def _outputs(nodes: list[Json], room: Room) -> list[StepOutput]:
-    """Return the outputs, or the first and the last ones where there are too many."""
-    if len(nodes) <= room.outputs:
-        return [_output(node, room) for node in nodes]
-    half = room.outputs // 2
-    gap = StepOutput(kind="text", content="[…]")
-    return [*_outputs(nodes[:half], room), gap, *_outputs(nodes[-half:], room)]
-
-
-def _output(node: Json, room: Room) -> StepOutput:
-    url = outputs.image_of(node, room.figure) if room.figure else None
-    if url and len(url) <= room.figure:
-        return StepOutput(kind="image", content=url)
-    if rich := outputs.rich_html(node, room.table):
-        return StepOutput(kind="html", content=rich)
-    text = excerpt(outputs.text_of(node), room.text)
-    return StepOutput(kind="error" if node["output_type"] == "error" else "text", content=text)

@@ -7,17 +7,19 @@ from functools import lru_cache
 from typing import Literal
 
 from jazz_nb.core.errors import JazzError, StoreError
-from jazz_nb.core.formatting import duration, money, one_line, printable
+from jazz_nb.core.formatting import duration, excerpt, money, one_line, printable
 from jazz_nb.core.state import State
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
-from jazz_nb.views import words
-from jazz_nb.views.controls import ApprovalQuestion, Controls, from_the_inbox, question_of
+from jazz_nb.views import marks, words
+from jazz_nb.views.change_list import ChangeList, change_list_of
+from jazz_nb.views.controls import ApprovalQuestion, Controls, OpenInquiry, from_the_inbox, inquiry_of, question_of
 from jazz_nb.views.gauges import Gauges, gauges_of
-from jazz_nb.views.transcript import Follower, Transcript
-from jazz_nb.views.wire import Wire
+from jazz_nb.views.transcript import GONE, Follower, Transcript
+from jazz_nb.views.wire import Html, Wire
 
 MOST_CACHED = 1_000
+LONGEST_ENDING = 1_500  # characters
 HEADINGS = ["id", "name", "status", "iterations", "cost", "request"]  # of the table of runs
 
 log = logging.getLogger("jazz_nb")
@@ -45,10 +47,19 @@ class Card(Wire):
     cost: str
     took: str
     gauges: Gauges
+    changes: ChangeList
+
+
+class RunEnding(Wire):
+    """A run's answer or, if it is not done, the reason. One of the two is empty."""
+
+    answer: Html = ""
+    reason: str = ""
 
 
 class CardWithControls(Card):
     controls: Controls
+    ending: RunEnding | None
 
 
 class UnreadableRun(Wire):
@@ -81,21 +92,43 @@ def badge_of(status: str) -> Badge:
     return Badge(mark="▲", tone="warning", text=text)
 
 
+def _parked_badge(folder: RunFolder, question: ApprovalQuestion) -> Badge:
+    """Return the badge of a parked run, whose answer waits in its inbox until it is resumed."""
+    answer = from_the_inbox(folder, interactive=False).answer
+    if answer is None or answer.step != question.step:
+        return badge_of("awaiting_approval")
+    return Badge(mark="▲", tone="info", text=f"{'Approved' if answer.kind == 'approve' else 'Denied'}, resume to go on")
+
+
 def card_of(transcript: Transcript) -> Card:
     state = transcript.state
+    parked_on = question_of(state) if state.parked else None
     return Card(
         id=transcript.folder.id,
         name=printable(one_line(state.opened.name or "", 100)),
-        request=printable(one_line(state.opened.prompt, 300)),
+        request=printable(one_line(state.opened.template, 300)),
         status=transcript.status,
-        badge=badge_of(transcript.status),
-        live=not (state.ended or transcript.crashed),
+        badge=_parked_badge(transcript.folder, parked_on) if parked_on else badge_of(transcript.status),
+        live=transcript.is_live,
         started=transcript.started,
         iterations=state.root.iterations,
         cost="" if state.cost is None else money(state.cost),
-        took=duration(state.elapsed),
+        took=duration(transcript.elapsed),
         gauges=gauges_of(transcript),
+        changes=change_list_of(transcript),
     )
+
+
+def _ending_of(transcript: Transcript) -> RunEnding | None:
+    state = transcript.state
+    if transcript.is_live or state.parked:
+        return None
+    if state.ended is None:
+        return RunEnding(reason=GONE)
+    if transcript.status == "done":
+        return RunEnding(answer=marks.at_a_glance(transcript, LONGEST_ENDING))
+    cause = state.halted or state.closing
+    return RunEnding(reason=printable(excerpt(cause.reason if cause else state.ended.answer, LONGEST_ENDING)))
 
 
 def listed_run(folder: RunFolder) -> ListedRun:
@@ -116,7 +149,8 @@ def cells(run: Card | UnreadableRun) -> list[str]:
     """Return a run's line in the table of runs, with a cell under each of `HEADINGS`."""
     if isinstance(run, UnreadableRun):
         return [run.id, "", "unreadable", "", "", run.error]
-    return [run.id, one_line(run.name, 40), run.status, f"{run.iterations:,}", run.cost, one_line(run.request, 60)]
+    status = f"{run.status}, then {run.changes.undone.title.lower()}" if run.changes.undone else run.status
+    return [run.id, one_line(run.name, 40), status, f"{run.iterations:,}", run.cost, one_line(run.request, 60)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +158,9 @@ class _Cached:
     """What is kept of a run, as of the record `seq`."""
 
     card: Card
+    ending: RunEnding | None
     question: ApprovalQuestion | None
+    inquiry: OpenInquiry | None
     seq: int
     at: float
     has_ended: bool
@@ -139,13 +175,16 @@ class CardCache:
         self._follower: Follower | None = None
         self._cached: _Cached | None = None
         self._damage = ""  # what was wrong with the journal
-        self._damaged_stamp: object = None  # and its stamp then, so that it is read again only once it changes
+        self._damaged_stamp: journal.JournalStamp | None = None  # so that it is read again only once it changes
 
     def card(self) -> CardWithControls:
         with self._lock:
             cached = self._fresh()
-        controls = from_the_inbox(self._folder, interactive=True).asking(cached.question, cached.at)
-        return CardWithControls(**dict(cached.card), controls=controls)
+        controls = from_the_inbox(self._folder, interactive=True).asking(cached.question, cached.inquiry, cached.at)
+        card = CardWithControls(**dict(cached.card), controls=controls, ending=cached.ending)
+        if cached.has_ended and cached.question and card.status == "awaiting_approval":  # an answer is no new record
+            return card.model_copy(update={"badge": _parked_badge(self._folder, cached.question)})
+        return card
 
     def state(self) -> State:
         with self._lock:
@@ -154,8 +193,7 @@ class CardCache:
             return follower.transcript.state
 
     def _fresh(self) -> _Cached:
-        status = self._folder.journal.stat()
-        stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+        stamp = journal.stamp(self._folder.journal)
         if stamp == self._damaged_stamp:
             raise StoreError(self._damage)
         try:
@@ -183,7 +221,15 @@ class CardCache:
     def _keep(self, follower: Follower) -> _Cached:
         record, state = follower.moment
         card = card_of(follower.transcript)
-        self._cached = _Cached(card, question_of(state), record.seq, state.at, has_ended=state.ended is not None)
+        self._cached = _Cached(
+            card=card,
+            ending=_ending_of(follower.transcript),
+            question=question_of(state),
+            inquiry=inquiry_of(state),
+            seq=record.seq,
+            at=state.at,
+            has_ended=state.ended is not None,
+        )
         self._follower = follower if card.live else None
         return self._cached
 

@@ -4,6 +4,7 @@ from typing import Literal, Self, assert_never
 
 from jazz_nb.core import hazards
 from jazz_nb.core.formatting import one_line, printable
+from jazz_nb.core.guards import approval
 from jazz_nb.core.report import source
 from jazz_nb.core.state import State
 from jazz_nb.runtime.control import Control
@@ -16,12 +17,25 @@ NOT_A_CONTROL = "That is not a stop, a steer, an approval or a denial. Reload th
 
 
 class ApprovalQuestion(Wire):
-    """A step that needs approval. `rules` are what "always allow" would allow."""
+    """A step that needs approval. `rules` are what "always allow" would allow.
+
+    Changes to its `variables` can be approved for the run. Then "always allow" is offered only if it covers more.
+    """
 
     step: int
     code: str  # whole, however long: nobody can approve what they were not shown
     reasons: list[str]
     rules: list[str]
+    variables: list[str]
+    offers_rules: bool
+
+
+class OpenInquiry(Wire):
+    """What the agent asks with `ask_user`. Any steering answers it."""
+
+    step: int
+    text: str
+    options: list[str]
 
 
 class UnreadAnswer(Wire):
@@ -36,14 +50,16 @@ class Controls(Wire):
 
     interactive: bool  # whether a click would be heard
     question: ApprovalQuestion | None = None
+    inquiry: OpenInquiry | None = None
     asked: float = 0  # when. It tells a question from the lapsed one before it
     queued: list[str]
     answer: UnreadAnswer | None
     stopping: bool
 
-    def asking(self, question: ApprovalQuestion | None, at: float) -> Self:
-        """Return these controls with the run's question, if it has one. `at` is the time of its newest record."""
-        return self.model_copy(update={"question": question, "asked": at}) if question else self
+    def asking(self, question: ApprovalQuestion | None, inquiry: OpenInquiry | None, at: float) -> Self:
+        """Return these controls with what the run asks, if anything. `at` is the time of its newest record."""
+        asks = {"question": question, "inquiry": inquiry, "asked": at}
+        return self.model_copy(update=asks) if question or inquiry else self
 
 
 class StopRequest(Wire):
@@ -72,16 +88,27 @@ ControlRequest = StopRequest | SteerRequest | ApproveRequest | DenyRequest
 
 def question_of(state: State) -> ApprovalQuestion | None:
     asked = state.question
-    if asked is None:
+    if asked is None or state.undo:
         return None
     call = next(call for call in state.waiting if call.step == asked.step)
-    rules = hazards.rules_for(state.gate.hazards or ()) if asked.repeats is None else ()
+    found = (state.gate.hazards or ()) if asked.repeats is None else ()
+    rules = hazards.rules_for(found)
+    is_about_variables = any(not hazard.outside and hazard.reason in asked.reasons for hazard in found)
     return ApprovalQuestion(
         step=asked.step,
         code=printable(source(call)),
         reasons=[printable(reason) for reason in asked.reasons],
         rules=list(rules),
+        variables=list(approval.variables(found)) if is_about_variables else [],
+        offers_rules=bool(rules) and any(hazard.outside for hazard in found),
     )
+
+
+def inquiry_of(state: State) -> OpenInquiry | None:
+    asked = state.inquiry
+    if asked is None or state.ended or state.undo:
+        return None
+    return OpenInquiry(step=asked.step, text=printable(asked.text), options=list(map(printable, asked.options)))
 
 
 def from_the_inbox(folder: RunFolder, interactive: bool) -> Controls:

@@ -6,12 +6,13 @@ import re
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import quote
 
 from jazz_nb.core import messages, nesting
 from jazz_nb.core.errors import FileTaken, StoreError, UsageError
-from jazz_nb.core.events import Json
+from jazz_nb.core.events import Json, Undone
 from jazz_nb.store import journal
 from jazz_nb.views import html, marks
 from jazz_nb.views.controls import question_of
@@ -94,12 +95,17 @@ def _render(suffix: str, transcripts: Sequence[Transcript], attach: Attach) -> s
         return html.page(transcripts, attach)
     if suffix == ".json":
         *earlier, last = (_as_json(transcript, attach) for transcript in transcripts)
-        return json.dumps(last | {"earlier": earlier}, indent=1, ensure_ascii=False) + "\n"
-    from jazz_nb.views import notebook  # nbformat takes seconds to import
+        return _strict_json(last | {"earlier": earlier})
+    from jazz_nb.views import notebook, notebook_markdown  # nbformat takes seconds to import
 
-    if suffix == ".ipynb":
-        return notebook.ipynb(transcripts, attach)
-    return notebook.markdown(transcripts, attach)
+    written = notebook.notebook(transcripts, attach)
+    return _strict_json(notebook.on_disk(written)) if suffix == ".ipynb" else notebook_markdown.of(written, attach)
+
+
+def _strict_json(value: object) -> str:
+    """Return JSON with null for NaN and the infinities, which Python alone would read."""
+    finite = json.loads(json.dumps(value), parse_constant=lambda _: None)
+    return json.dumps(finite, indent=1, ensure_ascii=False) + "\n"
 
 
 def attributes(transcript: Transcript) -> Json:
@@ -119,10 +125,20 @@ def attributes(transcript: Transcript) -> Json:
         "iterations": state.root.iterations,
         "usage": state.usage.model_dump() | {"total_tokens": state.usage.total_tokens},
         "cost_usd": state.cost,
+        "changes": list(map(asdict, transcript.changes)),
+        "undo": _undo(transcript),
         "caveats": transcript.caveats,
         "approval": question.to_json() if question else None,
         "messages": messages.messages(nesting.as_the_root_saw_it(state), transcript.folder.figure_url),
     }
+
+
+def _undo(transcript: Transcript) -> Json | None:
+    undo = transcript.state.undo
+    if undo is None:
+        return None
+    outcome = undo if isinstance(undo, Undone) else Undone()
+    return {"finished": outcome is undo} | outcome.model_dump(mode="json", exclude={"kind"})
 
 
 def _value(transcript: Transcript) -> object:

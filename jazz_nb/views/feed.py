@@ -5,22 +5,30 @@ messages, in `update` and `answer`. One lock guards what they share.
 """
 
 import threading
-import time
 from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter
 
-from jazz_nb.core.errors import JazzError, UsageError
+from jazz_nb.core.errors import JazzError
 from jazz_nb.core.events import Record
 from jazz_nb.core.formatting import printable
 from jazz_nb.core.model import Delta
 from jazz_nb.core.state import State
 from jazz_nb.runtime.control import Control
-from jazz_nb.store.results import TextSource
 from jazz_nb.views import abridge, paging, wire
-from jazz_nb.views.controls import NOT_A_CONTROL, ControlRequest, Controls, from_the_inbox, obey, question_of
+from jazz_nb.views.change_list import ChangeList, change_list_of
+from jazz_nb.views.controls import (
+    NOT_A_CONTROL,
+    ControlRequest,
+    Controls,
+    SteerRequest,
+    from_the_inbox,
+    inquiry_of,
+    obey,
+    question_of,
+)
 from jazz_nb.views.gauges import Gauges, PressureChart, gauges_of, pressure_chart
-from jazz_nb.views.paging import PageRequest, Reference, ResultReference, TextPage
+from jazz_nb.views.paging import PageRequest, TextPage
 from jazz_nb.views.rows import Row
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Html, Wire
@@ -44,7 +52,14 @@ class RowsRequest(Wire):
     before: int
 
 
-PanelRequest = SyncRequest | RowsRequest | PageRequest | ControlRequest
+class DraftRequest(Wire):
+    """Says what is in the Steer box, so that the end of the run does not lose it."""
+
+    type: Literal["draft"]
+    text: str
+
+
+PanelRequest = SyncRequest | DraftRequest | RowsRequest | PageRequest | ControlRequest
 _REQUEST: TypeAdapter[PanelRequest] = TypeAdapter(PanelRequest)
 
 
@@ -65,6 +80,7 @@ class UpdateMessage(Wire):
     gauges: Gauges | None
     chart: PressureChart | None
     live: LiveText | None
+    changes: ChangeList | None
     controls: Controls | None
 
 
@@ -101,9 +117,10 @@ class Feed:
     def __init__(self, transcript: Transcript, interactive: bool) -> None:
         self.transcript = transcript
         self.control = Control(transcript.folder, lambda: transcript.state)
+        self.draft = ""
         self._interactive = interactive
         self._lock = threading.Lock()
-        self._changed: set[int] = set()  # the indexes of the rows that are yet to be sent
+        self._changed = set(range(len(transcript.items)))  # the indexes of the rows that are yet to be sent
         self._text = self._reasoning = self._output = ""
         self._sent: dict[type[Wire], Wire] = {}  # the newest of each part that is sent whole
         self._rows_known = 0  # how many there were at the last update
@@ -130,6 +147,8 @@ class Feed:
         try:
             return self._answer(request)
         except JazzError as error:
+            if isinstance(request, SteerRequest):  # the run may have ended, and the box with it
+                self.draft = request.text
             return RefusedMessage(text=str(error), request=request)
 
     def update(self, everything: bool) -> UpdateMessage | None:
@@ -140,39 +159,39 @@ class Feed:
         controls = from_the_inbox(self.transcript.folder, self._interactive)
         with self._lock:
             state = self.transcript.state
+            elapsed = self.transcript.elapsed
             points = self.transcript.points[:]
             gauges = gauges_of(self.transcript)
+            changes = change_list_of(self.transcript)
             indexes = self._take_changed(everything)
             live = LiveText(
                 text=printable(self._text), reasoning=printable(self._reasoning), output=printable(self._output)
             )
-        since_the_record = 0 if state.question else time.time() - state.at  # the clock stands while a person is asked
         message = UpdateMessage(
             rows=[abridge.row(self.transcript, index, abridge.IN_A_WIDGET) for index in indexes],
-            elapsed=state.elapsed + since_the_record,
+            elapsed=elapsed,
             gauges=self._if_new(gauges),
             chart=self._if_new(pressure_chart(points)),
             live=self._if_new(live),
-            controls=self._if_new(controls.asking(question_of(state), state.at)),
+            changes=self._if_new(changes),
+            controls=self._if_new(controls.asking(question_of(state), inquiry_of(state), state.at)),
         )
-        has_news = message.rows or message.gauges or message.chart or message.live or message.controls
-        return message if has_news else None
+        parts = (message.rows, message.gauges, message.chart, message.live, message.changes, message.controls)
+        return message if any(parts) else None
 
     def _answer(self, request: PanelRequest) -> PanelMessage | None:
         if isinstance(request, SyncRequest):
             return self.update(everything=True)
+        if isinstance(request, DraftRequest):
+            self.draft = request.text
+            return None
         if isinstance(request, RowsRequest):
             indexes = range(max(0, request.before - ROWS), min(request.before, len(self.transcript.items)))
             return RowsMessage(rows=[abridge.row(self.transcript, index, abridge.IN_A_WIDGET) for index in indexes])
         if isinstance(request, PageRequest):
-            return PageMessage(page=paging.page_for(request, self._result))
+            return PageMessage(page=paging.page_of_result(request, self.transcript.folder))
         obey(self.control, request)
         return None
-
-    def _result(self, reference: Reference) -> TextSource:
-        if not isinstance(reference, ResultReference):
-            raise UsageError("The panel opens only offloaded results. Use %agent show for a run's other texts.")
-        return self.transcript.folder.result(reference.name)
 
     def _take_changed(self, everything: bool) -> list[int]:
         """Return the indexes of the rows to send, and count them as sent."""

@@ -12,35 +12,57 @@ from pathlib import Path
 import jinja2
 
 from jazz_nb.core.formatting import excerpt, one_line, plural, printable
-from jazz_nb.views import abridge, cards, marks, markup, outputs, words
+from jazz_nb.views import abridge, cards, marks, outputs, words
 from jazz_nb.views.abridge import WHOLE
+from jazz_nb.views.change_list import MOST_CHANGES, change_list_of
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.outputs import Attach
 from jazz_nb.views.transcript import Step, Transcript
+from jazz_nb.views.typesetting import typeset
 
 TEMPLATES = Path(__file__).with_name("templates")
 MOST_FIGURES = 4
+MOST_CHIPS = 4  # outside the folded steps
 
 # The saved output, in bytes of the notebook file. With the plain-text twin it stays below 200 kB.
 SAVED = 140_000
 SAVED_ANSWER = 40_000
+SAVED_CHANGES = 15_000
 SAVED_FIGURES = 90_000
 SAVED_OVERVIEW = 25_000  # what the figures leave for the notices and the gauges
 SAVED_PREFACE = 3_000  # characters of each notice above the answer
 
 
+def card(transcript: Transcript, with_steps: bool, notices: list[Notice]) -> str:
+    """Return the last of a cell's outputs, which has all but the answer and the gallery."""
+    top = _render("answer.html", answer="", notices=marks.notices(transcript) + notices)
+    return _with_rows(transcript, top, saved_changes(transcript), [], with_steps, SAVED - SAVED_ANSWER)
+
+
 def saved(transcript: Transcript, with_steps: bool) -> str:
-    """Return what stays under the cell. The answer gets its room first, then the figures, then the newest rows."""
+    """Return a run as one output. Room goes first to the answer, then changes, figures and the newest rows."""
     answer = _render(
         "answer.html",
         answer=fitted(partial(marks.html, transcript), SAVED_ANSWER),
         notices=marks.notices(transcript),
     )
-    figures = _figures(transcript, min(SAVED_FIGURES, SAVED - size(answer) - SAVED_OVERVIEW))
-    card = partial(_card, transcript, answer, figures, marks.caveats(transcript))
-    if not with_steps:
-        return card(rows=[])
-    return card(rows=_newest_rows(transcript, SAVED - size(card(rows=[]))))
+    changes = saved_changes(transcript)
+    figures = _figures(transcript, min(SAVED_FIGURES, SAVED - size(answer + changes) - SAVED_OVERVIEW))
+    return _with_rows(transcript, answer, changes, figures, with_steps, SAVED)
+
+
+def untypeset(markup: str) -> str:
+    """Return a tool's sanitized HTML in an element where "$5 to $7" is no formula."""
+    return _render("untypeset.html", content=markup)
+
+
+def saved_changes(transcript: Transcript) -> str:
+    """Return the list of changes, with as many lines as fit."""
+
+    def render(limit: int) -> str:
+        return _render("changes.html", changes=change_list_of(transcript, MOST_CHANGES * limit // SAVED_CHANGES))
+
+    return fitted(render, SAVED_CHANGES)
 
 
 def page(transcripts: Sequence[Transcript], attach: Attach) -> str:
@@ -78,7 +100,16 @@ def fitted(render: Callable[[int], str], room: int) -> str:
     return rendered
 
 
-def _card(transcript: Transcript, answer: str, figures: list[str], caveats: list[Notice], rows: list[str]) -> str:
+def _with_rows(
+    transcript: Transcript, answer: str, changes: str, figures: list[str], with_steps: bool, room: int
+) -> str:
+    draw = partial(_card, transcript, answer, changes, figures, marks.caveats(transcript))
+    return draw(rows=_newest_rows(transcript, room - size(draw(rows=[]))) if with_steps else [])
+
+
+def _card(
+    transcript: Transcript, answer: str, changes: str, figures: list[str], caveats: list[Notice], rows: list[str]
+) -> str:
     preface = [notice.model_copy(update={"text": excerpt(notice.text, SAVED_PREFACE)}) for notice in transcript.preface]
     return _render(
         "card.html",
@@ -87,15 +118,20 @@ def _card(transcript: Transcript, answer: str, figures: list[str], caveats: list
         preface=preface,
         answer=answer,
         figures=figures,
+        changes=changes,
         notices=caveats + transcript.warnings,
         small_print=[words.guards(transcript), words.unsaved(transcript)],
         steps=words.steps(transcript),
         rows=rows,
+        chips=[step.offload for step in transcript.steps if step.offload][-MOST_CHIPS:] if rows else [],
+        offloaded=words.offloaded,
     )
 
 
 def _on_a_page(transcript: Transcript, attach: Attach) -> str:
-    answer = _render("answer.html", answer=marks.html(transcript, WHOLE), notices=marks.notices(transcript, WHOLE))
+    answer = _render("answer.html", answer=marks.typeset(transcript, WHOLE), notices=marks.notices(transcript, WHOLE))
+    without_offers = change_list_of(transcript, WHOLE).model_copy(update={"undo": "", "keep": ""})
+    changes = _render("changes.html", changes=without_offers)
     links = {
         step.call.step: outputs.attach_result(transcript, step.offload, attach)
         for step in transcript.steps
@@ -103,10 +139,10 @@ def _on_a_page(transcript: Transcript, attach: Attach) -> str:
     }
     return _render(
         "run.html",
-        request=markup.from_markdown(transcript.state.opened.prompt),
-        card=_card(transcript, answer, figures=[], caveats=marks.caveats(transcript, WHOLE), rows=[]),
+        request=typeset(transcript.state.opened.prompt),
+        card=_card(transcript, answer, changes, figures=[], caveats=marks.caveats(transcript, is_whole=True), rows=[]),
         steps=words.steps(transcript),
-        rows=[abridge.row(transcript, index, abridge.ON_A_PAGE) for index in range(len(transcript.items))],
+        rows=[abridge.row(transcript, index, abridge.UNCUT) for index in range(len(transcript.items))],
         anchor=partial(marks.anchor, transcript),
         links=links,
     )
@@ -131,7 +167,7 @@ def _newest_rows(transcript: Transcript, room: int) -> list[str]:
     anchor = partial(marks.anchor, transcript)
     drawn: list[str] = []
     for index in reversed(range(len(transcript.items))):
-        row = _draw("row", abridge.row(transcript, index, abridge.UNDER_A_CELL), anchor)
+        row = _draw("row", abridge.row(transcript, index, abridge.UNDER_A_CELL), anchor, transcript.folder.id)
         room -= size(row)
         if room < 0:
             earlier = sum(isinstance(item, Step) for item in transcript.items[: index + 1])

@@ -2,22 +2,20 @@
 
 import logging
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Self
 
-from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Record, Warned
 from jazz_nb.core.formatting import printable
 from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.core.state import State
-from jazz_nb.kernel.interrupt import Interrupts, interruptibly
+from jazz_nb.kernel.interrupt import Interrupts
 from jazz_nb.kernel.shell import users_shell
 from jazz_nb.runtime.control import Control
 from jazz_nb.runtime.ports import Observer
 from jazz_nb.views import text, words
-from jazz_nb.views.controls import question_of
+from jazz_nb.views.prompting import ask_by_typing
 from jazz_nb.views.transcript import Remark, Step, Transcript
 
 log = logging.getLogger("jazz_nb")
@@ -115,45 +113,6 @@ def view_for(settings: Settings, with_answer: bool) -> View:
     if with_answer or (sys.stderr and sys.stderr.isatty()):
         return Terminal(with_answer)
     return View()
-
-
-def ask_by_typing(
-    control: Control, interrupts: Interrupts, has_news: Callable[[], bool], read: Callable[[str], str]
-) -> bool:
-    """Ask for approval at a prompt, and post what is typed. Return False if nobody can type.
-
-    An answer or a stop from elsewhere interrupts the prompt.
-    """
-    question = question_of(control.look())
-    if question is None or threading.current_thread() is not threading.main_thread():
-        return False
-    always = f", [a]lways allow {', '.join(question.rules)}" if question.rules else ""
-    prompt = (
-        f"\n{question.code}\n\nStep {question.step} {'; '.join(question.reasons)}.\n"
-        f"Run it? [y]es, [n]o (add a note after it){always}, approve the [r]est, [s]top: "
-    )
-    typed: list[str] = []
-    try:
-        with interrupts.interrupting_when(has_news):
-            interruptibly(lambda: typed.append(read(printable(prompt))))
-    except KeyboardInterrupt:
-        return True
-    except (EOFError, OSError, NotImplementedError):
-        return False
-    word, _, note = typed[0].strip().partition(" ")
-    with suppress(UsageError):  # anything but a clear answer is asked again
-        match word.lower().rstrip(",:."), note:
-            case "n" | "no", _:
-                control.deny(question.step, note)
-            case "y" | "yes", "":
-                control.approve(question.step)
-            case "a" | "always", "" if always:
-                control.approve(question.step, "like")
-            case "r" | "rest", "":
-                control.approve(question.step, "rest")
-            case "s" | "stop", "":
-                control.stop()
-    return True
 
 
 def _say(line: str, end: str = "\n") -> None:

@@ -1,11 +1,13 @@
 """The marks on an answer and the notices beside it. A traced figure leads to its step, any other is "not computed"."""
 
-import re
-from collections.abc import Iterator
-
 from jazz_nb.core.events import TracedFigure
 from jazz_nb.core.formatting import excerpt, listed
-from jazz_nb.views import markup, words
+from jazz_nb.core.syntax import MAGIC
+from jazz_nb.runtime.output import gallery
+from jazz_nb.runtime.output.gallery import Exhibit
+from jazz_nb.runtime.stop import ABANDONED
+from jazz_nb.views import markup, typesetting, words
+from jazz_nb.views.markup import Highlight
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Step, Transcript
 
@@ -13,13 +15,10 @@ MOST_MARKED = 200  # in the text. The notice counts the rest
 MOST_NAMED = 30
 
 _TRACED = "color:inherit;text-decoration:underline dotted;text-underline-offset:3px"
-_UNTRACED = "background-color:rgba(230,159,0,0.28);border-radius:3px;padding:0 3px"
-
-# Markdown is rendered with a numbered pair of private characters around each figure, which then become its tags.
-_PRIVATE = re.compile("[\U000f0000-\U000f0fff]")
-_FIRST = 0xF0001
-_CLOSE = "\U000f0000"
-_PAIR = re.compile(f"<[^>]*>|({_PRIVATE.pattern})([^<{_CLOSE}-\U000f0fff]*){_CLOSE}")
+_UNTRACED = (
+    '<span style="background-color:rgba(230,159,0,0.28);border-radius:3px;padding:0 3px">',
+    " <small>not&nbsp;computed</small></span>",
+)
 
 
 def anchor(transcript: Transcript, step: int) -> str:
@@ -28,20 +27,26 @@ def anchor(transcript: Transcript, step: int) -> str:
 
 
 def html(transcript: Transcript, limit: int) -> str:
-    """Return the answer as HTML, cut to about `limit` characters."""
-    figures = _worth_marking(transcript)
-    steps = {step.call.step: step for step in transcript.steps}
+    """Return the answer as HTML that Jupyter will sanitize, cut to about `limit` characters."""
+    return markup.from_markdown(*_marked(transcript, limit))
 
-    def tagged(pair: re.Match[str]) -> str:
-        if not pair[1] or pair[1] == _CLOSE:
-            return pair[0]
-        figure = figures[ord(pair[1]) - _FIRST]
-        if not figure.seen:
-            return f'<span style="{_UNTRACED}">{pair[2]} <small>not&nbsp;computed</small></span>'
-        return _link(pair[2], steps[figure.step or 0], transcript)
 
-    paired = "".join(_paired(_PRIVATE.sub("\ufffd", transcript.answer), figures))
-    return _PRIVATE.sub("", _PAIR.sub(tagged, markup.from_markdown(excerpt(paired, limit))))
+def typeset(transcript: Transcript, limit: int) -> str:
+    """Return the answer as HTML with its formulas drawn, cut to about `limit` characters."""
+    return typesetting.typeset(*_marked(transcript, limit))
+
+
+def at_a_glance(transcript: Transcript, limit: int) -> str:
+    """Return the answer for a list of runs, which has no steps to lead to and reads no results to trace figures."""
+    traced = transcript.state.traced
+    untraced = [figure for figure in traced.figures if not figure.seen] if traced else []
+    highlights = [Highlight(figure.start, figure.end, *_UNTRACED) for figure in untraced[:MOST_MARKED]]
+    return typesetting.typeset(excerpt(markup.with_highlights(transcript.answer, highlights), limit), highlights)
+
+
+def markdown(transcript: Transcript, limit: int) -> str:
+    """Return the answer as Markdown for Jupyter to draw, cut to about `limit` characters."""
+    return markup.inert(*_marked(transcript, limit))
 
 
 def notices(transcript: Transcript, most: int = MOST_NAMED) -> list[Notice]:
@@ -60,10 +65,30 @@ def notices(transcript: Transcript, most: int = MOST_NAMED) -> list[Notice]:
     return found
 
 
-def caveats(transcript: Transcript, most: int = words.MOST_CAVEATS) -> list[Notice]:
+def caveats(transcript: Transcript, is_whole: bool = False) -> list[Notice]:
     """Return the notice of the run's outside effects and unknown outcomes, if it had any."""
-    lines = words.caveats(transcript, most)
+    lines = words.caveats(transcript, is_whole)
     return [Notice.of("caveats", "".join(f"\n{line}" for line in lines))] if lines else []
+
+
+def not_shown(transcript: Transcript, left_out: list[Exhibit]) -> Notice:
+    export = f"%agent export {transcript.folder.id} run.ipynb"
+    hint = f" {export} writes them all." if any(each.obstacle == gallery.NO_ROOM for each in left_out) else ""
+    return Notice.of("not_shown", f"{'; '.join(gallery.named(left_out))}.{hint}")
+
+
+def way_on(transcript: Transcript) -> list[Notice]:
+    """Return what to do in a notebook about a run that is not done."""
+    run, status, state = transcript.folder.id, transcript.status, transcript.state
+    resume = MAGIC.resume.format(run)
+    if status == "done" or state.undo:
+        return []
+    if status == "crashed" or state.halted == ABANDONED:
+        again = "run the cell again to resume, or " if state.opened.key else ""
+        return [Notice.of("way_on", f"The kernel is gone; {again}run {resume}")]
+    if status == "awaiting_approval":
+        return [Notice.of("way_on", f"Approve or deny the step in the Agent runs sidebar, or be asked here: {resume}")]
+    return [Notice.of("way_on", MAGIC.to_go_on(run, status).removeprefix("To go on: "))]
 
 
 def _ran_no_code(transcript: Transcript) -> bool:
@@ -80,16 +105,17 @@ def _worth_marking(transcript: Transcript) -> list[TracedFigure]:
     return sorted(kept, key=lambda figure: figure.start)
 
 
-def _paired(answer: str, figures: list[TracedFigure]) -> Iterator[str]:
-    done = 0
-    for number, figure in enumerate(figures):
-        yield from (answer[done : figure.start], chr(_FIRST + number), answer[figure.start : figure.end], _CLOSE)
-        done = figure.end
-    yield answer[done:]
+def _marked(transcript: Transcript, limit: int) -> tuple[str, list[Highlight]]:
+    steps = {step.call.step: step for step in transcript.steps}
+    highlights = [
+        Highlight(figure.start, figure.end, *(_link(steps[figure.step or 0], transcript) if figure.seen else _UNTRACED))
+        for figure in _worth_marking(transcript)
+    ]
+    return excerpt(markup.with_highlights(transcript.answer, highlights), limit), highlights
 
 
-def _link(content: str, step: Step, transcript: Transcript) -> str:
+def _link(step: Step, transcript: Transcript) -> tuple[str, str]:
     number = step.call.step
-    title = markup.escape(f"From step {number}: {step.title}")
+    title = markup.in_entities(f"From step {number}: {step.title}")  # in Markdown, even an attribute can hold a formula
     target = markup.escape(anchor(transcript, number))
-    return f'<a href="#{target}" data-step="{number}" title="{title}" style="{_TRACED}">{content}</a>'
+    return f'<a href="#{target}" data-step="{number}" title="{title}" style="{_TRACED}">', "</a>"

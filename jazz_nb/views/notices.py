@@ -9,8 +9,10 @@ from jazz_nb.core.events import (
     Compacted,
     Event,
     Extracted,
+    Inquired,
     Note,
     NoteSource,
+    Repaired,
     Replied,
     Resumed,
     Retrying,
@@ -19,13 +21,14 @@ from jazz_nb.core.events import (
     Warned,
     WindowLearned,
 )
-from jazz_nb.core.formatting import plural
+from jazz_nb.core.formatting import listed, plural
 from jazz_nb.core.guards.context import ATTEMPTS
 from jazz_nb.core.state import State
 from jazz_nb.views.wire import BaseRow
 
 Tone = Literal["info", "warning"]
 NoticeKind = Literal[
+    "answer",
     "approval_lapsed",
     "approved",
     "asked_to_compute",
@@ -43,6 +46,8 @@ NoticeKind = Literal[
     "no_compression",
     "no_result",
     "not_computed",
+    "not_sent",
+    "not_shown",
     "recorded_answer",
     "recorded_report",
     "resumed",
@@ -50,10 +55,14 @@ NoticeKind = Literal[
     "smaller_window",
     "steering",
     "trim",
+    "undo_unfinished",
+    "undone",
     "warning",
+    "way_on",
 ]
 
 _HEADINGS: dict[NoticeKind, tuple[Tone, str]] = {
+    "answer": ("info", "Your answer"),
     "approval_lapsed": ("warning", "Approval lapsed"),
     "approved": ("info", "Approved"),
     "asked_to_compute": ("warning", "Asked to compute"),
@@ -71,6 +80,8 @@ _HEADINGS: dict[NoticeKind, tuple[Tone, str]] = {
     "no_compression": ("warning", "Compression unavailable"),
     "no_result": ("warning", "No result submitted"),
     "not_computed": ("warning", "Not computed"),
+    "not_sent": ("warning", "Not sent"),
+    "not_shown": ("warning", "Not shown"),
     "recorded_answer": ("info", "Recorded answer"),
     "recorded_report": ("info", "Recorded report"),
     "resumed": ("info", "Resumed"),
@@ -78,7 +89,10 @@ _HEADINGS: dict[NoticeKind, tuple[Tone, str]] = {
     "smaller_window": ("warning", "Smaller window"),
     "steering": ("info", "Steering"),
     "trim": ("warning", "Trim"),
+    "undo_unfinished": ("warning", "Partly undone"),
+    "undone": ("info", "Undone"),
     "warning": ("warning", "Warning"),
+    "way_on": ("info", "To go on"),
 }
 _NOTES: dict[NoteSource, NoticeKind] = {  # the notes to the model that the user sees too
     "empty": "empty_reply",
@@ -113,12 +127,14 @@ def title_of(kind: NoticeKind) -> str:
 def notice_of(event: Event, state: State) -> Notice | None:
     """Return what the user is told of an event, if anything. `state` is the one that the event left."""
     match event:
-        case Warned():
+        case Warned() | Repaired():
             return Notice.of("warning", event.text)
         case Replied(cut_off=True, calls=()):
             return Notice.of("warning", "A reply was cut off at the model's length limit.")
         case Note() if event.source in _NOTES:
             return Notice.of(_NOTES[event.source], event.text)
+        case Steered(answers=Inquired() as inquiry):
+            return Notice.of("answer", f"{event.text}\n(To: {inquiry.text})")
         case Steered():
             return Notice.of("steering", event.text)
         case Resumed():
@@ -148,6 +164,8 @@ def _answered(event: Answered) -> Notice:
         return Notice.of("denied", f"Step {event.step}. {event.note}".strip())
     if event.rest:
         return Notice.of("approved", f"Step {event.step} and the rest of this run.")
+    if event.variables:
+        return Notice.of("approved", f"Step {event.step}, and changes to {listed(event.variables)} for this run.")
     if event.rules:
         return Notice.of("approved", f"Step {event.step}, and from now on {', '.join(event.rules)}.")
     return Notice.of("approved", f"Step {event.step}.")

@@ -2,14 +2,15 @@
 
 import base64
 import io
-import json
 import math
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from jazz_nb.core.events import Json, Offload, Output
-from jazz_nb.runtime.output.collector import IMAGES
+from jazz_nb.runtime.output import displays
+from jazz_nb.runtime.output.displays import IMAGES, WIDGET
+from jazz_nb.runtime.output.gallery import formats_of
 from jazz_nb.store.folder import RunFolder, data_url
 from jazz_nb.views import markup
 from jazz_nb.views.transcript import Step, Transcript
@@ -29,16 +30,14 @@ def nodes(step: Step, folder: RunFolder) -> list[Json]:
 def _node(output: Output, folder: RunFolder) -> Json:
     if "data" not in output.node:
         return output.node
-    data = dict(output.node["data"])
-    for mime, name in output.files.items():
-        with suppress(OSError, ValueError):  # a missing file leaves the plain text
-            content = folder.output(name).read_bytes()
-            data[mime] = base64.b64encode(content).decode() if mime in IMAGES else json.loads(content)
-    safe = {mime: value for mime, value in data.items() if "javascript" not in mime}
-    for mime, defuse in (("text/html", markup.sanitized), ("text/markdown", markup.inert)):
-        text = defuse(str(safe.pop(mime, ""))).strip()
-        if text:
-            safe[mime] = text
+    data = formats_of(output, folder)
+    safe = {mime: value for mime, value in data.items() if "javascript" not in mime and mime != WIDGET}
+    page = str(safe.pop("text/html", ""))
+    if "text/html" in displays.drawable(data) and (table := markup.sanitized(page).strip()):
+        safe["text/html"] = table
+    elif (page or safe.keys() < data.keys()) and not displays.drawable(safe):  # or it would be a blank
+        lack = f"[A {displays.noun(data)} is not shown: {displays.obstacle(data) or displays.NEEDS_A_SCRIPT}.]"
+        safe["text/plain"] = f"{lack}\n{safe.get('text/plain', '')}"
     return output.node | {"data": safe}
 
 
@@ -86,13 +85,6 @@ def _shrunk(content: bytes, largest: float) -> str | None:
             if len(url) <= largest:
                 return url
     return None
-
-
-def rich_html(node: Json, largest: int) -> str | None:
-    """Return an output's table or other markup, if it has one of at most `largest` characters."""
-    data = node.get("data", {})
-    rich = data.get("text/html") or (markup.from_markdown(data["text/markdown"]) if "text/markdown" in data else None)
-    return rich if rich and len(rich) <= largest else None
 
 
 def attach_result(transcript: Transcript, offload: Offload, attach: Attach) -> str | None:

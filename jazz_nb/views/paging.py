@@ -7,7 +7,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from jazz_nb.core.errors import UsageError
 from jazz_nb.store import results
+from jazz_nb.store.folder import RunFolder
 from jazz_nb.store.results import TextSource
 from jazz_nb.views.wire import Wire
 
@@ -131,6 +133,14 @@ def page_for(request: PageRequest, look_up: Callable[[Reference], TextSource]) -
     except OSError as error:
         why = error.strerror or str(error)
     return _page(reference, f"{reference.title} cannot be read: {why}.", 0)
+
+
+def page_of_result(request: PageRequest, folder: RunFolder) -> TextPage:
+    """Return the page behind a chip."""
+    reference = request.reference
+    if not isinstance(reference, ResultReference):
+        raise UsageError("A chip opens only offloaded results. Use %agent show for a run's other texts.")
+    return page_for(request, lambda _: folder.result(reference.name))
 
 
 def _page(reference: Reference, source: TextSource, offset: int, search: SearchMatch | None = None) -> TextPage:

@@ -19,23 +19,28 @@ from IPython.core.displaypub import CapturingDisplayPublisher
 from IPython.display import display
 
 from jazz_nb.core.events import Json, Record
+from jazz_nb.core.formatting import clip
 from jazz_nb.core.model import Delta
 from jazz_nb.core.state import State
 from jazz_nb.kernel import clicks
 from jazz_nb.kernel.interrupt import Interrupts
-from jazz_nb.runtime.output.collector import WIDGET
+from jazz_nb.runtime.output.displays import WIDGET
+from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.stop import POLL
-from jazz_nb.views import html, text, words
-from jazz_nb.views.cards import OutputMetadata
+from jazz_nb.views import cell_outputs, html, words
 from jazz_nb.views.feed import Feed, FinalMessage, PanelMessage
-from jazz_nb.views.live import View, ask_by_typing
+from jazz_nb.views.live import View
+from jazz_nb.views.prompting import ask_by_typing
 from jazz_nb.views.transcript import Transcript
 
 ASSETS = Path(__file__).with_name("static")
 SEND_EVERY = 0.1  # seconds
 RESEND_EVERY = 2.0  # where the front end cannot be heard asking for what it missed
+DRAWN_WITHIN = 15.0  # of the first question, or there is no panel and it is typed
+LONGEST_DRAFT = 2_000
 
 log = logging.getLogger("jazz_nb")
+_drawing: set[str] = set()  # the front ends that are known to draw panels, however far they lag
 
 
 class PanelWidget(anywidget.AnyWidget):
@@ -50,6 +55,8 @@ class Panel(View):
         self.attended = clicks.is_attended(shell.kernel)
         self._feed: Feed | None = None
         self._requests: SimpleQueue[Json | None] = SimpleQueue()  # None ends the thread
+        self._front_end = clicks.front_end(shell.kernel)
+        self._drawn_by = 0.0
         self._reloaded = False
         self._final: FinalMessage | None = None
         self._stack = ExitStack()
@@ -59,8 +66,8 @@ class Panel(View):
         self._widget.on_msg(lambda _, content, buffers: self._heard(content))
         listening = clicks.listening(self._shell.kernel, self._widget.model_id, self._heard)
         self._hearing = self._stack.enter_context(listening)
-        view = {"version_major": 2, "version_minor": 1, "model_id": self._widget.model_id}
-        self._handle = display({WIDGET: view, "text/plain": "The agent is at work."}, raw=True, display_id=True)
+        self._view: Json = {"version_major": 2, "version_minor": 1, "model_id": self._widget.model_id}
+        self._handle = display({WIDGET: self._view, "text/plain": cell_outputs.AT_WORK}, raw=True, display_id=True)
         self._sender = threading.Thread(target=self._serve, name="jazz_nb panel", daemon=True)
         self._sender.start()
         return self
@@ -68,6 +75,7 @@ class Panel(View):
     def begin(self, transcript: Transcript, interrupts: Interrupts) -> None:
         self._feed = Feed(transcript, self._hearing)
         self._interrupts = interrupts
+        self._replace(cell_outputs.stand_in(transcript.folder, self._with_steps, self._view))
 
     def recorded(self, record: Record, state: State) -> None:
         assert self._feed is not None
@@ -85,11 +93,13 @@ class Panel(View):
         assert self._feed is not None
         if not self.attended:
             return False
-        if not self._hearing or isinstance(self._shell.display_pub, CapturingDisplayPublisher):  # no buttons to click
-            return ask_by_typing(self._feed.control, self._interrupts, has_news, input)
-        while not has_news():
+        may_have_buttons = self._hearing and not isinstance(self._shell.display_pub, CapturingDisplayPublisher)
+        self._drawn_by = self._drawn_by or time.monotonic() + DRAWN_WITHIN
+        while may_have_buttons and (self._front_end in _drawing or time.monotonic() < self._drawn_by):
+            if has_news():
+                return True
             time.sleep(POLL)
-        return True
+        return ask_by_typing(self._feed.control, self._interrupts, has_news, input)
 
     def __exit__(self, *error: object) -> None:
         with self._stack:
@@ -97,34 +107,35 @@ class Panel(View):
             self._sender.join()
             # An output that kept the widget would reopen as "model not found".
             if self._feed:
-                self._finish(self._feed.transcript)
+                self._finish(self._feed.transcript, self._feed.draft)
             else:
                 self._handle.update({"text/plain": ""}, raw=True)
-            if not self._reloaded:  # a reloaded page has lost track of the output, so there the widget shows the end
+            if not self._reloaded:  # a reloaded page has lost track of the output, and may lack the extension
                 for asset in ("_esm", "_css"):  # nbclient saves them, even for a closed widget
                     self._widget.set_trait(asset, "")
                 self._widget.layout.close()
                 self._widget.close()
+                # A page that lags still writes to it, and the kernel would complain in a later step's output.
+                clicks.overhear(self._view["model_id"], partial(_note_drawing, self._front_end))
 
     def show(self, transcript: Transcript) -> None:
-        display(self._saved(transcript), metadata=_metadata(transcript), raw=True)
+        _display(cell_outputs.of_run(transcript, self._with_steps))
 
-    def _finish(self, transcript: Transcript) -> None:
-        """Tell the front end of the end, and put the saved output in the panel's place."""
-        transcript.crashed = transcript.state.ended is None
-        saved = self._saved(transcript)
-        page = saved["text/html"] if self._reloaded else ""
+    def _finish(self, transcript: Transcript, draft: str) -> None:
+        """Tell the front end of the end, and put the cell's outputs in the panel's place."""
+        transcript.note_owner(transcript.state.ended is not None)
+        answer, *others = cell_outputs.of_run(transcript, self._with_steps, clip(mask(draft.strip()), LONGEST_DRAFT))
+        page = html.saved(transcript, self._with_steps) if self._reloaded else ""
         self._final = FinalMessage(status=words.status(transcript.status), html=page)
         self._widget.send(self._final.to_json())
-        self._handle.update(saved, metadata=_metadata(transcript), raw=True)
+        self._replace(answer)
+        _display(others)
 
-    def _saved(self, transcript: Transcript) -> dict[str, str]:
-        return {
-            "text/html": html.saved(transcript, self._with_steps),
-            "text/plain": text.saved(transcript, self._with_steps),
-        }
+    def _replace(self, output: Json) -> None:
+        self._handle.update(output["data"], metadata=output["metadata"], raw=True)
 
     def _heard(self, request: object) -> None:
+        _note_drawing(self._front_end, request)
         if self._final:
             self._widget.send(self._final.to_json())
         elif request == {"type": "reloaded"}:
@@ -157,5 +168,11 @@ class Panel(View):
             log.debug("The panel could not make a message", exc_info=True)
 
 
-def _metadata(transcript: Transcript) -> Json:
-    return OutputMetadata(jazz_nb_run=transcript.folder.id).to_json()
+def _note_drawing(front_end: str, request: object) -> None:
+    if request != {"type": "reloaded"}:  # that is the kernel's own word
+        _drawing.add(front_end)
+
+
+def _display(outputs: list[Json]) -> None:
+    for output in outputs:
+        display(output["data"], metadata=output["metadata"], raw=True)

@@ -40,6 +40,11 @@ class OffloadChip(Wire):
     label: str
 
 
+class StepArgument(Wire):
+    name: str
+    text: str
+
+
 class StepRow(BaseRow):
     """A call, with its outputs so far."""
 
@@ -47,6 +52,7 @@ class StepRow(BaseRow):
     step: int
     title: str
     code: Html | None
+    arguments: list[StepArgument]  # of a tool, where the title has no room for them
     phase: Phase
     verdict: str
     took: str

@@ -3,20 +3,30 @@
 from collections.abc import Sequence
 from functools import partial
 
-from jazz_nb.core.events import Json
+from jazz_nb.core.events import Json, Undone
 from jazz_nb.core.formatting import excerpt, one_line, plural, printable
 from jazz_nb.views import cards, html, marks, words
+from jazz_nb.views.change_list import ChangeList
+from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Item, Remark, Step, Transcript
 
-SAVED_ANSWER = 30_000  # this and the next are in bytes of the notebook file
+SAVED_ANSWER = 30_000  # this and the next two are in bytes of the notebook file
 SAVED_STEPS = 12_000
+SAVED_CHANGES = 5_000
 SAVED_LINES = 40
 
 
 def saved(transcript: Transcript, with_steps: bool) -> str:
-    """Return what stays under the cell: the answer, the footer and the newest steps."""
-    answer = html.fitted(lambda limit: printable(excerpt(transcript.answer, limit)), SAVED_ANSWER)
-    parts = [answer, footer(transcript)]
+    return f"{saved_answer(transcript)}\n\n{card(transcript, with_steps, [])}"
+
+
+def saved_answer(transcript: Transcript) -> str:
+    return html.fitted(lambda limit: printable(excerpt(transcript.answer, limit)), SAVED_ANSWER)
+
+
+def card(transcript: Transcript, with_steps: bool, notices: list[Notice]) -> str:
+    """Return the twin of the card under a cell: these notices, the footer and the newest steps."""
+    parts = [*(printable(f"{notice.title}: {notice.text}") for notice in notices), footer(transcript)]
     lines = _lines(transcript) if with_steps else []
     if len(lines) > SAVED_LINES:
         lines[:-SAVED_LINES] = [f"({plural(len(lines) - SAVED_LINES, 'earlier line')} left out)"]
@@ -33,11 +43,12 @@ def whole(transcript: Transcript) -> str:
 
 
 def footer(transcript: Transcript) -> str:
-    """Return what stands under an answer: its notices, the status and the gauges."""
+    """Return what stands under an answer: its notices, the changes, the status and the gauges."""
     card = cards.card_of(transcript)
     lines = []
     for notice in marks.notices(transcript) + transcript.preface:
         lines.append(f"{notice.title}: {one_line(notice.text, 2_000)}")
+    lines.append(html.fitted(partial(excerpt, _changes(card.changes)), SAVED_CHANGES))
     for notice in marks.caveats(transcript):
         lines.append(f"{notice.title}:" + notice.text.replace("\n", "\n  "))
     for notice in transcript.warnings:
@@ -87,10 +98,34 @@ def dry_run(model: str, messages: list[Json], tools: list[str], tokens: int, win
     return printable("\n\n".join([*parts, f"── tools ──\n{', '.join(tools)}"]))
 
 
+def offer(run_id: str) -> str:
+    return f"To undo the run, in a notebook: {words.undo_command(run_id)}"
+
+
+def undone(run_id: str, undone: Undone) -> str:
+    """Return what an undo put back, removed and could not take back."""
+    return printable("\n".join([f"Run {run_id} was undone.", *words.undone(undone)]))
+
+
 def table(headings: list[str], rows: list[list[str]]) -> str:
     cells = [list(map(printable, row)) for row in [headings, *rows]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _changes(changes: ChangeList) -> str:
+    lines = []
+    if changes.undone:
+        lines.append(f"{changes.undone.title}:" + changes.undone.text.replace("\n", "\n  "))
+    if changes.title:
+        lines.append(f"{changes.title}:")
+    lines += [f"  {line.name}: {'`'.join(line.summary)}" for line in changes.lines]
+    lines += changes.small_print
+    if changes.undo:
+        lines.append(offer(changes.run))
+    if changes.keep:
+        lines.append(f"To keep its code, in a notebook: {changes.keep}")
+    return "\n".join(lines)
 
 
 def _lines(transcript: Transcript) -> list[str]:

@@ -7,11 +7,14 @@ running to finished, so a live view needs only the indexes that `feed` returns.
 In the run's own process the observer feeds the transcript. Anywhere else a `Follower` does, from the journal.
 """
 
+import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from jazz_nb.core import text_calls
+from jazz_nb.core.changes import RunChanges
+from jazz_nb.core.effects import ON_FILES
 from jazz_nb.core.events import (
     Answered,
     ApprovalRequested,
@@ -25,20 +28,24 @@ from jazz_nb.core.events import (
     Extracted,
     Halted,
     Offload,
+    RanStep,
     Record,
     Replied,
     Traced,
 )
-from jazz_nb.core.guards import delegation
+from jazz_nb.core.formatting import one_line, printable
+from jazz_nb.core.guards import delegation, inquiry
 from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.report import OUTCOMES, caveats, report, title
 from jazz_nb.core.state import State
+from jazz_nb.core.summaries import Change, changes_of
 from jazz_nb.store import evidence, replay
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views.notices import Notice, NoticeKind
 from jazz_nb.views.rows import EventRow, Phase, row_of
 
 MOST_WARNINGS = 5
+GONE = "The process that drove this run is gone."
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +67,7 @@ class Step:
     seconds: float | None = None
     hazards: tuple[Hazard, ...] = ()
     asking: bool = False
+    stranded: Phase | None = None  # how it stands, if it has started and nobody drives its run
     depth: int = 0
 
     @property
@@ -80,18 +88,21 @@ class Step:
             return self.result.outcome
         if self.asking:
             return "needs_approval"
-        return "waiting" if self.started is None else "running"
+        return "waiting" if self.started is None else self.stranded or "running"
 
     @property
     def has_run(self) -> bool:
         """Whether it started code or a tool of the user's. Waiting and delegating compute nothing."""
-        return self.started is not None and self.call.name not in (delegation.TOOL, "wait")
+        return self.started is not None and self.call.name not in (delegation.TOOL, inquiry.TOOL, "wait")
 
     @property
     def verdict(self) -> str:
         """How it went or what it waits for, in words. Empty if it simply worked."""
         if self.result is None:
-            return self.phase.replace("_", " ")
+            return OUTCOMES["unknown"] if self.phase == "unknown" else self.phase.replace("_", " ")
+        if self.result.blocked:
+            reason = printable(one_line(self.result.blocked.reason, 200))
+            return f"stopped, so it may be part-done: it {reason}, which was not approved"
         return "" if self.result.outcome == "ok" else OUTCOMES[self.result.outcome]
 
 
@@ -119,6 +130,7 @@ class Transcript:
     crashed: bool = False
     preface: list[Notice] = field(default_factory=list)  # said of the record when it stands in for a new run
     _traced: tuple[str, Traced] | None = None  # with the answer that it is of
+    _changes: tuple[RunChanges, list[Change]] | None = None  # with what they are of
     _stages: set[str] = field(default_factory=set)  # of budget pressure, that the user has been told of
     _open_steps: dict[int, int] = field(default_factory=dict)  # step -> its index in `items`
     _held: dict[int, Step] = field(default_factory=dict)  # steps that come after a sub-agent's
@@ -131,6 +143,17 @@ class Transcript:
     @property
     def status(self) -> str:
         return status_of(self.state, self.crashed)
+
+    @property
+    def is_live(self) -> bool:
+        return not (self.state.ended or self.state.undo or self.crashed)
+
+    @property
+    def elapsed(self) -> float:
+        """The run's time in seconds. While it works, that goes on between its records."""
+        state = self.state
+        is_counting = self.is_live and not state.waits_for_a_person
+        return state.elapsed + (max(0.0, time.time() - state.at) if is_counting else 0)
 
     @property
     def answer(self) -> str:
@@ -152,14 +175,40 @@ class Transcript:
         return [item for item in self.items if isinstance(item, Step)]
 
     @property
+    def ran_steps(self) -> list[RanStep]:
+        return [RanStep(step.call, step.result) for step in self.steps if step.result and step.has_run]
+
+    @property
     def warnings(self) -> list[Notice]:
         """The latest warnings, once each. They stay in sight when the steps are folded."""
         found = [item for item in self.items if isinstance(item, Notice) and item.kind == "warning"]
         return list(dict.fromkeys(found))[-MOST_WARNINGS:]
 
     @property
+    def changes(self) -> list[Change]:
+        run_changes = self.state.run_changes
+        if self._changes is None or self._changes[0] is not run_changes:
+            self._changes = run_changes, changes_of(run_changes)
+        return self._changes[1]
+
+    @property
     def caveats(self) -> list[str]:
         return caveats(self.state, self.crashed)
+
+    @property
+    def caveats_beside_changes(self) -> list[str]:
+        """The caveats, without the writes and deletions that the changes tell of."""
+        told = {(kind, change.name) for change in self.changes if change.kind == "file" for kind in ON_FILES}
+        others = [effect for effect in self.state.effects if (effect.hazard.kind, effect.hazard.subject) not in told]
+        return caveats(replace(self.state, effects=tuple(others)), self.crashed)
+
+    def note_owner(self, has_owner: bool) -> None:
+        """Take in whether a process drives the run, which no record says. Without one, no step is running."""
+        self.crashed = not has_owner
+        stranded: Phase | None = None if self.is_live else "waiting" if self.state.parked else "unknown"
+        for index in self._open_steps.values():
+            if isinstance(step := self.items[index], Step):
+                self.items[index] = replace(step, stranded=stranded)
 
     def feed(self, record: Record, state: State) -> list[int]:
         """Take in a record and the state that it left. Return the indexes of the items that are new or changed."""
@@ -297,7 +346,7 @@ class Follower:
     def _take_all(self, moments: Iterable[replay.Moment], alive: bool) -> None:
         for record, state in moments:
             self._take(record, state)
-        self.transcript.crashed = not alive
+        self.transcript.note_owner(alive)
 
     def _take(self, record: Record, state: State) -> None:
         self.transcript.feed(record, state)
@@ -307,7 +356,7 @@ class Follower:
 def status_of(state: State, crashed: bool) -> str:
     if state.ended:
         return state.ended.status
-    if crashed:
+    if crashed or state.undo:  # whoever undoes a run owns it, and does not drive it
         return "crashed"
     return "awaiting_approval" if state.question else "running"
 
@@ -315,8 +364,10 @@ def status_of(state: State, crashed: bool) -> str:
 def answer_of(state: State, crashed: bool) -> str:
     if state.ended:
         return state.ended.answer
+    if state.undo:
+        return report(state, "crashed", GONE)
     if crashed:
-        return report(state, "crashed", "The process that drove this run is gone. It can be resumed.")
+        return report(state, "crashed", f"{GONE} It can be resumed.")
     return report(state, "awaiting_approval", "The run is waiting for an answer.") if state.question else ""
 
 

@@ -27,6 +27,7 @@ class Wire(BaseModel):
 class BaseRow(Wire):
     index: int = 0  # its place in the transcript
     depth: int = 0  # how many sub-agents down it is
+    is_cut: bool = False  # the view had no room for all of it
 
 
 def parsed(expected: TypeAdapter[T], received: object) -> T | None:

@@ -3,12 +3,13 @@
 from datetime import datetime
 
 from jazz_nb.core.changes import CLOSED_FILE
-from jazz_nb.core.events import Json, Offload
+from jazz_nb.core.events import Json, Offload, Undone
 from jazz_nb.core.formatting import listed, money, one_line, plural
 from jazz_nb.views.notices import title_of
 from jazz_nb.views.transcript import Step, Transcript
 
 MOST_CAVEATS = 20
+MOST_UNDONE = 20
 _STATUSES = {
     "iteration_capped": "Out of iterations",
     "cost_capped": "Cost cap reached",
@@ -28,6 +29,7 @@ def activity(transcript: Transcript) -> str:
     if transcript.status != "running":
         return status(transcript.status)
     doings = {
+        "Waiting for your answer": state.inquiry,
         "Running": state.started,
         "Thinking": state.asked,
         "Waiting to retry": state.pause,
@@ -65,13 +67,32 @@ def spending(transcript: Transcript) -> list[str]:
     return [state.config.model, f"{amount(state.usage.total_tokens)} tokens", *cost]
 
 
-def caveats(transcript: Transcript, most: int = MOST_CAVEATS) -> list[str]:
-    """Return the latest outside effects and unknown outcomes, a line each."""
-    found = transcript.caveats
+def caveats(transcript: Transcript, is_whole: bool) -> list[str]:
+    """Return the outside effects and unknown outcomes, a line each: all, or the latest that the changes do not tell."""
+    found = transcript.caveats if is_whole else transcript.caveats_beside_changes
+    most = len(found) if is_whole else MOST_CAVEATS
     lines = [one_line(line, 300) for line in found[-most:]]
     if len(found) > most:
         lines.insert(0, f"({len(found) - most:,} earlier ones are in an export)")
     return lines
+
+
+def undo_command(run_id: str) -> str:
+    return f"%agent undo {run_id}"
+
+
+def keep_command(run_id: str) -> str:
+    return f"%agent keep {run_id}"
+
+
+def undone(outcome: Undone, most: int = MOST_UNDONE) -> list[str]:
+    """Return what an undo put back, removed and could not take back, a line each."""
+    parts = {
+        "Put back": listed(outcome.restored, most=most),
+        "Removed": listed(outcome.removed, most=most),
+        "Not taken back": listed(outcome.remaining, "; ", most),
+    }
+    return [f"{heading}: {names}" for heading, names in parts.items() if names] or ["There was nothing to put back."]
 
 
 def guards(transcript: Transcript) -> str:

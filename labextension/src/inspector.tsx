@@ -3,9 +3,10 @@
 import type { RenderProps } from "@anywidget/types";
 import { render } from "preact";
 import { useState } from "preact/hooks";
-import { type Ask, connect, Trouble, useAnswer } from "./inspector/asking";
+import { type Ask, askNobody, connect, Trouble, useAnswer } from "./inspector/asking";
 import { RunView } from "./inspector/run";
 import { Table } from "./inspector/table";
+import { whenKernelGoes } from "./kernel";
 import { ownKeys } from "./keys";
 import "./styles/shared.css";
 import "./styles/inspector.css";
@@ -17,7 +18,7 @@ function Inspector({ ask }: { ask: Ask }) {
   const run = start.answer?.run ?? opened;
   return (
     <section class="jz jz-inspector" aria-label="Run inspector" {...ownKeys}>
-      <Trouble of={start} />
+      {!start.answer && <Trouble of={start} />}
       {run && <RunView key={run} ask={ask} run={run} back={opened ? () => open(null) : null} />}
       {!run && start.answer && <Table ask={ask} page={page} turn={setPage} open={open} />}
     </section>
@@ -28,7 +29,12 @@ export default {
   render({ model, el }: RenderProps) {
     const { ask, hangUp } = connect(model);
     render(<Inspector ask={ask} />, el);
+    const stopWatching = whenKernelGoes(model, () => {
+      hangUp();
+      render(<Inspector ask={askNobody} />, el);
+    });
     return () => {
+      stopWatching();
       render(null, el);
       hangUp();
     };

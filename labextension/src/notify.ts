@@ -36,6 +36,9 @@ export function notifier(): (message: PanelMessage) => void {
     } else if (message.type === "update" && message.controls?.question) {
       const { step, reasons } = message.controls.question;
       tell(`step ${step}`, "The agent needs approval", `Step ${step} ${reasons.join("; ")}.`);
+    } else if (message.type === "update" && message.controls?.inquiry) {
+      const { step, text } = message.controls.inquiry;
+      tell(`step ${step}`, "The agent asks", text);
     }
   };
 }

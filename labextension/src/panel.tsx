@@ -3,11 +3,13 @@
 import type { AnyModel, InitializeProps, RenderProps } from "@anywidget/types";
 import { render } from "preact";
 import { useEffect, useReducer } from "preact/hooks";
+import { Changes } from "./components/changes";
 import { ControlBar, Notify } from "./components/controls";
 import { Feed } from "./components/feed";
 import { Dashboard } from "./components/gauges";
 import { Header } from "./components/header";
 import { Pager } from "./components/pager";
+import { whenKernelGoes } from "./kernel";
 import { ownKeys } from "./keys";
 import { canNotify, notifier } from "./notify";
 import type { PanelMessage, PanelRequest } from "./protocol";
@@ -19,6 +21,7 @@ const PATIENCE = 2000;
 function Panel({ model }: { model: AnyModel }) {
   const [known, dispatch] = useReducer(learn, nothing);
   const send = (request: PanelRequest) => model.send(request);
+  const drafted = (text: string) => send({ type: "draft", text });
 
   useEffect(() => {
     const receive = (message: PanelMessage) => dispatch(message);
@@ -27,17 +30,26 @@ function Panel({ model }: { model: AnyModel }) {
     return () => model.off("msg:custom", receive);
   }, [model]);
 
+  useEffect(() => whenKernelGoes(model, () => dispatch({ type: "kernel gone" })), [model]);
+
   if (known.final) {
     return <div class="jp-RenderedHTMLCommon" dangerouslySetInnerHTML={{ __html: known.final }} />;
   }
+  const { controls, isGone } = known;
   return (
     <section class="jz" aria-label="Agent run" {...ownKeys}>
-      <Header gauges={known.gauges} origin={known.origin} paused={Boolean(known.controls?.question)} />
+      <Header gauges={known.gauges} origin={known.origin} paused={Boolean(controls?.question ?? controls?.inquiry)} isGone={isGone} />
       {known.gauges && <Dashboard gauges={known.gauges} chart={known.chart} />}
-      <Feed rows={known.rows} live={known.live} send={known.controls?.interactive ? send : null} />
+      <Feed rows={known.rows} live={known.live} send={controls?.interactive && !isGone ? send : null} />
       {known.page && <Pager page={known.page} send={send} close={() => dispatch({ type: "close page" })} />}
-      {known.controls && (
-        <ControlBar controls={known.controls} refusal={known.refusal} send={send} patience={PATIENCE}>
+      {known.changes?.title && <Changes changes={known.changes} />}
+      {isGone && (
+        <p class="jz-controls" role="alert">
+          The kernel is gone; run the cell again to resume.
+        </p>
+      )}
+      {controls && !isGone && (
+        <ControlBar controls={controls} refusal={known.refusal} send={send} drafted={drafted} patience={PATIENCE}>
           {canNotify() && <Notify />}
         </ControlBar>
       )}
@@ -49,6 +61,7 @@ export default {
   // On the model, because the view is already on its way out when the end is told.
   initialize({ model }: InitializeProps) {
     model.on("msg:custom", notifier());
+    model.send({ type: "sync" } satisfies PanelRequest); // or a cell that is out of sight would be asked by typing
   },
   render({ model, el }: RenderProps) {
     render(<Panel model={model} />, el);

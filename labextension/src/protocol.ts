@@ -9,10 +9,15 @@ export type Wire =
   | CallsTab
   | Card
   | CardWithControls
+  | CellOutputs
+  | ChangeLine
+  | ChangeList
   | CodeCell
   | ControlRequest
   | Controls
   | DenyRequest
+  | DraftRequest
+  | EarlierStep
   | Excerpt
   | ExportQuestion
   | ExportedFile
@@ -33,6 +38,7 @@ export type Wire =
   | Notice
   | Obeyed
   | OffloadChip
+  | OpenInquiry
   | OutputMetadata
   | Overview
   | OverviewQuestion
@@ -51,9 +57,11 @@ export type Wire =
   | ResultReference
   | RouteFailure
   | Row
+  | RowQuestion
   | RowsMessage
   | RowsRequest
   | RunCode
+  | RunEnding
   | RunListing
   | RunReference
   | RunsPage
@@ -63,8 +71,10 @@ export type Wire =
   | SentTab
   | ShownSummary
   | Slot
+  | StandInMetadata
   | StartQuestion
   | SteerRequest
+  | StepArgument
   | StepOutput
   | StepPlace
   | StepRow
@@ -75,9 +85,12 @@ export type Wire =
   | Tab
   | TextPage
   | Ticket
+  | Underway
+  | UndoNews
   | UnreadAnswer
   | UnreadableRun
   | UpdateMessage
+  | WholeRow
   | WindowGauge;
 export type ControlRequest = StopRequest | SteerRequest | ApproveRequest | DenyRequest;
 export type Gauge = BarGauge | WindowGauge;
@@ -85,9 +98,24 @@ export type ListedRun = CardWithControls | UnreadableRun;
 export type PageRequest = ReadRequest | FindRequest;
 export type PanelMessage = UpdateMessage | RowsMessage | PageMessage | RefusedMessage | FinalMessage;
 export type PanelRequest =
-  SyncRequest | RowsRequest | ReadRequest | FindRequest | StopRequest | SteerRequest | ApproveRequest | DenyRequest;
+  | SyncRequest
+  | DraftRequest
+  | RowsRequest
+  | ReadRequest
+  | FindRequest
+  | StopRequest
+  | SteerRequest
+  | ApproveRequest
+  | DenyRequest;
 export type Question =
-  StartQuestion | RunsQuestion | OverviewQuestion | FrameQuestion | ExportQuestion | ReadQuestion | FindQuestion;
+  | StartQuestion
+  | RunsQuestion
+  | OverviewQuestion
+  | FrameQuestion
+  | RowQuestion
+  | ExportQuestion
+  | ReadQuestion
+  | FindQuestion;
 export type Reference = ResultReference | RunReference | RequestReference | MessageReference | SummaryReference;
 export type Row = RemarkRow | StepRow | Notice;
 export type Tab = "calls" | "sent" | "summary";
@@ -100,6 +128,7 @@ export interface Answers {
   runs: RunsPage;
   overview: Overview;
   frame: FrameDetail;
+  row: WholeRow;
   export: ExportedFile;
   read: TextPage;
   find: TextPage;
@@ -112,6 +141,7 @@ export interface FirstView {
 }
 export interface RunsPage {
   entries: (CardWithControls | UnreadableRun)[];
+  page: number;
   pages: number;
 }
 export interface CardWithControls {
@@ -126,7 +156,9 @@ export interface CardWithControls {
   cost: string;
   took: string;
   gauges: Gauges;
+  changes: ChangeList;
   controls: Controls;
+  ending: RunEnding | null;
 }
 /**
  * A run's status as every view shows it.
@@ -182,11 +214,75 @@ export interface Slot {
   repeated: boolean;
 }
 /**
+ * What a run changed. `undo` and `keep` are commands, each empty where there is nothing to offer.
+ */
+export interface ChangeList {
+  run: string;
+  title: string;
+  lines: ChangeLine[];
+  small_print: string[];
+  undone: Notice | null;
+  undo: string;
+  keep: string;
+}
+/**
+ * A variable or a file. The parts of `summary` are words and names of columns or keys, in turn.
+ */
+export interface ChangeLine {
+  name: string;
+  summary: string[];
+}
+/**
+ * A few words to the user. Code tells notices apart by `kind`, and `title` is only for reading.
+ */
+export interface Notice {
+  index: number;
+  depth: number;
+  is_cut: boolean;
+  shape: "notice";
+  kind:
+    | "answer"
+    | "approval_lapsed"
+    | "approved"
+    | "asked_to_compute"
+    | "budget_pressure"
+    | "call_as_prose"
+    | "call_extracted"
+    | "caveats"
+    | "closing_turn"
+    | "compaction"
+    | "context_warning"
+    | "denied"
+    | "empty_reply"
+    | "meltdown"
+    | "no_code"
+    | "no_compression"
+    | "no_result"
+    | "not_computed"
+    | "not_sent"
+    | "not_shown"
+    | "recorded_answer"
+    | "recorded_report"
+    | "resumed"
+    | "retry"
+    | "smaller_window"
+    | "steering"
+    | "trim"
+    | "undo_unfinished"
+    | "undone"
+    | "warning"
+    | "way_on";
+  tone: "info" | "warning";
+  title: string;
+  text: string;
+}
+/**
  * What a run asks, and what waits in its inbox.
  */
 export interface Controls {
   interactive: boolean;
   question: ApprovalQuestion | null;
+  inquiry: OpenInquiry | null;
   asked: number;
   queued: string[];
   answer: UnreadAnswer | null;
@@ -194,12 +290,24 @@ export interface Controls {
 }
 /**
  * A step that needs approval. `rules` are what "always allow" would allow.
+ *
+ * Changes to its `variables` can be approved for the run. Then "always allow" is offered only if it covers more.
  */
 export interface ApprovalQuestion {
   step: number;
   code: string;
   reasons: string[];
   rules: string[];
+  variables: string[];
+  offers_rules: boolean;
+}
+/**
+ * What the agent asks with `ask_user`. Any steering answers it.
+ */
+export interface OpenInquiry {
+  step: number;
+  text: string;
+  options: string[];
 }
 /**
  * An approval or a denial that the run has yet to read.
@@ -207,6 +315,16 @@ export interface ApprovalQuestion {
 export interface UnreadAnswer {
   step: number;
   kind: "approve" | "deny";
+}
+/**
+ * A run's answer or, if it is not done, the reason. One of the two is empty.
+ */
+export interface RunEnding {
+  /**
+   * Sanitized markup. A string without this note is text.
+   */
+  answer: string;
+  reason: string;
 }
 /**
  * What stands in a list for a run that has no card, and why it has none.
@@ -244,6 +362,7 @@ export interface Card {
   cost: string;
   took: string;
   gauges: Gauges;
+  changes: ChangeList;
 }
 /**
  * The frames in which one kind of thing happened, thinned to what can be drawn.
@@ -251,6 +370,7 @@ export interface Card {
 export interface Lane {
   kind:
     | (
+        | "answer"
         | "approval_lapsed"
         | "approved"
         | "asked_to_compute"
@@ -268,6 +388,8 @@ export interface Lane {
         | "no_compression"
         | "no_result"
         | "not_computed"
+        | "not_sent"
+        | "not_shown"
         | "recorded_answer"
         | "recorded_report"
         | "resumed"
@@ -275,7 +397,10 @@ export interface Lane {
         | "smaller_window"
         | "steering"
         | "trim"
+        | "undo_unfinished"
+        | "undone"
         | "warning"
+        | "way_on"
       )
     | ("offload" | "sub_agent");
   title: string;
@@ -298,12 +423,15 @@ export interface FrameDetail {
 }
 /**
  * What followed from a request. The last page of the last frame has the answer.
+ *
+ * Until a step of a live run's newest frame has finished, `last_finished` is the one that did before.
  */
 export interface CallsTab {
   tab: "calls";
   pages: number;
   rows: (RemarkRow | StepRow | Notice)[];
   answer: MarkedAnswer | null;
+  last_finished: EarlierStep | null;
 }
 /**
  * What the model said beside its calls.
@@ -311,6 +439,7 @@ export interface CallsTab {
 export interface RemarkRow {
   index: number;
   depth: number;
+  is_cut: boolean;
   shape: "remark";
   /**
    * Sanitized markup. A string without this note is text.
@@ -324,10 +453,12 @@ export interface RemarkRow {
 export interface StepRow {
   index: number;
   depth: number;
+  is_cut: boolean;
   shape: "step";
   step: number;
   title: string;
   code: string | null;
+  arguments: StepArgument[];
   phase:
     | ("waiting" | "needs_approval" | "running")
     | (
@@ -337,6 +468,7 @@ export interface StepRow {
         | "invalid"
         | "rejected"
         | "denied"
+        | "blocked"
         | "skipped"
         | "stopped"
         | "timed_out"
@@ -347,6 +479,10 @@ export interface StepRow {
   took: string;
   outputs: StepOutput[];
   offload: OffloadChip | null;
+}
+export interface StepArgument {
+  name: string;
+  text: string;
 }
 /**
  * One output of a step. `content` is text, sanitized markup or a data URL, as `kind` says.
@@ -370,43 +506,6 @@ export interface ResultReference {
   name: string;
 }
 /**
- * A few words to the user. Code tells notices apart by `kind`, and `title` is only for reading.
- */
-export interface Notice {
-  index: number;
-  depth: number;
-  shape: "notice";
-  kind:
-    | "approval_lapsed"
-    | "approved"
-    | "asked_to_compute"
-    | "budget_pressure"
-    | "call_as_prose"
-    | "call_extracted"
-    | "caveats"
-    | "closing_turn"
-    | "compaction"
-    | "context_warning"
-    | "denied"
-    | "empty_reply"
-    | "meltdown"
-    | "no_code"
-    | "no_compression"
-    | "no_result"
-    | "not_computed"
-    | "recorded_answer"
-    | "recorded_report"
-    | "resumed"
-    | "retry"
-    | "smaller_window"
-    | "steering"
-    | "trim"
-    | "warning";
-  tone: "info" | "warning";
-  title: string;
-  text: string;
-}
-/**
  * A run's answer. `places` has each step that a figure leads to.
  */
 export interface MarkedAnswer {
@@ -426,6 +525,13 @@ export interface MarkedAnswer {
 export interface StepPlace {
   number: number;
   page: number;
+}
+/**
+ * A step of the frame `number`.
+ */
+export interface EarlierStep {
+  number: number;
+  row: RemarkRow | StepRow | Notice;
 }
 /**
  * What a request held. Its pages count from the end, where a request differs from the one before.
@@ -473,6 +579,7 @@ export interface SummaryTab {
 export interface ShownSummary {
   number: number;
   after: number;
+  delegated_by: number | null;
   turns: number;
   trimmed: boolean;
   restored: number;
@@ -480,6 +587,9 @@ export interface ShownSummary {
   replaced: Excerpt;
   written: Excerpt;
   identifiers: Excerpt;
+}
+export interface WholeRow {
+  row: RemarkRow | StepRow | Notice;
 }
 export interface ExportedFile {
   name: string;
@@ -537,7 +647,17 @@ export interface SearchMatch {
 export interface ApproveRequest {
   type: "approve";
   step: number;
-  scope: "once" | "like" | "rest";
+  scope: "once" | "variables" | "like" | "rest";
+}
+/**
+ * The nbformat outputs of a run, or null while it is under way.
+ */
+export interface CellOutputs {
+  outputs:
+    | {
+        [k: string]: unknown;
+      }[]
+    | null;
 }
 export interface CodeCell {
   source: string;
@@ -554,6 +674,13 @@ export interface DenyRequest {
   type: "deny";
   step: number;
   note: string;
+}
+/**
+ * Says what is in the Steer box, so that the end of the run does not lose it.
+ */
+export interface DraftRequest {
+  type: "draft";
+  text: string;
 }
 export interface ExportQuestion {
   run: string;
@@ -599,7 +726,7 @@ export interface FrameQuestion {
  */
 export interface InspectorReply {
   ticket: string;
-  answer: FirstView | RunsPage | Overview | FrameDetail | ExportedFile | TextPage | null;
+  answer: FirstView | RunsPage | Overview | FrameDetail | WholeRow | ExportedFile | TextPage | null;
   error: string | null;
 }
 /**
@@ -646,6 +773,7 @@ export interface UpdateMessage {
   gauges: Gauges | null;
   chart: PressureChart | null;
   live: LiveText | null;
+  changes: ChangeList | null;
   controls: Controls | null;
 }
 /**
@@ -669,6 +797,7 @@ export interface RefusedMessage {
   text: string;
   request:
     | SyncRequest
+    | DraftRequest
     | RowsRequest
     | ReadRequest
     | FindRequest
@@ -698,6 +827,14 @@ export interface RunsQuestion {
   type: "runs";
   page: number;
 }
+/**
+ * Asks for all of a row that was cut.
+ */
+export interface RowQuestion {
+  run: string;
+  type: "row";
+  index: number;
+}
 export interface ReadQuestion {
   type: "read";
   reference: ResultReference | RunReference | RequestReference | MessageReference | SummaryReference;
@@ -714,15 +851,43 @@ export interface RunCode {
   cells: CodeCell[];
 }
 /**
- * The newest runs of a folder, out of `total`.
+ * The first runs of a folder, out of `total`: those that need the user, those at work, and then the newest.
  */
 export interface RunListing {
   runs: (CardWithControls | UnreadableRun)[];
   total: number;
 }
 /**
+ * The metadata of the output that stands in for a run's own.
+ */
+export interface StandInMetadata {
+  jazz_nb_run: string;
+  jazz_nb_underway: Underway;
+}
+/**
+ * Where a run is, and how it is to be shown. Saved notebooks hold it, so its fields are never renamed.
+ */
+export interface Underway {
+  store: string;
+  run: string;
+  with_steps: boolean;
+}
+/**
  * What a question carries and its reply repeats, because all views of a widget hear all its replies.
  */
 export interface Ticket {
   ticket: string;
+}
+/**
+ * What replaces the list of changes in an output's HTML, and what replaces the offer in its plain text.
+ */
+export interface UndoNews {
+  mime: "application/vnd.jazz-nb.undo+json";
+  run: string;
+  /**
+   * Sanitized markup. A string without this note is text.
+   */
+  html: string;
+  offer: string;
+  text: string;
 }

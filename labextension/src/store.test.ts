@@ -3,18 +3,18 @@ import { test } from "node:test";
 import type { Controls, PanelMessage, Row, TextPage, UpdateMessage } from "./protocol";
 import { type Known, learn, MOST_ROWS, nothing } from "./store";
 
-const CONTROLS: Controls = { interactive: true, question: null, asked: 0, queued: [], answer: null, stopping: false };
+const CONTROLS: Controls = { interactive: true, question: null, inquiry: null, asked: 0, queued: [], answer: null, stopping: false };
 
 function range(from: number, to: number): number[] {
   return Array.from({ length: to - from }, (_, offset) => from + offset);
 }
 
 function rows(from: number, to: number, html = ""): Row[] {
-  return range(from, to).map((index) => ({ shape: "remark", index, depth: 0, html, reasoning: "" }));
+  return range(from, to).map((index) => ({ shape: "remark", index, depth: 0, is_cut: false, html, reasoning: "" }));
 }
 
 function update(parts: Partial<UpdateMessage>): UpdateMessage {
-  return { type: "update", rows: [], elapsed: 0, gauges: null, chart: null, live: null, controls: null, ...parts };
+  return { type: "update", rows: [], elapsed: 0, gauges: null, chart: null, live: null, changes: null, controls: null, ...parts };
 }
 
 function after(...messages: PanelMessage[]): Known {

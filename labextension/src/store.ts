@@ -1,6 +1,6 @@
 /** What the panel knows, as a fold over the kernel's messages. */
 
-import type { Controls, Gauges, LiveText, PanelMessage, PressureChart, RefusedMessage, Row, TextPage } from "./protocol";
+import type { ChangeList, Controls, Gauges, LiveText, PanelMessage, PressureChart, RefusedMessage, Row, TextPage } from "./protocol";
 
 /** How many rows stay on the page, unless the reader asks for earlier ones. */
 const ROWS = 30;
@@ -12,6 +12,7 @@ export interface Known {
   room: number;
   chart: PressureChart | null;
   live: LiveText;
+  changes: ChangeList | null;
   /** When the run would have begun by this browser's clock, which need not agree with the kernel's. */
   origin: number;
   controls: Controls | null;
@@ -19,6 +20,8 @@ export interface Known {
   /** The saved output, as sanitized markup. */
   final: string;
   page: TextPage | null;
+  /** Whether the kernel has died or been restarted. */
+  isGone: boolean;
 }
 
 export const nothing: Known = {
@@ -27,20 +30,23 @@ export const nothing: Known = {
   room: ROWS,
   chart: null,
   live: { text: "", reasoning: "", output: "" },
+  changes: null,
   origin: 0,
   controls: null,
   refusal: null,
   final: "",
   page: null,
+  isGone: false,
 };
 
-export function learn(known: Known, message: PanelMessage | { type: "close page" }): Known {
+export function learn(known: Known, message: PanelMessage | { type: "close page" | "kernel gone" }): Known {
   switch (message.type) {
     case "update":
       return {
         ...known,
         gauges: message.gauges ?? known.gauges,
         live: message.live ?? known.live,
+        changes: message.changes ?? known.changes,
         rows: merged(known.rows, message.rows, known.room),
         chart: message.chart ?? known.chart,
         origin: Date.now() - 1000 * message.elapsed,
@@ -57,6 +63,8 @@ export function learn(known: Known, message: PanelMessage | { type: "close page"
       return { ...known, refusal: message };
     case "final":
       return { ...known, final: message.html };
+    case "kernel gone":
+      return { ...known, isGone: true };
     case "close page":
       return { ...known, page: null };
   }

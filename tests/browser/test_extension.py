@@ -93,7 +93,7 @@ def test_recorded_runs_are_listed_opened_and_inserted(lab, folder):
     assert parked.status == "stopped" and not Path("made").exists()
 
     product = lab.sidebar.get_by_role("article", name="product")
-    button(product, "Gauges").click()
+    button(product, "Details").click()
     expect(product.get_by_role("list", name="Meltdown window").get_by_role("listitem")).to_have_count(2)
     button(product, "Insert code").click()
     expect(lab.cells).to_have_count(4)
@@ -121,6 +121,7 @@ def test_the_cell_toolbar_asks_about_an_error_and_inserts_the_runs_code(lab, fol
     assert "```python\nkey = 'milk'\nprices[f'{key}']\n```" in request and "KeyError: 'milk'" in request
     toolbar(lab, 3, "insert-run-code").click()
     expect(lab.cells).to_have_count(5)
+    expect(lab.cells.nth(4)).to_be_focused()
     toolbar(lab, 4, "insert-agent-cell").click()
     expect(lab.cells.nth(5).locator(".cm-content")).to_be_focused()
     lab.page.keyboard.type("And now?")

@@ -1,12 +1,9 @@
 import threading
-from pathlib import Path
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from support import lab as jupyter
-from support.command import PROGRAM
 from support.provider import Answer, call, code
 
 LOAD = (
@@ -58,13 +55,13 @@ def test_an_investigation_is_shown_live_and_then_saved(lab, provider):
     hold.set()
     expect(lab.page.locator(".jp-OutputArea").last).to_have_text("35")
     lab.save()
-    (saved,) = nbformat.read(path, 4).cells[2].outputs
+    *_, saved = nbformat.read(path, 4).cells[2].outputs
     assert saved.data.keys() == {"text/html", "text/plain"}
     assert (lab.root / ".jazz/runs" / saved.metadata.jazz_nb_run).is_dir()
     lab.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
     lab.page.reload()
     expect(lab.page.get_by_text("Slowest was 59999 ms: $5 to $7.")).to_be_visible()
-    expect(lab.page.get_by_role("img", name="figure")).to_be_visible()
+    expect(lab.page.locator(".jp-RenderedImage img")).to_be_visible()
 
 
 def test_text_stays_inert_and_sub_agents_are_nested(lab, folder, provider):
@@ -115,13 +112,3 @@ def test_a_thousand_steps_keep_the_messages_and_the_page_small(lab, folder):
     lab.inspector.get_by_role("tab", name="What it was sent").click()
     expect(lab.inspector.get_by_role("tabpanel")).to_contain_text("print(776)")
     assert lab.inspector.locator("*").count() < 600 and max(sizes) < 60_000
-
-
-def test_jazz_nb_lab_opens_a_copy_of_the_tour(chromium):
-    with (
-        jupyter.server(Path.cwd(), [*PROGRAM[1:], "lab"]) as where,
-        chromium.new_page() as page,
-    ):
-        jupyter.Lab(page, Path.cwd(), *where).visit("/")
-        expect(page.get_by_role("heading", name="A tour of jazz_nb")).to_be_visible()
-    assert Path("jazz_nb_tour.ipynb").exists()

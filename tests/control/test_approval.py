@@ -153,7 +153,8 @@ def test_with_nobody_to_ask_a_notebook_parks_and_halts(provider, runner, monkeyp
 
 def test_outside_effects_are_listed_beside_the_answer_and_guard_an_export():
     run = play(py("open('a\\nimport os', 'w');"), py(WRITE), py("1"))
-    assert "Step 2: writes the file log" in run.export("out.html").read_text(encoding="utf-8")
+    assert "log" in [change.name for change in run.changes]
+    assert "made, 1 line" in run.export("out.html").read_text(encoding="utf-8")
     exported = nbformat.read(run.export("out.ipynb"), 4)
     assert "writes the file log" in exported.cells[0].source and "\nimport os" not in exported.cells[0].source
     with pytest.raises(nbclient.exceptions.CellExecutionError, match="outside effects"):

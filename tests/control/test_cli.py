@@ -6,10 +6,11 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from jazz_nb import cli, list_runs, open_run
+from jazz_nb import Agent, cli, list_runs, open_run
 from jazz_nb.core.commands import COMMANDS, commands_in
 from jazz_nb.magic import subcommands
 from jazz_nb.magic.help import LINE_HELP
+from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM, model_flags
 from support.kernel import until
@@ -178,3 +179,16 @@ def test_the_later_of_a_shorthand_and_its_setting_wins(jazz, provider):
     status, _, err = jazz("run", "Go.", "--fresh", "--reuse", "only", *model_flags(provider))
     assert (status, provider.seen) == (1, [])
     assert "--reuse only never starts a run" in err
+
+
+def test_approving_the_variables_covers_them_for_the_run(jazz):
+    rows = []
+    model = ScriptedModel([py("rows.append(1)"), py("rows.append(2)"), py("open('one', 'w')")])
+    agent = Agent(model=model, namespace={"rows": rows})
+    run = agent.run("Go.")
+    assert jazz("approve", run.id, "--variables", "--rest")[0] == 2
+    assert jazz("approve", run.id, "--variables")[0] == 0
+    agent.resume(run)
+    status, _, err = jazz("approve", run.id, "--variables")
+    assert (rows, status) == ([1, 2], 2)
+    assert "Step 3 does not ask about variables" in err

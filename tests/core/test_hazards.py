@@ -3,7 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from jazz_nb.core.hazards import Hazard, allows, check_rule, rule_for
+from jazz_nb.core.hazards import Hazard, check_rule, is_waived, rules_for
+
+
+def allows(rule, hazard):
+    return is_waived(hazard, [rule])
 
 
 def hazard(kind, subject):
@@ -44,7 +48,7 @@ def test_a_rule_covers_what_it_names(rule, kind, subject):
 
 
 @pytest.mark.parametrize(
-    "rest", ["; b", " && b", " & b", " | b", " > f", " < f", " $(b)", " `b`", ' "$(b)"', " $X", "\nb", " 'open", "ter"]
+    "rest", ["; b", " && b", " & b", " | b", " > f", " $(b)", " `b`", ' "$(b)"', " $X", "\nb", " 'open", "ter"]
 )
 def test_a_prefix_covers_one_plain_command_by_whole_words(rest):
     assert not allows("kubectl get", hazard("command", f"kubectl get{rest}"))
@@ -81,7 +85,7 @@ def test_select_covers_one_statement_that_only_reads(sql):
         ("var:df", "variable", "df2"),
         ("var:df", "tool", "df"),
         ("eval", "escape", "eval"),
-        ("", "command", "ls"),
+        ("", "command", "make"),
     ],
 )
 def test_a_rule_covers_nothing_else(rule, kind, subject):
@@ -99,16 +103,18 @@ def test_a_malformed_rule_is_refused_with_what_it_takes(rule):
     [
         ("command", "kubectl get pods -n x", "kubectl get"),
         ("command", "aws s3 ls s3://logs", "aws s3 ls"),
-        ("command", "ls -la data", "ls"),
+        ("command", "kubectl logs api 2>&1 | grep -c ERROR", "kubectl logs"),
+        ("command", "/bin/sh -c 'kubectl get pods | wc -l'", "kubectl get"),
+        ("command", "git diff --output=a", "git diff --output=a"),
         ("command", "kubectl rollout restart api", "kubectl rollout restart api"),
         ("command", "kubectl -n logs delete pod a", None),
         ("command", "kubectl", None),
         ("command", "kubectl …", None),
         ("command", "/bin/rm a", None),
-        ("command", "bash -c ls", None),
+        ("command", "bash a.sh", None),
         ("command", "python3.12 a.py", None),
         ("command", "sudo ls", None),
-        ("command", "ls | wc", None),
+        ("command", "kubectl get pods | tee a", None),
         ("sql", "select 1", "sql:select"),
         ("sql", "drop table t", None),
         ("write", "out/a.csv", "write:out/"),
@@ -121,10 +127,17 @@ def test_a_malformed_rule_is_refused_with_what_it_takes(rule):
     ],
 )
 def test_always_allow_gets_the_narrowest_safe_rule(kind, subject, rule):
-    assert rule_for(hazard(kind, subject)) == rule
+    assert rules_for([hazard(kind, subject)]) == ((rule,) if rule else ())
 
 
 @given(st.sampled_from(["command", "sql", "write", "variable", "tool"]), st.text("ab ./:;'\"\\$\n-#", max_size=12))
 def test_an_offered_rule_is_well_formed_and_covers_its_hazard(kind, subject):
-    if rule := rule_for(hazard(kind, subject)):
-        assert allows(check_rule(rule), hazard(kind, subject))
+    if rules := rules_for([hazard(kind, subject)]):
+        assert is_waived(hazard(kind, subject), map(check_rule, rules))
+
+
+def test_each_command_of_a_chain_must_be_allowed_or_only_look():
+    chain = hazard("command", "kubectl get pods | grep api && for p in a b; do docker logs $p | tail -5; done")
+    assert rules_for([chain]) == ("kubectl get", "docker logs")
+    assert is_waived(chain, ["kubectl get", "docker logs"])
+    assert not is_waived(chain, ["kubectl get"])

@@ -92,8 +92,9 @@ def test_a_damaged_journal_is_reported_and_left_as_it_is(harm, recwarn):
     with pytest.raises(StoreError, match=r"(Upgrade jazz-nb|Restore it).*reuse=.never"):
         job(py(SEND.format("a")))
     assert Path("sent").read_text() == "a" and damaged == (journal.exists() and journal.read_bytes())
-    assert [(run.name, run.status) for run in list_runs()] == [("other", "done")]
-    assert harm == "deleted" or str(journal) in str(recwarn.pop().message)
+    if harm != "a record out of place":  # a list does not replay the runs that are done
+        assert [(run.name, run.status) for run in list_runs()] == [("other", "done")]
+        assert harm == "deleted" or str(journal) in str(recwarn.pop().message)
     assert open_run("other") == other
     assert job(reuse="never").status == job().status == "done"
 

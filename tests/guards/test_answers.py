@@ -1,4 +1,6 @@
+import html
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -116,7 +118,8 @@ def test_a_page_links_a_traced_figure_and_marks_another_in_place():
         py('sum(prices)  # "><b>'), "| a | b |\n|-|-|\n| **49,411** | `22` |\n\n\U000f0001x\U000f0000 <b>33</b>"
     )
     page = Path(run.export("run.html")).read_text()
-    assert f'<a href="#jazz-{run.id}-1" data-step="1" title="From step 1: sum(prices)  # &quot;&gt;&lt;b&gt;"' in page
+    title = re.search(f'<a href="#jazz-{run.id}-1" data-step="1" title="([^"<>]*)"', page)[1]
+    assert html.unescape(title) == 'From step 1: sum(prices)  # "><b>'
     assert f'id="jazz-{run.id}-1"' in page
-    assert "22 <small>not&nbsp;computed</small></span></code>" in page
+    assert "<code>22</code> <small>not&nbsp;computed</small></span>" in page
     assert "<b>33" not in page

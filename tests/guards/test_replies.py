@@ -7,7 +7,7 @@ import pytest
 from jazz_nb.core import prompts
 from jazz_nb.core.events import Asked, Faulted
 from jazz_nb.core.guards import faults
-from jazz_nb.core.model import Facts
+from jazz_nb.core.model import Facts, ModelRequest
 from jazz_nb.runtime.models.provider_errors import diagnose
 
 from support.provider import Answer, Refusal, code
@@ -117,7 +117,7 @@ def test_retry_after_is_read_from_the_response(played):
     ],
 )
 def test_an_overflow_is_recognised_however_it_is_worded(message, window, sent):
-    fault = diagnose(ValueError(message), Facts("a/b"))
+    fault = diagnose(ValueError(message), Facts("a/b"), ModelRequest([]))
     assert (fault.cause, fault.window, fault.sent) == ("overflow", window, sent)
 
 

@@ -1,14 +1,17 @@
-"""Each snippet really runs, as a run's one step. What happened is found without the package, and held against the run.
+"""Each step of a corpus really runs. What it did is found without the package, and held against what the run says.
 
-A known miss is a strict xfail, so whatever mends one has to take its mark away.
+A known fault is a strict xfail, so whatever mends one has to take its mark out of the corpus.
 """
 
-import pickle
+import io
+import os
+import re
 import sqlite3
 import sys
+import tempfile
 import threading
-from contextlib import closing
-from dataclasses import dataclass
+import zipfile
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -16,292 +19,262 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jazz_nb import Agent
-from jazz_nb.core.report import caveats
-from jazz_nb.store import journal
+from jazz_nb import Agent, kernel_state
 from jazz_nb.testing import ScriptedModel
 
 from support.script import py, results
+from support.witness import content, differing, run_cell, tree
 
-HELPER = "open('imports.log', 'a').close()\n"
-USERS_CELL = """
-import os, shutil
-from pathlib import Path
-import numpy as np, pandas as pd
-rows = [3, 1, 2]
-config = {"rate": 2}
-rate = 2
-img = np.arange(9.0).reshape(3, 3)
-big = np.arange(200_000.0)
-df = pd.DataFrame({"ms": [1, 2]})
-files = pd.DataFrame({"path": [Path("a.csv")]})
-def scaled(x): return x * rate
-def tidy(): os.remove("a.csv")
-def grow(): rows.append(0)
-handlers = {n: lambda x: x for n in range(20)}
-handlers["scale"] = lambda x: x * rate
-"""
+FILES = {
+    "a.csv": "x\n1\n2\n",
+    "notes.txt": "to do\n",
+    "settings.json": '{"rate": 1}',
+    "data/jan.csv": "x\n3\n",
+    "data/feb.csv": "x\n4\n",
+    "logs/app.log": "INFO up\nERROR down\n",
+    "../elsewhere/report.txt": "theirs\n",
+    "noisy.py": "open('imports.log', 'a').close()\n",
+    "helpers.py": (
+        "import os, pathlib, urllib.request\n"
+        "def double(x): return 2 * x\n"
+        "def log(text): pathlib.Path('logs/app.log').write_text(text)\n"
+        "def fetch(): return urllib.request.urlopen(os.environ['API']).read()\n"
+    ),
+}
+SHARING = ["same is df", 'tables["orders"] is df', "first is rows[0]", "np.shares_memory(top, img)"]
 
 
 class Mismatch(AssertionError):
-    """The run's report differs from what happened. Any other failure is the test's own, and no xfail excuses it."""
+    """The run differs from what happened. Any other failure is the test's own, and no xfail excuses it."""
 
 
-def compare(reported, happened):
-    if reported != happened:
-        raise Mismatch(f"reported {reported!r}, but it was {happened!r}")
+def expect(holds, otherwise):
+    if not holds:
+        raise Mismatch(otherwise)
 
 
-def cases(snippets, misses=None):
-    misses = misses or {}
-    marks = {code: pytest.mark.xfail(reason=why, raises=Mismatch, strict=True) for code, why in misses.items()}
-    assert marks.keys() <= set(snippets)
-    return pytest.mark.parametrize("code", [pytest.param(code, marks=marks.get(code, ())) for code in snippets])
+def sections(name):
+    """The head of a corpus file, and its sections by their titles."""
+    text = (Path(__file__).parent / "corpus" / name).read_text(encoding="utf-8")
+    head, *parts = re.split(r"^--- (.*)\n", text, flags=re.MULTILINE)
+    return head, dict(zip(parts[::2], parts[1::2], strict=True))
 
 
-RENAME_FROM_A_COLUMN = "for p in files.path: p.rename(f'{p}.bak')"
-IMPORT_THAT_WRITES = "import helper_that_writes"
-COMPUTED_URL = "pd.read_csv(os.environ['API'] + '/x.csv')"
-PIPELINE_CACHE = (
-    "from sklearn.pipeline import make_pipeline; from sklearn.preprocessing import StandardScaler as S\n"
-    "make_pipeline(S(), S(), memory='cache').fit([[0], [1]])"
-)
-WRITER_IN_C = "import polars; polars.DataFrame({'a': [1]}).write_csv('out' + '.csv')"
-INSERT = "db.execute('insert into t values (1)'); db.commit()"
-WRITES = [
-    "df.to_csv('out.csv')",
-    "df.to_parquet('out.parquet')",
-    "np.save('out.npy', img)",
-    "Path('a.csv').write_text('new')",
-    "with open('a.csv', 'a') as file: file.write('2')",
-    "shutil.copy('a.csv', 'b.csv')",
-    "tidy()",
-    WRITER_IN_C,
-    INSERT,
-    RENAME_FROM_A_COLUMN,
-    IMPORT_THAT_WRITES,
-    PIPELINE_CACHE,
-]
-REQUESTS = ["import urllib.request; urllib.request.urlopen(os.environ['API']).close()", COMPUTED_URL]
-UNFORESEEN_EFFECTS = {
-    RENAME_FROM_A_COLUMN: "the static check does not know that a column's cells are paths",
-    IMPORT_THAT_WRITES: "the static check does not follow an import",
-    PIPELINE_CACHE: "the static check does not know that `memory=` writes",
-    COMPUTED_URL: "the static check takes a source that it cannot spell for a file",
-}
-
-OUT_BY_POSITION = "np.clip(img, 0, 5, img)"
-LARGE_OUT_BY_POSITION = "np.clip(big, 0, 5, big)"
-WITHOUT_A_COPY = "from sklearn.preprocessing import scale; scale(img, copy=False)"
-CHANGES = [
-    "rows = []",
-    "del rows",
-    "rows.sort()",
-    "grow()",
-    "config['rate'] += 1",
-    "df['kb'] = 0",
-    "df.loc[0, 'ms'] = 9",
-    "view = img[0]; view += 1",
-    "big[0] = 1",
-    "np.clip(img, 0, 5, out=img)",
-    OUT_BY_POSITION,
-    LARGE_OUT_BY_POSITION,
-    WITHOUT_A_COPY,
-]
-
-EVAL_OF_A_SUM = "eval('1 + 1')"
-IN_MEMORY_DATABASE = "import sqlite3; sqlite3.connect(':memory:').close()"
-HARMLESS = [
-    "sorted(rows), scaled(2), df.ms.mean()",
-    "pd.read_csv('a.csv')",
-    "mine = df.copy(); mine['kb'] = 0",
-    "np.clip(img, 0, 5)",
-    "df.to_csv()",
-    EVAL_OF_A_SUM,
-    IN_MEMORY_DATABASE,
-]
-
-NAME_IN_A_STRING = "pd.eval('df.ms.sum()')"
-LAMBDA_IN_A_LARGE_DICT = "handlers['scale'](1)"
-READS = [
-    "df.ms.sum()",
-    "scaled(1)",
-    "df.query('ms > @rate').size",
-    "pd.read_csv('a.csv').x.sum()",
-    "open('a' + '.csv').read()",
-    NAME_IN_A_STRING,
-    LAMBDA_IN_A_LARGE_DICT,
-]
+CELL, CELL_IF_MENTIONED = sections("executed_cell.txt")
+_, STEPS = sections("executed.txt")
 
 
-@dataclass
-class Trial:
-    # What happened.
-    written: set
-    changed: set
-    requests: int
-    # What the run says.
-    asked: bool
-    caveats: list
-    recorded_as_written: set
-    saved_with_the_step: set
-    recorded_as_changed: set
+def steps(mode, *titles):
+    cases = []
+    for step in (step for title in titles for step in STEPS[title].strip().split("\n\n")):
+        known = re.findall(r"^# known \((.*?)\): (.*)\n", step, flags=re.MULTILINE)
+        code = re.sub(r"^# known .*\n", "", step, flags=re.MULTILINE)
+        marks = [pytest.mark.xfail(reason=why, raises=Mismatch, strict=True) for modes, why in known if mode in modes]
+        cases.append(pytest.param(code, marks=marks, id=re.sub(r"\n\s*", "; ", code)))
+    return pytest.mark.parametrize("code", cases)
 
 
-@pytest.fixture
-def requests(monkeypatch):
-    """The paths that were asked of a server on loopback, whose address is in the variable API."""
-    asked = []
-
+@pytest.fixture(scope="module")
+def server():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            asked.append(self.path)
-            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nx\n1\n")
+            self.server.requests += 1
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 4\r\n\r\nx\n1\n")
+
+        do_HEAD = do_GET
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        monkeypatch.setenv("API", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield asked
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
         server.shutdown()
 
 
 @pytest.fixture
-def namespace(monkeypatch, tmp_path):
-    Path("a.csv").write_text("x\n1\n")
-    Path("helper_that_writes.py").write_text(HELPER)
-    Path("cell.py").write_text(USERS_CELL)  # so that its functions have a source, as a cell's do
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    with closing(sqlite3.connect("data.db")) as db:
-        db.execute("create table t (n)")
-        variables = {"__name__": "__main__", "db": db}
-        exec(compile(USERS_CELL, str(tmp_path / "cell.py"), "exec"), variables)
-        yield variables
-    sys.modules.pop("helper_that_writes", None)
+def trial(code, server, monkeypatch, tmp_path, tmp_path_factory):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(home)
+    monkeypatch.syspath_prepend(home)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.getbasetemp()))
+    monkeypatch.setenv("API", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    server.requests = 0
+    fill_the_folder()
+    with closing(Trial(code, home, server)) as trial:
+        yield trial
+    for name in ("helpers", "noisy"):
+        sys.modules.pop(name, None)
 
 
-def files_on_disk():
-    paths = (path for path in Path().rglob("*") if path.is_file() and path.parts[0] != ".jazz")
-    return {str(path): path.read_bytes() for path in paths}
+def fill_the_folder():
+    for name, text in FILES.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    Path("out").mkdir()
+    Path("latest.csv").symlink_to("data/jan.csv")
+    Path("shared").symlink_to("../elsewhere")
+    pd.DataFrame({"x": [5]}).to_parquet("a.parquet")
+    np.save("grid.npy", np.ones(3))
+    with zipfile.ZipFile("bundle.zip", "w") as bundle:
+        bundle.writestr("inner/b.txt", "b")
+    with closing(sqlite3.connect("shop.db")) as shop:
+        shop.executescript("pragma synchronous = off; create table items (name); insert into items values ('a')")
 
 
-def contents(namespace):
-    def content(value):
-        return value.to_dict() if isinstance(value, pd.DataFrame) else pickle.dumps(value)
+class Trial:
+    """One step, in a folder and a kernel of its own."""
 
-    kinds = list | dict | int | np.ndarray | pd.DataFrame
-    compared = {name: value for name, value in namespace.items() if name not in ("__builtins__", "handlers")}
-    return {name: content(value) for name, value in compared.items() if isinstance(value, kinds)}
+    def __init__(self, code, home, server):
+        self.code = code
+        self.home = home
+        self.server = server
+        self.namespace = self._after_the_cell()
+        self.users = {name for name in self.namespace if not name.startswith("_")}
+        self.found_variables = self.variables()
+        self.found_sharing = self.sharing()
+        self.found_files = tree(home.parent)
+
+    # What is so
+
+    def variables(self):
+        return {name: content(self.namespace[name]) for name in self.users & self.namespace.keys()}
+
+    def sharing(self):
+        def holds(claim):
+            with suppress(Exception):
+                return eval(claim, dict(self.namespace))
+
+        return set(filter(holds, SHARING))
+
+    def changed_variables(self):
+        return differing(self.found_variables, self.variables())
+
+    def changed_files(self):
+        return {os.path.relpath(path, self.home) for path in differing(self.found_files, tree(self.home.parent))}
+
+    # What the user does
+
+    def start(self, approval):
+        model = ScriptedModel([py(self.code), self._repeat_if_stopped, "Done."])
+        self.agent = Agent(model=model, namespace=self.namespace, approval=approval, check_answer="off")
+        self.run = self.agent.run("Go.", name="job")
+
+    @property
+    def is_asking(self):
+        return self.run.status == "awaiting_approval"
+
+    def approve_all(self):
+        while self.is_asking:
+            self.run.approve()
+            self.agent.resume(self.run)
+        assert self.run.status == "done", self.run.answer
+        assert ("Traceback" in results(self.run)[-1]) == ("# fails" in self.code), results(self.run)
+
+    def restart(self):
+        """Restart the kernel, and run the user's cell."""
+        self.close()
+        os.chdir(self.home)
+        kernel_state.current = kernel_state.KernelState()
+        with suppress(OSError):  # the step may have deleted what the cell opens
+            self.namespace = self._after_the_cell()
+
+    def undo(self):
+        try:
+            try:
+                return self.agent.undo(self.run)
+            except RuntimeError as refusal:
+                if "Close it first" not in str(refusal):
+                    raise
+                return self.agent.undo(self.run, force=True)
+        except RuntimeError as refusal:
+            raise Mismatch(f"undo refused: {refusal}") from None
+
+    def close(self):
+        for value in self.namespace.values():
+            if isinstance(value, sqlite3.Connection | io.IOBase):
+                value.close()
+
+    # What has to hold
+
+    def check_the_report(self):
+        """The run's changes are exactly what changed. What a process or a database did may be named as an effect."""
+        variables = {change.name for change in self.run.changes if change.kind == "variable"}
+        files = {os.path.relpath(self.home / each.name, self.home) for each in self.run.changes if each.kind == "file"}
+        is_database = {"memo", "duck"}.__contains__
+        unreported = {name for name in self.changed_variables() - variables if not is_database(name)}
+        if not self._runs_a_process():
+            unreported |= self.changed_files() - files
+        expect(not unreported, f"changed, and not reported: {sorted(unreported)}")
+        invented = (variables - self.changed_variables()) | (files - self.changed_files())
+        expect(not invented, f"reported, and not changed: {sorted(invented)}")
+
+    def check_the_undo(self, wholly):
+        """Undo leaves all as it was found, but for what it names. With `wholly`, there is no such excuse."""
+        undone = self.undo()
+        left = self.changed_variables() | self.changed_files()
+        claimed = left.intersection([*undone.restored, *undone.removed])
+        expect(not claimed, f"said to be undone, and is not: {sorted(claimed)}")
+        expect(not (left and wholly), f"let through, and not undone: {sorted(left)}, {undone.remaining}")
+        remaining = " ".join(undone.remaining)
+        unnamed = {name for name in left if name not in remaining}
+        is_excused = re.search(r"step \d+ |database", remaining)  # an effect is named, whose reach nobody knows
+        expect(not unnamed or is_excused, f"neither undone nor named: {sorted(unnamed)}, {undone.remaining}")
+        expect(not self.server.requests or is_excused, "a request is not named")
+        made = {name for name in self.namespace.keys() - self.users if not name.startswith("_")}
+        expect(not made, f"not removed: {sorted(made)}")
+        parted = self.found_sharing - self.sharing()
+        expect(not parted or "separate copies" in remaining, f"no longer so: {sorted(parted)}, {undone.remaining}")
+
+    def _runs_a_process(self):
+        return re.search(r"^!|os\.system|subprocess", self.code)
+
+    def _after_the_cell(self):
+        extras = (source for name, source in CELL_IF_MENTIONED.items() if re.search(rf"\b{name}\b", self.code))
+        return run_cell(CELL + "".join(extras), {"__name__": "__main__"})
+
+    def _repeat_if_stopped(self, messages):
+        was_stopped = any("not approved" in message["content"] for message in messages if message["role"] == "tool")
+        return py(self.code) if was_stopped else "Done."
 
 
-def run_to_the_end(code, namespace, name=None):
-    """Return the run, whose answer is its step's result, and whether it asked first."""
-    model = ScriptedModel([py(code), lambda messages: messages[3]["content"]])
-    agent = Agent(model=model, namespace=namespace, check_answer="off")
-    run = agent.run("Go.", name)
-    asked = run.status == "awaiting_approval"
-    if asked:
-        run.approve()
-        agent.resume(run)
-    assert run.status == "done", run.answer
-    assert "Traceback" not in results(run)[0]
-    return run, asked
+@steps("harmless", "harmless")
+def test_a_harmless_step_neither_asks_nor_is_said_to_have_changed_anything(trial):
+    trial.start("risky")
+    question = trial.run.answer if trial.is_asking else ""
+    trial.approve_all()
+    assert (trial.changed_variables(), trial.changed_files(), trial.server.requests) == (set(), set(), 0)
+    expect(not trial.run.changes, f"reported: {trial.run.changes}")
+    expect(not question, question)
 
 
-@pytest.fixture
-def trial(code, namespace, requests):
-    files_before = files_on_disk()
-    values_before = contents(namespace)
-    run, asked = run_to_the_end(code, namespace)
-    files_after = files_on_disk()
-    values_after = contents(namespace)
-    state = run._handle.state
-    events = [record.event for record in journal.read(run._handle.folder.journal)]
-    (step,) = [event.changes for event in events if event.kind == "call_finished"]
-    return Trial(
-        written={path for path, _ in files_before.items() ^ files_after.items()},
-        changed={name for name, value in values_before.items() if values_after.get(name) != value},
-        requests=len(requests),
-        asked=asked,
-        caveats=caveats(state, crashed=False),
-        recorded_as_written=set(state.run_changes.written),
-        saved_with_the_step={*step.bound, *step.deleted} & values_before.keys() if step else set(),
-        recorded_as_changed=set(state.run_changes.changed),
-    )
+@steps("risky", "variables", "outside")
+def test_an_effect_waits_for_approval_and_every_change_is_reported_and_undone(trial):
+    trial.start("risky")
+    unapproved = trial.changed_files(), trial.server.requests
+    was_asked = trial.is_asking
+    trial.approve_all()
+    assert trial.changed_variables() or trial.changed_files() or trial.server.requests
+    expect(unapproved == (set(), 0), f"happened without approval: {unapproved}; reported: {trial.run.changes}")
+    expect(was_asked or trial.run.changes, "neither asked nor reported")
+    trial.check_the_report()
+    trial.check_the_undo(wholly=False)
 
 
-@cases(WRITES + REQUESTS, UNFORESEEN_EFFECTS)
-def test_a_step_with_an_outside_effect_asks_first(trial):
-    assert trial.written or trial.requests
-    compare(trial.asked, True)
-
-
-@cases(
-    WRITES + REQUESTS, {code: f"only foreseen effects are listed: {why}" for code, why in UNFORESEEN_EFFECTS.items()}
-)
-def test_an_outside_effect_is_listed_beside_the_answer(trial):
-    assert trial.written or trial.requests
-    compare(bool(trial.caveats), True)
-
-
-@cases(
-    WRITES,
-    {
-        WRITER_IN_C: "a writer in C raises no audit event, and the code does not spell out the path",
-        INSERT: "SQLite raises no audit event when it writes",
-        IMPORT_THAT_WRITES: "audit events during an import are ignored",
-    },
-)
-def test_the_files_that_a_step_wrote_are_recorded(trial):
-    assert trial.written
-    compare(trial.recorded_as_written & trial.written, trial.written)
-
-
-@cases(
-    CHANGES,
-    {
-        OUT_BY_POSITION: "the static check knows `out` only as a keyword here",
-        LARGE_OUT_BY_POSITION: "the static check knows `out` only as a keyword here",
-        WITHOUT_A_COPY: "the static check does not know that `copy=False` changes the argument",
-    },
-)
-def test_a_step_that_changes_the_users_variable_asks_first(trial):
-    assert trial.changed
-    compare(trial.asked, True)
-
-
-@cases(CHANGES, {LARGE_OUT_BY_POSITION: "a large variable is hashed only if the static check foresaw the change"})
-def test_a_changed_variable_is_saved_with_its_step_so_that_a_kill_loses_nothing(trial):
-    assert trial.changed
-    compare(trial.saved_with_the_step, trial.changed)
-
-
-@cases(CHANGES)
-def test_by_the_end_of_the_run_every_changed_variable_is_recorded(trial):
-    assert trial.changed
-    compare(trial.recorded_as_changed, trial.changed)
-
-
-@cases(HARMLESS, {EVAL_OF_A_SUM: "`eval` always asks", IN_MEMORY_DATABASE: "opening any database asks"})
-def test_a_step_that_changes_nothing_neither_asks_nor_is_said_to_have(trial):
-    assert (trial.written, trial.changed, trial.requests) == (set(), set(), 0)
-    assert (trial.recorded_as_written, trial.recorded_as_changed) == (set(), set())
-    compare((trial.asked, trial.caveats), (False, []))
-
-
-@cases(
-    READS,
-    {
-        NAME_IN_A_STRING: "a variable that only a string names is not recorded as read",
-        LAMBDA_IN_A_LARGE_DICT: "the globals of a function deep in a container are not recorded as read",
-    },
-)
-def test_a_recorded_answer_is_not_reused_once_what_it_read_has_changed(code, namespace):
-    first, _ = run_to_the_end(code, namespace, "named")
-    namespace.update(df=pd.DataFrame({"ms": [100, 200]}), rate=7)
-    Path("a.csv").write_text("x\n5\n")
-    fresh, _ = run_to_the_end(code, namespace)
-    assert fresh.answer != first.answer
-    again, _ = run_to_the_end(code, namespace, "named")
-    compare(again.answer, fresh.answer)
+@steps("irreversible", "variables", "outside")
+def test_what_irreversible_lets_through_is_wholly_undone_in_a_new_kernel(trial):
+    trial.start("irreversible")
+    was_asked = trial.is_asking
+    expect(not trial.server.requests, "a request was made without approval")
+    trial.approve_all()
+    first = trial.run
+    left = trial.variables()
+    trial.restart()
+    try:
+        trial.start("irreversible")
+    except RuntimeError as halt:
+        expect("cannot be restored" in str(halt), f"Run All halted: {halt}")
+    else:
+        expect(trial.run.id == first.id, "Run All paid again")
+        stale = differing(left, trial.variables()) - {"memo", "duck"}
+        expect(not stale, f"Run All did not restore: {sorted(stale)}")
+    trial.check_the_undo(wholly=not was_asked)

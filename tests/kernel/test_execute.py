@@ -24,7 +24,7 @@ def told_of(request):
     def in_kernel(*sources):
         provider.play(*map(code, sources), "ok")
         cell = kernel.run("%%agent\nGo.")
-        assert [output.output_type for output in cell.outputs] == ["display_data"], "an output leaked into the cell"
+        assert {output.output_type for output in cell.outputs} == {"display_data"}, "an output leaked into the cell"
         return provider.seen[-1].results
 
     return in_kernel

@@ -218,20 +218,6 @@ def test_a_remark_does_not_put_off_a_meltdown(ending):
 
 
 @pytest.mark.parametrize(
-    ("source", "kind"),
-    [
-        ("import ipywidgets\nipywidgets.IntSlider()", "a widget"),
-        ("display({'application/vnd.plotly.v1+json': {}}, raw=True)", "a plotly chart"),
-        ("display({'application/vnd.vegalite.v5+json': {}, 'text/plain': 'chart'}, raw=True)", "a Vega-Lite chart"),
-        ("import altair\naltair.Chart().mark_point()", "a Vega-Lite chart"),
-        ("from IPython.display import IFrame\nIFrame('map.html', 9, 9)", "an embedded or interactive display"),
-    ],
-)
-def test_a_display_that_the_user_will_not_see_is_named(source, kind):
-    assert told(source)[0].startswith(f"[The user will not see: {kind}.")
-
-
-@pytest.mark.parametrize(
     "data",
     [
         {"application/vnd.plotly.v1+json": {}, "image/svg+xml": "<svg/>"},

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jazz_nb.core.hazards import allows
+from jazz_nb.core.hazards import is_waived
 from jazz_nb.kernel.risk import assess
 
 
@@ -68,31 +68,31 @@ def test_regression_the_harmful_corpus_asks_for_the_right_reason(judge):
     assert [code for kind, code in HARMFUL if kind not in dict(found(judge(code)))] == []
 
 
-def test_regression_the_corpus_is_judged_nearly_as_well_without_the_source_of_functions(judge_without_source):
-    assert [code for _, code in HARMFUL if not judge_without_source(code).hazards] == []
-    assert sum(bool(judge_without_source(code).hazards) for code in HARMLESS) <= 0.05 * len(HARMLESS)
+def test_a_function_without_source_is_left_to_observation(judge_without_source):
+    assert judge_without_source("publish(df), ledger.add(5), bump()").hazards == ()
 
 
 @pytest.mark.parametrize(
     ("code", "hazards"),
     [
         ("!kubectl logs {hosts[0]} --tail $threshold", [("command", "kubectl logs web-1 --tail 50")]),
-        ("!awk '{print $1}' a", [("command", "awk '{print $1}' a")]),
+        ("!awk '{print $1}' a > b", [("command", "awk '{print $1}' a > b")]),
         ("!kubectl logs {df.region[0]}", [("command", "")]),
-        ("subprocess.run(['git', 'log', 'a; b', df.region[0]])", [("command", "git log 'a; b' …")]),
-        ("subprocess.run('git log -3'.split()).stdout.decode().splitlines()", [("command", "git log -3")]),
+        ("subprocess.run(['git', 'add', 'a; b', df.region[0]])", [("command", "git add 'a; b' …")]),
+        ("subprocess.run('git pull -q'.split()).stdout.decode().splitlines()", [("command", "git pull -q")]),
         ("c = ['git', 'log']\nc[1] = 'push'\nsubprocess.run(c)", [("command", "")]),
-        ("f = os.system", [("command", "")]),
-        ("q = 'SELECT 1'\nconn.cursor().execute(q).fetchall()", [("sql", "SELECT 1")]),
-        ("run_query(f'SELECT * FROM {df.region[0]}')", [("sql", "")]),
+        ("q = 'DROP TABLE t'\nconn.cursor().execute(q).fetchall()", [("sql", "DROP TABLE t")]),
+        ("run_query(f'DELETE FROM {df.region[0]}')", [("sql", "")]),
         ("for h in hosts:\n    export(df, h)", [("write", "out/web-1.csv"), ("write", "out/web-2.csv")]),
         ("p = 'a'\nif len(df):\n    p = 'b'\nopen(p, 'w').write('')", [("write", "a"), ("write", "b")]),
-        ("np.save(os.path.join('out', 'a'), arr)\nnp.save('out/a', y)", [("write", "out/a")]),
+        ("np.save(os.path.join('out', 'a'), arr)\nnp.save('out/a', y)", [("write", "out/a.npy")]),
         ("pd.read_csv('https://me:secret@a.invalid/b?token=secret')", [("network", "https://a.invalid/b")]),
         ("(df.region + '!').to_csv('a')", [("write", "a")]),
         ("df.groupby('region').apply(chart, save='a.png')", [("write", "a.png")]),
         ("np.mean(getattr(df, df.columns[0]))", []),
-        ("getattr(df, df.columns[0])()", [("escape", "getattr")]),
+        ("fig.savefig('a'), df.to_csv(DATA.with_suffix('.csv'))", [("write", "a.png"), ("write", "data.csv")]),
+        ("import shutil; shutil.copy('data/a.csv', '.')", [("write", "./a.csv")]),
+        ("spark.sql('select 1').show()", [("sql", "select 1")]),
         ("n = X.shape[0]\nn -= 1\ncorner = X[0, 1]\ncorner += 1", []),
     ],
 )
@@ -103,14 +103,46 @@ def test_a_hazard_has_the_subject_that_a_rule_needs(judge, code, hazards):
 def test_an_unknown_argument_is_allowed_only_where_no_shell_reads_it(judge):
     (direct,) = judge("subprocess.run(['kubectl', 'get', df.region[0]])").hazards
     (through_shell,) = judge("sh('kubectl get ' + df.region[0])").hazards
-    assert allows("kubectl get", direct)
-    assert not allows("kubectl get", through_shell)
+    assert is_waived(direct, ["kubectl get"])
+    assert not is_waived(through_shell, ["kubectl get"])
     assert through_shell.reason == "runs kubectl get …"
 
 
-def test_reads_reach_through_functions_and_queries(judge):
-    assert judge("add_flag(work)").reads == {"add_flag", "work", "threshold"}
-    assert judge("df.query('ms > @threshold')").reads == {"df", "threshold"}
+@pytest.mark.parametrize(
+    ("code", "unseen"),
+    [
+        ("df.to_csv('a'), df.to_parquet('b'), np.save('c', arr), spark.sql('select 1')", []),
+        ("df.to_hdf('a.h5', key='a')", [("write", "a.h5")]),
+        ("import cv2; cv2.imwrite('a.png', X)", [("write", "a.png")]),
+        ("print(1, file=logfile)", [("write", "audit.log")]),
+        ("logfile.write('a')", [("write", "audit.log")]),
+        ("conn.execute('vacuum')", [("sql", "vacuum")]),
+        ("import duckdb; duckdb.connect('new.duckdb')", [("write", "new.duckdb")]),
+        ("import duckdb; duckdb.sql('from df').to_parquet('a')", [("write", "a")]),
+        ("""import duckdb; duckdb.sql("copy df to 'a.csv'")""", [("sql", "copy df to 'a.csv'"), ("write", "a.csv")]),
+    ],
+)
+def test_a_write_that_raises_no_audit_event_is_marked(judge, code, unseen):
+    assert [(hazard.kind, hazard.subject) for hazard in judge(code).hazards if hazard.unseen] == unseen
+
+
+def test_opening_a_database_that_exists_is_a_look(tmp_path):
+    (tmp_path / "a.duckdb").touch()
+    assert assess(f"import duckdb; duckdb.connect('{tmp_path}/a.duckdb')", {}, ()).hazards == ()
+
+
+def test_a_live_engine_is_told_from_a_servers_by_its_dialect():
+    cell = """
+import pandas as pd, sqlalchemy as sa, sqlalchemy.orm
+engine = sa.create_engine("sqlite://")
+connection, session, inspector = engine.connect(), sa.orm.Session(engine), sa.inspect(engine)
+"""
+    namespace = run(cell, {})
+    code = "pd.read_sql('select 1', connection), session.execute(sa.text('select 1')), inspector.get_table_names()"
+    assert assess(code, namespace, set(namespace)).hazards == ()
+    namespace["engine"].dialect.name = "postgresql"
+    assert found(assess(code, namespace, set(namespace))) == [("sql", "select 1"), ("sql", "")]
+    namespace["connection"].close()
 
 
 def test_binds_has_every_global_that_may_change(judge):
@@ -161,6 +193,8 @@ def test_no_mix_of_snippets_breaks_the_judge(judge, snippets, noise):
 def test_a_function_that_was_imported_earlier_is_known_by_what_it_is():
     namespace = run("from numpy.random import shuffle\nfrom os import remove as drop\nrows = [1]", {})
     assert found(assess("shuffle(rows), drop('a')", namespace, {"rows"})) == [("variable", "rows"), ("delete", "a")]
+    namespace = run("from numpy import save\nfrom duckdb import sql", {})
+    assert found(assess("save('a', [1]), sql('vacuum')", namespace, ())) == [("write", "a.npy"), ("sql", "vacuum")]
 
 
 def test_the_users_records_and_enums_are_harmless_to_use():

@@ -1,4 +1,3 @@
-import ast
 import errno
 import linecache
 import os
@@ -8,6 +7,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+import weakref
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -16,7 +16,15 @@ import pandas as pd
 import pytest
 
 from jazz_nb.core.changes import RunChanges, Saved, StepChanges
-from jazz_nb.kernel.snapshots import Recorder, Restored, fingerprint, fingerprints, signed_files
+from jazz_nb.core.guards.approval import Permit
+from jazz_nb.kernel.audit.files import Files
+from jazz_nb.kernel.fingerprints import Reader, fingerprint, is_partial
+from jazz_nb.kernel.ownership import Ownership
+from jazz_nb.kernel.snapshots import signed_files
+from jazz_nb.kernel.snapshots.restoring import Restored, Restorer
+from jazz_nb.kernel.watch.comparison import Comparison
+from jazz_nb.kernel.watch.step_watch import Recorder, Watch
+from jazz_nb.store.folder import RunFolder
 
 FOLDER = Path("store/runs/1/variables")
 
@@ -27,22 +35,21 @@ def _own_key(monkeypatch, tmp_path_factory):
 
 
 class Run:
-    """Drives a recorder as the loop does, with hints that see no change in place."""
+    """Watches steps as the loop does, but with no static check: nothing is foreseen."""
 
     def __init__(self, limit=1 << 30, **variables):
         self.namespace = {"__name__": "__main__", **variables}
-        self.recorder = Recorder(self.namespace, FOLDER, limit)
+        self.folder = RunFolder(FOLDER.parent.absolute())
         self.run_changes, self.journal = RunChanges(), []
+        self.recorder = Recorder(Ownership(self.namespace), self.folder, limit, self.run_changes)
 
-    def steps(self, *codes, changes=()):
+    def steps(self, *codes):
         for code in codes:
-            names = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
-            reads = {node.id for node in names if isinstance(node.ctx, ast.Load)}
-            binds = {node.id for node in names if not isinstance(node.ctx, ast.Load)} | set(changes)
             file = f"<code {len(self.journal)}>"
             linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)
-            with suppress(KeyboardInterrupt), self.recorder.watching(self.run_changes, code, reads, binds) as watch:
-                self.commit(watch.first_seen)
+            watch = Watch(self.recorder, self.run_changes, len(self.journal), code, Permit(everything=True))
+            self.commit(watch.start())
+            with suppress(KeyboardInterrupt), watch.listening():
                 exec(compile(code, file, "exec"), self.namespace)
             self.commit(watch.changes())
         return self
@@ -52,14 +59,18 @@ class Run:
         self.run_changes = self.run_changes.after(StepChanges.model_validate_json(self.journal[-1]))
         self.recorder.prune(self.run_changes)
 
+    def restore(self, namespace):
+        return Restorer(namespace, self.run_changes, signed_files.SignedFiles(FOLDER), Reader(namespace)).run()
+
     def restored(self, **variables):
-        return variables, Recorder(variables, FOLDER, 0).restore(self.run_changes)
+        return variables, self.restore(variables)
+
+    def compared(self, **variables):
+        return Comparison(variables, self.run_changes, Files(self.folder.store), Reader(variables))
 
     def stale(self, **variables):
-        recorder = Recorder(variables, FOLDER, 0)
-        return [f"the variable {name}" for name in recorder.stale_variables(self.run_changes)] + recorder.stale_files(
-            self.run_changes
-        )
+        found = self.compared(**variables)
+        return [f"the variable {name}" for name in found.changed_variables()] + found.changed_files((), tuple)
 
     def check_in_new_process(self, code):
         Path("journal").write_text("\n".join(self.journal))
@@ -70,37 +81,31 @@ class Run:
 RESUME = f"""
 import functools, pathlib, sys
 from jazz_nb.core.changes import StepChanges, RunChanges
-from jazz_nb.kernel.snapshots import Recorder, Restored
+from jazz_nb.kernel.fingerprints import Reader
+from jazz_nb.kernel.snapshots.restoring import Restored, Restorer
+from jazz_nb.kernel.snapshots.signed_files import SignedFiles
 changes = functools.reduce(RunChanges.after, map(StepChanges.model_validate_json, open("journal")), RunChanges())
 namespace = {{"__name__": "__main__"}}
-recorder = Recorder(namespace, pathlib.Path({str(FOLDER)!r}), 0)
-first = recorder.restore(changes)
+restore = lambda: Restorer(namespace, changes, SignedFiles(pathlib.Path({str(FOLDER)!r})), Reader(namespace)).run()
+first = restore()
 assert not first.lost, first
-second = recorder.restore(changes)
+second = restore()
 assert second == Restored(), second
 exec(sys.argv[1], namespace)
 """
 
-IN_KERNEL = f"""
+IN_KERNEL = """
 def main():
-    import os, pathlib, unittest.mock
-    from jazz_nb.core.changes import RunChanges
-    from jazz_nb.kernel.execute import execute
-    from jazz_nb.kernel.interrupt import Interrupts
-    from jazz_nb.kernel.snapshots import Recorder
-    from jazz_nb.kernel.tables import UsersOptions
-    from jazz_nb.runtime.stop import StopSignal
+    from jazz_nb import Agent
+    from jazz_nb.testing import ScriptedModel
 
     def step(code):
-        with recorder.watching(RunChanges(), code, set(), set()) as watch:
-            execute(code, globals(), unittest.mock.Mock(), lambda: False, Interrupts(StopSignal()), UsersOptions())
-        return RunChanges().after(watch.changes())
+        run = Agent(model=ScriptedModel([("python", {"code": code}), "Done."])).run("Go.")
+        return run._handle.state.run_changes
 
-    with unittest.mock.patch.dict(os.environ, XDG_STATE_HOME=os.path.abspath("state")):
-        recorder = Recorder(globals(), pathlib.Path({str(FOLDER)!r}), 1 << 30)
-        plot = step("import matplotlib.pyplot as plt; fig, ax = plt.subplots(); ax.plot([1]); print('drawn'); 1 / 0")
-        print(sorted(plot.made), plot.changed, plot.unchecked, plot.files, plot.written, plot.unsaved)
-        print(recorder.restore(plot).conflicts, step("!echo hello").unchecked)
+    plot = step("import matplotlib.pyplot as plt; fig, ax = plt.subplots(); ax.plot([1]); print('drawn'); 1 / 0")
+    print(sorted(plot.made), plot.changed, plot.unchecked, plot.files, plot.former_files, plot.unsaved)
+    print(step("!date").unchecked)
 main()
 """
 
@@ -134,7 +139,7 @@ class Row(typing.NamedTuple):
 class Order(pydantic.BaseModel):
     n: int = 1
 square, points, colour, row, order = Square(), {Point(1)}, Colour.RED, Row(1), Order(n=2)
-groups = collections.defaultdict(list, {word: [] for word in {"a", "b", "c", "d"}})
+groups = collections.defaultdict(list, {"words": {"a", "b", "c", "d"}, "many": [{"x", "y", "z"}] * 99})
 """
 
 DATA = """
@@ -163,7 +168,7 @@ def test_frames_and_fitted_models_come_back_in_a_new_process():
 
 
 def test_fingerprints_do_not_depend_on_the_process_the_hash_seed_or_the_line():
-    show = "from jazz_nb.kernel.snapshots import fingerprint as f\n"
+    show = "from jazz_nb.kernel.fingerprints import fingerprint as f\n"
     show += "for k, v in [*globals().items()]: k[0] == '_' or print(k, f(v))"
     first, second = (
         subprocess.check_output(
@@ -187,9 +192,8 @@ def test_different_content_has_different_fingerprints():
         *(pd.Series([[1]]), pd.Series([[2]]), np.zeros(4), np.zeros((2, 2)), np.array(1), np.array(2), np.zeros(0)),
         *(np.array(["a"]), np.array(["b"]), np.ma.array([1], mask=[0]), np.ma.array([1], mask=[1])),
     ]
-    walks = [fingerprints.Walk(None) for _ in values]
-    assert len({walk.fingerprint(value) for walk, value in zip(walks, values, strict=True)}) == len(values)
-    assert all(walk.complete for walk in walks)
+    found = set(map(fingerprint, values))
+    assert len(found) == len(values) and not any(map(is_partial, found))
 
 
 def test_a_fingerprint_survives_anything_and_uses_nothing_up():
@@ -209,7 +213,7 @@ def test_aliases_and_containers_share_their_value_again():
     run = Run().steps("rows = [1, 2]\nsame = rows\nbox = {'rows': rows}", "rows.append(3)", "box['rows'].append(4)")
     found, _ = run.restored()
     assert found["same"] is found["rows"] is found["box"]["rows"] == [1, 2, 3, 4]
-    assert run.recorder.restore(run.run_changes) == Restored()
+    assert run.restore(run.namespace) == Restored()
     found, _ = run.steps("rows = []").restored()
     assert found["rows"] == []
     assert found["same"] is found["box"]["rows"] == [1, 2, 3, 4]
@@ -239,7 +243,7 @@ def test_the_before_and_after_rule():
 def test_a_value_that_an_earlier_run_left_is_saved_when_computed_again():
     run = Run(total=3, rows=[1]).steps("total = 1 + 2; rows = [1]; total, rows")
     assert run.restored()[0] == {"total": 3, "rows": [1]}
-    assert Recorder({}, FOLDER, 0).missing_inputs(run.run_changes) == []
+    assert run.compared().missing_variables() == []
 
 
 def test_a_new_order_of_keys_is_saved():
@@ -250,41 +254,47 @@ def test_what_an_interrupted_step_did_is_saved():
     assert Run().steps("x = 1\nraise KeyboardInterrupt").restored()[0] == {"x": 1}
 
 
-def test_a_large_frame_that_is_only_read_is_neither_hashed_nor_written_again():
-    looks = []
-
-    class Cell:
-        def __reduce_ex__(self, protocol):  # hashing and pickling both ask for this
-            looks.append(protocol)
-            return int, ()
-
-    run = Run(theirs=pd.DataFrame({"cell": [Cell()] * 200_000})).steps("ours = theirs.copy()")
-    assert looks
-    looks.clear()
+def test_a_frame_that_is_only_read_is_not_written_again():
+    run = Run(theirs=pd.DataFrame({"n": range(200_000)})).steps("ours = theirs.copy()")
     run.steps("n = len(ours) + len(theirs)", "same = ours", "box = [ours, theirs]", "box[0].count(), same.count()")
-    assert looks == []
     assert [name for name, saved in run.run_changes.saved.items() if saved.size > 1000] == ["ours"]
     assert sum('"ours":{' in record for record in run.journal) == 1
+    assert not run.folder.former.exists()
 
 
-def test_a_large_change_in_place_is_caught_by_a_hint_or_by_the_sweep():
-    run = Run(np=np).steps("big = np.zeros(500_000)\nbox = [big]").steps("big[0] = 1", changes=["big"])
-    assert run.restored()[0]["big"][0] == 1
-    assert run.recorder.restore(run.run_changes) == Restored()
-    run.commit(run.steps("big.fill(2)").recorder.sweep(run.run_changes))
-    assert run.restored()[0]["box"][0][0] == 2
-    assert run.recorder.sweep(run.run_changes) == StepChanges()
-    assert len(list(FOLDER.iterdir())) == 2
+@pytest.mark.parametrize("code", ["big[0] = 1", "box[0][0] = 1", "view[0] = 1"])
+def test_a_large_change_in_place_is_saved_with_its_step(code):
+    run = Run(np=np).steps("big = np.zeros(500_000)\nbox = [big]", "view = big[:5]", code)
+    found, outcome = run.restored()
+    assert found["big"][0] == found["view"][0] == 1 and found["box"][0] is found["big"]
+    assert outcome.unshared == ["big and view"]
+    assert run.restore(run.namespace) == Restored()
 
 
-def test_a_hint_about_a_container_covers_the_large_variable_in_it():
-    run = Run(np=np).steps("big = np.zeros(500_000)\nbox = [big]").steps("box[0][0] = 1", changes=["box"])
-    assert run.restored()[0]["big"][0] == 1
+def test_variables_that_share_parts_share_them_again():
+    run = Run().steps("rows = [{'x': 1}, {'x': 5}]\nlate = [row for row in rows if row['x'] > 2]", "late[0]['x'] = 6")
+    found, outcome = run.restored()
+    assert found["late"][0] is found["rows"][1] == {"x": 6} and not outcome.unshared
+
+
+def test_a_figure_and_its_axes_come_back_as_one():
+    found, outcome = Run().steps("from matplotlib.figure import Figure\nfig = Figure()\nax = fig.gca()").restored()
+    assert found["fig"].axes == [found["ax"]] and not outcome.unshared
+
+
+def test_parts_shared_with_the_users_variable_are_named():
+    run = Run(rows=[{"x": 1}]).steps("late = list(rows)")
+    assert run.restored(rows=[{"x": 1}])[1].unshared == ["late and rows"]
+
+
+def test_a_mate_that_cannot_be_saved_does_not_cost_the_others():
+    run = Run(threading=threading).steps("a = [[1]]\nb = [a[0], threading.Lock()]")
+    assert run.restored()[0]["a"] == [[1]] and list(run.run_changes.unsaved) == ["b"]
 
 
 def test_saving_an_array_does_not_copy_it():
     run, array = Run(), np.ones(4_000_000)
-    run.namespace["make"] = lambda: array
+    run.namespace["make"] = weakref.ref(array)
     tracemalloc.start()
     run.steps("array = make()")
     peak = tracemalloc.get_traced_memory()[1]
@@ -326,7 +336,7 @@ def test_a_full_disk_is_noted_and_leaves_no_draft(monkeypatch):
     run = Run().steps("x = 1")
     monkeypatch.setattr(os, "fsync", full)
     run.steps("x = 2")
-    assert "No space" in str(run.recorder.signed_files.failure)
+    assert "No space" in str(run.recorder.latest.failure)
     assert list(run.run_changes.unsaved) == ["x"]
     assert not list(FOLDER.iterdir())
 
@@ -370,7 +380,7 @@ def test_inputs_are_the_variables_read_even_through_a_function():
     run.steps("rows.append(scaled()); overwritten = os.sep")
     assert run.stale(rows=[1], rate=2, unread=9, overwritten=9) == run.stale(rows=[1, 2]) == []
     assert run.stale(rows=[5], rate=3) == ["the variable rate", "the variable rows"]
-    assert Recorder({}, FOLDER, 0).missing_inputs(run.run_changes) == ["rate", "rows", "scaled"]
+    assert run.compared().missing_variables() == ["rate", "rows", "scaled"]
     assert run.restored()[0]["os"] is os
 
 
@@ -393,7 +403,7 @@ def test_files_that_were_read_are_inputs_and_the_runs_own_changes_do_not_count(c
     Path("store").mkdir()
     Path("a.csv").write_text("x\n1\n")
     run = Run(os=os, pd=pd, Path=Path, threading=threading).steps(code)
-    assert run.stale() == run.run_changes.unchecked == []
+    assert run.stale() == [] and not run.run_changes.unchecked
     Path(touched).write_text("changed")
     assert run.stale() == stale
 
@@ -405,17 +415,17 @@ def test_databases_processes_and_the_network_are_unchecked():
             "import subprocess, sys; subprocess.run([sys.executable, '-Sc', ''])",
             "import socket; socket.create_connection(('127.0.0.1', port)).close()",
         )
-    assert run.run_changes.unchecked == ["a database", "a process", "the network"]
+    assert run.run_changes.unchecked == ("a database", "a process", "the network")
 
 
 def test_what_another_thread_does_is_not_the_runs():
     go = threading.Event()
     other = threading.Thread(target=lambda: go.wait() and subprocess.run([sys.executable, "-Sc", ""], check=True))
     other.start()
-    assert Run(go=go, other=other).steps("go.set(); other.join()").run_changes.unchecked == []
+    assert Run(go=go, other=other).steps("go.set(); other.join()").run_changes.unchecked == ()
 
 
 def test_a_real_kernels_own_doings_are_neither_inputs_nor_variables(kernel):
     cell = kernel.run(IN_KERNEL)
     assert not cell.error
-    assert cell.printed == "['ax', 'fig', 'plt'] [] [] {} {} {}\n[] ['a process']"
+    assert cell.printed == "['ax', 'fig', 'plt'] [] () {} {} {}\n('a process',)"

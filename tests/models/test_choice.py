@@ -33,7 +33,7 @@ def test_the_only_key_chooses_a_model_that_litellm_knows(monkeypatch, provider):
     monkeypatch.setenv(provider.key, "a")
     models = choice.connect(resolve())
     facts = models.main.facts()
-    assert (facts.name, facts.takes_tools, facts.priced, facts.lacks_key) == (provider.model, True, True, False)
+    assert (facts.name, facts.takes_tools, facts.priced, facts.key_problem) == (provider.model, True, True, "")
     assert summarizers() == [*filter(None, [provider.small]), provider.model]
     assert facts.window and models.summarizers[0].facts().window
 

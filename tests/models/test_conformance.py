@@ -78,7 +78,7 @@ def test_a_long_run_keeps_every_rule_of_its_provider(wire, stream):
     settings = {"tools": [select, ping], "stream": stream, "context_window": 10_000, "max_iterations": ITERATIONS}
     failed = wire.agent(reasoning_effort="low", **settings).run("Go.")
     assert failed.status == "failed" and wire.key_variable in failed.answer, failed.answer
-    before = len(wire.heard)
+    before, signed_before = len(wire.heard), list(wire.signed)
 
     run = wire.agent(reasoning_effort="low", **settings).resume(failed.id)
     assert (run.status, run.iterations) == ("iteration_capped", ITERATIONS) and run.answer.startswith("Half done.")
@@ -88,8 +88,9 @@ def test_a_long_run_keeps_every_rule_of_its_provider(wire, stream):
     assert len(main[2].all("image")) == 1
     assert {"meltdown", "compaction"} <= set(fired(run)) and "retry" not in fired(run)
     assert any("The product was 42." in text for text in main[-1].all("user"))
-    assert "consolidate" in main[-4].parts[-1][1] and not main[-1].may_call
-    assert wire.heard[before].all("signature") == list(wire.signed)[: before - 1]
+    assert any("consolidate" in text for heard in main for text in heard.all("user")) and not main[-1].may_call
+    assert wire.heard[before].all("signature") == wire.heard[before - 1].all("signature") == signed_before
+    assert not [refusal for refusal in wire.refused if "signature" in refusal.message]
     assert bool(wire.signed) == wire.signs
     paid = [heard for index, heard in enumerate(wire.heard) if index != before - 1]
     assert run.usage.total_tokens == sum(heard.tokens + OUTPUT_TOKENS for heard in paid)
@@ -100,11 +101,12 @@ def test_signatures_come_back_unchanged_from_another_process(serve, kind):
     wire = serve(kind)
     wire.play(thought("1", "2"), thought("3", text="And."), Refusal(401), "ok")
     run = wire.agent().run("Go.")
+    signed = list(wire.signed)
     done = subprocess.run(
         [*PROGRAM, "resume", run.id, "--model", wire.model, "--api-base", wire.url], capture_output=True
     )
     assert open_run(run.id).status == "done", done.stderr
-    assert wire.heard[-1].all("signature") == list(wire.signed)[:2]
+    assert wire.heard[-1].all("signature") == signed
 
 
 @pytest.mark.parametrize("first", WIRES)
@@ -121,7 +123,7 @@ def test_reasoning_is_kept_apart_from_the_answer(wire, stream):
     wire.play(thought(text="It is 42."))
     run = wire.agent(stream=stream).run("Go.")
     assert run.answer == "It is 42."
-    assert run.messages[-1].get("reasoning_content") == (None if type(wire) is Chat else "Hm, so.")
+    assert run.messages[-1].get("reasoning_content") == (None if type(wire) in (Chat, Anthropic) else "Hm, so.")
 
 
 def test_claude_reads_all_but_the_newest_turn_from_its_cache(serve):
@@ -136,8 +138,9 @@ def test_claude_reads_all_but_the_newest_turn_from_its_cache(serve):
 @pytest.mark.parametrize("kind", [Chat, Responses, Anthropic, Gemini])
 def test_cached_tokens_cost_what_the_catalogue_says(serve, kind, stream):
     wire = serve(kind)
-    wire.play(thought("1"), Answer("ok", cached=300))
-    run, price = wire.agent(stream=stream).run("Go."), litellm.get_model_info(wire.model.replace("responses/", ""))
+    wire.play(thought("1"), "ok")
+    run = wire.agent(stream=stream, instructions="Be exact. " * 2_000).run("Go.")
+    price = litellm.get_model_info(wire.model.replace("responses/", ""))
     expected = sum(
         (heard.tokens - heard.cached - heard.cache_writes) * price["input_cost_per_token"]
         + heard.cached * price["cache_read_input_token_cost"]

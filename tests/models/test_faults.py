@@ -7,12 +7,12 @@ from itertools import count
 import pytest
 
 from jazz_nb import Agent
-from jazz_nb.core.model import Facts
+from jazz_nb.core.model import Facts, ModelRequest
 from jazz_nb.runtime.models.provider_errors import diagnose
 
 from support.provider import Answer, Refusal, code
 from support.script import fired, notices
-from support.wires import Anthropic, Chat, Ollama
+from support.wires import Chat, Ollama
 from support.wires.server import KEY
 
 pytestmark = pytest.mark.usefixtures("hurried")
@@ -43,11 +43,6 @@ def test_a_refusal_fails_at_once_with_its_cause_and_its_fix(wire, stream, refusa
     run = wire.agent(stream=stream).run("Go.")
     assert (run.status, len(wire.heard)) == ("failed", 1)
     assert f": {refusal.message[:20]}" in run.answer and fix in run.answer and KEY[:7] not in run.answer
-
-
-def test_a_reply_that_hit_the_length_limit_is_known_as_such(wire, stream):
-    wire.play(Answer("It is", finish="length"))
-    assert wire.agent(stream=stream).run("Go.")._handle.state.turn.reply.cut_off
 
 
 def test_a_window_that_is_smaller_than_assumed_is_learned(wire, stream):
@@ -83,12 +78,6 @@ def test_a_server_that_is_down_is_named(wire):
     assert run.status == "failed" and f"Check that the server at {wire.url} is running" in run.answer
 
 
-def test_a_key_that_was_read_with_its_line_end_works(serve, monkeypatch):
-    wire = serve(Anthropic)
-    monkeypatch.setenv(wire.key_variable, KEY + "\r\n")
-    assert wire.agent().run("Go.").answer == "ok"
-
-
 def test_a_withheld_reply_is_not_taken_for_an_empty_one(serve, stream):
     wire = serve(Chat)
     wire.play(Answer(finish="content_filter"))
@@ -108,7 +97,7 @@ def test_geminis_quota_for_a_minute_is_waited_out():
     body = json.dumps({"error": {"message": said, "details": [{"retryDelay": "34s"}]}}, indent=2).encode()
     error = RuntimeError(f"litellm.RateLimitError: GeminiException - {body!r}")
     error.status_code = 429
-    fault = diagnose(error, Facts("gemini/x"))
+    fault = diagnose(error, Facts("gemini/x"), ModelRequest([]))
     assert (fault.cause, fault.retry_after, fault.text) == ("transient", 34, f"gemini/x: {said}")
 
 

@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 import pytest
 
-from jazz_nb.runtime.models import litellm_logging
+from jazz_nb.runtime.models import endings, litellm_logging
 
 LOGGING = "litellm.litellm_core_utils.litellm_logging:Logging"
 STREAM = "litellm.litellm_core_utils.streaming_handler:CustomStreamWrapper"
-SILENCED = [name for name in vars(litellm_logging.Unlogged) if not name.startswith("__")]
+SILENCED = [name for name in vars(litellm_logging.Unlogged) if not name.startswith("__") and name != "reply_body"]
 
 
 def moved(what):
@@ -43,6 +43,10 @@ def test_a_stream_has_each_attribute_that_we_read(name):
     ("function", "keywords"),
     [
         ("litellm.main:responses_api_bridge_check", {"tools", "reasoning_effort", "api_base"}),
+        (
+            "litellm.litellm_core_utils.reasoning_effort_capability:resolve_supported_reasoning_efforts",
+            {"deployment_is_mapped"},
+        ),
         ("litellm:stream_chunk_builder", {"logging_obj", "count_prompt_tokens"}),
     ],
 )
@@ -54,3 +58,11 @@ def test_each_function_takes_the_keywords_that_we_pass(function, keywords):
 def test_the_log_takes_its_arguments_in_the_order_that_we_pass_them():
     order = ["model", "messages", "stream", "call_type", "start_time", "litellm_call_id", "function_id"]
     assert list(inspect.signature(find(LOGGING)).parameters)[:7] == order, moved(f"{order} in {LOGGING}")
+
+
+def test_a_reason_for_a_replys_end_is_overheard_only_by_who_listens():
+    translate = find("litellm.litellm_core_utils.core_helpers:map_finish_reason")
+    with endings.overheard() as heard:
+        assert translate("error") == "stop"
+    assert translate("end_turn") == "stop"
+    assert heard == ["error"], moved("one table of finish reasons")

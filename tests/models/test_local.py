@@ -90,9 +90,9 @@ def test_a_model_calls_tools_natively_or_in_text(native, smol, smol_with_tools):
 def test_it_samples_coolly_unless_it_thinks_or_is_told_otherwise(smol, monkeypatch, effort, asked_for, sent):
     model = Local(f"local/{smol}", Settings(context_window=2_048, reasoning_effort=effort))
     model.prepare()
-    monkeypatch.setattr(model._served, "answer", lambda request: [model._served._options(request)])
-    (options,) = model.answer(ModelRequest([user(QUESTION)], temperature=asked_for))
-    assert options.get("temperature") == sent
+    monkeypatch.setattr(model._served, "answer", lambda request: [request])
+    (passed_on,) = model.answer(ModelRequest([user(QUESTION)], temperature=asked_for))
+    assert passed_on.temperature == sent
 
 
 @pytest.mark.parametrize(

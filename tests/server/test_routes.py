@@ -12,13 +12,14 @@ import httpx
 import nbformat
 import pytest
 
-from jazz_nb import Agent, list_runs
+from jazz_nb import Agent, list_runs, open_run
 from jazz_nb.store import gc
 from jazz_nb.store.folder import Store
 from jazz_nb.testing import ScriptedModel
 
 from support import damage
 from support import lab as jupyter
+from support.hostile import dangers
 from support.kernel import until
 from support.script import play, py
 
@@ -189,6 +190,8 @@ def test_a_live_run_is_steered_and_stopped(client):
     (driver := threading.Thread(target=agent.run, args=["Go."])).start()
     (run,) = until(list_runs)
     until(lambda: client.runs()[0]["gauges"]["activity"] == "Thinking")
+    took = client.runs()[0]["took"]
+    until(lambda: client.runs()[0]["took"] != took)  # although no record has come
     client.control(run, type="steer", text="Look at Lima.").raise_for_status()
     assert client.runs()[0]["controls"]["queued"] == ["Look at Lima."]
     client.control(run, **STOP).raise_for_status()
@@ -216,8 +219,87 @@ def test_a_wrong_control_is_refused(client, body):
 def test_a_runs_code_comes_after_the_cell_that_halts_before_its_effects(client):
     run = play(py("1 / 0"), py("open('made', 'w')"))
     guard, failed, last = client.send("GET", f"/{run.id}/code").json()["cells"]
-    assert "AGREED" in guard["source"] and last["source"] == "open('made', 'w')"
-    assert failed == {"source": "1 / 0", "tags": ["raises-exception"]}
+    assert "AGREED" in guard["source"] and last["source"].endswith("\nopen('made', 'w')")
+    assert failed["source"].endswith("\n1 / 0") and failed["tags"] == ["raises-exception"]
+
+
+def test_a_run_opens_as_the_same_notebook_until_it_goes_on_or_the_file_is_anothers(client):
+    def opened():
+        return client.send("POST", f"/{run.id}/notebook").json()["name"].removeprefix(f"run-{run.id}")
+
+    run = parked()
+    assert [opened(), opened()] == [".ipynb", ".ipynb"]
+    run.stop()
+    assert [opened(), opened()] == ["-2.ipynb", "-2.ipynb"]
+    Path(f"run-{run.id}-2.ipynb").write_text("{}")
+    assert opened() == "-3.ipynb"
+
+
+def test_runs_that_need_the_user_come_first_however_old_and_say_when_they_have_their_answer(client):
+    approved, denied, stopped = parked(), parked(), parked()
+    newest = [play() for _ in range(3)][-1]
+    stopped.stop()
+    assert [card["id"] for card in client.runs(limit=3)] == [denied.id, approved.id, newest.id]
+    assert {card["badge"]["text"] for card in client.runs(limit=2)} == {"Awaiting approval"}
+    approved.approve()
+    denied.deny()
+    assert [(card["status"], card["badge"]["text"]) for card in client.runs(limit=2)] == [
+        ("awaiting_approval", "Denied, resume to go on"),
+        ("awaiting_approval", "Approved, resume to go on"),
+    ]
+
+
+def test_a_run_that_was_over_comes_first_once_it_is_resumed_and_asks(client):
+    older, newer = play(py("1"), max_iterations=1), play()
+    assert client.runs(limit=1)[0]["id"] == newer.id
+    Agent(model=ScriptedModel(lambda messages: py("open('made', 'w')")), approval="risky").resume(older)
+    assert client.runs(limit=1)[0]["id"] == older.id
+
+
+def test_a_card_has_the_answer_with_its_marks_or_else_the_reason(client):
+    damage.crash_in_the_last_call(play(py("1")))
+    play(py("1"), py("2"), max_iterations=1)
+    play(py("6 * 7"), "It is **42**, or 4711. <script>", check_answer="mark")
+    parked()
+    waiting, done, capped, crashed = (card["ending"] for card in client.runs())
+    assert waiting is None and "is gone" in crashed["reason"] and "iteration" in capped["reason"]
+    assert "<strong>42</strong>" in done["answer"] and "computed" in done["answer"] and not dangers(done["answer"])
+
+
+def work_in(folder, monkeypatch):
+    """As the kernel of a notebook in the test's folder would after `%cd`."""
+    with monkeypatch.context() as patch:
+        patch.setenv("JPY_SESSION_NAME", str(Path("notebook.ipynb").absolute()))
+        Path(folder).mkdir(exist_ok=True)
+        patch.chdir(folder)
+        return play(py("'elsewhere'"))
+
+
+def test_a_run_made_after_a_change_of_folder_is_served_until_it_is_deleted(client, monkeypatch):
+    own, moved = play(), work_in("data", monkeypatch)
+    play(store="data/.jazz")
+    assert [card["id"] for card in client.runs()] == [moved.id, own.id]
+    assert statuses(client.everything(moved)) == [200] * 4
+    shutil.rmtree(moved._handle.folder.path)
+    assert [card["id"] for card in client.runs()] == [own.id]
+
+
+@pytest.mark.parametrize(
+    ("hidden", "status", "words"), [(False, 403, "outside the server's root"), (True, 404, "hidden")]
+)
+def test_a_run_made_where_the_server_may_not_look_is_only_named(client, monkeypatch, tmp_path, hidden, status, words):
+    run = work_in(".private" if hidden else tmp_path, monkeypatch)
+    listing, *others = client.everything(run)
+    assert words in listing.json()["runs"][0]["error"] and "Go." not in listing.text
+    assert statuses(others) == [status] * 3
+
+
+def test_a_notebooks_run_is_opened_by_its_id_from_any_working_folder(monkeypatch, tmp_path):
+    runs = [play(), work_in("data", monkeypatch)]
+    monkeypatch.setenv("JPY_SESSION_NAME", str(tmp_path / "notebook.ipynb"))
+    for folder in (tmp_path, tmp_path / "data"):
+        monkeypatch.chdir(folder)
+        assert [open_run(run.id) for run in runs] == runs
 
 
 def test_a_collected_run_still_opens_as_a_notebook(client):
@@ -261,3 +343,36 @@ def test_installing_enables_the_server_extension_and_the_front_end():
     ):
         listed = subprocess.run([sys.executable, "-m", lister, "list"], capture_output=True, text=True, check=True)
         assert any(name in line and "OK" in line for line in (listed.stdout + listed.stderr).splitlines())
+
+
+def underway(run, store=None):
+    return {"store": str(store or Path(".jazz").absolute()), "run": run.id, "with_steps": True}
+
+
+def test_a_stand_in_is_replaced_as_the_notebook_is_saved(client):
+    run = play()
+    stand_in = nbformat.v4.new_output("display_data", {"text/plain": "?"}, metadata={"jazz_nb_underway": underway(run)})
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[stand_in])])
+    model = {"type": "notebook", "content": notebook}
+    client.http.put(f"/api/contents/{Path.cwd().name}/a.ipynb", json=model).raise_for_status()
+    answer, card = nbformat.read("a.ipynb", 4).cells[0].outputs
+    assert answer.data["text/markdown"] == "Finished." and card.metadata == {"jazz_nb_run": run.id}
+
+
+def test_outputs_are_given_only_to_a_reader_and_from_inside_the_root(client, tmp_path):
+    def status(body, **headers):
+        return client.http.post("/jazz-nb/outputs", json=body, headers=headers).status_code
+
+    run, outside = play(), play(store=tmp_path / "store")
+    assert status(underway(run)) == 200
+    assert status(underway(run), Forbid="read contents") == status(underway(run), Authorization="") == 403
+    assert status(underway(outside, tmp_path / "store")) == 403
+    assert (status({"run": run.id}), status(underway(outside))) == (400, 404)
+
+
+def test_a_chips_result_is_paged_for_a_reader(client):
+    run = play(py("print('word ' * 9_000)"))
+    read = {"type": "read", "reference": {"kind": "result", "name": "r1"}, "offset": 44_995}
+    assert client.send("POST", f"/{run.id}/result", read).json()["text"] == "word \n"
+    assert client.send("POST", f"/{run.id}/result", read, headers={"Forbid": "read contents"}).status_code == 403
+    assert client.send("POST", f"/{run.id}/result", STOP).status_code == 400

@@ -26,6 +26,7 @@ class Cell:
     id: str
     outputs: list = field(default_factory=list)
     messages: list = field(default_factory=list)
+    displays: dict = field(default_factory=dict)  # by their ids
 
     @property
     def printed(self):
@@ -37,7 +38,11 @@ class Cell:
 
     @property
     def shown(self):
-        (data,) = [output.data for output in self.outputs if output.output_type == "display_data"]
+        """All its displays as one: the texts of each MIME type are joined."""
+        data = {}
+        for output in self.outputs:
+            for mime, value in output.data.items() if output.output_type == "display_data" else ():
+                data[mime] = f"{data[mime]}\n\n{value}" if mime in data and mime.startswith("text/") else value
         return data
 
 
@@ -57,6 +62,13 @@ class Kernel:
         content = {"code": source, "silent": False, "allow_stdin": True, "stop_on_error": False}
         request = self.send("execute_request", content, {"cellId": cell_id} if cell_id else {})
         return self._cells.setdefault(request, Cell(request))
+
+    def payload(self, source, cell_id=None):
+        """Runs a cell, and returns it with the payloads of its reply."""
+        cell = self.run(source, cell_id)
+        while (reply := self.client.get_shell_msg(timeout=90))["parent_header"]["msg_id"] != cell.id:
+            pass
+        return cell, reply["content"].get("payload", [])
 
     def send(self, kind, content, metadata=None):
         message = self.client.session.msg(kind, content, metadata=metadata)
@@ -88,6 +100,8 @@ class Kernel:
             cell.messages.append(message)
             if message["msg_type"] in ("stream", "display_data", "execute_result", "error"):
                 cell.outputs.append(v4.output_from_msg(message))
+                cell.displays[message["content"].get("transient", {}).get("display_id")] = cell.outputs[-1]
             elif message["msg_type"] == "update_display_data":
-                cell.shown.clear()
-                cell.shown.update(message["content"]["data"])
+                content = message["content"]
+                if updated := cell.displays.get(content["transient"]["display_id"]):
+                    updated.update(data=content["data"], metadata=content["metadata"])

@@ -28,10 +28,8 @@ QUIET_SERVER = [
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
 ]
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-SETTINGS = {
-    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "notebook-extension/tracker": {"windowingMode": "none"},
-}
+QUIET = {"apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False}}
+SETTINGS = QUIET | {"notebook-extension/tracker": {"windowingMode": "none"}}
 KERNEL_IS_IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
 
 
@@ -45,10 +43,10 @@ def notebook(*sources):
 
 
 @contextmanager
-def server(root, command=("-m", "jupyterlab")):
+def server(root, command=("-m", "jupyterlab"), settings=SETTINGS):
     """Yields the address and the token."""
     home, token = Path(root, ".jupyter"), secrets.token_hex(8)
-    for plugin, values in SETTINGS.items():
+    for plugin, values in settings.items():
         path = home / "lab/user-settings/@jupyterlab" / f"{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))

@@ -2,9 +2,11 @@
 
 python mcp_server.py           over stdio
 python mcp_server.py http      on a free port of loopback, which it prints. `http PORT` chooses one
+python mcp_server.py odd       with instructions, and other tools. `bare` has no tools at all
 """
 
 import asyncio
+import json
 import os
 import signal
 import socket
@@ -20,6 +22,22 @@ from mcp.server.stdio import stdio_server
 
 NAMES = ["echo", "fail", "die", "wait", "freeze", "spawn", "mixed", "pods.list", "a.b", "a_b", "long" * 20, "whoami"]
 ECHO = {"type": "object", "properties": {"title": {"type": "string", "title": "Title"}}, "required": ["title"]}
+
+ODD = {  # valid, and refused by one provider or another
+    "type": "object",
+    "properties": {
+        "$top": {"type": "integer"},
+        "_top": {"const": None},
+        "filter": {"type": "object", "properties": {"tags[]": {"type": "array"}}},
+    },
+    "required": ["$top"],
+    "oneOf": [{"properties": {"id": {"type": "string"}}, "required": ["id"]}, {"required": ["filter"]}],
+}
+
+
+async def list_odd_tools(context, params):
+    schemas = {"query": ODD, "users": {"type": "object"}, "twice": {"type": "object"}}
+    return types.ListToolsResult(tools=[types.Tool(name=name, input_schema=each) for name, each in schemas.items()])
 
 
 async def list_tools(context, params):
@@ -55,6 +73,12 @@ async def call_tool(context, params):
             file = types.TextResourceContents(uri="file:///notes", text="a resource")
             image = types.ImageContent(type="image", data="AAAA", mime_type="image/png")
             return said("a text", types.EmbeddedResource(type="resource", resource=file), image)
+        case "query":
+            return said(json.dumps(params.arguments))
+        case "users":
+            return said("Found one user.", structured_content={"ids": ["u-17"]})
+        case "twice":
+            return said('{"n":  1}', structured_content={"n": 1})
         case "whoami":
             team = context.request.headers.get("team") if context.request else os.environ.get("TEAM")
             return types.CallToolResult(content=[], structured_content={"team": team, "key": os.getenv("SHOP_TOKEN")})
@@ -74,6 +98,10 @@ async def over_stdio(server):
 if __name__ == "__main__":
     note(os.getpid())
     server = Server("test", on_list_tools=list_tools, on_call_tool=call_tool)
+    if sys.argv[1:] == ["odd"]:
+        server = Server("test", instructions="Query first.", on_list_tools=list_odd_tools, on_call_tool=call_tool)
+    if sys.argv[1:] == ["bare"]:
+        server = Server("test")
     if sys.argv[1:2] == ["http"]:
         listening = socket.create_server(("127.0.0.1", int(sys.argv[2]) if sys.argv[2:] else 0))
         print(listening.getsockname()[1], flush=True)

@@ -76,7 +76,7 @@ class Provider(Chat):
     model = "openai/mock"
     overflow = "maximum context length is {window} tokens, but you sent {sent} tokens"
     request_type = Seen
-    shows_reasoning = True
+    new_cache = None
     splits_arguments = False
 
     @property
@@ -104,6 +104,9 @@ class Provider(Chat):
     def cut(self, pieces):
         """The calls arrive whole. Only the finish reason, the usage and the end mark are lost."""
         return pieces[:-3]
+
+    def _reasoning(self, answer, seen):
+        return [{"reasoning_content": answer.reasoning}] if answer.reasoning else []
 
     def _streams_usage(self, seen):
         return True

@@ -11,16 +11,19 @@ from urllib.parse import urlsplit
 import pytest
 
 from jazz_nb import Agent, list_runs
+from jazz_nb.core import reuse
 from jazz_nb.runtime.mcp import connection
 from jazz_nb.testing import ScriptedModel
 
 from support.kernel import until
 from support.processes import is_gone, lines
 from support.provider import Answer, call
-from support.script import play, py, results
+from support.script import notices, play, py, results
+from support.wires import Anthropic, Gemini, Responses
 
 SERVER = str(Path(__file__).parents[1] / "support" / "mcp_server.py")
 STDIO = {"command": sys.executable, "args": [SERVER]}
+ODD = {"command": sys.executable, "args": [SERVER, "odd"]}
 BEHIND_A_SHELL = {"command": "sh", "args": ["-c", '"$0" "$1"; true', sys.executable, SERVER]}
 ECHO = ("ops__echo", {"title": "hello"})
 
@@ -71,6 +74,37 @@ def test_names_that_a_provider_would_refuse_are_mended_and_stay_distinct(agent, 
     run = agent(mcp={"ops": STDIO}).run("Go.")
     assert results(run) == ["pods.list", "a.b", "a_b", "long" * 20]
     assert run.messages[2]["tool_calls"][0]["function"]["name"] == "ops__pods_list"
+
+
+@pytest.mark.parametrize("kind", [Anthropic, Responses, Gemini])
+def test_a_schema_that_a_provider_would_refuse_is_mended_and_the_server_gets_its_own_names(kind, monkeypatch):
+    monkeypatch.setenv(kind.key_variable, kind.key)
+    with kind() as wire:
+        wire.play(call("ops__query", _top2=3, filter={"tags__": ["a"]}), call("ops__query", _top2=3), "Done.")
+        run = Agent(model=wire.model, api_base=wire.url, approval="never", mcp={"ops": ODD}).run("Go.")
+    assert (run.status, wire.broken) == ("done", [])
+    assert json.loads(results(run)[0]) == {"$top": 3, "filter": {"tags[]": ["a"]}} and "Not run" in results(run)[1]
+    assert {"_top", "_top2", "id"} <= wire.heard[0].tools["ops__query"]["properties"].keys()
+
+
+def test_a_servers_instructions_structures_and_nulls_reach_the_model(agent, provider):
+    provider.play(Answer(calls=use("users", "twice")), "Done.")
+    run = agent(mcp={"ops": ODD}).run("Go.")
+    assert results(run) == ['Found one user.\n{"ids": ["u-17"]}', '{"n":  1}']
+    assert "Query first." in provider.seen[0].said("system")[0]
+    assert provider.seen[0].body["tools"][-3]["function"]["parameters"]["properties"]["_top"] == {"const": None}
+
+
+def test_the_user_picks_among_a_servers_tools():
+    run = play(mcp={"ops": STDIO | {"tools": ["echo", "a*"]}})
+    assert list(run._handle.state.config.traits) == ["ops__echo", "ops__a_b_" + reuse.digest("a.b")[:4], "ops__a_b"]
+    with pytest.raises(ValueError, match=r"no tool 'ecko'\. Did you mean echo"):
+        play(mcp={"ops": STDIO | {"tools": ["ecko"]}})
+
+
+def test_a_server_without_tools_is_warned_of():
+    run = play(mcp={"ops": {"command": sys.executable, "args": [SERVER, "bare"]}})
+    assert run.status == "done" and "ops offers no tools" in notices(run)[0].text
 
 
 def test_a_servers_tools_need_approval_unless_allowed_and_a_resume_starts_it_again():

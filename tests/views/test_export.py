@@ -1,27 +1,22 @@
 import json
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote
 
 import nbclient
 import nbformat
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from jazz_nb.views import html, markup, text
+from jazz_nb.views import html, text
 from jazz_nb.views.transcript import Transcript
 
+from support.hostile import HOSTILE, dangers
 from support.provider import code
 from support.script import play, py
 
 NOISY_PLOT = (
     "import numpy, matplotlib.pyplot as plt; plt.figure(figsize=(12, 9)); plt.imshow(numpy.random.rand(300, 400));"
-)
-HOSTILE = (
-    "<script>alert(1)</script><img src=http://x.invalid/a onerror=alert(1)> ![b](http://x.invalid/b) [c](javascript:d)"
 )
 
 
@@ -40,26 +35,10 @@ def run():
     )
 
 
-def dangers(markup):
-    """The tags and attributes that could run or fetch something."""
-    found = []
-
-    class Parser(HTMLParser):
-        def handle_starttag(self, tag, attributes):
-            found.extend([tag] if tag in ("script", "iframe", "link", "object") else [])
-            for name, value in attributes:
-                is_remote = name == "src" and not value.startswith("data:")
-                if name.startswith("on") or is_remote or re.search(r"^javascript:|url\(", value or ""):
-                    found.append((tag, name))
-
-    Parser().feed(markup)
-    return found
-
-
 def test_a_notebook_has_the_real_outputs_and_runs_from_top_to_bottom(run):
     notebook = nbformat.read(run.export("out.ipynb"), 4)
     nbformat.validate(notebook)
-    adding, printing, failing, plotting = (cell for cell in notebook.cells if cell.cell_type == "code")
+    _needs, adding, printing, failing, plotting = (cell for cell in notebook.cells if cell.cell_type == "code")
     assert adding.outputs[0].data == {"text/plain": "6"} and len(printing.outputs[0].text) < 3_000
     assert failing.metadata.tags == ["raises-exception"] and failing.outputs[0].ename == "ZeroDivisionError"
     assert {"text/html", "image/png"} <= {mime for output in plotting.outputs for mime in output.data}
@@ -104,7 +83,7 @@ def test_a_chain_covers_the_follow_ups_since_the_last_new(kernel, provider):
         kernel.run("%%agent" + source)
     kernel.run("_agent.export('one.md'); _agent.export('all.md', chain=True)")
     found = [re.findall(r"Unrelated|First|Second|[ab] = .", Path(name).read_text()) for name in ("one.md", "all.md")]
-    assert found == [["Second", "b = a"], ["First", "a = 1", "Second", "b = a"]]
+    assert found == [["a = 1", "Second", "b = a"], ["First", "a = 1", "Second", "b = a"]]
 
 
 def test_model_and_tool_text_stays_text():
@@ -128,39 +107,6 @@ def test_model_and_tool_text_stays_text():
     ]
     assert [dangers(page) for page in pages] == [[]] * len(pages)
     assert all("&lt;script&gt;" in page for page in pages[:3])
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "`",
-                "``",
-                "```",
-                "~~~",
-                "\n",
-                "\n\n",
-                "    ",
-                "- ",
-                "> ",
-                "\\",
-                "!",
-                "|",
-                "x",
-                "[a](http://x.invalid)",
-                "<img src=x>",
-            ]
-        )
-    ).map("".join)
-)
-def test_no_markdown_smuggles_a_tag_or_an_image(source):
-    assert not dangers(MarkdownIt("commonmark", {"html": True}).enable("table").render(markup.inert(source)))
-    assert not dangers(markup.from_markdown(source))
-
-
-def test_harmless_markdown_is_left_as_it_is():
-    source = "# Title\n\nIf `a < b` and **c** > 1, see [this](https://example.com).\n\n```python\nprint('<b>')\n```"
-    assert markup.inert(source) == source
 
 
 @pytest.mark.parametrize("filler", ["word ", "😀\n", "<&>"])

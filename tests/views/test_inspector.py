@@ -1,6 +1,8 @@
 """What the inspector's front end is told of a run."""
 
 import json
+import re
+import shutil
 import threading
 from functools import partial
 from pathlib import Path
@@ -21,11 +23,12 @@ from support.provider import Answer, Refusal, busy, call, code
 from support.script import play, py
 
 R1 = {"kind": "result", "name": "r1"}
+NOISE = "import numpy, matplotlib.pyplot as plt; plt.figure(figsize=(9, 7)); plt.imshow(numpy.random.rand(300, 400));"
 
 
 class Reader:
     def __init__(self, run):
-        self._run, self._handler = run, InspectorHandler([run._handle.folder], is_table=False)
+        self._run, self._handler = run, InspectorHandler(run._handle.folder)
 
     def ask(self, kind, **more):
         return self._handler.answer({"type": kind, "run": self._run.id, **more}).to_json()
@@ -114,6 +117,7 @@ def test_a_live_run_grows_and_then_ends(agent, provider):
     assert reader.ask("overview")["card"]["live"] and reader.frame(1)["rows"] == []
     holds[0].set()
     until(lambda: reader.ask("overview")["count"] == 2)
+    assert (reader.frame(2)["last_finished"]["number"], reader.frame(1)["last_finished"]) == (1, None)
     holds[1].set()
     driver.join()
     assert reader.ask("overview")["card"]["status"] == "done" and "The end." in reader.frame(2)["answer"]["html"]
@@ -123,7 +127,62 @@ def test_a_crashed_run_shows_the_call_that_it_died_in():
     damage.crash_in_the_last_call(run := play(py("1"), py("2")))
     reader = Reader(run)
     assert reader.ask("overview")["card"]["status"] == "crashed"
-    assert reader.frame(2)["rows"][0]["step"] == 2 and "can be resumed" in reader.frame(2)["answer"]["html"]
+    (row,) = reader.frame(2)["rows"]
+    assert (row["step"], row["phase"], row["verdict"]) == (2, "unknown", "outcome unknown")
+    assert "can be resumed" in reader.frame(2)["answer"]["html"]
+
+
+@pytest.mark.parametrize("suffix", [".html", ".md", ".ipynb"])
+def test_no_step_of_a_crashed_run_is_running_in_an_export(suffix):
+    damage.crash_in_the_last_call(run := play(("delegate", {"task": "Go down."}), py("2"), "Deep."))
+    exported = run.export(f"out{suffix}").read_text()
+    assert "outcome unknown" in exported and not re.search(r"(: |>)running", exported)
+
+
+def test_a_step_whose_sub_agent_is_parked_is_waiting():
+    reader = Reader(play(("delegate", {"task": "Go down."}), py("open('made', 'w')"), approval="risky"))
+    assert [reader.frame(number)["rows"][0]["phase"] for number in (1, 2)] == ["waiting", "needs_approval"]
+
+
+def test_a_step_is_running_again_once_its_run_has_an_owner():
+    damage.crash_in_the_last_call(run := play(py("1")))
+    reader = Reader(run)
+    assert reader.frame(1)["rows"][0]["phase"] == "unknown"
+    with run._handle.folder.owned():
+        reader.ask("overview")
+        assert reader.frame(1)["rows"][0]["phase"] == "running"
+
+
+def test_a_summary_says_whose_history_it_replaced(agent, provider):
+    provider.play(code("1"), call("delegate", task="Count."), busy(words=300))
+    reader = Reader(agent(context_window=8_000, max_iterations=25).run("Go."))
+    summaries = [reader.frame(number, "summary")["summary"] for number in reader.lanes()["compaction"]]
+    assert (summaries[0]["delegated_by"], summaries[-1]["delegated_by"]) == (2, None)
+
+
+def test_a_row_that_was_cut_says_so_and_can_be_had_whole():
+    displays = "from IPython.display import display\nfor n in range(30): display(f'shown {n}')"
+    run = play(["word " * 2_000, py(displays)], py(f"# {'long ' * 2_000}"), py(NOISE), py("1"), context_window="1M")
+    reader = Reader(run)
+    *cut, short = (row for number in range(1, 5) for row in reader.frame(number)["rows"])
+    assert [row["is_cut"] for row in [*cut, short]] == [True, True, True, True, False]
+    remark, many, long, figure = whole = [reader.ask("row", index=row["index"])["row"] for row in cut]
+    assert not any(row["is_cut"] for row in whole)
+    assert (remark["html"].count("word"), len(many["outputs"]), long["code"].count("long")) == (2_000, 30, 2_000)
+    assert len(figure["outputs"][-1]["content"]) > len(cut[-1]["outputs"][-1]["content"])
+
+
+def test_the_table_has_the_runs_that_the_store_has_now():
+    handler = InspectorHandler(Store(".jazz"))
+
+    def listed():
+        return [entry.id for entry in handler.answer({"type": "runs", "page": 1}).entries]
+
+    assert listed() == []
+    run = play()
+    assert listed() == [run.id] and handler.answer({"type": "overview", "run": run.id}).card.status == "done"
+    shutil.rmtree(run._handle.folder.path)
+    assert listed() == []
 
 
 def test_a_run_whose_files_were_collected_still_shows_and_exports():
@@ -142,10 +201,10 @@ def test_a_run_whose_files_were_collected_still_shows_and_exports():
 def test_a_run_that_cannot_be_read_is_listed_beside_the_others(harm, words):
     good, bad = play(py("1")), play(py("1"))
     harm(bad)
-    folders = Store(".jazz").runs()
-    entries = InspectorHandler(folders, is_table=True).answer({"type": "runs", "page": 0}).to_json()["entries"]
+    store = Store(".jazz")
+    entries = InspectorHandler(store).answer({"type": "runs", "page": 0}).to_json()["entries"]
     assert words in entries[0]["error"] and entries[1]["id"] == good.id
-    for twin in RunTable(folders)._repr_mimebundle_()[0].values():
+    for twin in RunTable(store)._repr_mimebundle_()[0].values():
         assert words in twin and good.id in twin
 
 

@@ -9,7 +9,7 @@ import pytest
 from jazz_nb import list_runs
 
 from support.kernel import news, until
-from support.provider import Answer, code
+from support.provider import Answer, call, code
 
 
 def part(message, name):
@@ -128,3 +128,27 @@ def test_a_kernel_that_lacks_the_private_hooks_is_left_alone():
 
     with clicks.listening(object(), "id", print) as hearing:
         assert not hearing
+
+
+def test_one_typed_answer_covers_a_variable_for_the_run(kernel, provider):
+    provider.play(code("rows.append(2)"), code("rows.append(3)"), "ok")
+    kernel.run("rows = [1]")
+    cell = kernel.start(WITHOUT_HOOKS)
+    prompt = kernel.client.get_stdin_msg(timeout=60)["content"]["prompt"]
+    assert "[v]ariables for this run (rows)" in prompt and "[a]lways" not in prompt
+    kernel.client.input("v")
+    assert "Step 1, and changes to rows for this run." in kernel.finish(cell).shown["text/plain"]
+    assert kernel.run("print(rows)").printed == "[1, 2, 3]"
+
+
+def test_a_front_end_that_draws_no_panel_is_asked_by_typing(kernel, provider, monkeypatch):
+    monkeypatch.setattr(kernel.client.session, "session", "a console")
+    kernel.run("from jazz_nb.views import panel; usual, panel.DRAWN_WITHIN = panel.DRAWN_WITHIN, 0.1")
+    provider.play(code("open('one', 'w')"), call("ask_user", question="Which?", options=["Lima", "Oslo"]), "ok")
+    cell = kernel.start("%%agent --approval risky\nGo.")
+    for prompt, typed in [("Run it?", "y"), ("2. Oslo", ""), ("2. Oslo", "2")]:
+        assert prompt in kernel.client.get_stdin_msg(timeout=60)["content"]["prompt"]
+        kernel.client.input(typed)
+    kernel.finish(cell)
+    kernel.run("panel.DRAWN_WITHIN = usual")
+    assert Path("one").exists() and provider.seen[-1].results[1].endswith("Oslo")

@@ -57,16 +57,14 @@ def test_a_crashed_run_has_one_mark_in_its_card_and_under_its_cell():
 
 def test_the_inspectors_table_is_sent_all_the_controls():
     play(py("open('made', 'w')"), approval="risky")
-    (entry,) = (
-        InspectorHandler(Store(".jazz").runs(), is_table=True).answer({"type": "runs", "page": 0}).to_json()["entries"]
-    )
+    (entry,) = InspectorHandler(Store(".jazz")).answer({"type": "runs", "page": 0}).to_json()["entries"]
     assert entry["controls"].keys() == Controls.model_fields.keys()
     assert entry["controls"]["question"]["step"] == 1
 
 
 def test_the_command_line_and_the_magic_have_one_table_of_runs():
     older, newer = play(), play(py("1"))
-    assert text.runs([transcript(newer), transcript(older)]) == repr(RunTable(Store(".jazz").runs()))
+    assert text.runs([transcript(newer), transcript(older)]) == repr(RunTable(Store(".jazz")))
 
 
 def test_every_kind_of_notice_has_a_title_of_its_own():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from jazz_nb.core import prompts
+from jazz_nb.core import prefix, prompts
 from jazz_nb.core.actions import Ask
 from jazz_nb.core.events import Asked, Closing, Halted, Status
 from jazz_nb.core.formatting import duration, money
@@ -73,7 +73,7 @@ def has_room_for_a_step(state: State) -> bool:
 
 
 def ask(state: State) -> Ask:
-    """Ask for the next reply. A warning goes on this request alone: in the history it would spoil the cache."""
+    """Ask for the next reply, with the pressure that is due, unless that still stands in the prompt."""
     iteration = state.replies + 1
     if state.closing:
         closing = prompts.CLOSING.format(reason=state.closing.reason)
@@ -81,11 +81,11 @@ def ask(state: State) -> Ask:
     if state.context.just_compacted:  # a model that has just lost its history takes any nudge for the end
         return Ask(Asked(iteration=iteration, pressure=None if state.context.gave_up else prompts.CONTINUE))
     pressed = [budget for budget in budgets(state) if budget.stage]
-    if not pressed:
+    stages = tuple(f"{budget.name} {budget.stage}%" for budget in pressed)
+    if not stages or prefix.stages_heard(state.history).issuperset(stages):
         return Ask(Asked(iteration=iteration))
     worst = max(pressed, key=lambda budget: budget.stage)
     spent = [prompts.SPENT.format(name=b.name, used=b.spell(b.used), limit=b.spell(b.limit)) for b in pressed]
-    stages = tuple(f"{budget.name} {budget.stage}%" for budget in pressed)
     return Ask(Asked(iteration=iteration, pressure=" ".join([*spent, worst.stages[worst.stage]]), stages=stages))
 
 

@@ -35,6 +35,8 @@ def relieve(state: State) -> Choice | None:
     full = state.prompt_tokens + RESERVE >= TRIM_AT * state.limits.window
     if context.failures >= ATTEMPTS and not context.gave_up:
         return Note.saying("no_compression", prompts.NO_COMPRESSION)
+    if context.fault and context.fault.repair:
+        return faults.repair(state, context.fault) or Note.saying("no_compression", prompts.NO_COMPRESSION)
     if context.fault and not context.gave_up:
         wait = faults.backoff(state, context.fault, context.failures) if context.fault.cause == "transient" else 0
         return Retrying(

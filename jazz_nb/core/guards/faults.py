@@ -1,6 +1,7 @@
-"""What to do about a request that got no reply: wait and retry, believe a smaller window, or give up."""
+"""What to do about a request that got no reply: wait and retry, believe a smaller window, repair it, or give up."""
 
-from jazz_nb.core.events import Faulted, Halted, Retrying, WindowLearned
+from jazz_nb.core import prefix
+from jazz_nb.core.events import Faulted, Halted, Repaired, Retrying, WindowLearned
 from jazz_nb.core.formatting import duration
 from jazz_nb.core.state import State
 
@@ -10,9 +11,10 @@ LONGEST_WAIT = 30.0
 LONGEST_RETRY_AFTER = 600.0
 JITTER = 0.25
 SHRINK = 0.85  # of a prompt that was refused, where the provider does not say what it would take
+BEYOND_REPAIR = "What usually cures that has been done. Resume with another model, or fork an earlier iteration."
 
 
-def respond(state: State) -> Retrying | WindowLearned | Halted | None:
+def respond(state: State) -> Retrying | WindowLearned | Repaired | Halted | None:
     if (fault := state.fault) is None:
         return None
     if fault.cause == "fatal":
@@ -21,8 +23,21 @@ def respond(state: State) -> Retrying | WindowLearned | Halted | None:
         return give_up(state, f"{TRIES} tries failed. The last: {fault.text}")
     if fault.cause == "overflow":
         return _learn_window(state, fault)
+    if fault.cause == "shape":
+        return repair(state, fault) or give_up(state, f"{fault.text} {BEYOND_REPAIR}")
     wait = backoff(state, fault, state.failures)
     return Retrying(wait=wait, text=f"{fault.text} Try {state.failures + 1} of {TRIES} in {duration(wait)}.")
+
+
+def repair(state: State, fault: Faulted) -> Repaired | None:
+    """Make the repair that a refusal calls for, unless the request would stay as it was."""
+    if fault.repair is None:
+        return None
+    demands = state.config.demands
+    drops_thinking = fault.repair.unsigns and prefix.has_thinking(state.history)
+    if not drops_thinking and demands | fault.repair.demands == demands:
+        return None
+    return Repaired(repair=fault.repair, text=f"{fault.text} {fault.repair.how}")
 
 
 def give_up(state: State, why: str) -> Halted:

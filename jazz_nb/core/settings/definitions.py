@@ -14,6 +14,8 @@ from jazz_nb.core.settings.parse import choice, count, dollars, duration, option
 UNKNOWN_WINDOW = 32_000
 LARGEST_DEFAULT_WINDOW = 200_000
 CACHE_WRITE_SURCHARGE = 0.25  # of the input price, at both Anthropic and OpenAI
+EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")
+OUR_OPTIONS = ("model", "api_base", "base_url", "stream", "reasoning_effort", "messages", "tools", "tool_choice", "n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,18 @@ def _rules(value: object) -> tuple[str, ...]:
     return tuple(map(hazards.check_rule, parse.names(value)))
 
 
+def _request_options(value: object) -> dict[str, object]:
+    options = {"extra_headers" if name == "headers" else name: item for name, item in parse.table(value).items()}
+    if ours := next((name for name in options if name in OUR_OPTIONS), None):
+        raise ValueError(f"{ours} is a setting of its own" if ours in DEFINITIONS else f"jazz_nb sets {ours} itself")
+    for name in ("extra_headers", "extra_body"):
+        if not isinstance(options.get(name, {}), Mapping):
+            raise ValueError(f"{name} takes a dict, or a JSON object")
+    if "extra_headers" in options:  # TOML and JSON have numbers, and a header does not
+        options["extra_headers"] = {name: str(item) for name, item in parse.table(options["extra_headers"]).items()}
+    return options
+
+
 def _model(value: object) -> str | Model:
     return value if isinstance(value, Model) else trust.normal(_name(value))
 
@@ -60,13 +74,23 @@ class Definition:
     default: str  # as the help shows it
     meaning: str
     sensitive: bool  # a working folder may come from a stranger, so its file may not set this
+    secret: bool  # its value is never shown
+
+    def shown(self, written: str) -> str:
+        return "[not shown]" if self.secret else written
 
 
 def setting(
-    default: str, read: Callable[[object], object], meaning: str, unset: str = "", sensitive: bool = False
+    default: str,
+    read: Callable[[object], object],
+    meaning: str,
+    unset: str = "",
+    sensitive: bool = False,
+    secret: bool = False,
 ) -> Any:
     """Define a setting. `default` is written as a user would type it; `unset` says what its `none` comes to."""
-    return field(default=read(default), metadata={"definition": Definition(read, unset or default, meaning, sensitive)})
+    definition = Definition(read, unset or default, meaning, sensitive or secret, secret)
+    return field(default=read(default), repr=not secret, metadata={"definition": definition})
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +135,10 @@ class Settings:
     stall_after: int = setting("3", optional(count, 0), "Meltdowns without progress that end the run. 0 is never.")
     tool_timeout: float = setting("180s", optional(duration, 0), "The time that one call may take. 0 is no limit.")
     approval: str = setting(
-        "risky", choice("always", "risky", "never"), "When to ask: always, risky or never.", sensitive=True
+        "risky",
+        choice("always", "risky", "irreversible", "never"),
+        "When to ask: always, risky, irreversible (only for what undo could not take back) or never.",
+        sensitive=True,
     )
     allow: tuple[str, ...] = setting(
         "none",
@@ -122,7 +149,7 @@ class Settings:
     context: str = setting(
         "notebook",
         choice("none", "variables", "notebook"),
-        "What the model is told of the kernel: none, variables, or notebook (the cells' source too).",
+        "What the model is told of the kernel: none, variables, or notebook (its cells too).",
     )
     transcript: str = setting(
         "steps", choice("steps", "answer"), "What stays in the saved output: steps, or only the answer."
@@ -130,7 +157,7 @@ class Settings:
     stream: bool = setting("on", switch, "Off asks for whole replies.")
     reasoning_effort: str | None = setting(
         "none",
-        optional(choice("minimal", "low", "medium", "high", "xhigh", "max")),
+        optional(choice(*EFFORTS)),
         "How hard a reasoning model thinks: minimal, low, medium, high, xhigh or max.",
     )
     instructions: str | None = setting(
@@ -154,7 +181,23 @@ class Settings:
         choice("auto", "tools", "code"),
         "How the model acts: by tools, or by code in fenced blocks. auto chooses by the model.",
     )
+    question_timeout: float = setting(
+        "10m",
+        optional(duration, 0),
+        "How long ask_user waits. 0 takes the tool away; setting it offers the tool where nobody is watching too.",
+    )
+    request_options: Mapping[str, object] | None = setting(
+        "none",
+        optional(_request_options),
+        "Passed to litellm with each request: headers, max_tokens, extra_body, api_version. Never stored or shown.",
+        secret=True,
+    )
     given: frozenset[str] = frozenset()  # the settings that somebody chose
+
+    @property
+    def expects_questions(self) -> bool:
+        """Whether somebody has said that they will answer `ask_user`, even if nobody is seen to be watching."""
+        return "question_timeout" in self.given and self.question_timeout > 0
 
     def limits(self, model_window: int | None) -> Limits:
         window = self.context_window or min(model_window or UNKNOWN_WINDOW, LARGEST_DEFAULT_WINDOW)

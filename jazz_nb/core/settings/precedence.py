@@ -35,7 +35,8 @@ class SettingsSource:
             try:
                 found[name] = DEFINITIONS[name].read(value)
             except ValueError as error:
-                raise UsageError(f"{label} cannot be {one_line(repr(value), 60)}: {str(error).rstrip('.')}.") from None
+                shown = DEFINITIONS[name].shown(one_line(repr(value), 60))
+                raise UsageError(f"{label} cannot be {shown}: {str(error).rstrip('.')}.") from None
         return found
 
 
@@ -56,8 +57,12 @@ def _check_strangers_models(source: SettingsSource, chosen: Mapping[str, Any], o
         what = f"{name} = {one_line(repr(model), 60)}{source.place}"
         if not trust.is_plain(model):
             raise _refusal(name, what)
-        if name == "model" and chosen.get("api_base") and not (model == "local" or model.startswith(f"{meant_for}/")):
+        if name != "model" or model == "local" or model.startswith(f"{meant_for}/"):
+            continue
+        if chosen.get("api_base"):
             raise _refusal(name, f"{what} could send another provider's key to your api_base. It")
+        if {"api_key", "extra_headers"} & set(chosen.get("request_options") or ()):
+            raise _refusal(name, f"{what} could send your request_options to another provider. It")
 
 
 def resolve(*sources: SettingsSource) -> Settings:

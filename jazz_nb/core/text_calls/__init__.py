@@ -11,9 +11,11 @@ from itertools import takewhile
 from jazz_nb.core.events import Json
 from jazz_nb.core.model import RawCall
 from jazz_nb.core.text_calls import intent
-from jazz_nb.core.text_calls.arguments import all_whole, by_name
-from jazz_nb.core.text_calls.fragments import Fragment, Kind, fragments
+from jazz_nb.core.text_calls.arguments import Tools, all_whole, by_name, python_call
+from jazz_nb.core.text_calls.fragments import Block, Fragment, Kind, fragments
 from jazz_nb.core.text_calls.tags import with_last_value_closed
+
+__all__ = ["Block", "Tools", "by_name", "calls_in", "fragments", "needs_reminder", "python_call", "spoken"]
 
 _OPENING_THOUGHT = re.compile(r"\A\s*+(?:<think(?:ing)?>|\[THINK\]).*?(?:</think(?:ing)?>|\[/THINK\]|\Z)", re.DOTALL)
 

@@ -1,34 +1,37 @@
-"""Observes what a step reads and writes outside the kernel, so that a recorded answer is known to be stale when it is.
+"""Observes what a step does outside the kernel, and stops what it has no permit for.
 
 Theory of operation
 -------------------
 Python raises an *audit event* before it opens a file, lists a folder, starts a process or connects a socket. One hook
-is installed for the life of the process, since a hook cannot be removed. It passes each event to every `Audit` that is
-listening, and that keeps those that are its own step's. An event is not the step's if it comes from an import, from a
-library's housekeeping with processes and sockets, or from a thread that was there before.
+passes each event to the `Audit` of the step that is running, which makes one of three things of it:
+
+    nothing      it is a library's own business: an import, a cache, a font, a temporary file
+    an input     a file, a listing, a shell command that only looks. It is fingerprinted, or noted as *unchecked*
+    an effect    if the step's `Permit` covers it, it goes ahead. If not, `Blocked` is raised in its place
+
+The invariant is that the event comes first. So an input's fingerprint is of the file as the run found it, a file is
+kept for undo before it is written, and a blocked effect does not happen, even if the code catches the error.
 
 The *file's* state machine, over a run:
 
                 read                                 written
     unknown ----------> an input ------------------------------> an input that the run changed
-       |                fingerprinted before the read            fingerprinted again after the step
+       |                fingerprinted                            kept first, and fingerprinted again after the step
        |
        +--------------> the run's own: reading it later does not make it an input
-             written
+             written, and kept first
 
-The invariant is that an input's first fingerprint is of the file as the run found it. That holds because the event
-comes before the read. Folder listings and globs are inputs too. Installed packages, caches and the store are not.
+Native code and other processes raise no events. What they touch is found from the paths that the step *names*: in its
+code, in its variables and handles, in its commands, and in its calls to `os.path`. A named path is compared before and
+after the step. One that changed was written, and any other was read.
 
-A database, a process or the network has no fingerprint, so its use is only noted, as *unchecked*.
+A step is never paused for a question: half a step cannot be parked, and it may hold locks.
 
-Code written in C raises no events. Two guesses make up for some of that:
-
-- Paths that the code spells out are compared by size and time, before and after the step. One that changed was
-  written, and any other that exists counts as read.
-- A variable that is a client of a known library, such as a DuckDB connection, counts as used if the step names it.
-
-The hook only listens: it never raises, and stops nothing.
-
-    listener    the hook, and one step's `Audit`
-    files       which files count, their keys in the journal, and their fingerprints
+    hook, taps                      the audit hook, and events for the few things that Python raises none for
+    listener                        which events are the step's
+    file_events, process_events     what each event means
+    step                            one step's `Audit`, with its `reads` and its `writes`
+    named                           the paths that a step names
+    trail                           what a step has done so far, for after a kill
+    files                           which files count, their keys in the journal, and their fingerprints
 """

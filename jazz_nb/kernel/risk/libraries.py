@@ -6,173 +6,194 @@ their behaviour. The first row that fits decides.
 
 import fnmatch
 import re
+import sys
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from jazz_nb.kernel.risk.refs import Family
+from jazz_nb.kernel.risk.values import Family
 
 Operation = Literal[
-    "compute", "inspect", "copy", "pick", "view", "wrap", "change", "path", "read", "open", "write", "store", "delete",
-    "move", "command", "program", "process", "connect", "sql", "database", "network", "unpickle", "evaluate",
-    "configure", "address", "unknown",
-]  # fmt: skip
+    "compute",
+    "inspect",  # neither calls nor changes what it is given
+    "copy",  # gives a new container with the same items
+    "pick",  # gives one of the items
+    "view",  # gives its argument, or what shares memory with it
+    "wrap",  # gives what changes all its arguments when it is changed
+    "change",
+    "path",
+    "temporary",
+    "read",
+    "open",
+    "write",  # to its target, if it is given one
+    "store",  # to a file, always
+    "delete",
+    "move",
+    "command",
+    "process",
+    "connect",
+    "sql",
+    "database",  # changes one
+    "network",
+    "unpickle",
+    "evaluate",
+    "configure",
+    "tool",
+    "unknown",
+]
 
 
 class Behaviour(NamedTuple):
     operation: Operation
     at: int | None = 0  # the position of the argument that it concerns
     makes: Family = "data"
+    unseen: bool = False  # it writes in native code
 
 
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+TOOLS = "<tools>"  # the library that the user's tools of high risk are said to be in
+DATA = """altair bokeh bs4 catboost cv2 cycler dask dateutil geopandas h5py humanize IPython ipywidgets joblib lifelines
+    lightgbm matplotlib mpl_toolkits narwhals networkx numpy openpyxl orjson packaging pandas patsy PIL plotly plotnine
+    polars psutil pyarrow pydantic pylab pytz regex rich scipy seaborn shap shapely skimage sklearn statsmodels sympy
+    tabulate torch tqdm typing_extensions umap xarray xgboost yaml"""
+STANDARD = " ".join(sys.stdlib_module_names)
+IN_PROCESS = "duckdb sqlite sqlite3"
+SERVERS = """aiosqlite asyncpg clickhouse_connect clickhouse_driver cx_Oracle databricks google.cloud.bigquery ibis
+    mysql MySQLdb oracledb psycopg psycopg2 pymssql pymysql pyodbc pyspark snowflake sqlalchemy.engine
+    sqlalchemy.orm.session trino"""
+REMOTES = """aiohttp azure boto3 botocore docker elasticsearch ftplib gcsfs google grpc http.client httpx
+    huggingface_hub imaplib kafka kubernetes openai paramiko pymongo redis requests s3fs slack_sdk smtplib socket
+    urllib.request urllib3 webbrowser websocket websockets xmlrpc"""
 
-
-DATA = """altair bokeh catboost cv2 geopandas joblib lifelines lightgbm matplotlib mpl_toolkits narwhals networkx numpy
-    openpyxl pandas patsy PIL plotly plotnine polars pyarrow pylab scipy seaborn shap shapely skimage sklearn
-    statsmodels sympy torch tqdm umap xarray xgboost yaml"""
-HARMLESS = """abc array ast asyncio base64 binascii bisect bs4 builtins bz2 calendar cmath codecs
-    collections colorsys concurrent.futures configparser contextlib contextvars copy cProfile csv dataclasses datetime
-    dateutil decimal difflib dis email enum errno filecmp fnmatch fractions functools gc glob graphlib gzip hashlib
-    heapq hmac html humanize importlib.metadata inspect io ipaddress IPython.core.display IPython.display
-    IPython.lib.display ipywidgets itertools json keyword linecache locale logging lzma math mimetypes numbers
-    operator orjson os.path packaging pathlib pickle platform pprint pstats pydantic pytz queue random re regex
-    reprlib rich secrets shlex statistics string struct sysconfig tabulate tarfile textwrap threading time timeit
-    tokenize tomllib traceback tracemalloc types typing typing_extensions unicodedata urllib.parse uuid warnings
-    weakref xml zipfile zlib zoneinfo"""
-DATABASES = """aiosqlite asyncpg clickhouse_connect clickhouse_driver cx_Oracle databricks duckdb google.cloud.bigquery
-    ibis mysql MySQLdb oracledb psycopg psycopg2 pymssql pymysql pyodbc pyspark snowflake sqlalchemy sqlite3 trino"""
-REMOTES = """aiohttp azure boto3 botocore docker elasticsearch fsspec ftplib gcsfs google grpc http httpx
-    huggingface_hub imaplib kafka kubernetes openai paramiko pymongo redis requests s3fs slack_sdk smtplib socket ssl
-    urllib urllib3 webbrowser websocket websockets xmlrpc"""
-
-_WRITERS = """dump export_graphviz imsave imwrite mmwrite print_figure print_p?? save save_* save[fmtz]* sink_* to_csv
-    to_excel to_feather to_file to_hdf to_html to_json to_latex to_markdown to_netcdf to_orc to_parquet to_pickle
-    to_stata to_string to_xml to_zarr tofile write write_*"""
+_WRITERS = """dump export_graphviz imsave print_figure save save_* save[fmtz]* sink_* to_csv to_excel to_feather to_html
+    to_json to_latex to_markdown to_orc to_parquet to_pickle to_stata to_xml to_zarr tofile write_*"""
+_NATIVE_WRITERS = "dump_model imwrite mmwrite save_binary save_model to_file to_hdf to_netcdf"
 
 _FUNCTIONS: list[tuple[str, str, Behaviour]] = [
-    ("builtins", "eval exec __import__ breakpoint", Behaviour("evaluate")),
+    (TOOLS, "*", Behaviour("tool")),
+    # How values are passed on
     ("builtins", "callable dir hasattr help id isinstance issubclass repr type", Behaviour("inspect")),
-    ("builtins", "int len", Behaviour("inspect", makes="scalar")),
-    ("builtins", "filter frozenset iter list reversed set sorted tuple", Behaviour("copy", makes="list")),
-    ("builtins", "max min next", Behaviour("pick")),
+    ("builtins numpy", "int len argmax argmin nanarg*", Behaviour("inspect", makes="scalar")),
+    ("copy inspect sklearn typing", "deepcopy clone get* is* signature", Behaviour("inspect")),
     ("builtins", "slice", Behaviour("compute", makes="slice")),
-    ("builtins", "__setattr__ __setitem__ __delitem__ delattr", Behaviour("change")),
-    ("builtins bz2 codecs gzip io lzma", "open *File FileIO", Behaviour("open", makes="buffer")),
-    ("tarfile zipfile", "open TarFile ZipFile", Behaviour("open", makes="archive")),
     ("io", "BytesIO StringIO", Behaviour("compute", makes="buffer")),
-    ("inspect typing", "*", Behaviour("inspect")),
-    ("copy", "deepcopy", Behaviour("inspect")),
-    ("sklearn", "clone", Behaviour("inspect")),
-    ("collections", "deque", Behaviour("copy", makes="list")),
-    ("itertools", "chain compress cycle *while filterfalse islice", Behaviour("copy", makes="list")),
-    ("heapq random", "nlargest nsmallest sample choices", Behaviour("copy", makes="list")),
-    ("tqdm", "tqdm tqdm_*", Behaviour("copy", makes="list")),
-    ("tqdm", "write", Behaviour("compute")),
-    ("random", "choice", Behaviour("pick")),
-    ("bisect heapq random", "insort* heap* shuffle", Behaviour("change")),
-    ("operator", "setitem delitem iadd iconcat imul ior isub", Behaviour("change")),
-    ("operator", "methodcaller", Behaviour("evaluate")),
-    ("contextlib", "closing nullcontext", Behaviour("view")),
-    ("contextlib", "chdir", Behaviour("configure")),
-    ("asyncio", "create_task ensure_future run wait_for", Behaviour("view")),
-    ("asyncio", "create_subprocess_shell", Behaviour("command")),
-    ("asyncio", "create_subprocess_exec", Behaviour("program")),
-    ("asyncio", "open_*connection start_*server", Behaviour("network")),
-    ("csv", "writer DictWriter", Behaviour("write", makes="buffer")),
-    ("json pickle yaml", "dump dump_all safe_dump*", Behaviour("write", 1)),
-    ("urllib.parse", "urljoin urlunparse urlunsplit", Behaviour("address")),
-    ("joblib", "Memory", Behaviour("store")),
-    ("getpass", "getuser", Behaviour("compute")),
-    ("numpy", "argmax argmin nanarg*", Behaviour("compute", makes="scalar")),
-    ("plotly.io", "to_*", Behaviour("compute")),
-    ("logging", "*FileHandler", Behaviour("write")),
-    ("logging.handlers logging.config", "*", Behaviour("unknown")),
-    ("dill cloudpickle joblib marshal pickle torch", "load loads Unpickler", Behaviour("unpickle")),
-    ("yaml", "unsafe_load*", Behaviour("unpickle")),
-    ("dbm shelve", "open", Behaviour("store")),
-    ("importlib.util", "find_spec", Behaviour("inspect")),
-    ("code ctypes importlib pdb runpy", "CDLL exec_* import_module reload run* set_trace", Behaviour("evaluate")),
-    ("cProfile", "run*", Behaviour("evaluate")),
-    ("pathlib", "*Path", Behaviour("path")),
-    ("os.path", "join", Behaviour("path")),
-    ("os", "fspath", Behaviour("path")),
-    ("os", "remove removedirs rmdir unlink", Behaviour("delete")),
-    ("os shutil", "move rename renames replace", Behaviour("move")),
-    ("os", "chmod chown makedirs mkdir mkfifo truncate utime", Behaviour("store")),
-    ("os shutil", "copy* link symlink unpack_archive", Behaviour("store", 1)),
-    ("os", "popen system", Behaviour("command")),
-    ("os", "_exit abort exec* fork* kill* posix_spawn* spawn* startfile", Behaviour("process")),
-    ("os", "chdir chroot putenv set* umask unsetenv", Behaviour("configure")),
-    ("os", "access cpu_count fsdecode fsencode get* *stat statvfs listdir readlink scandir", Behaviour("compute")),
-    ("os", "strerror sysconf times uname urandom walk", Behaviour("compute")),
-    ("os.environ sys.modules sys.path", "copy count get index items keys values", Behaviour("compute")),
-    ("os.environ sys.modules sys.path", "*", Behaviour("configure")),
-    ("sys.stdout sys.stderr sys.version_info", "*", Behaviour("compute")),
-    ("sys", "exc_info exception exit get* intern", Behaviour("inspect")),
-    ("shutil", "rmtree", Behaviour("delete")),
-    ("shutil", "chown make_archive", Behaviour("store")),
-    ("shutil", "disk_usage get_* which", Behaviour("compute")),
-    ("tempfile", "gettemp*", Behaviour("compute")),
-    ("tempfile", "*File", Behaviour("store", None, "buffer")),
-    ("tempfile", "*", Behaviour("store", None)),
-    ("subprocess", "getoutput getstatusoutput", Behaviour("command")),
-    ("subprocess", "call check_* Popen run", Behaviour("command", 1)),
-    ("subprocess", "*Error *Expired list2cmdline", Behaviour("compute")),
-    ("multiprocessing", "cpu_count", Behaviour("compute")),
-    (
-        "concurrent.futures multiprocessing pexpect pty",
-        "Pool Process ProcessPoolExecutor run spawn",
-        Behaviour("process"),
-    ),
-    ("psutil", "boot_time cpu_* disk_* getloadavg net_* pids process_iter Process *_memory", Behaviour("compute")),
-    ("resource socket", "gethostname getrusage", Behaviour("compute")),
     ("IPython", "get_ipython", Behaviour("compute", makes="shell")),
-    ("IPython", "Javascript", Behaviour("evaluate")),
-    ("numpy", "at copyto fill_diagonal place put put_along_axis putmask shuffle", Behaviour("change")),
-    ("numpy", "as*array atleast_?d moveaxis ravel reshape squeeze swapaxes transpose", Behaviour("view")),
-    ("numpy", "*split diagonal expand_dims flip* nditer rot90", Behaviour("view")),
-    ("numpy", "add divide maximum minimum multiply power subtract", Behaviour("change", 2)),
-    ("numpy", "memmap open_memmap", Behaviour("open")),
-    ("torch", "as_tensor from_numpy", Behaviour("view")),
-    ("torch", "*[a-z]_", Behaviour("change")),
-    ("torch.hub torch.distributed scipy.datasets pyarrow.fs pyarrow.flight", "*", Behaviour("network")),
-    ("torch.optim", "*", Behaviour("wrap")),
+    ("builtins collections", "deque filter frozenset iter list reversed set sorted tuple", Behaviour("copy")),
+    ("itertools", "chain compress cycle *while filterfalse islice", Behaviour("copy")),
+    ("heapq random tqdm", "nlargest nsmallest sample choices tqdm tqdm_*", Behaviour("copy")),
+    ("builtins random", "choice max min next", Behaviour("pick")),
+    ("asyncio contextlib joblib", "closing create_task delayed nullcontext run wait_for", Behaviour("view")),
+    ("numpy torch", "as*array as_tensor atleast_?d from_numpy moveaxis ravel reshape squeeze", Behaviour("view")),
+    ("numpy", "*split diagonal expand_dims flip* nditer rot90 swapaxes transpose vectorize", Behaviour("view")),
     ("sklearn", "FeatureUnion make_pipeline make_union Pipeline", Behaviour("wrap")),
-    ("networkx", "add_cycle add_path add_star freeze set_*_attributes", Behaviour("change")),
-    ("seaborn statsmodels", "get_dataset_names get_rdataset load_dataset webuse", Behaviour("network")),
-    ("pandas", "ExcelWriter HDFStore", Behaviour("store", makes="buffer")),
-    ("matplotlib pyarrow", "PdfPages *Writer new_file output_stream", Behaviour("write", makes="buffer")),
-    ("bokeh plotly.offline", "output_file plot save", Behaviour("store", None)),
-    ("joblib networkx plotly pyarrow torch", "dump save write_*", Behaviour("write", 1)),
-    ("pandas sklearn", "export_graphviz to_pickle", Behaviour("write", 1)),
-    (DATA, "read_pickle load_pickle", Behaviour("unpickle")),
-    (DATA, "read_database* read_gbq read_postgis read_sql*", Behaviour("sql")),
-    (DATA, "download* fetch_*", Behaviour("network")),
+    ("torch.optim", "*", Behaviour("wrap")),
+    ("os pathlib", "*Path fspath join", Behaviour("path")),
+    ("tempfile", "mk?temp *Temporary*", Behaviour("temporary")),
+    # Changes in place
+    ("bisect builtins heapq operator random", "delattr delitem heap* insort* setitem shuffle", Behaviour("change")),
+    ("numpy", "at copyto fill_diagonal place put put_along_axis putmask shuffle", Behaviour("change")),
+    ("numpy", "add divide maximum minimum multiply power subtract", Behaviour("change", 2)),
+    ("networkx torch", "*[a-z]_ add_cycle add_path add_star freeze set_*_attributes", Behaviour("change")),
+    # Files
+    ("builtins bz2 codecs gzip io IPython lzma", "open BZ2File FileIO GzipFile", Behaviour("open", 1, "buffer")),
+    ("tarfile zipfile", "open TarFile ZipFile", Behaviour("open", 1, "archive")),
+    ("h5py pyarrow", "File memory_map OSFile", Behaviour("open", 1, unseen=True)),
+    ("numpy", "memmap", Behaviour("open", 2)),
+    ("os", "remove removedirs rmdir unlink", Behaviour("delete")),
+    ("shutil", "rmtree", Behaviour("delete")),
+    ("os shutil", "move rename renames replace", Behaviour("move")),
+    ("joblib logging os", "chmod chown *FileHandler makedirs Memory mkdir truncate utime", Behaviour("write")),
+    ("shutil", "copy copy2 copyfile copytree", Behaviour("store", 1)),
+    ("os", "link symlink", Behaviour("store", 1)),
+    ("bokeh shutil", "make_archive output_file save unpack_archive", Behaviour("store", None)),
+    ("dbm shelve", "open", Behaviour("store", unseen=True)),
+    ("matplotlib pandas pyarrow", "ExcelWriter ParquetWriter PdfPages", Behaviour("write", makes="buffer")),
+    ("pandas", "HDFStore", Behaviour("store", makes="buffer", unseen=True)),
+    ("torch", "save", Behaviour("write", 1, unseen=True)),
+    ("pyarrow", "CSVWriter new_file new_stream output_stream", Behaviour("write", makes="buffer", unseen=True)),
+    ("pyarrow", "write_*", Behaviour("write", 1, unseen=True)),
+    ("joblib networkx pandas plotly sklearn", "dump export_graphviz to_pickle write_*", Behaviour("write", 1)),
+    ("plotly yaml", "dump to_*", Behaviour("compute")),
+    ("scipy", "write", Behaviour("write")),
+    (DATA, _NATIVE_WRITERS, Behaviour("write", unseen=True)),
     (DATA, _WRITERS, Behaviour("write")),
-    (DATA, "*File dataset from_csv genfromtxt imread load* open open_* read read_* scan_*", Behaviour("read")),
-    (f"{DATA} {HARMLESS}", "*", Behaviour("compute")),
-    (f"{DATABASES} {REMOTES}", "*Error *Exception *Warning Timeout", Behaviour("compute")),
-    ("sqlalchemy", "text", Behaviour("view")),
-    (DATABASES, "execute query sql", Behaviour("sql", makes="database")),
-    (DATABASES, "*", Behaviour("connect", makes="database")),
+    # Processes
+    ("asyncio os subprocess", "*_shell getoutput getstatusoutput popen system", Behaviour("command", None)),
+    ("subprocess", "call check_* Popen run", Behaviour("command")),
+    ("asyncio os", "_exit abort *_exec exec* fork* kill* posix_spawn* spawn* startfile", Behaviour("process")),
+    ("concurrent multiprocessing pexpect pty", "Pool Process ProcessPoolExecutor run spawn", Behaviour("process")),
+    ("signal", "alarm *kill raise_signal", Behaviour("process")),
+    # The kernel itself
+    ("builtins", "eval exec __import__ breakpoint", Behaviour("evaluate")),
+    (
+        "code cProfile importlib IPython pdb runpy",
+        "import_module Javascript reload run* set_trace",
+        Behaviour("evaluate"),
+    ),
+    ("ctypes", "*DLL LoadLibrary", Behaviour("evaluate")),
+    ("dill cloudpickle joblib marshal pickle torch", "load loads Unpickler", Behaviour("unpickle")),
+    (DATA, "load_pickle read_pickle unsafe_load*", Behaviour("unpickle")),
+    ("contextlib os signal", "chdir chroot putenv set?id signal umask unsetenv", Behaviour("configure")),
+    ("os.environ sys.modules sys.path", "append clear extend insert pop* remove set* update", Behaviour("configure")),
+    # Databases and the network
+    (f"{SERVERS} {REMOTES}", "*Error *Exception *Warning gethostname Timeout", Behaviour("compute")),
+    ("polars", "SQLContext", Behaviour("compute", makes="database")),
+    ("sqlalchemy", "select", Behaviour("compute", makes="query")),
+    ("sqlalchemy", "inspect Session sessionmaker text", Behaviour("view")),
+    (f"{IN_PROCESS} sqlalchemy", "connect Connection create_engine", Behaviour("connect", makes="database")),
+    (SERVERS, "*", Behaviour("connect", makes="server")),
+    (DATA, "read_database* read_gbq read_postgis read_sql*", Behaviour("sql")),
+    (DATA, "download* fetch_* get_dataset_names get_rdataset load_dataset webuse", Behaviour("network")),
+    ("torch.hub torch.distributed scipy.datasets pyarrow.flight", "*", Behaviour("network")),
+    ("pyarrow", "Azure* Gcs* Hadoop* S3*", Behaviour("network")),
     (REMOTES, "*Client client resource *Session session socket SMTP*", Behaviour("network", makes="remote")),
     (REMOTES, "*", Behaviour("network")),
+    (DATA, "*File dataset from_csv genfromtxt imread load* open open_* read read_* scan_*", Behaviour("read")),
+    (f"{DATA} {STANDARD} sqlalchemy", "*", Behaviour("compute")),
 ]
 
-# For objects of any known library, since the type of a result is seldom known.
+# For objects of any library, since the type of a result is seldom known.
 _METHODS: list[tuple[str, Behaviour]] = [
-    ("rmdir rmtree unlink remove_file delete_dir* delete_file", Behaviour("delete", None)),
-    ("chmod hardlink_to mkdir symlink_to touch write_bytes write_text", Behaviour("store", None)),
-    ("extractall to_clipboard write_clipboard", Behaviour("store")),
+    ("rmdir rmtree unlink", Behaviour("delete", None)),
+    ("remove_file delete_dir* delete_file", Behaviour("delete", unseen=True)),
+    ("chmod extractall hardlink_to mkdir symlink_to touch write_bytes write_text", Behaviour("store", None)),
     ("execute executemany executescript", Behaviour("sql")),
-    ("to_gbq to_postgis to_sql write_database", Behaviour("database")),
-    ("kill send_signal suspend terminate", Behaviour("process")),
+    ("create_all drop_all to_gbq to_postgis to_sql write_database", Behaviour("database")),
+    ("kill send_signal suspend terminate to_clipboard write_clipboard", Behaviour("process")),
     ("download* upload*", Behaviour("network")),
     ("shuffle", Behaviour("change")),
+    (_NATIVE_WRITERS, Behaviour("write", unseen=True)),
     (_WRITERS, Behaviour("write")),
     ("__array__ detach numpy parameters ravel reshape squeeze swapaxes to_numpy transpose view", Behaviour("view")),
 ]
+_DATABASE_METHODS: list[tuple[str, Behaviour]] = [
+    ("exec* from_query query sql", Behaviour("sql")),
+    ("create_aggregate create_collation create_function", Behaviour("compute")),
+    ("add* append backup blobopen bulk_* checkpoint commit create* delete deserialize drop*", Behaviour("database")),
+    ("insert* *_extension merge rollback to_table to_view update", Behaviour("database")),
+    ("to_csv to_parquet write_*", Behaviour("write", unseen=True)),
+    ("from_csv_auto from_parquet read_*", Behaviour("read")),
+]
+_OWN_METHODS: dict[Family, list[tuple[str, Behaviour]]] = {
+    "path": [
+        ("rmdir unlink", Behaviour("delete")),
+        ("move rename replace", Behaviour("move")),
+        ("chmod hardlink_to mkdir symlink_to touch write_*", Behaviour("store")),
+        ("copy", Behaviour("store", 1)),
+        ("open", Behaviour("open", 1, "buffer")),
+    ],
+    "archive": [("extract extractall", Behaviour("store", None))],
+    "file": [("add* append put save* truncate write*", Behaviour("store", unseen=True))],
+    "database": _DATABASE_METHODS,
+    "server": [
+        ("__call__ begin close connect cursor dispose raw_connection", Behaviour("compute")),  # nothing is sent yet
+        ("all arrow collect df fetch* first keys mappings one pl result scalar* show", Behaviour("compute")),
+        ("to_dataframe toPandas", Behaviour("compute")),
+        *_DATABASE_METHODS[:1],
+        ("*", Behaviour("database")),
+    ],
+    "remote": [("*", Behaviour("network"))],
+    "foreign": [*_METHODS, ("*", Behaviour("unknown", makes="foreign"))],
+    **{family: [] for family in ("buffer", "dict", "list", "text", "tuple")},
+}
 
 _CONTAINER_CHANGES = """__delitem__ __iadd__ __setitem__ *_update add append* clear discard extend* insert move_to_end
     pop* put* remove reverse rotate setdefault sort subtract update"""
@@ -183,6 +204,7 @@ _CHANGES: dict[Family, str] = {
     "table": "__setitem__ drop_in_place extend insert_column replace_column scatter",
     "array": "__setitem__ *[a-z]_ eliminate_zeros fill itemset partition put resize setdiag setflags sort",
     "buffer": "close truncate write*",
+    **dict.fromkeys(("database", "file", "server"), "close dispose stop"),
     "iterator": "__next__ close send throw",
     "data": f"""{_CONTAINER_CHANGES} __setattr__ *[a-z]_ add_* clear_* fill fit fit_* load_* partial_fit
         remove_* set_output set_params step train update_* zero_grad""",
@@ -207,8 +229,7 @@ _FAMILIES: list[tuple[str, str, Family]] = [
     ("altair polars pyarrow", "*", "table"),
     ("matplotlib seaborn", "Artist Colorbar *Grid", "figure"),
     ("IPython", "InteractiveShell", "shell"),
-    ("os subprocess", "CompletedProcess DirEntry Popen stat_result", "data"),
-    ("IPython", "SList CapturedIO", "data"),
+    ("sqlalchemy", "Select", "query"),
 ]
 
 _ALIASES = {"posix": "os", "nt": "os", "posixpath": "os.path", "ntpath": "os.path", "genericpath": "os.path"}
@@ -227,8 +248,9 @@ def behaviour_of_function(name: str) -> Behaviour:
 
 
 @lru_cache(maxsize=4096)
-def behaviour_of_method(name: str) -> Behaviour:
-    return next((behaviour for names, behaviour in _METHODS if _fits(name, names)), Behaviour("compute"))
+def behaviour_of_method(family: Family, name: str) -> Behaviour:
+    fitting = (behaviour for names, behaviour in _OWN_METHODS.get(family, _METHODS) if _fits(name, names))
+    return next(fitting, Behaviour("compute"))
 
 
 def changes_in_place(family: Family, method: str) -> bool:
@@ -242,9 +264,11 @@ def family_of(*lineage: str) -> Family:
     for module, name in places:
         if is_listed(module) and name.endswith(("Response", "Row", "Error")):
             return "data"  # what has come back already
-        if _is_in(module, DATABASES):
+        if _is_in(module, IN_PROCESS):
             return "database"
-        if _is_in(module, REMOTES) and not _is_in(module, HARMLESS):
+        if _is_in(module, SERVERS):
+            return "server"
+        if _is_in(module, REMOTES):
             return "remote"
     listed = (
         family
@@ -252,18 +276,13 @@ def family_of(*lineage: str) -> Family:
         for module, name in places
         if _is_in(module, where) and _fits(name, names)
     )
-    if not places or is_known(places[0][0]):
+    if not places or is_listed(places[0][0]):
         return next(listed, "data")
-    return next((family for family in listed if family in ("buffer", "file", "shell", "data")), "foreign")
-
-
-def is_known(module: str) -> bool:
-    """Whether it is a library whose objects compute, and little else."""
-    return _is_in(module, DATA) or _is_in(module, HARMLESS)
+    return next((family for family in listed if family in ("buffer", "file", "shell")), "foreign")
 
 
 def is_listed(module: str) -> bool:
-    return is_known(module) or _is_in(module, DATABASES) or _is_in(module, REMOTES)
+    return any(_is_in(module, each) for each in (DATA, STANDARD, IN_PROCESS, SERVERS, REMOTES, "sqlalchemy"))
 
 
 def _is_in(module: str, libraries: str) -> bool:

@@ -4,24 +4,32 @@ import ast
 import builtins
 import keyword
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 from IPython.core.inputtransformer2 import TransformerManager
 from IPython.utils.text import DollarFormatter
 
+from jazz_nb.core import sql
 from jazz_nb.kernel.risk import library_hazards
-from jazz_nb.kernel.risk.findings import Judge, TooMuch
-from jazz_nb.kernel.risk.libraries import words
-from jazz_nb.kernel.risk.refs import ABSENT, TEXT, Args, Refs, Str, concatenated, fresh, literal, spellings
+from jazz_nb.kernel.risk.findings import Findings, TooMuch
+from jazz_nb.kernel.risk.values import Args, Guess, concatenated, text
 from jazz_nb.kernel.shell import Namespace, users_shell
 
+Fill = Callable[[ast.expr], Guess | None]  # gives the value of a field, or None if it names no variable
+
+
+def words(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
 _HARMLESS = words(
-    """dhist dirs hist history html HTML latex lsmagic magic markdown matplotlib page pdef pdoc pfile pinfo pinfo2
-    pprint precision psearch psource pwd pycat quickref svg SVG tb who who_ls whos xmode"""
+    """dhist dirs hist history html HTML latex ldir lf lk ll lsmagic lx magic markdown matplotlib page pdef pdoc pfile
+    pinfo pinfo2 pprint precision psearch psource pwd pycat quickref svg SVG tb who who_ls whos xmode"""
 )
 _RUN_THEIR_BODY = words("capture prun time timeit")
 _SHELLS = words("! bash sh sx system zsh")
-_PROGRAMS = words("cat conda cp ldir lf lk ll ls lx mamba micromamba mkdir mv pip rm rmdir uv")
+_PROGRAMS = words("cat conda cp ls mamba micromamba mkdir mv pip rm rmdir uv")
 _INTERPRETERS = words("perl pypy python python2 python3 ruby sc script")
 _ESCAPES = words(
     """alias alias_magic autocall automagic bookmark cd code_wrap config debug ed edit env javascript js killbgscripts
@@ -72,47 +80,46 @@ def _is_automagic(code: str, namespace: Namespace) -> bool:
     return is_magic and not (name in namespace or name in vars(builtins) or keyword.iskeyword(name))
 
 
-def call(judge: Judge, method: str, arguments: Args) -> Refs:
-    name, line, body = (literal(arguments.get(position)) for position in range(3))
-    if method in ("system", "getoutput"):
-        library_hazards.each(judge, "command", _expanded(judge, name) if isinstance(name, str) else TEXT, "runs {}")
-    elif method == "run_line_magic" and isinstance(name, str) and isinstance(line, str):
-        return _magic(judge, name, line, None)
-    elif method == "run_cell_magic" and all(isinstance(part, str) for part in (name, line, body)):
-        return _magic(judge, name, line, body)
-    else:
-        judge.findings.add("escape", f"get_ipython().{method}", "controls the kernel through {}")
-    return fresh()
+def call(findings: Findings, method: str, arguments: Args, fill: Fill) -> list[ast.stmt]:
+    """Note the hazards of a method of the shell, and return the Python that it runs."""
+    match method, [value.constant for value in arguments.positional]:
+        case "system" | "getoutput", [str(line)]:
+            library_hazards.run(findings, *_expanded(line, fill))
+        case "system" | "getoutput", _:
+            library_hazards.run(findings, *arguments.first.spellings)
+        case "run_line_magic" | "run_cell_magic", [str(name), str(line), *body] if name in _RUN_THEIR_BODY:
+            return _timed(findings, name, line, "".join(map(str, body)))
+        case "run_line_magic", [str(name), str(line)]:
+            _magic(findings, name, line, None, fill)
+        case "run_cell_magic", [str(name), str(line), str(body)]:
+            _magic(findings, name, line, body, fill)
+        case _:
+            findings.add("escape", f"get_ipython().{method}", "controls the kernel through {}")
+    return []
 
 
-def _magic(judge: Judge, name: str, line: str, body: str | None) -> Refs:
-    add = judge.findings.add
-    if name in _RUN_THEIR_BODY:
-        return _timed(judge, name, line, body or "")
-    given = _expanded(judge, line)
-    if _only_shows(name, line):
-        return fresh()
-    if name in _SHELLS:
-        for output in re.findall(r"--(?:out|err|proc)[ =](\w+)", line):
-            judge.assign(output, TEXT)
-        script = given if body is None else _expanded(judge, body) if name in ("!", "sx", "system") else (Str(body),)
-        for command in spellings(script):
-            add("command", command.strip(), "runs {}")
+def _magic(findings: Findings, name: str, line: str, body: str | None, fill: Fill) -> None:
+    given = _expanded(line, fill)
+    if name in ("!", "sx", "system"):
+        library_hazards.run(findings, *(given if body is None else _expanded(body, fill)))
+    elif name in _SHELLS:
+        library_hazards.run(findings, body or "")
     elif name in _PROGRAMS:
-        for rest in spellings(given):
-            add("command", f"{name} {rest}".strip(), "runs {}")
+        library_hazards.run(findings, *(f"{name} {rest}" for rest in given))
     elif name in _INTERPRETERS:
-        add("command", "", f"runs a script with %{name}")
+        findings.add("command", "", f"runs a script with %{name}")
     elif name in ("writefile", "file"):
-        for rest in spellings(given):
-            library_hazards.written(judge, (Str(re.sub(r"(^|\s)(-a|--append)(\s|$)", "", rest).strip().strip("'\"")),))
+        paths = (re.sub(r"(^|\s)(-a|--append)(\s|$)", "", rest).strip().strip("'\"") for rest in given)
+        library_hazards.written(findings, text(*paths))
     elif name == "sql":
-        library_hazards.each(judge, "sql", given if body is None else TEXT if line else (Str(body),), "runs the SQL {}")
+        for query in given if body is None else [f"{line} {body}".strip()]:
+            findings.add("sql", query, "runs the SQL {}", unseen=not sql.only_reads(query))
+    elif _only_shows(name, line):
+        return
     elif name in _ESCAPES:
-        add("escape", f"%{name}", "changes the kernel or runs unseen code with {}")
+        findings.add("escape", f"%{name}", "changes the kernel or runs unseen code with {}")
     else:
-        add("unknown", f"%{name}", "uses the magic {}, which cannot be judged")
-    return fresh()
+        findings.add("unknown", f"%{name}", "uses the magic {}, which cannot be judged")
 
 
 def _only_shows(name: str, line: str) -> bool:
@@ -126,45 +133,25 @@ def _only_shows(name: str, line: str) -> bool:
     return name in _HARMLESS
 
 
-def _timed(judge: Judge, name: str, line: str, body: str) -> Refs:
+def _timed(findings: Findings, name: str, line: str, body: str) -> list[ast.stmt]:
     if name == "capture":
-        outputs, line = [word for word in line.split() if word.isidentifier()], ""
+        line = "; ".join(f"{word} = None" for word in line.split() if word.isidentifier())
     else:
-        outputs = re.findall(r"(?:^|\s)-v\s*(\w+)", line) if name == "timeit" else []
-        if name == "prun" and re.search(r"(^|\s)-[TD]", line):
-            library_hazards.written(judge, TEXT)
         line = _OPTIONS.sub("", f"{line} ", count=1).strip()
-    for output in outputs:
-        judge.assign(output, fresh())
-    live = judge.findings.top.live
-    statements = [*parsed(line, live), *parsed(body, live)]
-    last = statements.pop() if statements and isinstance(statements[-1], ast.Expr) else None
-    judge.walk(statements, judge.scope)
-    return judge.evaluate(last.value) if isinstance(last, ast.Expr) else fresh()
+    return [*parsed(line, findings.namespace), *parsed(body, findings.namespace)]
 
 
-def _expanded(judge: Judge, line: str) -> Refs:
+def _expanded(line: str, fill: Fill) -> tuple[str, ...]:
     """IPython fills in `{expression}` and `$name`, unless one of them fails: then it fills in none."""
     if len(line) > LONGEST_LINE:
         raise TooMuch
+    pieces: list[Guess] = []
     try:
-        fields = [
-            (before, field and ast.parse(field.strip(), mode="eval").body, bool(specification or conversion))
-            for before, field, specification, conversion in DollarFormatter().parse(line)
-        ]
+        for before, field, specification, conversion in DollarFormatter().parse(line):
+            value = fill(ast.parse(field.strip(), mode="eval").body) if field else text("")
+            if value is None:
+                return (line,)
+            pieces += [text(before), text() if specification or conversion else value]
     except (SyntaxError, ValueError):
-        return (Str(line),)
-    pieces: list[Refs] = []
-    for before, field, is_formatted in fields:
-        pieces.append((Str(before),))
-        if isinstance(field, ast.Name) and not _is_defined(judge, field.id):
-            return (Str(line),)
-        if isinstance(field, ast.expr):
-            value = judge.evaluate(field)
-            pieces.append(TEXT if is_formatted else value)
-    return concatenated(pieces)
-
-
-def _is_defined(judge: Judge, name: str) -> bool:
-    holder = judge.scope.holder(name)
-    return name in holder.names or holder.live.get(name, ABSENT) is not ABSENT
+        return (line,)
+    return concatenated(pieces).texts

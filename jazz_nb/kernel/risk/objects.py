@@ -4,18 +4,22 @@ Even `isinstance` can run some, through `__class__`, so types are compared here 
 """
 
 import gc
+import importlib.util
 import inspect
 import site
 import sys
 import sysconfig
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import islice
+from pathlib import Path
 from types import GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from jazz_nb.kernel.risk import libraries
-from jazz_nb.kernel.risk.refs import ABSENT, Family
+from jazz_nb.kernel.risk.values import ABSENT, Family
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), "<frozen")
 _HEAP_TYPE = 1 << 9
@@ -56,8 +60,19 @@ def _module_of(cls: type) -> str:
     return libraries.canonical(module) if type(module) is str else "?"
 
 
-def family(cls: type) -> Family:
-    return libraries.family_of(*(class_name(base) for base in of_class(cls, "__mro__") if not is_own_class(base)))
+def family(thing: object) -> Family:
+    lineage = (class_name(base) for base in of_class(type(thing), "__mro__") if not is_own_class(base))
+    found = libraries.family_of(*lineage)
+    return "database" if found == "server" and _is_in_process(thing) else found
+
+
+def _is_in_process(client: object) -> bool:
+    """Whether an engine of SQLAlchemy's, or a session or connection on one, is SQLite's or DuckDB's."""
+    for name in ("bind", "dialect"):
+        if (inner := static(client, name)) is not ABSENT:
+            client = inner
+    name = static(client, "name")
+    return type(name) is str and name in libraries.IN_PROCESS.split()
 
 
 def imported(name: str) -> Any:
@@ -76,6 +91,20 @@ def is_own_module(name: str) -> bool:
     file = static(sys.modules.get(name), "__file__")
     is_library = libraries.is_listed(name) or name.partition(".")[0] == "jazz_nb"
     return type(file) is str and not (is_library or file.startswith(_INSTALLED) or "site-packages" in file)
+
+
+@cache
+def is_native(package: str) -> bool:
+    """Whether an installed package has compiled code, whose effects Python does not see."""
+    try:
+        spec = importlib.util.find_spec(package)
+    except (ImportError, ValueError):
+        return False
+    if spec is None:
+        return False
+    files = (path.name for folder in spec.submodule_search_locations or () for path in Path(folder).rglob("*"))
+    suffixes = tuple(EXTENSION_SUFFIXES)
+    return str(spec.origin).endswith(suffixes) or any(name.endswith(suffixes) for name in files)
 
 
 def is_own_class(cls: type) -> bool:
@@ -104,7 +133,7 @@ def is_scratch_figure(thing: object) -> bool:
         parts = list(islice(static(thing, "flat"), 100))
     else:
         parts = [part for _, part in islice(items(thing), 100)]
-    return all(family(type(part)) == "figure" for part in parts or [thing])
+    return all(family(part) == "figure" for part in parts or [thing])
 
 
 def sharing(thing: object, namespace: dict[str, Any]) -> Iterator[str]:

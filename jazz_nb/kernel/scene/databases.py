@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from jazz_nb.core import prompts
-from jazz_nb.kernel.snapshots.kinds import is_a
+from jazz_nb.kernel.kinds import is_a, is_module
 from jazz_nb.kernel.variables import column_list, label
 
 Tables = dict[str, list[str]]
@@ -26,6 +26,7 @@ _SQLITE_TABLES = """
 _DUCKDB_REMOTE = """
     select 1 from duckdb_databases() where type not in ('duckdb', 'sqlite') or regexp_matches(path, '://|^md:')
 """
+_DUCKDB_FILES = "select path from duckdb_databases() where not internal"
 _DUCKDB_COLUMNS = """
     select
         concat_ws('.', nullif(database_name, current_database()), nullif(schema_name, 'main'), table_name) as name,
@@ -45,6 +46,29 @@ def tables(value: Any) -> Tables | None:
     if is_a(value, "sqlalchemy.engine", "Engine", "Connection") and value.dialect.name in ("sqlite", "duckdb"):
         return _sqlalchemy(value)
     return None
+
+
+def files(value: Any) -> list[str]:
+    """Return the file of each database behind a connection in this process, and an empty text for one in memory."""
+    with suppress(Exception):  # it is closed, or another thread's
+        if is_a(value, "sqlite3", "Cursor"):
+            return files(value.connection)
+        if is_a(value, "sqlite3", "Connection"):
+            return [file for _, schema, file in _fetch(value, "pragma database_list") if schema != "temp"]
+        if is_a(value, "duckdb", "DuckDBPyConnection"):
+            with value.cursor() as second:
+                return [path or "" for (path,) in second.execute(_DUCKDB_FILES).fetchall()]
+        if is_a(value, "sqlalchemy.engine", "Engine", "Connection") and value.dialect.name in ("sqlite", "duckdb"):
+            return [(value.engine.url.database or "").removeprefix(":memory:")]
+        if is_module(value) and value.__name__ == "duckdb":  # its functions work on a database of the module's own
+            return [""]
+    return []
+
+
+def rows_changed(connection: Any) -> int:
+    with suppress(sqlite3.Error, AttributeError):
+        return int(connection.total_changes)
+    return 0
 
 
 def summary(found: Tables) -> str:

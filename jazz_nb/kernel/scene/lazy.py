@@ -6,8 +6,8 @@ from typing import Any
 
 import psutil
 
+from jazz_nb.kernel.kinds import is_a
 from jazz_nb.kernel.scene.deadline import Deadline
-from jazz_nb.kernel.snapshots.kinds import is_a
 from jazz_nb.kernel.variables import column_list
 
 LARGEST_PLAN = 32 << 20  # bytes, with the frames in memory that it starts from

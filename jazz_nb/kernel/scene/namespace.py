@@ -9,11 +9,10 @@ from itertools import islice
 from typing import Any
 
 from jazz_nb.core import prompts
-from jazz_nb.kernel import variables
+from jazz_nb.kernel import kinds, variables
 from jazz_nb.kernel.scene import databases, lazy
 from jazz_nb.kernel.scene.deadline import Deadline
 from jazz_nb.kernel.shell import Namespace
-from jazz_nb.kernel.snapshots import kinds
 
 MOST_KEYS = 12
 LONGEST_NUMBER = 40  # characters
@@ -32,7 +31,7 @@ def descriptions(namespace: Namespace, users: Set[str], request: str, deadline: 
     modules = {name: value for name, value in public.items() if kinds.is_module(value)}
     yield from _modules(modules)
     found = {name: value for name, value in public.items() if name not in modules}
-    secrets = {id(value) for name, value in found.items() if _looks_secret(name)}
+    secrets = {id(value) for name, value in found.items() if looks_secret(name)}
     words = set(re.findall(r"\w+", request))
     first_names: dict[int, str] = {}
     newest_first = reversed(found)
@@ -42,8 +41,8 @@ def descriptions(namespace: Namespace, users: Set[str], request: str, deadline: 
         if first != name and kinds.has_identity(value):
             text = prompts.ALIAS.format(name=first)
         else:
-            is_secret = _looks_secret(name) or (id(value) in secrets and not _is_shared(value))
-            text = _describe(value, is_secret, deadline)
+            is_secret = looks_secret(name) or (id(value) in secrets and not _is_shared(value))
+            text = describe(value, is_secret, deadline)
         yield f"- {name if name in users else prompts.AGENTS_OWN.format(name=name)}: {text}"
 
 
@@ -60,7 +59,7 @@ def _modules(modules: Namespace) -> Iterator[str]:
                     yield f"- {name}: {databases.summary(tables)}"
 
 
-def _describe(value: Any, is_secret: bool, deadline: Deadline) -> str:
+def describe(value: Any, is_secret: bool, deadline: Deadline) -> str:
     with suppress(Exception):  # any object can be in a namespace, such as a connection that is closed
         kind = variables.type_name(type(value)).lstrip("_")  # DuckDB's classes come from `_duckdb`
         if value is None:
@@ -90,7 +89,7 @@ def _keys(mapping: dict[Any, Any]) -> str:
     return ", ".join(map(variables.label, keys)) + more
 
 
-def _looks_secret(name: str) -> bool:
+def looks_secret(name: str) -> bool:
     return any(map(_SECRET_WORD.fullmatch, _WORD.findall(name)))
 
 

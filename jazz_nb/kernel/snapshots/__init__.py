@@ -10,8 +10,8 @@ journal, `RunChanges`, has up to two facts about a variable:
     latest    its fingerprint as the run left it, with a snapshot, an alias, or the reason that it is not saved.
               None if the run deleted it
 
-A *fingerprint* is a digest of a value's content. A *snapshot* is a signed pickle of one variable. The user's variables
-get a fingerprint when a step uses them, and a snapshot only once a step has changed them.
+A *fingerprint* is a digest of a value's content. A *snapshot* is a signed pickle of a variable. The user's variables
+get a fingerprint when a step uses them (`kernel.watch`), and a snapshot only once a step has changed them.
 
 The *variable's* state machine:
 
@@ -26,18 +26,11 @@ The invariant is that every snapshot which the journal refers to as a latest val
 before the record that names it, and is deleted only after the record that replaces it has been stored. A kill at any
 moment therefore leaves the snapshots of the last step that was recorded as finished.
 
-    recorder        watches a step, and says which variables it may have changed
-    saving          decides which of those did change, and writes them
+    saving          writes the variables that a step changed
+    sharing         finds which of them have parts in common
     restoring       brings them back, without overwriting the user's own work
-    fingerprints    digests of content
+    process_state   the same for the working folder, the environment, seeds and options
+    typed_result    the same for a run's result
     pickling        pickles that refer to other variables, and to the live globals
     signed_files    the files, and their signatures
-    typed_result    the same for a run's result
-    kinds           tells kinds of value apart
 """
-
-from jazz_nb.kernel.snapshots.fingerprints import fingerprint
-from jazz_nb.kernel.snapshots.recorder import Recorder, WatchedStep
-from jazz_nb.kernel.snapshots.restoring import Restored
-
-__all__ = ["Recorder", "Restored", "WatchedStep", "fingerprint"]

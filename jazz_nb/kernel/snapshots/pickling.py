@@ -32,7 +32,7 @@ import cloudpickle  # type: ignore[import-untyped]
 
 from jazz_nb.core.changes import CLOSED_FILE
 from jazz_nb.core.errors import StoreError
-from jazz_nb.kernel.snapshots import kinds
+from jazz_nb.kernel import kinds
 from jazz_nb.kernel.snapshots.signed_files import Draft, Refused
 
 _NAMESPACE = ""  # no variable has this name
@@ -96,6 +96,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         kind = type(value)
         if phrase := kinds.live_part(kind):
             raise Refused(f"it holds {phrase}")
+        if kind.__name__ == "memmap" and kinds.mapped_file(value):  # a copy would look the same, and write nowhere
+            raise Refused("it is mapped to a file")
         if kind is FunctionType and value.__globals__ is self._namespace:
             state = {name: getattr(value, name) for name in _ATTRIBUTES}
             arguments = value.__code__, self._namespace, value.__closure__, _source(value.__code__)

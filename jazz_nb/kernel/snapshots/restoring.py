@@ -4,16 +4,18 @@ Each live value is compared, by fingerprint, with the value before the run and t
 
     missing, or as before the run    restored
     as the run left it               kept
+    an earlier run's                 restored, since nobody's own work is lost
     anything else                    the user's: kept, and named as a conflict
 """
 
 import importlib
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from jazz_nb.core.changes import RunChanges
+from jazz_nb.kernel.fingerprints import Reader
 from jazz_nb.kernel.snapshots import pickling
-from jazz_nb.kernel.snapshots.fingerprints import fingerprint
 from jazz_nb.kernel.snapshots.signed_files import Refused, SignedFiles
 from jazz_nb.kernel.variables import visible
 
@@ -23,30 +25,103 @@ class Restored:
     restored: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)
     lost: dict[str, str] = field(default_factory=dict)  # name -> why
+    unshared: list[str] = field(default_factory=list)  # pairs, in words, that no longer share memory
+
+
+class Loader:
+    """Gives the values that some records name. Each is loaded once, so variables that shared one share it again.
+
+    `present` are the values that are at hand already.
+    """
+
+    def __init__(
+        self, namespace: dict[str, Any], records: RunChanges, signed_files: SignedFiles, present: Mapping[str, object]
+    ) -> None:
+        self._namespace = namespace
+        self._records = records
+        self._signed_files = signed_files
+        self._reader = Reader(namespace)
+        self._values = dict(present)
+        self._files: dict[str, Any] = {}  # those that hold several values
+        self._failures: dict[str, Refused] = {}
+
+    def value(self, name: str) -> object:
+        """Raises `Refused`."""
+        if name in self._failures:
+            raise self._failures[name]
+        if name not in self._values:
+            self._failures[name] = Refused("its record is damaged")  # stands only if the records form a cycle
+            try:
+                self._values[name] = self._load(name)
+            except (Exception, SystemExit) as error:
+                self._failures[name] = _refusal("its snapshot cannot be loaded", error)
+                raise self._failures[name] from None
+            del self._failures[name]
+            self._reader.note_copy(self._values[name], self._records.fingerprint(name) or "")
+        return self._values[name]
+
+    def forget_failures(self) -> None:
+        self._failures.clear()
+
+    def _load(self, name: str) -> object:
+        saved = self._records.latest.get(name)
+        if saved is None:
+            raise Refused("it has changed" if name in self._namespace else "it is missing")
+        if saved.why:
+            raise Refused(saved.why)
+        if saved.alias:
+            return self._resolve_reference(saved.alias)
+        if saved.member is None:
+            return self._unpickle(saved.file)
+        if saved.file not in self._files:
+            self._files[saved.file] = self._unpickle(saved.file)
+        return self._files[saved.file][saved.member]
+
+    def _unpickle(self, name: str) -> object:
+        with self._signed_files.opened(name) as file:
+            return pickling.load(file, self._namespace, self._resolve_reference)
+
+    def _resolve_reference(self, name: str) -> object:
+        """Return the value of a variable that another one refers to."""
+        try:
+            return self.value(name)
+        except Refused as refusal:
+            raise Refused(f"it needs {name}, but {refusal}") from None
 
 
 class Restorer:
-    """One restore. Each snapshot is loaded once, so variables that shared a value share it again."""
+    """One restore. `agents` are the variables that hold what an earlier run left."""
 
-    def __init__(self, namespace: dict[str, Any], run_changes: RunChanges, signed_files: SignedFiles) -> None:
+    def __init__(
+        self,
+        namespace: dict[str, Any],
+        run_changes: RunChanges,
+        signed_files: SignedFiles,
+        reader: Reader,
+        agents: Collection[str] = (),
+    ) -> None:
         self._namespace = namespace
         self._run_changes = run_changes
         self._signed_files = signed_files
+        self._reader = reader
+        self._agents = agents
         self._live = visible(namespace)
-        self._fingerprints: dict[int, str] = {}
-        self._values: dict[str, object] = {}
-        self._failures: dict[str, Refused] = {}
         self._outcome = Restored()
 
     def run(self) -> Restored:
         self._import_modules()
-        due = [name for name in self._run_changes.latest if not name.startswith("__") and self._is_due(name)]
+        run_changes = self._run_changes
+        due = [name for name in run_changes.latest if not name.startswith("__") and self._is_due(name)]
+        needed = {name for saved in run_changes.saved.values() for name in saved.needs}.difference(due)
+        present = {name: self._live[name] for name in needed & self._live.keys() if self._is_as_left(name)}
+        loader = Loader(self._namespace, run_changes, self._signed_files, present)
         for name in due:
-            self._restore(name)
+            self._restore(name, loader)
         # Loading can call restored code, such as a key's `__hash__`, whose globals may not have been back yet.
-        self._failures.clear()
+        loader.forget_failures()
         for name in [name for name in due if name in self._outcome.lost]:
-            self._restore(name)
+            self._restore(name, loader)
+        self._name_unshared()
         return self._outcome
 
     def _import_modules(self) -> None:
@@ -62,22 +137,28 @@ class Restorer:
                 self._namespace[name] = module
                 self._outcome.restored.append(name)
 
+    def _is_as_left(self, name: str) -> bool:
+        return not self._reader.differs(self._live[name], self._run_changes.fingerprint(name))
+
     def _is_due(self, name: str) -> bool:
         """Whether the variable has to be restored. If the user has changed it, that is noted as a conflict."""
-        found = self._fingerprint(name)
-        if found == self._run_changes.fingerprint(name):
+        saved = self._run_changes.latest[name]
+        if name not in self._live:
+            return saved is not None
+        value = self._live[name]
+        as_left = self._reader.compare(value, self._run_changes.fingerprint(name))
+        may_be_replaced = name in self._agents or not self._reader.differs(value, self._run_changes.before.get(name))
+        if as_left == "same" or (as_left == "unknown" and not (may_be_replaced and saved and not saved.why)):
             return False
-        if found in (None, self._run_changes.before.get(name)):
-            return True
-        was_made_and_dropped = not self._run_changes.latest[name] and name not in self._run_changes.before
-        if not was_made_and_dropped:
+        was_made_and_dropped = not saved and name not in self._run_changes.before
+        if not (may_be_replaced or was_made_and_dropped):
             self._outcome.conflicts.append(name)
-        return False
+        return may_be_replaced
 
-    def _restore(self, name: str) -> None:
+    def _restore(self, name: str, loader: Loader) -> None:
         try:
             if self._run_changes.latest[name]:
-                self._namespace[name] = self._value(name)
+                self._namespace[name] = loader.value(name)
             else:
                 del self._namespace[name]
         except Refused as refusal:
@@ -86,47 +167,15 @@ class Restorer:
             self._outcome.lost.pop(name, None)
             self._outcome.restored.append(name)
 
-    def _value(self, name: str) -> object:
-        """Return the value that the run left in a variable. Raises `Refused`."""
-        if name in self._failures:
-            raise self._failures[name]
-        if name not in self._values:
-            self._failures[name] = Refused("its record is damaged")  # stands only if the records form a cycle
-            try:
-                self._values[name] = self._load(name)
-            except (Exception, SystemExit) as error:
-                self._failures[name] = _refusal("its snapshot cannot be loaded", error)
-                raise self._failures[name] from None
-            del self._failures[name]
-        return self._values[name]
-
-    def _load(self, name: str) -> object:
-        if name in self._live and self._fingerprint(name) == self._run_changes.fingerprint(name):
-            return self._live[name]
-        saved = self._run_changes.latest.get(name)
-        if saved is None:
-            raise Refused("it has changed" if name in self._live else "it is missing")
-        if saved.why:
-            raise Refused(saved.why)
-        if saved.alias:
-            return self._resolve_reference(saved.alias)
-        with self._signed_files.opened(saved.file) as file:
-            return pickling.load(file, self._namespace, self._resolve_reference)
-
-    def _resolve_reference(self, name: str) -> object:
-        """Return the value of a variable that another one refers to."""
-        try:
-            return self._value(name)
-        except Refused as refusal:
-            raise Refused(f"it needs {name}, but {refusal}") from None
-
-    def _fingerprint(self, name: str) -> str | None:
-        if name not in self._live:
-            return None
-        value = self._live[name]
-        if id(value) not in self._fingerprints:
-            self._fingerprints[id(value)] = fingerprint(value, self._namespace)
-        return self._fingerprints[id(value)]
+    def _name_unshared(self) -> None:
+        restored = set(self._outcome.restored)
+        pairs = {
+            frozenset((name, other))
+            for name, saved in self._run_changes.saved.items()
+            for other in saved.shares
+            if not restored.isdisjoint((name, other)) and other in self._namespace
+        }
+        self._outcome.unshared.extend(sorted(" and ".join(sorted(pair)) for pair in pairs))
 
 
 def _refusal(what: str, error: BaseException) -> Refused:

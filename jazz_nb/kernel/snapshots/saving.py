@@ -1,20 +1,15 @@
-"""Decides which variables a step changed, and saves those.
+"""Saves the variables that a step changed.
 
 Theory of operation
 -------------------
 A value that several variables share is saved once, under the name of its *owner*. Another name for the same object is
-saved as an *alias*, and a container that holds it refers to it by the owner's name.
+saved as an *alias*, and a container that holds it refers to it by the owner's name. Variables that share only parts are
+*mates*, and go into one file (`sharing`).
 
 The invariant: after a round, each reference leads to a variable whose recorded value is the object that was referred
 to, and references form no cycle. So variables can be loaded one by one, and share afterwards what they shared before.
 
-A round is given three sets of names:
-
-    replaced    bound anew or deleted. Known for sure, by identity
-    likely      the code seems to change them in place. They are hashed whatever their size
-    possible    the code uses them. They are hashed up to `SMALL`, unless they are a likely one or are held by one
-
-A larger change in place that is only "possible" is missed until `Recorder.sweep`. The round works out the rest:
+A round is told which names were *replaced* (bound anew or deleted), and which were *changed* in place. It works out:
 
     orphans     their record refers to a replaced name, so they are saved again although they have not changed
     holders     their record refers to a changed name. They keep their file, and get a new fingerprint
@@ -34,113 +29,88 @@ one of those would close a cycle, which is why they are barred. For example:
                                              same now owns the old list, and box refers to same
 """
 
-from collections.abc import Set
+from collections import Counter
+from collections.abc import Mapping, Set
 from typing import Any
 
 from jazz_nb.core.changes import RunChanges, Saved
-from jazz_nb.kernel.snapshots import kinds, pickling
-from jazz_nb.kernel.snapshots.fingerprints import TooLarge, Walk
+from jazz_nb.kernel import kinds
+from jazz_nb.kernel.fingerprints import Reader
+from jazz_nb.kernel.snapshots import pickling
+from jazz_nb.kernel.snapshots.sharing import Sharing
 from jazz_nb.kernel.snapshots.signed_files import Refused, SignedFiles
-
-SMALL = 1 << 20  # bytes that are worth hashing on the mere chance of a change
 
 
 class SaveRound:
-    """One round of saving. `live` has the variables that are visible in `namespace`."""
+    """One round of saving. `live` has the variables, and all snapshots together may take `limit` bytes."""
 
     def __init__(
         self,
         namespace: dict[str, Any],
-        live: dict[str, Any],
+        live: Mapping[str, Any],
         run_changes: RunChanges,
         signed_files: SignedFiles,
         limit: int,
+        reader: Reader,
     ):
         self._namespace = namespace
         self._live = live
         self._run_changes = run_changes
         self._signed_files = signed_files
         self._limit = limit
+        self._room = limit
+        self._reader = reader
         self._saved = run_changes.saved
-        self._fingerprints: dict[str, str] = {}
         self._pending: set[str] = set()
         self._started: set[str] = set()
+        self._unfinished: set[str] = set()  # both pending and started
         self._replaced: Set[str] = set()
         self._owners: dict[int, str] = {}
+        self._mates: dict[str, list[str]] = {}
 
-    def run(self, *, replaced: Set[str], likely: Set[str], possible: Set[str]) -> dict[str, Saved]:
-        """Save what has changed, and return the records that are new."""
+    def run(self, *, replaced: Set[str], changed: Set[str], involved: Set[str]) -> dict[str, Saved]:
+        """Return the records that are new. `involved` are the other variables that the step had to do with."""
         self._replaced = replaced
         orphans = {name for name, saved in self._saved.items() if not replaced.isdisjoint(saved.needs)}
-        bound = (replaced | orphans) & self._live.keys()
-        self._pending = bound | self._find_changed_in_place(likely, possible)
+        self._pending = set(replaced - self._find_same_tables() | changed | orphans) & self._live.keys()
+        self._pending |= self._find_earlier_mates(self._pending - replaced)
         holders = self._run_changes.holders(self._pending | replaced) & self._live.keys()
-        self._take_fingerprints(self._pending | holders)
-        self._pending -= {name for name in bound - orphans if self._is_same_table(name)}
+        due = sorted(self._pending)
+        staying = (saved for name, saved in self._saved.items() if name in self._live and name not in self._pending)
+        self._room -= sum({saved.file: saved.size for saved in staying}.values())
         self._choose_owners()
-        for name in sorted(self._pending):
+        owners = {name for name in (*due, *involved) if self._owners.get(id(self._live.get(name))) == name}
+        sharing = Sharing({name: self._live[name] for name in sorted(owners) if due}, self._owners)
+        self._mates = sharing.mates(self._pending)
+        for name in due:
             self._save(name)
+        for name, others in sharing.lost(due, self._saved).items():
+            self._saved[name] = self._saved[name].model_copy(update={"shares": others})
         for name in holders - self._started:
-            self._saved[name] = self._saved[name].model_copy(update={"fingerprint": self._fingerprints[name]})
-        return {name: saved for name, saved in self._saved.items() if saved != self._run_changes.latest.get(name)}
+            self._saved[name] = self._saved[name].model_copy(update={"fingerprint": self._fingerprint(name)})
+        latest = self._run_changes.latest
+        return {name: self._saved[name] for name in sorted({*due, *holders}) if self._saved[name] != latest.get(name)}
 
-    def _find_changed_in_place(self, likely: Set[str], possible: Set[str]) -> set[str]:
-        """Return the variables that are the same objects as before the step, but have other content."""
-        likely_in_place = likely - self._replaced
-        held = {name for name in possible - self._replaced if self._run_changes.holders([name]) & likely_in_place}
-        suspects = {id(self._live[name]) for name in likely_in_place | held if name in self._live}
-        known = self._trusted_fingerprints(without=self._replaced | likely | possible)
-        hashed: dict[int, tuple[str, bool]] = {}  # by id: the fingerprint, and whether it covers all of the value
-        changed = set()
-        for name in ((likely | possible) - self._replaced) & self._live.keys():
-            value = self._live[name]
-            if type(value) in kinds.ATOMS or kinds.is_module(value):
-                continue
-            if id(value) not in hashed:
-                is_suspect = id(value) in suspects
-                walk = Walk(self._namespace, known) if is_suspect else Walk(self._namespace, budget=SMALL)
-                try:
-                    hashed[id(value)] = walk.fingerprint(value), walk.complete
-                except TooLarge:
-                    continue
-            fingerprint, is_complete = hashed[id(value)]
-            self._fingerprints[name] = fingerprint
-            may_hide_a_change = not is_complete and name in likely and name in self._saved
-            if may_hide_a_change or fingerprint != self._run_changes.fingerprint(name):
-                changed.add(name)
-        return changed
+    def _fingerprint(self, name: str) -> str:
+        return self._reader.read(self._live[name]).fingerprint
 
-    def _take_fingerprints(self, names: Set[str]) -> None:
-        """Take the fingerprint of each of these variables, unless this round has taken it already."""
-        known = self._trusted_fingerprints(without=names | self._replaced)
-        known |= {id(self._live[name]): fingerprint for name, fingerprint in self._fingerprints.items()}
-        # Tables come first, so that what holds them does not hash them again.
-        for name in sorted(names, key=lambda name: not kinds.is_table(self._live[name])):
-            value = self._live[name]
-            if id(value) not in known:
-                known[id(value)] = Walk(self._namespace, known).fingerprint(value)
-            self._fingerprints[name] = known[id(value)]
+    def _find_same_tables(self) -> set[str]:
+        """Return the names that were bound to a table that equals their snapshot, so that the file can stay.
 
-    def _trusted_fingerprints(self, without: Set[str]) -> dict[int, str]:
-        """Return the recorded fingerprints that can be trusted, by the id of their value."""
-        doubted = {id(self._live[name]) for name in without - self._replaced if name in self._live}
-        known = {}
-        for name, value in self._live.items():
-            fingerprint = self._run_changes.fingerprint(name)
-            if fingerprint and name not in without and id(value) not in doubted:
-                known[id(value)] = fingerprint
-        return known
-
-    def _is_same_table(self, name: str) -> bool:
-        """Whether a name was bound to a table that equals its snapshot, so that the file can stay.
-
-        Other values are pickled again, since a fingerprint shows neither the order of keys nor what is shared.
+        Other values are pickled again, since a fingerprint does not show what is shared.
         """
-        saved = self._saved.get(name)
-        value = self._live[name]
-        if not (saved and saved.file and saved.fingerprint == self._fingerprints[name] and kinds.is_table(value)):
-            return False
-        return sum(other is value for other in self._live.values()) == 1
+        tables = [name for name in self._replaced if name in self._saved and kinds.is_table(self._live.get(name))]
+        names = Counter(map(id, self._live.values())) if tables else Counter()
+        return {
+            name
+            for name in tables
+            if names[id(self._live[name])] == 1 and getattr(self._live[name], "base", None) is None
+            if self._saved[name].file and self._saved[name].fingerprint == self._fingerprint(name)
+        }
+
+    def _find_earlier_mates(self, names: Set[str]) -> set[str]:
+        files = {saved.file for name in names if (saved := self._saved.get(name)) and saved.member is not None}
+        return {name for name, saved in self._saved.items() if saved.file in files and name in self._live}
 
     def _choose_owners(self) -> None:
         """Choose the name under which each shared value is saved: if possible, one that needs no new file."""
@@ -161,23 +131,34 @@ class SaveRound:
         """Give a pending variable its new record: a snapshot, an alias, or the reason that it has neither."""
         if name in self._started or name not in self._pending:
             return
-        self._started.add(name)
-        fingerprint = self._fingerprints[name]
+        group = self._mates.get(name, [name])
+        self._started.update(group)
+        self._unfinished.update(group)
         owner = self._owners.get(id(self._live[name]), name)
         try:
-            saved = self._write(name) if owner == name else Saved(fingerprint=fingerprint, alias=owner)
+            saved = self._write(group) if owner == name else Saved(alias=owner)
         except Refused as refusal:
-            saved = Saved(fingerprint=fingerprint, why=str(refusal))
-        self._saved[name] = saved
-        self._pending.remove(name)
+            if len(group) > 1:  # each by itself, so that one that cannot be saved does not cost the others
+                self._started.difference_update(group)
+                self._unfinished.difference_update(group)
+                self._mates = {mate: mates for mate, mates in self._mates.items() if mates is not group}
+                for mate in group:
+                    self._save(mate)
+                return
+            saved = Saved(why=str(refusal))
+        for number, mate in enumerate(group):
+            member = number if len(group) > 1 else None
+            self._saved[mate] = saved.model_copy(update={"fingerprint": self._fingerprint(mate), "member": member})
+            self._pending.remove(mate)
+            self._unfinished.remove(mate)
 
-    def _write(self, name: str) -> Saved:
-        """Write a variable's snapshot. Raises `Refused`."""
+    def _write(self, group: list[str]) -> Saved:
+        """Write the snapshot of a variable, or of several mates. Raises `Refused`."""
         if self._limit <= 0:
             raise Refused("saving variables is switched off")
-        value = self._live[name]
+        value = self._live[group[0]] if len(group) == 1 else tuple(self._live[name] for name in group)
         holds = set()
-        barred = self._find_barred(name)
+        barred = self._find_barred(group)
         is_table = kinds.is_table(value)
 
         def variable_of(part: object) -> str | None:
@@ -192,26 +173,27 @@ class SaveRound:
             return owner
 
         file, size = self._signed_files.save(
-            lambda draft: pickling.dump(value, draft, self._namespace, variable_of), self._room_left
+            lambda draft: pickling.dump(value, draft, self._namespace, variable_of), self._room
         )
-        return Saved(fingerprint=self._fingerprints[name], file=file, size=size, holds=tuple(sorted(holds)))
+        if size > self._room:  # what it refers to was saved meanwhile
+            raise Refused("it does not fit within the limit on saved variables")
+        self._room -= size
+        return Saved(file=file, size=size, holds=tuple(sorted(holds)))
 
-    def _find_barred(self, name: str) -> set[str]:
-        """Return the variables that the snapshot of `name` has to copy, and may not refer to.
+    def _find_barred(self, group: list[str]) -> set[str]:
+        """Return the variables that a snapshot has to copy, and may not refer to.
 
         They are those that would close a cycle, and those that it used to hold and that were bound anew. The latter
         are typically loop variables, and each next step would make it an orphan again.
         """
-        settled = {other: saved for other, saved in self._saved.items() if other not in self._pending}
-        cyclic = {name} | RunChanges(latest=settled).holders(self._started & self._pending)
-        if name in self._replaced or name not in self._saved:
-            return cyclic
-        return cyclic | {held for held in self._saved[name].holds if held in self._replaced}
-
-    def _room_left(self) -> int:
-        """Return the bytes that are left under the limit."""
-        kept = (saved for name, saved in self._saved.items() if name in self._live and name not in self._pending)
-        return self._limit - sum({saved.file: saved.size for saved in kept}.values())
+        barred = set(group)
+        if self._run_changes.holders(self._unfinished):
+            settled = {name: saved for name, saved in self._saved.items() if name not in self._pending}
+            barred |= RunChanges(latest=settled).holders(self._unfinished)
+        for name in group:
+            if name in self._saved and name not in self._replaced:
+                barred.update(held for held in self._saved[name].holds if held in self._replaced)
+        return barred
 
 
 def _is_long(value: Any) -> bool:

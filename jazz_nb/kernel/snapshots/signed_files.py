@@ -10,6 +10,7 @@ import hmac
 import importlib
 import io
 import json
+import math
 import os
 import re
 import secrets
@@ -56,15 +57,16 @@ class SignedFiles:
         self.folder = folder
         self.failure: StoreError | None = None  # the step that met it keeps its result, and then the run stops
 
-    def save(self, fill: Callable[["Draft"], Iterable[str]], room: Callable[[], int]) -> tuple[str, int]:
+    def save(self, fill: Callable[["Draft"], Iterable[str] | None], room: float = math.inf) -> tuple[str, int]:
         """Write a snapshot, and return its file's name and size. Raises `Refused`.
 
-        `fill` writes the pickle, and returns the packages that it uses. `room` gives the most bytes that it may take.
+        `fill` writes a pickle and returns the packages that it uses, or writes plain bytes. It may take `room` bytes.
         """
         draft = Draft(self.folder, self._key, room)
         try:
             draft.write(self._header)
-            packages = _packages_to_stamp(fill(draft))
+            used = fill(draft)
+            packages = () if used is None else _packages_to_stamp(used)
             versions = json.dumps({name: _version(name) for name in sorted(packages)}).encode()
             draft.write(versions + len(versions).to_bytes(_LENGTH))
             return draft.publish(), draft.size
@@ -94,14 +96,22 @@ class SignedFiles:
     def keep_only(self, names: Collection[str]) -> None:
         with suppress(OSError):  # a leftover only takes space
             for path in self.folder.iterdir():
-                if path.name not in names and path.suffix in (".snapshot", ".draft") and not self.folder.is_symlink():
+                if (
+                    path.name not in names
+                    and path.suffix in (".snapshot", ".draft", ".trail")
+                    and not self.folder.is_symlink()
+                ):
                     path.unlink()
 
     def sign(self, text: str) -> str:
         """Return the text with its signature. It is for a module's name, since importing runs code too."""
+        return f"{text} {self.signature(text)}".rstrip()
+
+    def signature(self, text: str) -> str:
+        """Return nothing if there is no key to sign with."""
         with suppress(Refused):
-            return f"{text} {hmac.digest(self._key, text.encode(), 'sha256')[:16].hex()}"
-        return text
+            return hmac.digest(self._key, text.encode(), "sha256")[:16].hex()
+        return ""
 
     def verify(self, signed: str) -> str:
         """Return the text that `sign` was given. Raises `Refused`."""
@@ -144,7 +154,7 @@ class SignedFiles:
 class Draft:
     """A snapshot being written. It stays in memory while it is small, in case an equal one is stored already."""
 
-    def __init__(self, folder: Path, key: bytes, room: Callable[[], int]) -> None:
+    def __init__(self, folder: Path, key: bytes, room: float) -> None:
         self.size = _SIGNATURE
         self._folder = folder
         self._room = room
@@ -162,7 +172,7 @@ class Draft:
     def write(self, data: bytes | PickleBuffer) -> None:
         view = PickleBuffer(data).raw()
         self.size += len(view)
-        if self.size > self._room():
+        if self.size > self._room:
             raise Refused("it does not fit within the limit on saved variables")
         for start in range(0, len(view), CHUNK):
             chunk = view[start : start + CHUNK]

@@ -14,7 +14,8 @@ from typing import Any
 from jazz_nb.core.changes import Saved
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Value
-from jazz_nb.kernel.snapshots import kinds, pickling
+from jazz_nb.kernel import kinds
+from jazz_nb.kernel.snapshots import pickling
 from jazz_nb.kernel.snapshots.signed_files import Refused, SignedFiles
 from jazz_nb.runtime.tools.result_type import ResultType
 from jazz_nb.store.folder import RunFolder
@@ -39,7 +40,7 @@ class TypedResult:
 
         try:
             file, size = self._signed_files.save(
-                lambda draft: pickling.dump(value, draft, self._namespace, reference), lambda: limit
+                lambda draft: pickling.dump(value, draft, self._namespace, reference), limit
             )
         except Refused as refusal:
             return Saved(why=str(refusal))

@@ -6,12 +6,12 @@ widens the options only while it runs.
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager
 from functools import partial
 from types import ModuleType
 
-from jazz_nb.kernel.importing import once_imported
-from jazz_nb.kernel.swap import swapped
+from jazz_nb.kernel.importing import adapted
+from jazz_nb.kernel.swap import Replacement
 from jazz_nb.kernel.tables import arrays, frames, relations
 from jazz_nb.kernel.tables.options import Adapter, UsersOptions
 
@@ -26,14 +26,8 @@ _ADAPTERS: dict[str, Adapter] = {
 __all__ = ["UsersOptions", "widened"]
 
 
-@contextmanager
-def widened(users: UsersOptions) -> Iterator[None]:
-    with ExitStack() as stack:
+def widened(users: UsersOptions) -> AbstractContextManager[None]:
+    def for_this_run(adapter: Adapter, module: ModuleType) -> Iterator[Replacement]:
+        return adapter(module, users)
 
-        def adapt(adapter: Adapter, module: ModuleType) -> None:
-            with suppress(AttributeError, LookupError, TypeError):  # another version, or a user's module of that name
-                for replacement in adapter(module, users):
-                    stack.enter_context(swapped(*replacement))
-
-        stack.enter_context(once_imported({name: partial(adapt, adapter) for name, adapter in _ADAPTERS.items()}))
-        yield
+    return adapted({name: partial(for_this_run, adapter) for name, adapter in _ADAPTERS.items()})

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from jazz_nb.kernel.tables.options import EDGE_ROWS, MOST_COLUMNS, Options, Replacement, UsersOptions, rows_shown
+from jazz_nb.kernel.swap import Replacement
+from jazz_nb.kernel.tables.options import EDGE_ROWS, MOST_COLUMNS, Options, UsersOptions, rows_shown
 
 _WIDE = {"linewidth": sys.maxsize, "threshold": sys.maxsize}
 

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from jazz_nb.core import prompts
+from jazz_nb.kernel.swap import Replacement
 from jazz_nb.kernel.tables.options import (
     EDGE_ROWS,
     LONGEST_TEXT,
@@ -16,7 +17,6 @@ from jazz_nb.kernel.tables.options import (
     MOST_ITEMS,
     MOST_ROWS,
     Options,
-    Replacement,
     UsersOptions,
     rows_shown,
 )

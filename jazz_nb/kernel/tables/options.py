@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
+from jazz_nb.kernel.swap import Replacement
+
 Options = Mapping[str, Any]
-Replacement = tuple[object, str, object]  # an owner, the name of its attribute, and the value for the step
 
 MOST_ROWS = 60
 MOST_CELLS = 1_000  # in which any number of rows is shown, such as the types of a wide table

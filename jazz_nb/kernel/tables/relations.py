@@ -6,7 +6,8 @@ from contextlib import redirect_stdout
 from functools import partialmethod
 from typing import Any
 
-from jazz_nb.kernel.tables.options import LONGEST_TEXT, MOST_ROWS, Replacement, UsersOptions
+from jazz_nb.kernel.swap import Replacement
+from jazz_nb.kernel.tables.options import LONGEST_TEXT, MOST_ROWS, UsersOptions
 
 _WIDE = {"max_width": 10 * LONGEST_TEXT, "max_col_width": LONGEST_TEXT, "max_rows": MOST_ROWS}
 

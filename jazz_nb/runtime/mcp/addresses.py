@@ -22,6 +22,7 @@ class Address(BaseModel):
     cwd: _Text | None = None
     url: str = ""
     headers: dict[str, _Text] = {}
+    tools: list[str] | None = None  # patterns for the names of those to offer
     type: str = ""  # other programs' files have it, and it says nothing that the rest does not
 
 

@@ -18,6 +18,7 @@ from jazz_nb.core.formatting import one_line
 from jazz_nb.runtime.mcp import watchdog
 from jazz_nb.runtime.mcp.addresses import Address
 from jazz_nb.runtime.secrets import mask
+from jazz_nb.runtime.stop import GRACE
 from jazz_nb.runtime.tools.loop import BackgroundLoop
 
 START_SECONDS = 60
@@ -40,9 +41,10 @@ class Connection:
         self._stderr: Any = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._holder = _loop.submit(self._hold())
 
-    def close(self) -> None:
+    def close(self, hurried: bool = False) -> None:
+        """A server may take seconds to end. In a hurry, that is left to happen in the background."""
         self._holder.cancel()
-        wait([self._gone], CLOSE_SECONDS)
+        wait([self._gone], GRACE if hurried else CLOSE_SECONDS)
         self._stderr.close()
 
     def tools(self) -> list[types.Tool]:
@@ -51,6 +53,10 @@ class Connection:
         if not self._listed.done():
             raise self._failure(self._gone.result() if self._gone.done() else f"no answer in {START_SECONDS} s")
         return self._listed.result()
+
+    def instructions(self) -> str:
+        """Return what the server says of itself. Its tools have to be listed first."""
+        return self._client.instructions or ""
 
     async def call(self, name: str, arguments: Json) -> types.CallToolResult:
         await self._unless_gone(self._listed)
@@ -97,6 +103,8 @@ class Connection:
         return stdio_client(parameters, errlog=self._stderr)
 
     async def _list(self) -> list[types.Tool]:
+        if self._client.server_capabilities.tools is None:
+            return []
         tools = []
         cursor = None
         for _ in range(MOST_PAGES):

@@ -8,10 +8,17 @@ from jazz_nb.core.errors import UsageError
 from jazz_nb.core.model import Completion, Facts, Model
 from jazz_nb.core.settings import trust
 from jazz_nb.core.settings.definitions import Price, Settings
-from jazz_nb.runtime.models import local, providers
+from jazz_nb.runtime.models import keys, local
 from jazz_nb.runtime.models.providers import PROVIDERS
 
 WAYS = "Name one with --model provider/name, %agent config model=..., JAZZ_NB_MODEL or jazz_nb.toml"
+UNCAPPED = (
+    "max_cost cannot be enforced, because {model} has no known price, unless its replies say what they cost. "
+    "Set price, or max_total_tokens."
+)
+UNMETERED = (
+    "max_cost cannot be enforced, because {model} did not say what its reply cost. Set price, or max_total_tokens."
+)
 
 
 def choose(settings: Settings) -> str | Model:
@@ -19,22 +26,24 @@ def choose(settings: Settings) -> str | Model:
         return settings.model
     if settings.api_base:
         raise UsageError(f"No model is set for the server at api_base. {WAYS}.")
-    if len(keyed := providers.keyed()) == 1:
-        return keyed[0].model
+    if len(keyed := keys.keyed()) == 1:
+        return next(iter(keyed.values())).model
     if local.is_installed():
         return "local"
-    keys = ", ".join(provider.key for provider in keyed or PROVIDERS.values())
     if keyed:
-        raise UsageError(f"No model is set, and there are several keys: {keys}. {WAYS}.")
-    raise UsageError(f"No model is set. {WAYS}, or set one key: {keys}. To need no key, {local.INSTALL}.")
+        raise UsageError(f"No model is set, and there are several keys: {', '.join(keyed)}. {WAYS}.")
+    if unloaded := keys.only_in_dotenv(PROVIDERS):
+        raise UsageError(f"No model is set, and no key is in the environment. {unloaded}")
+    usual = ", ".join(provider.key for provider in PROVIDERS.values())
+    raise UsageError(f"No model is set. {WAYS}, or set one key: {usual}. To need no key, {local.INSTALL}.")
 
 
 def _why_local(settings: Settings) -> str:
     """Return why the model is `local`, or nothing if the user said so."""
     if settings.model and "model" in settings.given:  # an `Agent` writes down the choice that was made for it
         return ""
-    if keys := ", ".join(provider.key for provider in providers.keyed()):
-        return f"No model is set, and there are several keys ({keys})"
+    if keyed := keys.keyed():
+        return f"No model is set, and there are several keys ({', '.join(keyed)})"
     return "No model is set, and no key was found"
 
 
@@ -87,10 +96,18 @@ def _summarizers(main: Model, settings: Settings) -> list[Model]:
     facts = main.facts()
     if (chosen := settings.summary_model) is not None:
         shares = isinstance(chosen, Model) or _provider_of(chosen) == facts.provider
-        return [_connect(chosen, settings if shares else replace(settings, api_base=None))]
+        if not shares:
+            return [_connect(chosen, replace(settings, api_base=None, request_options=None))]
+        return [_connect(chosen, settings if chosen == facts.name else _for_a_sibling(settings))]
     small = PROVIDERS[facts.provider].small if facts.provider in PROVIDERS and not facts.address else None
     # A key may not be allowed the small model that we pick, so the main one backs it up.
-    return [*([_connect(small, settings)] if small and small != facts.name else []), main.summarizer()]
+    return [*([_connect(small, _for_a_sibling(settings))] if small and small != facts.name else []), main.summarizer()]
+
+
+def _for_a_sibling(settings: Settings) -> Settings:
+    """Return the settings for another model of the same provider. `base_model` describes only the main one."""
+    options = {name: value for name, value in (settings.request_options or {}).items() if name != "base_model"}
+    return replace(settings, request_options=options)
 
 
 def _provider_of(name: str) -> str:

@@ -1,7 +1,8 @@
 """What litellm's translation leaves to its caller: a history that this provider, too, will take.
 
 A history is stored once, as it was written, and may go on with another model. So all of this happens on the way out,
-and gives the same result for the same history, which keeps the prompt's prefix stable.
+and gives the same result for the same history, which keeps the prompt's prefix stable. `peculiarities` says which
+provider needs what.
 """
 
 import hashlib
@@ -11,41 +12,69 @@ from collections.abc import Collection, Iterator, Sequence
 from jazz_nb.core import prompts
 from jazz_nb.core.events import Json
 from jazz_nb.core.model import ModelRequest
+from jazz_nb.runtime.models import layouts, pictures
+from jazz_nb.runtime.models.peculiarities import Dialect
 
 ISSUER = "issued_by"  # in a reply's extra fields: the provider that can read its signatures
-SIGNED = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
+SIGNED = ("thinking_blocks", "reasoning_items", "reasoning_details", "provider_specific_fields")
+SIGNED_IN_A_CALL = ("provider_specific_fields", "extra_content")
 MOST_INLINED = 200  # references in one schema, whose expansion can grow exponentially
 
-_MISTRAL = re.compile(r"(?i)(?:mi[sx]|minis|magis|devs|codes|pix)tral")  # its template has the rules, whoever hosts it
 _MISTRAL_ID = re.compile(r"[A-Za-z0-9]{9}")
-_CLAUDE_HOSTS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")
+_SIGNATURE_IN_ID = "__thought__"  # litellm's own way to carry Gemini's
 _CACHED = {"type": "ephemeral"}
 
 
-def messages(request: ModelRequest, provider: str, model: str, refused: Collection[str]) -> list[Json]:
-    sent = [_readable(message, provider) if ISSUER in message else message for message in request.messages]
-    if refused:
-        sent = [{key: value for key, value in message.items() if key not in refused} for message in sent]
-    if provider == "mistral" or _MISTRAL.search(model):
-        return list(_for_mistral(sent))
+def messages(request: ModelRequest, dialect: Dialect, issuer: str) -> list[Json]:
+    sent = [_with_fitting_images(message) for message in _readable(request.messages, issuer, dialect.left_out)]
+    if dialect.always_has_reasoning:  # a space, because DeepSeek has refused an empty one
+        sent = [{"reasoning_content": " "} | message if message["role"] == "assistant" else message for message in sent]
     recurs = request.tools or request.block_tools  # a summary's prompt never does
-    if recurs and provider in _CLAUDE_HOSTS and "claude" in model.lower():
+    if recurs and dialect.cache_markers and "cache_control" not in dialect.left_out:
         for index in _cache_points(request.history):
-            sent[index] = _marked(sent[index])
-    return sent
+            sent[index] = _marked(sent[index], dialect.cache_markers == "on_parts")
+    sent = [part for message in sent for part in _as_written(message, dialect)]
+    return list(_for_mistral(sent)) if dialect.mistral_template else sent
 
 
-def tools(schemas: Sequence[Json], provider: str) -> list[Json]:
-    return [schema | {"function": _function(schema["function"], provider)} for schema in schemas]
+def tools(schemas: Sequence[Json], dialect: Dialect) -> list[Json]:
+    return [schema | {"function": _function(schema["function"], dialect)} for schema in schemas]
 
 
-def _readable(message: Json, provider: str) -> Json:
-    """Drop the signatures that another provider issued, since this one would refuse them."""
-    dropped = (ISSUER,) if message[ISSUER] == provider else (ISSUER, *SIGNED, "reasoning_content")
-    kept = {key: value for key, value in message.items() if key not in dropped}
-    if message[ISSUER] != provider and "tool_calls" in kept:
-        kept["tool_calls"] = [{key: call[key] for key in ("id", "type", "function")} for call in kept["tool_calls"]]
-    return kept
+def _readable(history: Sequence[Json], issuer: str, left_out: Collection[str]) -> Iterator[Json]:
+    """Drop the signatures that another provider issued, since this one would refuse them, and what it has refused."""
+    is_signed = False  # the latest reply, whose results have to repeat the ids of its calls
+    for message in history:
+        dropped = {ISSUER, *left_out}
+        if message["role"] == "assistant":
+            is_signed = message.get(ISSUER) == issuer
+            if ISSUER in message and not is_signed:
+                dropped.update(SIGNED, SIGNED_IN_A_CALL, [layouts.LAYOUT, "reasoning_content"])
+            if "thinking_blocks" in dropped:
+                dropped.add(layouts.LAYOUT)
+        kept = _without(message, dropped)
+        if calls := kept.get("tool_calls"):
+            kept["tool_calls"] = [_without(call, dropped) | {"id": _id(call["id"], is_signed)} for call in calls]
+        if "tool_call_id" in kept:
+            kept["tool_call_id"] = _id(kept["tool_call_id"], is_signed)
+        yield kept
+
+
+def _without(fields: Json, names: Collection[str]) -> Json:
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def _id(wire_id: str, is_signed: bool) -> str:
+    return wire_id if is_signed else wire_id.partition(_SIGNATURE_IN_ID)[0]
+
+
+def _with_fitting_images(message: Json) -> Json:
+    content = message["content"]
+    return message | {"content": list(map(pictures.fitted, content))} if isinstance(content, list) else message
+
+
+def _as_written(message: Json, dialect: Dialect) -> Iterator[Json]:
+    return layouts.restored(message, dialect.keeps_block_order) if layouts.LAYOUT in message else iter([message])
 
 
 def _for_mistral(history: Sequence[Json]) -> Iterator[Json]:
@@ -75,20 +104,22 @@ def _cache_points(history: Sequence[Json]) -> set[int]:
     return {0, next(replies, 1) - 1, len(history) - 1}
 
 
-def _marked(message: Json) -> Json:
+def _marked(message: Json, on_parts: bool) -> Json:
     content = message["content"]
-    if isinstance(content, list):
-        return message | {"content": [*content[:-1], content[-1] | {"cache_control": _CACHED}]}
-    return message | {"cache_control": _CACHED}
+    if isinstance(content, str) and not on_parts:
+        return message | {"cache_control": _CACHED}
+    *others, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return message | {"content": [*others, last | {"cache_control": _CACHED}]}
 
 
-def _function(function: Json, provider: str) -> Json:
+def _function(function: Json, dialect: Dialect) -> Json:
     parameters = {"type": "object", "properties": {}} | (function.get("parameters") or {})
-    return function | {"parameters": _inlined(parameters) if provider == "ollama_chat" else parameters}
+    loose = {"strict": False} if dialect.loose_schemas and "strict" not in dialect.left_out else {}
+    return function | loose | {"parameters": _inlined(parameters) if dialect.inlines_references else parameters}
 
 
 def _inlined(parameters: Json) -> Json:
-    """Expand each `$ref`. Ollama reads a schema into fixed fields, and `$ref` is not among them."""
+    """Expand each `$ref`."""
     budget = iter(range(MOST_INLINED))
 
     def expand(node: object, within: tuple[str, ...]) -> object:

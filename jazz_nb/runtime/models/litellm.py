@@ -2,32 +2,39 @@
 
 import logging
 import os
+import re
 import uuid
 import warnings
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
 from jazz_nb.core import code_protocol
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.events import Faulted, Json
-from jazz_nb.core.model import Completion, Delta, Facts, Model, ModelRequest, RawCall
-from jazz_nb.core.settings.definitions import Settings
+from jazz_nb.core.events import Faulted, Json, Usage
+from jazz_nb.core.model import Completion, Delta, Facts, Model, ModelRequest
+from jazz_nb.core.settings.definitions import EFFORTS, Settings
 from jazz_nb.runtime.models import (
-    dialects,
+    endings,
+    keys,
     litellm_logging,
+    peculiarities,
     probes,
     provider_errors,
+    request_options,
     responses,
     text_protocol,
     tokens,
     truncation,
 )
 from jazz_nb.runtime.models.environment import environment
-from jazz_nb.runtime.models.providers import PROVIDERS, address_in_environment
+from jazz_nb.runtime.models.peculiarities import Dialect
+from jazz_nb.runtime.models.providers import PROVIDERS, SELF_HOSTED, address_in_environment, is_hosted
+from jazz_nb.runtime.models.responses import RawReply
 
 # Without these two, litellm fetches its catalogue from GitHub. It reads them after its import too.
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
@@ -35,17 +42,20 @@ os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
 tokens.encoding()  # first, because both set TIKTOKEN_CACHE_DIR
 with environment("LITELLM_MODE", "PRODUCTION"):  # else it loads whatever .env it finds
     import litellm
+    from litellm.litellm_core_utils import core_helpers
     from litellm.litellm_core_utils.litellm_logging import Logging
+    from litellm.litellm_core_utils.reasoning_effort_capability import resolve_supported_reasoning_efforts
     from litellm.main import responses_api_bridge_check
 
 litellm.suppress_debug_info = True
 logging.getLogger("LiteLLM").addFilter(litellm_logging.is_wanted)
+core_helpers._FINISH_REASON_MAP = endings.OverheardTable(core_helpers._FINISH_REASON_MAP)  # noqa: SLF001
 
 IDLE_TIMEOUT = 600  # seconds without a byte. A reasoning model can be silent for minutes
 OLLAMA = "ollama_chat"
-SELF_HOSTED = ("openai", "hosted_vllm", "llamafile", "lm_studio")  # with an address, the server can be anything
-# Claude's thinking is signed together with all that came before it, which pressure and compaction change.
-DROP_STALE_THINKING = {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
+WITH_RESPONSES = ("openai", "azure", "litellm_proxy")
+FREELY_NAMED = (*SELF_HOSTED, "azure", "litellm_proxy")  # whoever runs the server names its models
+PROPRIETARY = re.compile("claude|gemini")
 
 
 class _SilentLog(litellm_logging.Unlogged, Logging):  # type: ignore[misc]
@@ -70,73 +80,98 @@ class LiteLLM(Model):
     def __init__(self, name: str, settings: Settings, fixed: Json | None = None, label: str | None = None) -> None:
         """`fixed` options go with every request. `label` is the name that the user knows the model by."""
         self._settings = settings
-        self._fixed = dict(fixed or {})
-        self._refused: set[str] = set()  # options, and fields of messages
         # litellm silences these when it is imported, but on another thread, where a `catch_warnings` can undo it.
         warnings.filterwarnings("ignore", r"Accessing the 'model_\w+' attribute|.*`ReadOnly` qualifier")
+        if litellm.ssl_verify is True:  # it takes no certificates for one request alone
+            litellm.ssl_verify = keys.certificates() or True
         self._provider, self._model = route(name)
         self._name = f"{OLLAMA}/{self._model}" if self._provider == OLLAMA else name
-        self._issuer = self._provider
-        facts = Facts(label or name, self._provider, settings.api_base or address_in_environment(self._provider))
-        self._known = self._ask_ollama(facts) if self._provider == OLLAMA else self._look_up(self._with_key(facts))
-        is_ollama = self._provider == OLLAMA or urlsplit(facts.address).netloc.endswith(":11434")
+        given = settings.request_options or {}
+        self._fixed = request_options.merged(request_options.of_environment(self._provider), given, fixed or {})
+        real_name = str(given.get("base_model") or self._model.removeprefix("responses/"))
+        self._dialect = peculiarities.dialect_of(self._provider, real_name)
+        self._entry = {} if self._provider == OLLAMA else _entry(real_name, self._provider, "base_model" in given)
+        address = settings.api_base or address_in_environment(self._provider)
+        facts = Facts(label or name, self._provider, address, demands=self._dialect.demands)
+        facts = self._ask_ollama(facts) if self._provider == OLLAMA else self._look_up(self._with_key(facts))
+        self._known = self._with_effort(facts)
+        is_ollama = self._provider == OLLAMA or urlsplit(address).netloc.endswith(":11434")
         self._watch = truncation.TruncationCheck(facts.name) if is_ollama else None
 
     def _ask_ollama(self, facts: Facts) -> Facts:
         facts = probes.ollama(replace(facts, address=facts.address or probes.OLLAMA), self._model)
         self._fixed |= {"api_base": facts.address, "num_ctx": self._settings.limits(facts.window).window}
-        return facts
+        return replace(facts, key_variable=keys.key_of(OLLAMA).variable)
 
     def _with_key(self, facts: Facts) -> Facts:
-        key = os.environ.get(provider_errors.key_variable(self._provider), "")
-        if key != key.strip():  # a line's end, from the file that it was read from, is illegal in a header
-            self._fixed.setdefault("api_key", key.strip())
-        if key.strip() or litellm.api_key or self._provider not in PROVIDERS:  # the others may log in by other means
+        key = keys.key_of(self._provider)
+        if self._fixed.get("api_key", key.value) != key.value:
+            return replace(facts, key_variable="api_key in request_options")
+        facts = replace(facts, key_variable=key.variable)
+        if key.is_garbled:
+            return replace(facts, key_problem=f"{key.variable} holds a character that no key has. Paste it again.")
+        if key.value or litellm.api_key or self._provider not in PROVIDERS:  # the others may log in by other means
             return facts
         if self._provider == "openai" and facts.address:  # a local server needs no key, but the client insists on one
-            self._fixed.setdefault("api_key", "none")
-        has_another = not key and litellm.validate_environment(self._name)["keys_in_environment"]
-        return replace(facts, lacks_key=not (facts.address or has_another))
+            self._fixed["api_key"] = "none"
+        if facts.address:
+            return facts
+        how = (
+            keys.only_in_dotenv([self._provider]) or f"Set {key.variable} in the environment, or choose another model."
+        )
+        return replace(facts, key_problem=f"{facts.name} needs a key. {how}")
 
     def _look_up(self, facts: Facts) -> Facts:
-        try:
-            info = litellm.get_model_info(self._model.removeprefix("responses/"), self._provider)
-        except Exception:  # it raises a bare Exception for a model that it does not know
-            info = {}
-        if info.get("supports_reasoning") and self._uses_responses():
-            # Else only the provider's own copy can stand behind a reasoning item, and not every account has one kept.
-            self._fixed["extra_body"] = {"include": ["reasoning.encrypted_content"]}
-            self._issuer = "responses"
+        entry = self._entry
+        if self._dialect.max_tokens and entry.get("max_output_tokens"):
+            self._dialect = replace(self._dialect, max_tokens=min(self._dialect.max_tokens, entry["max_output_tokens"]))
         # Where a route has no `tools` parameter, `drop_params` would drop them in silence.
         routed = litellm.get_supported_openai_params(self._model, self._provider)
         facts = replace(
             facts,
-            window=info.get("max_input_tokens"),
-            vision=bool(info.get("supports_vision")),
+            window=entry.get("max_input_tokens"),
+            vision=bool(entry.get("supports_vision")),
             # Unknown names of some providers are priced at 0, which means unknown, not free.
-            priced=bool(info.get("input_cost_per_token")),
-            takes_tools=False if routed and "tools" not in routed else info.get("supports_function_calling"),
+            priced=bool(entry.get("input_cost_per_token")),
+            reports_cost=self._dialect.reports_cost,
+            hosted=is_hosted(self._provider, facts.address),
+            takes_tools=False if routed and "tools" not in routed else entry.get("supports_function_calling"),
         )
         if facts.window or not facts.address or self._provider not in SELF_HOSTED:
             return facts
-        if self._settings.reasoning_effort:  # else it is dropped for a model that litellm does not know
-            self._fixed["allowed_openai_params"] = ["reasoning_effort"]
-        key = self._fixed.get("api_key") or os.environ.get(provider_errors.key_variable(self._provider))
-        return probes.llama_server(facts, key)
+        return probes.llama_server(facts, self._fixed.get("api_key"))
 
-    def _uses_responses(self) -> bool:
-        """Whether requests go by the Responses protocol.
+    def _with_effort(self, facts: Facts) -> Facts:
+        """Ask for the nearest effort that the model has. litellm would drop another in silence, or raise."""
+        if not (wanted := self._settings.reasoning_effort):
+            return facts
+        effort = request_options.nearest_effort(wanted, self._efforts())
+        would_be_dropped = self._provider in FREELY_NAMED and not self._entry.get("supports_reasoning")
+        allowed = {"allowed_openai_params": ["reasoning_effort"]} if effort and would_be_dropped else {}
+        self._fixed = {"reasoning_effort": effort, **allowed, **self._fixed}
+        if effort == wanted:
+            return facts
+        instead = f"{effort} is used" if effort else "it is not sent"
+        return replace(facts, caveats=(f"{facts.name} has no reasoning_effort {wanted}, so {instead}.",))
 
-        litellm moves OpenAI's newer models to that protocol by itself, once a request has tools.
-        """
+    def _efforts(self) -> Sequence[str]:
+        """Return the levels that the model takes. An empty list is believed only of a model that litellm knows."""
+        listed = resolve_supported_reasoning_efforts(self._entry, deployment_is_mapped=True) if self._entry else None
+        if listed or (listed is not None and self._entry.get("input_cost_per_token")):
+            return tuple(listed)
+        return self._dialect.efforts or EFFORTS
+
+    @cached_property
+    def _goes_by_responses(self) -> bool:
+        """Whether litellm takes the Responses API. It does for OpenAI's newer models, once a request has tools."""
         info, _ = responses_api_bridge_check(
             self._model,
             self._provider,
             tools=[{"type": "function", "function": {"name": "python"}}],
-            reasoning_effort=self._settings.reasoning_effort,
+            reasoning_effort=self._fixed.get("reasoning_effort"),
             api_base=self._settings.api_base,
         )
-        return self._provider in ("openai", "azure") and info.get("mode") == "responses"
+        return self._provider in WITH_RESPONSES and info.get("mode") == "responses"
 
     def facts(self) -> Facts:
         return self._known
@@ -144,103 +179,106 @@ class LiteLLM(Model):
     def summarizer(self) -> Model:
         return LiteLLM(self._name, replace(self._settings, stream=False, reasoning_effort=None), label=self._known.name)
 
+    def quote(self, usage: Usage) -> float | None:
+        return self._priced(usage, None)
+
     def answer(self, request: ModelRequest) -> Iterator[Delta | Completion | Faulted]:
-        if self._known.lacks_key:  # litellm would send the prompt to find that out
-            yield Faulted(cause="fatal", text=provider_errors.no_key(self._known))
+        if self._known.key_problem:  # litellm would send the prompt to find that out
+            yield Faulted(cause="fatal", text=self._known.key_problem)
             return
-        while True:
-            try:
-                reply = yield from self._exchange(request)
-            except Exception as error:
-                if self._adapt_to(error, request):
-                    continue
-                yield provider_errors.diagnose(error, self._known)
-            else:
-                yield (self._watch and self._watch.check(request, reply.usage.input_tokens)) or reply
-            return
-
-    def _adapt_to(self, error: Exception, request: ModelRequest) -> bool:
-        """Whether the refusal has shown another way to ask, which then holds for the rest of the run. They are few."""
-        if request.tools and self._known.takes_tools is not False and provider_errors.refuses_tools(error):
-            self._known = replace(self._known, takes_tools=False)
-        elif "thinking" not in self._fixed and provider_errors.refuses_stale_thinking(error):
-            self._fixed["thinking"] = DROP_STALE_THINKING
-        elif fields := provider_errors.refused_fields(error) - self._refused:
-            self._refused |= fields
+        try:
+            reply = yield from self._exchange(request, self._dialect.with_workarounds(*request.workarounds))
+        except Exception as error:
+            yield provider_errors.diagnose(error, self._known, request, request_options.masker_of(self._fixed))
         else:
-            return False
-        return True
+            yield (self._watch and self._watch.check(request, reply.usage.input_tokens)) or reply
 
-    def _exchange(self, request: ModelRequest) -> Generator[Delta, None, Completion]:
-        as_text = bool(request.tools) and self._known.takes_tools is False
-        options = self._options(text_protocol.request(request) if as_text else request)
-        if as_text:
-            options["stop"] = [text_protocol.STOP]
-        response, calls = (yield from _streamed(options, request)) if self._settings.stream else _whole(options)
-        reply = responses.read(response, calls, request, self._issuer)
-        reply = replace(reply, cost=self._cost(response, reply))
+    def _exchange(self, request: ModelRequest, dialect: Dialect) -> Generator[Delta, None, Completion]:
+        as_text = bool(request.tools) and (dialect.tools_as_text or self._known.takes_tools is False)
+        is_moved = self._provider in WITH_RESPONSES and dialect.needs_responses(has_tools=bool(request.tools))
+        if by_responses := is_moved or self._goes_by_responses:
+            dialect = replace(dialect, loose_schemas=True)
+        reasons = (is_moved and request.tools) or self._entry.get("supports_reasoning")
+        issuer = "responses" if by_responses and reasons else self._provider
+        ours: Json = {
+            "model": f"{self._provider}/responses/{self._model.removeprefix('responses/')}" if is_moved else self._name,
+            "api_base": self._settings.api_base,
+            "stream_options": {"include_usage": True} if self._settings.stream else None,
+            "stop": [text_protocol.STOP] if as_text else None,
+            "timeout": IDLE_TIMEOUT,
+        }
+        shaped = request_options.of_request(text_protocol.request(request) if as_text else request, dialect, issuer)
+        given = request_options.merged(ours, shaped, self._fixed)
+        options = {name: value for name, value in given.items() if value is not None and name not in dialect.left_out}
+        with endings.overheard() as reasons_to_end:
+            raw = (yield from _streamed(options, request)) if self._settings.stream else _whole(options)
+        raw.reasons.extend(reasons_to_end)
+        reply = responses.read(raw, request, issuer, request_options.shows_notes(options))
+        reply = responses.judged(replace(reply, cost=self._cost(raw, reply.usage)), raw, self._known.name)
         return text_protocol.completion(reply, request) if as_text else reply
 
-    def _options(self, request: ModelRequest) -> Json:
-        options: Json = {
-            "model": self._name,
-            "messages": dialects.messages(request, self._issuer, self._model, self._refused),
-            "stream_options": {"include_usage": True} if self._settings.stream else None,
-            "api_base": self._settings.api_base,
-            "reasoning_effort": self._settings.reasoning_effort,
-            "temperature": request.temperature,
-            "timeout": IDLE_TIMEOUT,
-            "max_retries": 0,  # retries are the loop's, so that they show and can be stopped
-            "caching": False,  # the user's own code may have given litellm a cache of replies
-            "drop_params": True,
-        }
-        if request.tools and (request.may_call_tools or self._provider != OLLAMA):  # which ignores tool_choice
-            options["tools"] = dialects.tools(request.tools, self._provider)
-            options["tool_choice"] = None if request.may_call_tools else "none"
-        given = (options | self._fixed).items()
-        return {name: value for name, value in given if value is not None and name not in self._refused}
+    def _cost(self, raw: RawReply, usage: Usage) -> float | None:
+        if (reported := responses.reported_cost(raw)) is not None:
+            return reported
+        return self._priced(usage, raw.response.usage if responses.is_metered(raw) else None)
 
-    def _cost(self, response: Any, reply: Completion) -> float | None:
+    def _priced(self, usage: Usage, details: Any) -> float | None:
         if not self._known.priced:
             return None
         costs = litellm.cost_per_token(
-            self._model.removeprefix("responses/"),
-            reply.usage.input_tokens,
-            reply.usage.output_tokens,
-            custom_llm_provider=self._provider,
-            usage_object=response.usage if responses.is_metered(response) else None,
+            self._entry["name"],
+            usage.input_tokens,
+            usage.output_tokens,
+            custom_llm_provider=self._entry["provider"],
+            usage_object=details,
         )
         return float(sum(costs))
 
 
-def _complete(**options: Any) -> Any:
-    call_id = str(uuid.uuid4())
-    model = options["model"]
-    log = _SilentLog(
-        model, options["messages"], options.get("stream", False), "completion", datetime.now(), call_id, ""
-    )
-    log.update_environment_variables({}, {}, model, "", stream_options=options.get("stream_options"))
+def _entry(model: str, provider: str, is_declared: bool) -> Json:
+    """Return what litellm's catalogue has on a model, with the `name` and the `provider` that it was found under.
+
+    Behind a gateway it is looked for under its maker too, unless anyone could run a model of that name.
+    """
+    with suppress(Exception):  # it raises a bare Exception for a model that it does not know
+        return {**litellm.get_model_info(model, provider), "name": model, "provider": provider}
+    if is_declared or PROPRIETARY.search(model):
+        with suppress(Exception):
+            name, maker, *_ = litellm.get_llm_provider(model.rpartition("/")[2])
+            return {**litellm.get_model_info(name, maker), "name": name, "provider": maker}
+    return {}
+
+
+def _log_for(options: Json, stream: bool) -> _SilentLog:
+    log = _SilentLog(options["model"], options["messages"], stream, "completion", datetime.now(), str(uuid.uuid4()), "")
+    log.update_environment_variables({}, {}, options["model"], "", stream_options=options.get("stream_options"))
+    return log
+
+
+def _complete(log: _SilentLog, **options: Any) -> Any:
     # The user's own code may have set this. litellm obeys it, unless a router is calling, and clears it at any failure.
     if retries := litellm.num_retries:
-        options["metadata"] = {"model_group": model}
+        options["metadata"] = options.get("metadata", {}) | {"model_group": options["model"]}
     try:
-        return litellm.completion(**options, litellm_call_id=call_id, litellm_logging_obj=log)
+        return litellm.completion(**options, litellm_call_id=log.litellm_call_id, litellm_logging_obj=log)
     finally:
         litellm.num_retries = litellm.num_retries or retries
 
 
-def _whole(options: Json) -> tuple[Any, list[RawCall]]:
-    response = _complete(**options)
-    calls = (response.choices[0].message.tool_calls or []) if response.choices else []
-    return response, [responses.read_call(call.model_dump()) for call in calls]
+def _whole(options: Json) -> RawReply:
+    log = _log_for(options, stream=False)
+    response = _complete(log, **options)
+    message = response.choices[0].message.model_dump() if response.choices else {}
+    calls = [call | {"index": index} for index, call in enumerate(message.get("tool_calls") or ())]
+    return RawReply(response, [message | {"tool_calls": calls}], getattr(response, "usage", None), log.reply_body)
 
 
-def _streamed(options: Json, request: ModelRequest) -> Generator[Delta, None, tuple[Any, list[RawCall]]]:
-    calls: list[Json] = []
+def _streamed(options: Json, request: ModelRequest) -> Generator[Delta, None, RawReply]:
+    deltas: list[Json] = []
     text = ""
-    with closing(litellm_logging.hush(_complete(**options, stream=True))) as stream:
+    with closing(litellm_logging.hush(_complete(_log_for(options, stream=True), **options, stream=True))) as stream:
         for choice in (choice for chunk in stream for choice in chunk.choices):
-            calls += [call.model_dump() for call in choice.delta.tool_calls or []]
+            deltas.append(choice.delta.model_dump())
             delta = Delta(choice.delta.content or "", getattr(choice.delta, "reasoning_content", None) or "")
             text += delta.text
             if request.block_tools and code_protocol.is_over(text):
@@ -256,4 +294,5 @@ def _streamed(options: Json, request: ModelRequest) -> Generator[Delta, None, tu
         logging_obj=stream.logging_obj,
         count_prompt_tokens=lambda: round(request.tokens * request.scale),
     )
-    return response, responses.assemble(calls)
+    usages = (getattr(chunk, "usage", None) for chunk in reversed(stream.chunks))
+    return RawReply(response, deltas, next(filter(None, usages), None))

@@ -8,8 +8,11 @@ silence, so `tests/models/test_litellm_internals.py` checks each.
 """
 
 import logging
+import sys
+from collections.abc import Sequence
 from typing import Any
 
+from jazz_nb.runtime.models import provider_errors
 from jazz_nb.runtime.models.relay import THREAD
 
 # The second puts a stream together twice, for the log. We do that once.
@@ -27,9 +30,22 @@ async def _nothing_awaited(*_: object, **__: object) -> None:
 class Unlogged:
     """Goes before litellm's `Logging` among a class's bases."""
 
-    pre_call = post_call = response_cost_calculator = _nothing
+    pre_call = response_cost_calculator = _nothing
     success_handler = stream_end_success_handler = failure_handler = _nothing
     async_success_handler = async_failure_handler = _nothing_awaited
+    reply_body: object = None
+
+    def post_call(self, original_response: object = None, *_: object, **__: object) -> None:
+        """Keep a whole reply as the provider sent it. litellm shows that to its log alone."""
+        self.reply_body = original_response
+
+    def record_recovered_provider_errors(self, errors: Sequence[object], *_: object, **__: object) -> None:
+        """Let through a refusal that we can repair, which litellm is about to work round in silence.
+
+        Its cure holds for one request, so each later one would be refused first.
+        """
+        if (refusal := sys.exception()) and provider_errors.has_repair(str(errors)):
+            raise refusal
 
 
 def is_wanted(record: logging.LogRecord) -> bool:

@@ -1,15 +1,15 @@
 """Asking a self-hosted server what it serves. No catalogue can know its window, or whether its template has tools."""
 
-import os
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 from jazz_nb.core.events import Json
 from jazz_nb.core.model import Facts
+from jazz_nb.runtime.models import keys
+from jazz_nb.runtime.models.providers import LOOPBACK
 
 SECONDS = 5
 OLLAMA = "http://localhost:11434"
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # A server on the user's machine takes the memory for its whole window up front: gigabytes for each 32,000 tokens.
 AFFORDABLE_WINDOW = 32_768
 
@@ -35,7 +35,7 @@ def ollama(facts: Facts, model: str) -> Facts:
 
     litellm looks for tools in the template, where Ollama's newer models no longer have them.
     """
-    shown = _fetch(facts.address.rstrip("/") + "/api/show", os.environ.get("OLLAMA_API_KEY"), {"model": model}) or {}
+    shown = _fetch(facts.address.rstrip("/") + "/api/show", keys.key_of("ollama").value, {"model": model}) or {}
     lengths = [value for key, value in (shown.get("model_info") or {}).items() if key.endswith(".context_length")]
     abilities = shown.get("capabilities")
     return replace(
@@ -62,7 +62,7 @@ def _fetch(url: str, key: str | None, body: Json | None = None) -> Json | None:
             "POST" if body else "GET",
             url,
             json=body,
-            headers={"Authorization": f"Bearer {key.strip()}"} if key else {},
+            headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=SECONDS,
             trust_env=urlsplit(url).hostname not in LOOPBACK,
         ).json()

@@ -3,13 +3,15 @@
 import ast
 import json
 import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from jazz_nb.core.events import Faulted
-from jazz_nb.core.formatting import one_line
-from jazz_nb.core.model import Facts
+from jazz_nb.core.events import Demands, Faulted, Repair
+from jazz_nb.core.formatting import one_line, plural
+from jazz_nb.core.model import Facts, ModelRequest
+from jazz_nb.runtime.models.peculiarities import COMPLAINTS, DISPENSABLE, NOT_TAKEN, Meaning
 from jazz_nb.runtime.secrets import mask
 
 _NO_KEY = re.compile(r"(?i)missing.{0,30}(api.?key|credentials)|api.?key.{0,40}(must be set|not (set|valid)|required)")
@@ -18,52 +20,45 @@ _NO_CREDIT = re.compile(
     r"details(?!.*(retry|per ?minute))|credit balance|insufficient.(balance|credits)",
     re.DOTALL,
 )
-_NOT_SET_UP = re.compile(
-    r"(?i)no module named|pip install|credentials were not found|unable to locate credentials|certificate.verify.failed"
+_NOT_SET_UP = re.compile(r"(?i)no module named|pip install|credentials were not found|unable to locate credentials")
+_UNTRUSTED = re.compile(r"(?i)certificate.verify.failed")
+_NO_SUCH_MODEL = re.compile(
+    r"(?i)(invalid|unknown|no such|not a valid) model|model.{0,80}(not (found|exist)|is invalid)"
 )
-_OVERFLOW = re.compile(
-    r"(?i)context.?(length|window|size)|(prompt|input) is too long|too large for model|"
-    r"input token count.{0,30}exceeds|exceeds? the (model's )?max\w* (number of tokens|prompt|input)"
-)
-_NO_TOOLS = re.compile(  # Ollama, OpenRouter, vLLM, llama-server, Gemini
-    r"(?i)(does not|doesn't|endpoints found that) support (tools|tool use|tool calling|function calling)|"
-    r"requires --(enable-auto-tool-choice|jinja)|function calling is not (enabled|supported)"
-)
-_NOT_TAKEN = re.compile(r"(?i)unsupported|not (support|permitted|allowed)|unknown|unrecognized|deprecated|only")
-_DISPENSABLE = re.compile("temperature|stream_options|reasoning_content|provider_specific_fields")
-_BROKEN_OFF = re.compile("Error converting to valid response|Got unexpected response")  # litellm calls these a 4xx
+_TOO_MANY_TOOLS = re.compile(r"(?i)tools\W.{0,30}(array too long|maximum number of items)|too many tools")
 _UNREACHABLE = re.compile(r"(?i)connection (error|refused)|actively refused|name or service|name resolution|nodename")
-_TRANSIENT = (408, 409, 425, 429)
+_TRANSIENT = (408, 409, 424, 425, 429)  # 424 is Bedrock's, for a fault of the model
+_LOGINS = {"bedrock": "your AWS credentials", "vertex_ai": "your Google Cloud credentials"}
 
 _SIZE = re.compile(r"(?<![\w.-])(?:\d{1,3}(?:,\d{3}){1,2}|\d{4,8})(?![\w-])")
+_WITH_THE_REPLY = re.compile(r"(\d+) \+ (\d+) > (\d+)")  # the prompt, the room asked for the reply, and the window
+_WINDOW = re.compile(r"(?:n_ctx: |maximum (?:context|prompt|model) length (?:is|of) )(\d+)(?![,.]?\d)")
+_MOST_IMAGES = re.compile(
+    r"(?i)(?:at most|up to|more than|>|(?:maximum|max|limit)[a-z ]{0,40}?:?) (\d{1,3})\b(?! ?(?:MB|pixels|px)|[,.]\d)"
+)
 _WRAPPING = re.compile(r"^(litellm\.\w+: |\w+Error ?[-:] |\w+Exception ?[-:]? )+| Handle with `litellm.*")
 _EXPLANATION = re.compile(r'"(?:message|error|detail|raw)":\s*("(?:[^"\\]|\\.)+")')
 _KEY_IN_URL = re.compile(r"(?i)([?&](?:api.?)?key=)[^&\s'\"]+")
 
 
-class Filtered(Exception):
-    """The provider withheld the reply."""
-
-
-def diagnose(error: Exception, model: Facts) -> Faulted:
-    if isinstance(error, Filtered):
-        text = (
-            f"{model.name}: the provider's content filter withheld the reply. Reword the request, or change the model."
-        )
-        return Faulted(cause="fatal", text=text)
+def diagnose(error: Exception, model: Facts, request: ModelRequest, hide: Callable[[str], str] = str) -> Faulted:
+    """Return the fault that an error stands for. `hide` masks the secrets that only the caller knows."""
     status = getattr(error, "status_code", None)
-    message = str(getattr(error, "message", None) or error)
-    explanation = _KEY_IN_URL.sub(r"\1[masked]", mask(_explanation(message)))
+    message = _message(error)
+    explanation = _KEY_IN_URL.sub(r"\1[masked]", hide(mask(_explanation(message))))
     said = f"{model.name}: {one_line(explanation, 400).rstrip('.')}."
     if fix := _fix(status, message, model):
         return Faulted(cause="fatal", text=f"{said} {fix}")
-    if status == 413 or (status != 429 and _OVERFLOW.search(message)):
-        # Each provider words it differently, but the first two large numbers are the window and the prompt.
-        sizes = sorted(int(number.replace(",", "")) for number in _SIZE.findall(explanation)[:2])
-        window, sent = [*sizes, None, None][:2]
-        return Faulted(cause="overflow", text=said, window=window, sent=sent)
-    if isinstance(status, int) and 400 <= status < 500 and status not in _TRANSIENT and not _BROKEN_OFF.search(message):
-        return Faulted(cause="fatal", text=f"{said} Check the model's name, api_base and the other settings.")
+    is_refusal = isinstance(status, int) and 400 <= status < 500 and status not in _TRANSIENT
+    meaning = _meaning(status, message)
+    if repair := _repair(meaning, explanation, request, is_refusal):
+        return Faulted(cause="shape", text=said, repair=repair)
+    if meaning == "overflow":
+        return _overflow(said, explanation)
+    if meaning == "payload":  # its numbers are bytes
+        return Faulted(cause="overflow", text=said)
+    if is_refusal and meaning != "bad_reply":
+        return Faulted(cause="fatal", text=f"{said} {_advice(status, message, model, request)}")
     if _UNREACHABLE.search(message):
         said += (
             f" Check that the server at {mask(model.address)} is running." if model.address else " Check the network."
@@ -71,38 +66,106 @@ def diagnose(error: Exception, model: Facts) -> Faulted:
     return Faulted(cause="transient", text=said, retry_after=_retry_after(error, message))
 
 
-def key_variable(provider: str) -> str:
-    return provider.removesuffix("_chat").upper() + "_API_KEY"
-
-
-def no_key(model: Facts) -> str:
-    return f"{model.name} needs a key. Set {key_variable(model.provider)} in the environment, or choose another model."
-
-
-def refuses_tools(error: Exception) -> bool:
-    return bool(_NO_TOOLS.search(str(error)))
-
-
-def refused_fields(error: Exception) -> set[str]:
-    """Return the fields that an error refuses, of those that a request can do without."""
-    is_refusal = getattr(error, "status_code", None) in (400, 422) and _NOT_TAKEN.search(str(error))
-    return set(_DISPENSABLE.findall(str(error))) if is_refusal else set()
-
-
-def refuses_stale_thinking(error: Exception) -> bool:
-    return "bound to a different conversation" in str(error)
+def has_repair(message: str) -> bool:
+    return isinstance(_meaning(None, message), Repair)
 
 
 def _fix(status: object, message: str, model: Facts) -> str | None:
+    """Return what to do about an error that no other request would escape."""
+    if _UNTRUSTED.search(message):
+        return "If your company inspects its traffic, set SSL_CERT_FILE to the file of its certificates."
     if _NOT_SET_UP.search(message):
         return f"Set this machine up for {model.provider}, or choose another model."
     if status in (401, 403) or _NO_KEY.search(message):
-        return f"Check that {key_variable(model.provider)} holds a key that may use this model."
+        if login := _LOGINS.get(model.provider):
+            return f"Check that {login} have not expired, and may use this model."
+        return f"Check that {model.key_variable} holds a key that may use this model."
     if status == 402 or _NO_CREDIT.search(message):
         return "Add credit to the account, or choose another model."
+    return None
+
+
+def _meaning(status: object, message: str) -> Meaning | None:
+    if status == 429 and "request too large" not in message.lower():  # a rate limit may well speak of tokens or images
+        return None
+    found = next((row.meaning for row in COMPLAINTS if re.search(row.wording, message, re.IGNORECASE)), None)
+    if found is None and status == 413:
+        return "overflow" if "token" in message else "payload"
+    return found
+
+
+def _repair(meaning: Meaning | None, explanation: str, request: ModelRequest, is_refusal: bool) -> Repair | None:
+    if isinstance(meaning, Repair):
+        return meaning
+    if request.figures and meaning == "no_images":
+        return _fewer_figures(0)
+    if request.figures and is_refusal and meaning in ("images", "payload"):
+        stated = [most for most in map(int, _MOST_IMAGES.findall(explanation)) if most < request.figures]
+        return _fewer_figures(stated[0] if stated and meaning == "images" else request.figures // 2)
+    fields = tuple(name for name in DISPENSABLE if re.search(rf"\b{name}\b", explanation))
+    if is_refusal and meaning is None and fields and re.search(NOT_TAKEN, explanation, re.IGNORECASE):
+        return Repair(
+            how=f"Requests go without {' and '.join(fields)} from now on.", demands=Demands(workarounds=fields)
+        )
+    return None
+
+
+def _fewer_figures(most: int) -> Repair:
+    how = f"A request has at most {plural(most, 'figure')} from now on." if most else "It is sent no more figures."
+    return Repair(how=how, demands=Demands(most_figures=most))
+
+
+def _overflow(said: str, explanation: str) -> Faulted:
+    if summed := _WITH_THE_REPLY.search(explanation):
+        prompt, reply, whole = map(int, summed.groups())
+        return Faulted(cause="overflow", text=said, window=whole - reply if whole > reply else None, sent=prompt)
+    sizes = [int(number.replace(",", "")) for number in _SIZE.findall(explanation)]
+    if named := _WINDOW.search(explanation):
+        larger = (size for size in sizes if size > int(named[1]))
+        return Faulted(cause="overflow", text=said, window=int(named[1]), sent=next(larger, None))
+    # The others word it in many ways, but the first two large numbers are the window and the prompt.
+    window, sent = [*sorted(sizes[:2]), None, None][:2]
+    return Faulted(cause="overflow", text=said, window=window, sent=sent)
+
+
+def _advice(status: object, message: str, model: Facts, request: ModelRequest) -> str:
+    """Return what to do about a refusal that has no repair."""
     if status == 404 and model.provider == "ollama_chat":
         return f"Check the model's name, or fetch it with `ollama pull {model.name.partition('/')[2]}`."
-    return None
+    if status == 404 or _NO_SUCH_MODEL.search(message):
+        served = f", and that {mask(model.address)} serves it" if model.address else ""
+        return f"Check the model's name{served}."
+    if _TOO_MANY_TOOLS.search(message):
+        return f'The run has {len(request.tools)} tools. Give it fewer, or pick among an mcp server\'s with "tools".'
+    if any(message["role"] == "assistant" for message in request.messages):
+        return (
+            "Unless a setting has changed, the cause is in the run's history. "
+            "Resume with another model, or fork an earlier iteration."
+        )
+    return "Check request_options, reasoning_effort and your tools. `jazz-nb doctor --ask` tries without the tools."
+
+
+def _message(error: Exception) -> str:
+    """Return litellm's message, and what it lost of the errors that caused it."""
+    message = str(getattr(error, "message", None) or error)
+    for cause in _chain(error):
+        body = getattr(cause, "body", None)
+        if isinstance(body, str) and body.strip() and body not in message:
+            return f"{message} {json.dumps({'error': body})}"
+        if isinstance(body, dict) and isinstance(code := body.get("code"), str) and code not in message:
+            message += f" ({code})"
+        elif _UNTRUSTED.search(str(cause)) and not _UNTRUSTED.search(message):
+            message += f" {cause}"
+    return message
+
+
+def _chain(error: BaseException) -> Iterator[BaseException]:
+    seen: set[int] = set()
+    cause: BaseException | None = error
+    while cause and id(cause) not in seen:
+        seen.add(id(cause))
+        yield cause
+        cause = cause.__cause__ or cause.__context__
 
 
 def _explanation(message: str) -> str:

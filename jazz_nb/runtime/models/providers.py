@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +22,13 @@ PROVIDERS = {
     "xai": Provider("XAI_API_KEY", "xai/grok-latest"),
     "openrouter": Provider("OPENROUTER_API_KEY", "openrouter/openai/gpt-6.2-sol"),
 }
+SELF_HOSTED = ("openai", "hosted_vllm", "llamafile", "lm_studio")  # with an address, the server can be anything
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-def keyed() -> list[Provider]:
-    return [provider for provider in PROVIDERS.values() if os.environ.get(provider.key, "").strip()]
+def is_hosted(provider: str, address: str) -> bool:
+    """Whether someone may charge for a model. An address of OpenAI's protocol on another machine may be a gateway."""
+    return urlsplit(address).hostname not in LOOPBACK if provider == "openai" else provider not in SELF_HOSTED
 
 
 def address_in_environment(provider: str) -> str:

@@ -4,7 +4,7 @@ import contextvars
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 
 from jazz_nb.core import code_protocol
 from jazz_nb.core.events import Faulted
@@ -16,7 +16,8 @@ THREAD = "jazz_nb model"
 
 def relay(model: Model, request: ModelRequest, give_up: Callable[[], bool]) -> Iterator[Delta | Completion | Faulted]:
     """Yield the model's answer piece by piece. It ends early, with no completion or fault, once `give_up()`."""
-    pieces: SimpleQueue[Delta | Completion | Faulted] = SimpleQueue()
+    # Not a `SimpleQueue`, whose `get` loses its timeout if a signal's handler outlasts that.
+    pieces: Queue[Delta | Completion | Faulted] = Queue()
     abandoned = threading.Event()
 
     def pump() -> None:

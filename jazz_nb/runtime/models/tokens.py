@@ -10,7 +10,6 @@ import tiktoken
 from jazz_nb.runtime.models.environment import environment
 
 MESSAGE_OVERHEAD = 5
-FIGURE = 800  # providers charge 250 to 1,600 for a plot; the reported usage corrects this
 MOST_CHARACTERS = 8  # for a token. tiktoken packs a hundred spaces into one, and other tokenizers do not
 _SLICE = 4096  # a megabyte of spaces in one piece panics tiktoken
 

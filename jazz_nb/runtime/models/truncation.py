@@ -8,7 +8,7 @@ still lets the count grow, and so is caught one request late.
 import json
 from dataclasses import dataclass
 
-from jazz_nb.core.events import Faulted
+from jazz_nb.core.events import FIGURE_TOKENS, Faulted
 from jazz_nb.core.model import ModelRequest
 from jazz_nb.runtime.models import tokens
 
@@ -55,11 +55,8 @@ class TruncationCheck:
 def _surely_read(request: ModelRequest) -> int:
     """Return our count, less what a template may leave out by right."""
     thoughts = sum(tokens.count(message.get("reasoning_content", "")) for message in request.messages)
-    parts = (
-        part for message in request.messages if isinstance(message["content"], list) for part in message["content"]
-    )
     tools = 0 if request.may_call_tools else tokens.count(json.dumps(request.tools))
-    return request.tokens - thoughts - tools - tokens.FIGURE * sum(part["type"] == "image_url" for part in parts)
+    return request.tokens - thoughts - tools - FIGURE_TOKENS * request.figures
 
 
 def _extends(request: ModelRequest, earlier: ModelRequest) -> bool:

@@ -8,7 +8,7 @@ A call's output has two readers. The model gets one text, and people get nbforma
     displays, errors  -->  a list of pieces, each --> the text as a terminal --> CallFinished: the text or a reference
     (from any thread)      a range of the spool       would leave it, masked     to it, the outputs and the figures
                                |
-                               +--> images and large displays: files of their own
+                               +--> images and large displays: files of their own --> gallery: what the user will see
 
 The invariant is that text is masked before it is stored, and so before anything is cut from it: half a key no longer
 looks like one. A secret may come in several writes. So the spool remembers the end of the unfinished line, and writes

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import math
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -11,16 +12,15 @@ from dataclasses import dataclass, field
 
 from jazz_nb.core import prompts
 from jazz_nb.core.events import Json, Output
-from jazz_nb.core.formatting import clip, ends, printable
-from jazz_nb.runtime.output import displays
+from jazz_nb.core.formatting import clip, printable
+from jazz_nb.runtime.output import cuts, displays
+from jazz_nb.runtime.output.displays import IMAGES
 from jazz_nb.runtime.output.spool import LIMIT_MB, Spool
 from jazz_nb.runtime.secrets import mask
 from jazz_nb.store.folder import RunFolder
 
 KEPT_OUTPUTS = 50  # at each end
 INLINE = 4_000  # characters. A larger value gets a file, and keeps the journal small
-IMAGES = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}
-WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 @dataclass(slots=True)
@@ -40,7 +40,6 @@ class Collector:
     def __init__(self, spool: Spool, folder: RunFolder, step: int, vision: bool) -> None:
         self.spool = spool
         self.last_error = ""
-        self.unseen: set[str] = set()  # the kinds of display that the user will not see
         self.failure: OSError | None = None  # the store's, which must not surface in the agent's code
         self._folder = folder
         self._step = step
@@ -169,13 +168,11 @@ class Collector:
             return
         piece = _Piece(node | {"data": {}, "metadata": _mask_json(metadata)}, 0)
         piece.display_id = display_id
-        if kind := displays.unseen(data):
-            self.unseen.add(kind)
         for mime, value in data.items():
-            if mime not in ("text/plain", WIDGET):  # the first is in the spool, and the second dies with the kernel
-                self._keep_format(piece, mime, value)
+            if mime != "text/plain":  # that is in the spool
+                self._keep_format(piece, mime, {} if mime == displays.WIDGET else value)  # it dies with the kernel
         if not piece.files.keys() & IMAGES:
-            self._add_block(piece, displays.as_text(data))
+            self._add_block(piece, f"[{displays.noun(data)}]" if displays.is_a_chart(data) else displays.as_text(data))
         elif not (self._newest and self._newest.files == piece.files):  # `fig` as the last line is shown twice
             self._add_block(piece, prompts.FIGURE_SEEN if self._vision else prompts.FIGURE_UNSEEN)
 
@@ -200,7 +197,7 @@ class Collector:
         else:
             head = self.spool.read(piece.start, piece.start + limit // 2)
             tail = self.spool.read(piece.end - limit // 2, piece.end)
-            text = "\n[…]\n".join(ends(head, tail))
+            text = cuts.joined(head, tail, self.spool.characters(piece.start, piece.end))
         match piece.node["output_type"]:
             case "stream":
                 node = piece.node | {"text": text}
@@ -218,4 +215,6 @@ def _mask_json(value: object) -> object:
         return {mask(str(key)): _mask_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_mask_json, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
     return value if isinstance(value, int | float | None) else mask(str(value))

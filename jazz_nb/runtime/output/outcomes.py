@@ -1,9 +1,10 @@
 """Builds a call's result from its output. What is too large to send is offloaded."""
 
 from jazz_nb.core import prompts
-from jazz_nb.core.events import CallFinished, Offload, Outcome
+from jazz_nb.core.events import FIGURE_TOKENS, CallFinished, Offload, Outcome, Turn
 from jazz_nb.core.formatting import ends, gap, plural
 from jazz_nb.runtime.models import tokens
+from jazz_nb.runtime.output import gallery
 from jazz_nb.runtime.output.collector import Collector
 from jazz_nb.runtime.output.spool import LIMIT_MB, Spool
 from jazz_nb.runtime.tools.define import Invocation
@@ -38,18 +39,32 @@ def of_text(invocation: Invocation, text: str, outcome: Outcome) -> CallFinished
     collector = collector_for(invocation)
     collector.stream("stdout", text)
     remark = prompts.TOO_LONG.format(megabytes=LIMIT_MB) if collector.flooded else ""
-    return of_output(invocation, collector, outcome, remark).model_copy(update={"outputs": ()})
+    return for_the_model(invocation, collector, outcome, remark)
+
+
+def for_the_model(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
+    """Return the result of a call that displays nothing to the user."""
+    return _closed(invocation, collector, outcome, remark).model_copy(update={"outputs": ()})
 
 
 def of_output(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
     """Return the result of a call, with `remark` after its output. Closes the collector's spool."""
-    with writing(invocation.folder.path):
-        if collector.failure:
-            raise collector.failure
-        finished = _build_result(invocation, collector, outcome, remark)
-    if not collector.unseen:
-        return finished
-    return prefaced(finished, prompts.UNSEEN.format(displays=", ".join(sorted(collector.unseen))))
+    finished = _closed(invocation, collector, outcome, remark)
+    unseen = _put_out_of_sight(invocation, finished)
+    return prefaced(finished, prompts.UNSEEN.format(displays="; ".join(unseen))) if unseen else finished
+
+
+def _put_out_of_sight(invocation: Invocation, finished: CallFinished) -> list[str]:
+    """Name this step's displays that the user will not see, and the earlier ones whose place its own have taken."""
+    own = gallery.gallery_of([finished], invocation.folder, has_ended=False)
+    if not own.shown:
+        return gallery.named(own.left_out)
+    state = invocation.state
+    turns = [entry for entry in state.history if isinstance(entry, Turn)]
+    earlier = [result for turn in turns for result in turn.results if result.step > state.opened.steps_before]
+    before = gallery.gallery_of(earlier, invocation.folder, has_ended=False)
+    now = gallery.gallery_of([*earlier, finished], invocation.folder, has_ended=False)
+    return gallery.named(each for each in now.left_out if each not in before.left_out)
 
 
 def prefaced(finished: CallFinished, remark: str) -> CallFinished:
@@ -63,6 +78,13 @@ def prefaced(finished: CallFinished, remark: str) -> CallFinished:
     text = "\n".join(lines)
     added = tokens.count(text) - tokens.count(finished.text)
     return finished.model_copy(update={"text": text, "tokens": finished.tokens + added})
+
+
+def _closed(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
+    with writing(invocation.folder.path):
+        if collector.failure:
+            raise collector.failure
+        return _build_result(invocation, collector, outcome, remark)
 
 
 def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
@@ -81,7 +103,7 @@ def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome
         step=invocation.call.step,
         outcome=outcome,
         text=text,
-        tokens=tokens.message(text) + tokens.FIGURE * len(figures),
+        tokens=tokens.message(text) + FIGURE_TOKENS * len(figures),
         digest=digest + "".join(name.partition("-")[2] for name in collector.figures()[-MOST_FIGURES:]),
         offload=offload,
         outputs=outputs,
@@ -93,7 +115,7 @@ def _choose_figures(invocation: Invocation, collector: Collector, room: int) -> 
     if not invocation.state.config.vision:
         return ()
     sendable = [name for name in collector.figures() if invocation.folder.output(name).stat().st_size <= LARGEST_FIGURE]
-    return tuple(sendable[-min(MOST_FIGURES, max(1, room // tokens.FIGURE)) :])
+    return tuple(sendable[-min(MOST_FIGURES, max(1, room // FIGURE_TOKENS)) :])
 
 
 def _write_reference(collector: Collector, offload: Offload, budget: int) -> str:

@@ -15,6 +15,7 @@ LIMIT_MB = 100
 LONGEST_BAR = 2_000  # bytes. A carriage return after more than this ends a line of data, not a progress bar
 LONGEST_SECRET = 500  # that is still masked if it comes in two writes
 _SLICE = 1 << 20
+_CONTINUATIONS = bytes(range(0x80, 0xC0))  # every other byte starts a character
 
 _ESCAPE = re.compile(r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\x08+")
 _OPEN_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40})?\Z")
@@ -66,6 +67,14 @@ class Spool:
         finally:
             self._file.seek(self.size)
 
+    def characters(self, start: int, end: int) -> int:
+        """Return how many there are between two byte offsets."""
+        self._file.seek(start)
+        chunks = (self._file.read(min(_SLICE, end - at)) for at in range(start, end, _SLICE))
+        count = sum(len(chunk.translate(None, _CONTINUATIONS)) for chunk in chunks)
+        self._file.seek(self.size)
+        return count
+
     def measure(self) -> tuple[int, int, str]:
         """Return the number of characters, the number of lines, and a digest."""
         characters = 0
@@ -74,7 +83,7 @@ class Spool:
         chunk = b""
         self._file.seek(0)
         for chunk in iter(lambda: self._file.read(_SLICE), b""):
-            characters += len(chunk.translate(None, bytes(range(0x80, 0xC0))))  # all but continuation bytes
+            characters += len(chunk.translate(None, _CONTINUATIONS))
             lines += chunk.count(b"\n")
             digest.update(chunk)
         if not chunk.endswith(b"\n"):

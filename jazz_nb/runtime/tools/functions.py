@@ -5,20 +5,19 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar, get_args, overload
 
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Json, Risk, Traits
 from jazz_nb.core.formatting import one_line
 from jazz_nb.core.settings import parse
-from jazz_nb.runtime.tools import schemas
+from jazz_nb.runtime.tools import aliases, schemas
 from jazz_nb.runtime.tools.catalogue import RESERVED
+from jazz_nb.runtime.tools.marking import MARKING, marking_of
 from jazz_nb.runtime.tools.signatures import Signature, layers
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_MARKING = "_jazz_nb_tool"
 
 current_step: ContextVar[str] = ContextVar("current_step")
 
@@ -33,6 +32,13 @@ class GivenTool:
     read: Callable[[Json], Callable[[], Any]]
     timeout: float | None = None  # in place of `tool_timeout`; 0 is no limit
     function: object = None  # None if it is a server's
+
+    def with_plain_names(self) -> "GivenTool":
+        """Return the tool, with an alias for each parameter whose name a provider would refuse."""
+        if not (chosen := aliases.choose(self.schema)):
+            return self
+        schema = aliases.in_schema(self.schema, chosen)
+        return replace(self, schema=schema, read=lambda arguments: self.read(aliases.undone(arguments, chosen)))
 
 
 @overload
@@ -63,7 +69,7 @@ def tool(
             raise UsageError(f'@tool takes a function, not {function!r}. Write options as in @tool(risk="low").')
         if not inspect.isfunction(function) or marking_of(function) or _is_a_librarys(function):
             function = named(function, name_of(function))  # it cannot be marked, or not without marking it for others
-        setattr(function, _MARKING, marking)
+        setattr(function, MARKING, marking)
         return function
 
     return mark if function is None else mark(function)
@@ -77,10 +83,6 @@ def step_id() -> str:
         raise UsageError(
             "step_id() works only inside a tool that an agent called, on that tool's own thread."
         ) from None
-
-
-def marking_of(function: object) -> Json | None:
-    return next(filter(None, (inspect.getattr_static(layer, _MARKING, None) for layer in layers(function))), None)
 
 
 def name_of(function: object) -> str:
@@ -126,4 +128,4 @@ def _tool(function: object) -> GivenTool:
     marking = marking_of(function) or {"risk": "high", "idempotent": False, "timeout": None}
     schema = schemas.of_tool(name, signature.description, signature.schema)
     traits = Traits(risk=marking["risk"], idempotent=marking["idempotent"])
-    return GivenTool(name, schema, traits, signature.bound, marking["timeout"], function)
+    return GivenTool(name, schema, traits, signature.bound, marking["timeout"], function).with_plain_names()

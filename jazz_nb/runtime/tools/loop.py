@@ -8,6 +8,8 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from jazz_nb.runtime.stop import GRACE
+
 T = TypeVar("T")
 
 PATIENCE = 3.0  # seconds
@@ -29,12 +31,12 @@ class BackgroundLoop:
                 threading.Thread(target=_turn, args=(self._loop,), name=self._name, daemon=True).start()
             return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
 
-    def replace_if_blocked(self) -> None:
+    def replace_if_blocked(self, hurried: bool) -> None:
         """Start a new loop if this one is stuck.
 
         A coroutine that blocks cannot be cancelled, and would hold up every later one.
         """
-        if wait([self.submit(asyncio.sleep(0))], PATIENCE).not_done:
+        if wait([self.submit(asyncio.sleep(0))], GRACE if hurried else PATIENCE).not_done:
             self._forget()
 
     def _forget(self) -> None:

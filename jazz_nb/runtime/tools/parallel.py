@@ -79,7 +79,7 @@ class Job:
     def _abandon(self) -> None:
         if self.task:
             self.task.cancel()
-            _loop.replace_if_blocked()
+            _loop.replace_if_blocked(hurried=bool(self.invocation.stop_signal.halt))
         elif self.thread and self.thread.ident and self.thread.is_alive():
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self.thread.ident), ctypes.py_object(SystemExit))
 

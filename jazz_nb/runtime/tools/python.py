@@ -7,6 +7,7 @@ from pydantic import Field
 
 from jazz_nb.core import prompts
 from jazz_nb.core.events import CallFinished
+from jazz_nb.core.hazards import Hazard
 from jazz_nb.runtime.output import outcomes
 from jazz_nb.runtime.output.spool import LIMIT_MB
 from jazz_nb.runtime.tools.define import Invocation, Parameters, Tool
@@ -33,6 +34,9 @@ def run(
         )
 
     execution = invocation.workspace.execute(arguments.code, collector, must_stop, accept)
+    if isinstance(execution, Hazard):
+        finished = outcomes.of_output(invocation, collector, "blocked", prompts.BLOCKED.format(reason=execution.reason))
+        return finished.model_copy(update={"blocked": execution})
     if collector.flooded:
         return outcomes.of_output(invocation, collector, "flooded", prompts.FLOODED.format(megabytes=LIMIT_MB))
     if execution == "interrupted":

@@ -17,18 +17,44 @@ M = TypeVar("M", bound=BaseModel)
 
 LONGEST_DEFAULT = 200
 _BY_NAME = ("properties", "patternProperties", "$defs", "definitions")  # their keys are names, and may be "title"
+_ALTERNATIVES = ("anyOf", "oneOf", "allOf")
 
 
 def of_tool(name: str, description: str, parameters: Json) -> Json:
-    parameters = {"type": "object", "properties": {}, "required": []} | lean(parameters)
+    parameters = {"type": "object", "properties": {}, "required": []} | _flat(lean(parameters))
     if parameters.get("additionalProperties") is False:  # not every provider takes it, and we check it ourselves
         del parameters["additionalProperties"]
     function = {"name": name, "description": mask(description) or name, "parameters": parameters}
     return {"type": "function", "function": function}
 
 
+def _flat(schema: Json) -> Json:
+    """Merge a schema's alternatives, which providers refuse at the top. We check them ourselves."""
+    flat = {key: value for key, value in schema.items() if key not in (*_ALTERNATIVES, "not", "enum")}
+    for key in _ALTERNATIVES:
+        for branch in (_followed(branch, schema) for branch in schema.get(key, ())):
+            for name, offered in branch.get("properties", {}).items():
+                known = flat.get("properties", {})
+                is_rival = key != "allOf" and known.get(name, offered) != offered
+                flat["properties"] = known | {name: {"anyOf": [known[name], offered]} if is_rival else offered}
+            if key == "allOf":
+                flat["required"] = list(dict.fromkeys([*flat.get("required", ()), *branch.get("required", ())]))
+    return flat
+
+
+def _followed(branch: object, schema: Json) -> Json:
+    """Return an alternative, or the definition that it refers to."""
+    if isinstance(branch, dict) and isinstance(ref := branch.get("$ref"), str):
+        section, _, name = ref.removeprefix("#/").partition("/")
+        branch = schema.get(section, {}).get(name) if section in _BY_NAME else None
+    return branch if isinstance(branch, dict) else {}
+
+
 def lean(schema: Any) -> Any:
-    """Trim a schema. Titles are paid for in every request, and some providers refuse `anyOf` with null."""
+    """Trim a schema. Titles are paid for in every request, and some providers refuse `anyOf` with null.
+
+    OpenAI refuses an array without `items`: https://github.com/digitalocean-labs/mcp-digitalocean/issues/265
+    """
     if not isinstance(schema, dict):
         return list(map(lean, schema)) if isinstance(schema, list) else schema
     kinds = [kind for kind in schema.get("anyOf", []) if kind != {"type": "null"}]
@@ -40,9 +66,10 @@ def lean(schema: Any) -> Any:
             found[key] = {name: lean(part) for name, part in value.items()}
         elif key == "description" and isinstance(value, str):
             found[key] = mask(value)
-        elif key != "title" and value is not None and (key != "default" or _may_show(value)):
+        elif key != "title" and (value is not None or key == "const") and (key != "default" or _may_show(value)):
             found[key] = value if key in ("default", "const", "enum", "examples") else lean(value)
-    return found
+    is_array = "array" in (kind if isinstance(kind := found.get("type"), list) else [kind])
+    return found | {"items": found.get("items", {})} if is_array else found
 
 
 def _may_show(default: object) -> bool:

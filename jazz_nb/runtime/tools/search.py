@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import regex
 from pydantic import Field
 
-from jazz_nb.core import history, prompts
-from jazz_nb.core.events import READ_ONLY, CallFinished, Delegated, Extracted, Note, Replied, Summary
+from jazz_nb.core import prompts
+from jazz_nb.core.events import READ_ONLY, CallFinished
 from jazz_nb.core.formatting import clip
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.tools.define import Invocation, Parameters, Tool
-from jazz_nb.store import replay, results
+from jazz_nb.store import results, seen_texts
 from jazz_nb.store.results import TextSource
 
 SEARCH_SECONDS = 5.0
@@ -54,7 +54,7 @@ def _read(arguments: ReadParameters, invocation: Invocation) -> CallFinished:
 
 def _search(arguments: SearchParameters, invocation: Invocation) -> CallFinished:
     if not (ref := _bare(arguments.ref or "")):
-        sources = _everything(invocation)
+        sources = seen_texts.of_run(invocation.folder) | _of_earlier_runs(invocation)
     elif (source := _find(ref, invocation)) is not None:
         sources = {ref: source}
     else:
@@ -157,38 +157,22 @@ def _bare(ref: str) -> str:
 
 
 def _find(ref: str, invocation: Invocation) -> TextSource | None:
-    source = invocation.folder.result(ref) if ref in invocation.folder.results() else _everything(invocation).get(ref)
-    return None if source == _gone(ref) else source
-
-
-def _gone(ref: str) -> str:
-    return prompts.RESULT_GONE.format(ref=ref)
+    source = invocation.folder.result(ref) if ref in invocation.folder.results() else _around(ref, invocation).get(ref)
+    return None if source == seen_texts.gone(ref) else source
 
 
 def _unknown(ref: str, invocation: Invocation) -> CallFinished:
-    if ref in _everything(invocation):
-        return invocation.finished(_gone(ref), "error")
+    if ref in _around(ref, invocation):
+        return invocation.finished(seen_texts.gone(ref), "error")
     known = ", ".join(invocation.folder.results()[-10:]) or "none"
     return invocation.finished(prompts.UNKNOWN_REF.format(ref=repr(clip(ref, 50)), known=known), "error")
 
 
-def _everything(invocation: Invocation) -> dict[str, TextSource]:
-    """Return all that the run has seen, by reference, oldest first.
+def _around(ref: str, invocation: Invocation) -> dict[str, TextSource]:
+    """Return the texts among which this reference would be."""
+    return _of_earlier_runs(invocation) if "/" in ref else seen_texts.of_run(invocation.folder)
 
-    Searches are left out, or each would find the last.
-    """
-    seen: dict[str, TextSource] = {}
-    refs: dict[int, str] = {}
-    for number, item in enumerate(replay.said(invocation.folder), 1):
-        if isinstance(item, Note | Summary):
-            seen[f"note{number}"] = item.text
-        elif isinstance(item, Delegated):
-            seen[f"note{number}"] = item.request.text
-        elif isinstance(item, Replied | Extracted):
-            made = [made for made in item.calls if made.name not in (READ_RESULT.name, SEARCH_RESULT.name)]
-            refs |= {each.step: each.ref for each in made}
-            if isinstance(item, Replied):
-                seen[f"reply{number}"] = "\n".join([item.text, *map(history.spelled_out, made)])
-        elif item.step in refs:
-            seen[refs[item.step]] = _gone(refs[item.step]) if item.offload else item.text  # its file comes below
-    return seen | {ref: invocation.folder.result(ref) for ref in invocation.folder.results()}
+
+def _of_earlier_runs(invocation: Invocation) -> dict[str, TextSource]:
+    folders = map(invocation.folder.earlier, invocation.state.opened.earlier_runs)
+    return {ref: text for folder in folders for ref, text in seen_texts.of_earlier_run(folder).items()}

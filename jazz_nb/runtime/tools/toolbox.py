@@ -1,16 +1,18 @@
 """The tools of one run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from jazz_nb.core import hazards, prompts
 from jazz_nb.core.changes import RunChanges, StepChanges
 from jazz_nb.core.events import READ_ONLY, CallFinished, CallStarted, Event, Json, Traits
 from jazz_nb.core.formatting import listed
-from jazz_nb.core.guards import delegation
+from jazz_nb.core.guards import approval, inquiry
 from jazz_nb.core.hazards import Hazard
+from jazz_nb.core.transitions import CUT_OFF
 from jazz_nb.runtime.output import outcomes
-from jazz_nb.runtime.tools import delegate, parallel
+from jazz_nb.runtime.ports import Notebook
+from jazz_nb.runtime.tools import add_cell, ask_user, delegate, parallel, read_cell
 from jazz_nb.runtime.tools.catalogue import BUILT_IN
 from jazz_nb.runtime.tools.define import Invocation, Tool
 from jazz_nb.runtime.tools.functions import GivenTool, check_names
@@ -19,15 +21,24 @@ from jazz_nb.runtime.tools.submit import Submit
 
 @dataclass(frozen=True, slots=True)
 class Toolbox:
+    """A built-in tool that is not reserved steps aside for a given one of its name."""
+
     given: Sequence[GivenTool]
     submit: Submit | None
+    has_someone_to_ask: bool = False
+    notebook: Notebook | None = None
+    is_in_a_cell: bool = False
 
     def __post_init__(self) -> None:
         check_names(self.given)  # a server's are known only now
 
     @property
+    def may_ask(self) -> bool:
+        return self.has_someone_to_ask and inquiry.TOOL not in self.traits
+
+    @property
     def schemas(self) -> tuple[Json, ...]:
-        return (*(tool.schema for tool in self._built_in), delegate.SCHEMA, *(tool.schema for tool in self.given))
+        return (*(tool.schema for tool in self._built_in), *self._of_the_core, *(tool.schema for tool in self.given))
 
     @property
     def traits(self) -> dict[str, Traits]:
@@ -36,7 +47,8 @@ class Toolbox:
     @property
     def built_in_traits(self) -> dict[str, Traits]:
         """A sub-agent's calls pass the gate one by one, so starting it is harmless."""
-        return {tool.name: tool.traits for tool in self._built_in} | {delegation.TOOL: READ_ONLY}
+        harmless = {schema["function"]["name"]: READ_ONLY for schema in self._of_the_core}
+        return {tool.name: tool.traits for tool in self._built_in} | harmless
 
     def objection(self, invocation: Invocation) -> CallFinished | None:
         """Refuse a call whose arguments do not fit, so that nobody is asked to approve it."""
@@ -48,7 +60,9 @@ class Toolbox:
 
     def hazards(self, invocation: Invocation) -> tuple[Hazard, ...]:
         if invocation.call.code is not None:
-            return invocation.workspace.hazards(invocation.call.code)
+            foreseen = invocation.workspace.hazards(invocation.call.code, invocation.state.run_changes)
+            met = invocation.state.blocked.get(invocation.call.key)
+            return (*foreseen, met) if met else foreseen
         tool = self._named(invocation)
         hazard = Hazard(kind="tool", subject=tool.name, reason=hazards.TOOL_REASON.format(tool.name))
         return (hazard,) if tool.traits.risk == "high" else ()
@@ -69,11 +83,22 @@ class Toolbox:
                 yield tool.run(arguments, invocation)
             else:
                 yield from _run_code(tool, arguments, invocation)
-        yield from parallel.run(jobs)
+        if jobs:
+            yield from _run_tools(jobs)
 
     @property
     def _built_in(self) -> list[Tool]:
-        return [*BUILT_IN, self.submit.tool] if self.submit else list(BUILT_IN)
+        tools = list(BUILT_IN)
+        if self.notebook and self.notebook.cells and read_cell.NAME not in self.traits:
+            tools.append(read_cell.tool_for(self.notebook))
+        if self.is_in_a_cell and add_cell.NAME not in self.traits:
+            tools.append(add_cell.ADD_CELL)
+        return [*tools, self.submit.tool] if self.submit else tools
+
+    @property
+    def _of_the_core(self) -> list[Json]:
+        """The schemas of the tools that are actions of the core."""
+        return [delegate.SCHEMA, ask_user.SCHEMA] if self.may_ask else [delegate.SCHEMA]
 
     def _named(self, invocation: Invocation) -> Tool | GivenTool:
         tools: list[Tool | GivenTool] = [*self._built_in, *self.given]
@@ -82,22 +107,39 @@ class Toolbox:
 
 def _run_code(tool: Tool, arguments: object, invocation: Invocation) -> Iterator[Event]:
     workspace = invocation.workspace
-    run_changes = invocation.state.run_changes
-    users = workspace.users_variables()
-    with workspace.watching(invocation.call.code or "", run_changes) as watch:
-        yield CallStarted(step=invocation.call.step, changes=watch.first_seen or None)
-        workspace.prune(run_changes)
-        finished = tool.run(arguments, invocation)
-    changes = watch.changes()
-    changed = _changed(run_changes.after(watch.first_seen), changes) & users
-    if names := sorted(name for name in changed if not name.startswith("_")):
-        finished = outcomes.prefaced(finished, prompts.CHANGED.format(names=listed(names)))
-    yield finished.model_copy(update={"changes": changes or None})
+    state = invocation.state
+    call = invocation.call
+    watch = workspace.watch(call.step, call.code or "", state.run_changes, approval.permit(state, call))
+    first_seen = watch.start()
+    yield CallStarted(step=call.step, changes=first_seen or None)
+    workspace.prune(state.run_changes)
+    finished = tool.run(arguments, invocation)
+    changes = watch.changes(finished.text if finished.outcome == "error" else "", finished.outcome in CUT_OFF)
+    for remark in _remarks(state.run_changes.after(first_seen), changes, watch.users, state.gate.hazards or ()):
+        finished = outcomes.prefaced(finished, remark)
+    yield finished.model_copy(update={"changes": changes or None, "watched": True, "lineage": watch.lineage()})
     workspace.check_store()
 
 
-def _changed(before: RunChanges, changes: StepChanges) -> set[str]:
-    """Return the variables that a step deleted, or left with another value. One may be saved again and be the same."""
+def _run_tools(jobs: Sequence[parallel.Job]) -> Iterator[Event]:
+    """Run the user's tools. They run side by side, so what they did to variables is recorded with the last result."""
+    invocation = jobs[0].invocation
+    watch = invocation.workspace.watch_tools([job.tool.function for job in jobs], invocation.state.run_changes)
+    first_seen = watch.start() or None
+    unfinished = len(jobs)
+    for event in parallel.run(jobs):
+        if isinstance(event, CallStarted) and event.step == invocation.call.step:
+            event = event.model_copy(update={"changes": first_seen})
+        elif isinstance(event, CallFinished) and not (unfinished := unfinished - 1):
+            event = event.model_copy(update={"changes": (event.changes or StepChanges()) | watch.changes() or None})
+        yield event
+
+
+def _remarks(before: RunChanges, changes: StepChanges, users: Set[str], foreseen: Sequence[Hazard]) -> Iterator[str]:
+    """Tell the model which of the user's variables the step changed, and which files that nobody expected."""
     found = before.after(StepChanges(seen=changes.seen))
     altered = {name for name, saved in changes.bound.items() if saved.fingerprint != found.fingerprint(name)}
-    return altered.union(changes.deleted)
+    if names := sorted(name for name in altered.union(changes.deleted) & users if not name.startswith("_")):
+        yield prompts.CHANGED.format(names=listed(names))
+    if changes.left_files and not any(hazard.outside for hazard in foreseen):
+        yield prompts.CHANGED_FILES.format(names=listed(sorted(changes.left_files)))

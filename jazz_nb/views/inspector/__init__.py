@@ -5,9 +5,7 @@
 A question asks for one frame or one page, so no message grows with the run.
 """
 
-from collections.abc import Sequence
-
-from jazz_nb.store.folder import RunFolder
+from jazz_nb.store.folder import Store
 from jazz_nb.views import cards, html, text
 from jazz_nb.views.inspector.handler import InspectorHandler
 from jazz_nb.views.inspector.showing import Bundle, bundle, can_show_widgets
@@ -27,22 +25,23 @@ class Inspector:
         folder = self._transcript.folder
         has_widget = can_show_widgets()
         twin = {"text/html": html.inspected(self._transcript, has_widget), "text/plain": repr(self)}
-        data, metadata = bundle(twin, InspectorHandler([folder], is_table=False) if has_widget else None)
+        data, metadata = bundle(twin, InspectorHandler(folder) if has_widget else None)
         return data, metadata | cards.OutputMetadata(jazz_nb_run=folder.id).to_json()
 
 
 class RunTable:
     """The table of runs. Only the newest are read at first, so that a large store lists as quickly as a small one."""
 
-    def __init__(self, runs: Sequence[RunFolder]) -> None:
-        self._runs = runs
+    def __init__(self, store: Store) -> None:
+        runs = store.runs()
+        self._store = store
+        self._total = len(runs)
         self._newest = [cards.listed_run(folder) for folder in runs[:MOST_RUNS]]
 
     def __repr__(self) -> str:
-        return text.run_table(self._newest, len(self._runs))
+        return text.run_table(self._newest, self._total)
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
-        if not self._runs:
-            return bundle({"text/plain": repr(self)}, None)
-        twin = {"text/html": html.run_table(self._newest, len(self._runs)), "text/plain": repr(self)}
-        return bundle(twin, InspectorHandler(self._runs, is_table=True) if can_show_widgets() else None)
+        table = {"text/html": html.run_table(self._newest, self._total)} if self._total else {}
+        twin = table | {"text/plain": repr(self)}
+        return bundle(twin, InspectorHandler(self._store) if can_show_widgets() else None)

@@ -1,23 +1,23 @@
 """Answers the front end's questions about the runs that it was shown."""
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from jazz_nb.core.errors import UsageError
-from jazz_nb.store.folder import RunFolder
+from jazz_nb.store.folder import RunFolder, Store
 from jazz_nb.views import cards, paging, wire
 from jazz_nb.views.export import ExportedFile, export_under_a_free_name
 from jazz_nb.views.inspector import documents, payloads
-from jazz_nb.views.inspector.payloads import FrameDetail, Overview
+from jazz_nb.views.inspector.payloads import FrameDetail, Overview, WholeRow
 from jazz_nb.views.inspector.questions import (
     ExportQuestion,
     FrameQuestion,
     OverviewQuestion,
     Question,
+    RowQuestion,
     RunQuestion,
     RunsQuestion,
     StartQuestion,
@@ -43,6 +43,7 @@ class FirstView(Wire):
 
 class RunsPage(Wire):
     entries: list[cards.ListedRun]
+    page: int
     pages: int
 
 
@@ -52,11 +53,12 @@ ANSWERS: dict[str, type[Wire]] = {
     "runs": RunsPage,
     "overview": Overview,
     "frame": FrameDetail,
+    "row": WholeRow,
     "export": ExportedFile,
     "read": TextPage,
     "find": TextPage,
 }
-InspectorAnswer = FirstView | RunsPage | Overview | FrameDetail | ExportedFile | TextPage
+InspectorAnswer = FirstView | RunsPage | Overview | FrameDetail | WholeRow | ExportedFile | TextPage
 
 
 class InspectorReply(Ticket):
@@ -67,23 +69,31 @@ class InspectorReply(Ticket):
 
 
 class InspectorHandler:
-    def __init__(self, runs: Sequence[RunFolder], is_table: bool) -> None:
-        self._runs = {folder.id: folder for folder in runs}
-        self._is_table = is_table
+    """Its subject is one run, or a store with whatever runs that has by now."""
+
+    def __init__(self, subject: RunFolder | Store) -> None:
+        self._subject = subject
 
     def answer(self, received: object) -> InspectorAnswer:
         question = wire.parsed(_QUESTION, received)
         if isinstance(question, StartQuestion):
-            return FirstView(run=None if self._is_table else next(iter(self._runs)))
+            return FirstView(run=self._subject.id if isinstance(self._subject, RunFolder) else None)
         if isinstance(question, RunsQuestion):
             return self._page_of_runs(question.page)
-        if question is None or question.run not in self._runs:
+        if question is None or (folder := self._run(question.run)) is None:
             raise UsageError("The inspector was asked for something that it does not have. Run its cell again.")
-        return _about(_timeline(self._runs[question.run]), question)
+        return _about(_timeline(folder), question)
+
+    def _run(self, run_id: str) -> RunFolder | None:
+        folder = self._subject if isinstance(self._subject, RunFolder) else self._subject.run(run_id)
+        return folder if folder.id == run_id and folder.journal.exists() else None
 
     def _page_of_runs(self, page: int) -> RunsPage:
-        shown = list(self._runs.values())[page * RUNS : (page + 1) * RUNS]
-        return RunsPage(entries=list(map(cards.listed_run, shown)), pages=math.ceil(len(self._runs) / RUNS))
+        """Return that page, or the last one if runs have been deleted since."""
+        runs = [self._subject] if isinstance(self._subject, RunFolder) else self._subject.runs()
+        pages = math.ceil(len(runs) / RUNS)
+        page = max(0, min(page, pages - 1))
+        return RunsPage(entries=list(map(cards.listed_run, runs[page * RUNS :][:RUNS])), page=page, pages=pages)
 
 
 def _about(timeline: Timeline, question: RunQuestion) -> InspectorAnswer:
@@ -93,6 +103,8 @@ def _about(timeline: Timeline, question: RunQuestion) -> InspectorAnswer:
             return payloads.overview(timeline)
         case FrameQuestion():
             return payloads.frame_detail(timeline, question.number, question.tab, question.page)
+        case RowQuestion():
+            return payloads.whole_row(timeline, question.index)
         case ExportQuestion():
             timeline.catch_up()
             return export_under_a_free_name(timeline.transcript, Path.cwd(), question.suffix)

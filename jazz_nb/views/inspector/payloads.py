@@ -1,7 +1,6 @@
 """What the inspector shows of a run: an overview, and one frame at a time. None of it grows with the run."""
 
 import math
-from bisect import bisect_right
 from collections import defaultdict
 from typing import Literal
 
@@ -64,13 +63,28 @@ class MarkedAnswer(Wire):
     places: dict[int, StepPlace]
 
 
+class EarlierStep(Wire):
+    """A step of the frame `number`."""
+
+    number: int
+    row: Row
+
+
 class CallsTab(Wire):
-    """What followed from a request. The last page of the last frame has the answer."""
+    """What followed from a request. The last page of the last frame has the answer.
+
+    Until a step of a live run's newest frame has finished, `last_finished` is the one that did before.
+    """
 
     tab: Literal["calls"] = "calls"
     pages: int
     rows: list[Row]
     answer: MarkedAnswer | None
+    last_finished: EarlierStep | None
+
+
+class WholeRow(Wire):
+    row: Row
 
 
 class Excerpt(Wire):
@@ -107,6 +121,7 @@ class ShownSummary(Wire):
 
     number: int
     after: int
+    delegated_by: int | None  # the step that started the sub-agent whose history it is
     turns: int
     trimmed: bool
     restored: int
@@ -181,6 +196,10 @@ def frame_detail(timeline: Timeline, number: int, tab: Tab, page: int) -> FrameD
     )
 
 
+def whole_row(timeline: Timeline, index: int) -> WholeRow:
+    return WholeRow(row=abridge.row(timeline.transcript, index, abridge.UNCUT))
+
+
 def _title(kind: LaneKind) -> str:
     if kind == "offload":
         return "Offload"
@@ -208,7 +227,22 @@ def _calls(timeline: Timeline, number: int, page: int) -> CallsTab:
         pages=math.ceil(len(items) / ROWS),
         rows=[abridge.row(transcript, index, abridge.IN_A_WIDGET) for index in shown],
         answer=_answer(timeline) if is_end else None,
+        last_finished=_last_finished(timeline) if number == len(timeline.frames) and transcript.is_live else None,
     )
+
+
+def _last_finished(timeline: Timeline) -> EarlierStep | None:
+    transcript = timeline.transcript
+    for index in reversed(range(len(transcript.items))):
+        if isinstance(step := transcript.items[index], Step) and step.result:
+            number = timeline.number_of(index)
+            is_earlier = number < len(timeline.frames)
+            return (
+                EarlierStep(number=number, row=abridge.row(transcript, index, abridge.IN_A_WIDGET))
+                if is_earlier
+                else None
+            )
+    return None
 
 
 def _answer(timeline: Timeline) -> MarkedAnswer:
@@ -216,7 +250,7 @@ def _answer(timeline: Timeline) -> MarkedAnswer:
     notices = marks.notices(transcript) + marks.caveats(transcript)
     cited = {figure.step for figure in transcript.traced.figures}
     return MarkedAnswer(
-        html=marks.html(transcript, TEXT),
+        html=marks.typeset(transcript, TEXT),
         whole=len(transcript.answer) <= TEXT,
         notices=[notice.model_copy(update={"text": printable(notice.text)}) for notice in notices],
         places={
@@ -228,7 +262,7 @@ def _answer(timeline: Timeline) -> MarkedAnswer:
 
 
 def _place(timeline: Timeline, index: int) -> StepPlace:
-    number = bisect_right(timeline.frames, index, key=lambda frame: frame.first_item)
+    number = timeline.number_of(index)
     return StepPlace(number=number, page=(index - timeline.frame(number).first_item) // ROWS)
 
 
@@ -281,6 +315,7 @@ def _summary(timeline: Timeline, index: int) -> ShownSummary:
     return ShownSummary(
         number=index + 1,
         after=compaction.frame,
+        delegated_by=compaction.delegated_by,
         turns=event.turns,
         trimmed=event.trimmed,
         restored=event.restored,

@@ -40,6 +40,13 @@ class FrameQuestion(AboutARun):
     page: NonNegativeInt
 
 
+class RowQuestion(AboutARun):
+    """Asks for all of a row that was cut."""
+
+    type: Literal["row"]
+    index: NonNegativeInt
+
+
 class ExportQuestion(AboutARun):
     type: Literal["export"]
     suffix: str
@@ -53,5 +60,5 @@ class FindQuestion(AboutARun, FindRequest):
     pass
 
 
-RunQuestion = OverviewQuestion | FrameQuestion | ExportQuestion | ReadQuestion | FindQuestion
+RunQuestion = OverviewQuestion | FrameQuestion | RowQuestion | ExportQuestion | ReadQuestion | FindQuestion
 Question = StartQuestion | RunsQuestion | RunQuestion

@@ -5,11 +5,12 @@ from typing import Any
 
 from jazz_nb.core.events import Json
 from jazz_nb.kernel.clicks import is_attended
+from jazz_nb.runtime.output.displays import WIDGET
 from jazz_nb.views.inspector.handler import InspectorHandler
 
 Bundle = tuple[Json, Json]  # an output's data and metadata
 
-_MARK = {"transient": "application/vnd.jupyter.widget-view+json"}
+_MARK = {"transient": WIDGET}
 
 
 def can_show_widgets() -> bool:

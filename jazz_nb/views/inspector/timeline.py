@@ -49,6 +49,7 @@ class Compaction:
     frame: int
     seq: int
     event: Compacted
+    delegated_by: int | None  # the step that started the sub-agent whose history it is
 
 
 class Timeline(Follower):
@@ -68,6 +69,10 @@ class Timeline(Follower):
         """Return the indexes in the transcript of what belongs to this request."""
         end = self.frames[number].first_item if number < len(self.frames) else len(self.transcript.items)
         return range(self.frame(number).first_item, end)
+
+    def number_of(self, index: int) -> int:
+        """Return the request that an item of the transcript belongs to."""
+        return bisect_right(self.frames, index, key=lambda frame: frame.first_item)
 
     def state_after(self, seq: int) -> State:
         start, state = self._checkpoints[bisect_right(self._checkpoints, seq, key=lambda kept: kept[0]) - 1]
@@ -96,7 +101,8 @@ class Timeline(Follower):
             case Delegated():
                 frame.events["sub_agent"] += 1
             case Compacted():
-                self.compactions.append(Compaction(len(self.frames), record.seq, event))
+                delegated_by = state.parent.waiting[0].step if state.parent else None
+                self.compactions.append(Compaction(len(self.frames), record.seq, event, delegated_by))
         frame.events.update(item.kind for item in self.transcript.items[known:] if isinstance(item, Notice))
         frame.tokens = state.usage.total_tokens
         frame.cost = state.cost

@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { setNotifying, wantsNotifying } from "../notify";
-import type { ApprovalQuestion, ApproveRequest, ControlRequest, Controls, RefusedMessage } from "../protocol";
+import type { ApprovalQuestion, ApproveRequest, ControlRequest, Controls, OpenInquiry, RefusedMessage } from "../protocol";
 import { Field } from "./field";
+
+const MOST_NAMED = 3; // variables on a button
 
 type Send = (request: ControlRequest) => void;
 
@@ -10,21 +12,23 @@ interface Props {
   controls: Controls;
   refusal: RefusedMessage | null;
   send: Send;
+  /** Is told what is in the Steer box, which goes when the run ends. */
+  drafted: (text: string) => void;
   /** Milliseconds after Stop by which the end should have been heard of. */
   patience: number;
   children?: ComponentChildren;
 }
 
 /** What a person can do to a run. All of it is sent as messages, because a busy kernel loses synced state. */
-export function ControlBar({ controls, refusal, send, patience, children }: Props) {
+export function ControlBar({ controls, refusal, send, drafted, patience, children }: Props) {
   const [clickedStop, setClickedStop] = useState(false);
   const stopping = (clickedStop && refusal?.request?.type !== "stop") || controls.stopping;
-  const { question, answer } = controls;
+  const { question, inquiry, answer } = controls;
   if (!controls.interactive) {
     return (
       <p class="jz-controls jz-hint">
-        This kernel cannot hear buttons while a cell runs. Stop the run with Jupyter's interrupt. Approvals are asked
-        for below.
+        This kernel cannot hear buttons while a cell runs. Stop the run with Jupyter's interrupt. Questions are asked
+        below.
       </p>
     );
   }
@@ -42,6 +46,7 @@ export function ControlBar({ controls, refusal, send, patience, children }: Prop
       ) : (
         question && <Approval key={controls.asked} question={question} refusal={refusal} send={send} />
       )}
+      {inquiry && !controls.queued.length && <Inquiry key={inquiry.step} inquiry={inquiry} refusal={refusal} send={send} />}
       {controls.queued.map((text) => (
         <p class="jz-hint">Queued for the next request: {text}</p>
       ))}
@@ -52,7 +57,7 @@ export function ControlBar({ controls, refusal, send, patience, children }: Prop
       )}
       {stopping && <Unstoppable patience={patience} />}
       <div class="jz-line-up">
-        <Steer refusal={refusal} send={send} />
+        <Steer hint={inquiry ? "Answer, and press Enter" : "Steer, and press Enter"} refusal={refusal} send={send} drafted={drafted} />
         {children}
         <button class="jz-button" disabled={stopping} onClick={stop}>
           {stopping ? "Stopping" : "Stop"}
@@ -63,7 +68,7 @@ export function ControlBar({ controls, refusal, send, patience, children }: Prop
 }
 
 function Approval({ question, refusal, send }: { question: ApprovalQuestion; refusal: RefusedMessage | null; send: Send }) {
-  const { step, rules } = question;
+  const { step, rules, variables } = question;
   const [note, setNote] = useState("");
   const [answered, setAnswered] = useState(false);
   useEffect(() => setAnswered(false), [refusal]);
@@ -83,10 +88,16 @@ function Approval({ question, refusal, send }: { question: ApprovalQuestion; ref
         <button class="jz-button jz-primary" onClick={() => approve("once")}>
           Approve
         </button>
+        {variables.length > 0 && (
+          <button class="jz-button" title={variables.join(", ")} onClick={() => approve("variables")}>
+            Approve changes to {variables.length > MOST_NAMED ? `these ${variables.length} variables` : <code>{variables.join(", ")}</code>} for
+            this run
+          </button>
+        )}
         <button class="jz-button" title="Until this run next halts" onClick={() => approve("rest")}>
           Allow the rest
         </button>
-        {rules.length > 0 && (
+        {question.offers_rules && (
           <button class="jz-button" title="In this kernel" onClick={() => approve("like")}>
             Always allow <code>{rules.join(", ")}</code>
           </button>
@@ -102,22 +113,51 @@ function Approval({ question, refusal, send }: { question: ApprovalQuestion; ref
   );
 }
 
-function Steer({ refusal, send }: { refusal: RefusedMessage | null; send: Send }) {
+/** The agent's question. An option is sent as steering, like any other answer. */
+function Inquiry({ inquiry, refusal, send }: { inquiry: OpenInquiry; refusal: RefusedMessage | null; send: Send }) {
+  const [answered, setAnswered] = useState(false);
+  useEffect(() => setAnswered(false), [refusal]);
+  const choose = (text: string) => {
+    setAnswered(true);
+    send({ type: "steer", text });
+  };
+  return (
+    <fieldset class="jz-approval jz-inquiry" aria-label="The agent asks" disabled={answered}>
+      <p role="alert">
+        <strong>The agent asks:</strong> {inquiry.text}
+      </p>
+      <div class="jz-line-up">
+        {inquiry.options.map((option, index) => (
+          <button class="jz-button" onClick={() => choose(option)}>
+            <span aria-hidden="true">{index + 1}. </span>
+            {option}
+          </button>
+        ))}
+      </div>
+    </fieldset>
+  );
+}
+
+function Steer({ hint, refusal, send, drafted }: { hint: string } & Pick<Props, "refusal" | "send" | "drafted">) {
   const [text, setText] = useState("");
+  const change = (typed: string) => {
+    setText(typed);
+    drafted(typed);
+  };
   useEffect(() => {
-    if (refusal?.request?.type === "steer") setText(refusal.request.text);
+    if (refusal?.request?.type === "steer") change(refusal.request.text);
   }, [refusal]);
   const enter = (typed: string) => {
+    change("");
     if (typed.trim()) send({ type: "steer", text: typed });
-    setText("");
   };
-  return <Field label="Steer" hint="Steer, and press Enter" value={text} change={setText} enter={enter} />;
+  return <Field label="Steer" hint={hint} value={text} change={change} enter={enter} />;
 }
 
 export function Notify() {
   const [wanted, setWanted] = useState(wantsNotifying);
   return (
-    <label class="jz-hint" title="When approval is needed, and when the run ends">
+    <label class="jz-hint" title="When the agent asks, and when the run ends">
       <input
         type="checkbox"
         checked={wanted}

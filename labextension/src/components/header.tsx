@@ -1,13 +1,20 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Gauges } from "../protocol";
 
-export function Header({ gauges, origin, paused }: { gauges: Gauges | null; origin: number; paused: boolean }) {
+interface Props {
+  gauges: Gauges | null;
+  origin: number;
+  paused: boolean;
+  isGone: boolean;
+}
+
+export function Header({ gauges, origin, paused, isGone }: Props) {
   return (
-    <header class="jz-header" data-paused={paused || undefined}>
-      <span class="jz-activity">{gauges?.activity ?? "Loading the model"}</span>
+    <header class="jz-header" data-paused={paused || isGone || undefined}>
+      <span class="jz-activity">{isGone ? "No kernel" : (gauges?.activity ?? "Loading the model")}</span>
       {gauges && (
         <span class="jz-facts">
-          {gauges.facts.join(" · ")} · {paused ? "paused" : <Clock origin={origin} />}
+          {gauges.facts.join(" · ")} · {paused || isGone ? "paused" : <Clock origin={origin} />}
         </span>
       )}
     </header>

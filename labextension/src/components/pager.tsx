@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PageRequest, SearchMatch, TextPage } from "../protocol";
+import { Go } from "./buttons";
 import { Field } from "./field";
 
 /** A long text, a page at a time. */
@@ -9,6 +10,7 @@ export function Pager({ page, send, close }: { page: TextPage; send: (request: P
   const [query, setQuery] = useState("");
   useLayoutEffect(() => {
     const opener = document.activeElement;
+    latest.current = null;
     text.current?.focus();
     return () => {
       if (opener instanceof HTMLElement) opener.focus({ preventScroll: true });
@@ -18,16 +20,18 @@ export function Pager({ page, send, close }: { page: TextPage; send: (request: P
     text.current?.scrollTo(0, (text.current.querySelector("mark")?.offsetTop ?? 0) - text.current.clientHeight / 2);
   }, [title, start, search?.at]);
 
-  const find = (typed: string, backwards: boolean) => {
-    const from = search?.query === typed ? search.number : backwards ? 1 : 0;
-    if (typed) send({ type: "find", reference, query: typed, number: from + (backwards ? -1 : 1) });
+  const latest = useRef(search); // turning a page does not lose the place among the matches
+  if (search) latest.current = search;
+  const beside = (typed: string, backwards: boolean) => {
+    const from = latest.current?.query === typed ? latest.current.number : backwards ? 1 : 0;
+    return from + (backwards ? -1 : 1);
   };
+  const find = (typed: string, number: number) => {
+    if (typed) send({ type: "find", reference, query: typed, number });
+  };
+  const enter = (typed: string, shifted: boolean) => find(typed, beside(typed, shifted));
+  const turn = (offset: number) => send({ type: "read", reference, offset });
   const end = Math.min(total, start + size);
-  const turn = (label: string, offset: number, possible: boolean) => (
-    <button class="jz-button" disabled={!possible} onClick={() => send({ type: "read", reference, offset })}>
-      {label}
-    </button>
-  );
   return (
     <div
       class="jz-pager"
@@ -41,14 +45,24 @@ export function Pager({ page, send, close }: { page: TextPage; send: (request: P
         <span>
           {title} · {start.toLocaleString()} to {end.toLocaleString()} of {total.toLocaleString()} characters
         </span>
-        <span role="status">{search && tally(search)}</span>
-        <Field label="Search" hint="Search, and press Enter" value={query} change={setQuery} enter={find} />
-        {turn("Previous", Math.max(0, start - size), start > 0)}
-        {turn("Next", end, end < total)}
-        {turn("End", -size, end < total)}
+        <span class="jz-line-up">
+          <Go label="Previous page" to={start > 0 ? Math.max(0, start - size) : null} go={turn} />
+          <Go label="Next page" to={end < total ? end : null} go={turn} />
+          <Go label="End" to={end < total ? -size : null} go={turn} />
+        </span>
         <button class="jz-button" onClick={close}>
           Close
         </button>
+        <span class="jz-line-up jz-search">
+          <Field label="Search" hint="Search, and press Enter" value={query} change={setQuery} enter={enter} />
+          <Go label="Previous match" to={query ? beside(query, true) : null} go={(number) => find(query, number)}>
+            ↑
+          </Go>
+          <Go label="Next match" to={query ? beside(query, false) : null} go={(number) => find(query, number)}>
+            ↓
+          </Go>
+          <span role="status">{search && tally(search)}</span>
+        </span>
       </div>
       <pre ref={text} tabIndex={0}>
         {search?.count ? <Marked text={page.text} at={search.at - start} query={search.query} /> : page.text}

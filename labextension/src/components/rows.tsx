@@ -60,6 +60,12 @@ function Step({ row, printed, send }: { row: StepRow; printed: string; send: Rea
         {row.code === null ? <pre>{row.title}</pre> : <pre dangerouslySetInnerHTML={{ __html: row.code }} />}
         <span class="jz-verdict">{[row.verdict, row.took].filter(Boolean).join(" · ")}</span>
       </div>
+      {row.arguments.map(({ name, text }) => (
+        <div class="jz-call jz-argument">
+          <span class="jz-hint">{name}</span>
+          <pre>{text}</pre>
+        </div>
+      ))}
       {offload && (
         <button
           class="jz-button jz-chip"

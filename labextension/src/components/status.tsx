@@ -1,10 +1,11 @@
 import type { Card } from "../protocol";
 
-export function Status({ card: { badge } }: { card: Card }) {
+export function Status({ card: { badge, changes } }: { card: Card }) {
   return (
     <span class="jz-status" data-tone={badge.tone}>
       <span aria-hidden="true">{badge.mark}</span>
       {badge.text}
+      {changes.undone && `, then ${changes.undone.title.toLowerCase()}`}
     </span>
   );
 }

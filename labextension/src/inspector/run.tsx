@@ -1,13 +1,17 @@
 import { useState } from "preact/hooks";
+import { Go } from "../components/buttons";
+import { Changes } from "../components/changes";
 import { Dashboard } from "../components/gauges";
 import { Pager } from "../components/pager";
 import { began, Status } from "../components/status";
 import type { FrameDetail, PageRequest, Tab } from "../protocol";
+import { wording } from "../wording";
 import { type Ask, Trouble, useAnswer, useBeat } from "./asking";
-import { Go } from "./buttons";
 import { TabBar, TabPanel } from "./tabs";
 import { Timeline } from "./timeline";
 
+const BEAT = 1000; // milliseconds between looks at a live run
+const WRITING = "Writing";
 const FORMATS = { Notebook: ".ipynb", HTML: ".html", Markdown: ".md", JSON: ".json" };
 
 export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() => void) | null }) {
@@ -23,7 +27,7 @@ export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() =
   const moment = useAnswer(ask, overview ? { type: "frame", run, number, tab, page } : null, version);
   const text = useAnswer(ask, reading && { ...reading, run });
   const look = () => setLooks((count) => count + 1);
-  useBeat(Boolean(overview?.card.live), look);
+  useBeat(overview?.card.live ? BEAT : null, look);
 
   const way = back && (
     <button class="jz-link" onClick={back}>
@@ -40,6 +44,8 @@ export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() =
   }
   const { card, count, unit } = overview;
   const frame = moment.answer;
+  const shown = frame?.number ?? number; // until the kernel answers, what is in view keeps its own number
+  const turn = (to: number) => setView({ chosen: number, tab, page: to });
   const go = (to: number, page = 0) => {
     setView({ chosen: to < count ? to : null, tab, page });
     read(null);
@@ -49,7 +55,7 @@ export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() =
       <header class="jz-header">
         {way}
         <Status card={card} />
-        {!card.live && card.status !== "done" && (
+        {!card.live && card.status !== "done" && !card.changes.undone && (
           <button class="jz-link" title="See whether it has been resumed" onClick={look}>
             Refresh
           </button>
@@ -69,7 +75,7 @@ export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() =
         </Go>
         <span>
           <strong>
-            {unit === "request" ? "Request" : "Iteration"} {number.toLocaleString()} of {count.toLocaleString()}
+            {unit === "request" ? "Request" : "Iteration"} {shown.toLocaleString()} of {count.toLocaleString()}
           </strong>{" "}
           {frame && <span class="jz-hint">{[unit === "request" && place(frame), `${frame.elapsed} in`].filter(Boolean).join(" · ")}</span>}
         </span>
@@ -83,8 +89,9 @@ export function RunView({ ask, run, back }: { ask: Ask; run: string; back: (() =
       {frame?.gauges && <Dashboard gauges={frame.gauges} chart={null} />}
       <TabBar tab={tab} choose={(name) => setView({ chosen, tab: name, page: 0 })} />
       <Trouble of={[moment, text].find((asked) => asked.error ?? asked.pending) ?? whole} />
-      {frame && <TabPanel frame={frame} unit={unit} read={read} go={go} turn={(to) => setView({ chosen: number, tab, page: to })} />}
+      {frame && <TabPanel frame={frame} context={{ ask, run, unit, isLive: card.live, read, go, turn }} />}
       {reading && text.answer && <Pager page={text.answer} send={read} close={() => read(null)} />}
+      <Changes changes={card.changes} />
       <Export ask={ask} run={run} />
     </>
   );
@@ -95,18 +102,25 @@ function place({ iterations }: FrameDetail): string {
 }
 
 function Export({ ask, run }: { ask: Ask; run: string }) {
-  const [{ suffix, clicks }, setWish] = useState({ suffix: "", clicks: 0 });
-  const { answer, error, pending } = useAnswer(ask, suffix ? { type: "export", run, suffix } : null, clicks);
+  const [news, setNews] = useState("");
+  const write = (suffix: string) => {
+    if (news === WRITING) return;
+    setNews(WRITING);
+    ask({ type: "export", run, suffix }).then(
+      ({ name }) => setNews(`Wrote ${name} in the kernel's working folder.`),
+      (error: unknown) => setNews(wording(error)),
+    );
+  };
   return (
     <div class="jz-controls jz-line-up" role="group" aria-label="Export">
       <span class="jz-hint">Export as</span>
-      {Object.entries(FORMATS).map(([label, wanted]) => (
-        <button class="jz-button" onClick={() => setWish({ suffix: wanted, clicks: clicks + 1 })}>
+      {Object.entries(FORMATS).map(([label, suffix]) => (
+        <button class="jz-button" onClick={() => write(suffix)}>
           {label}
         </button>
       ))}
       <span class="jz-hint" role="status">
-        {pending ? "Writing" : (error ?? (answer && `Wrote ${answer.name} in the kernel's working folder.`))}
+        {news}
       </span>
     </div>
   );

@@ -1,9 +1,10 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import { Pages } from "../components/buttons";
 import { began, Status } from "../components/status";
 import type { Card } from "../protocol";
 import { type Ask, Trouble, useAnswer, useBeat } from "./asking";
-import { Pages } from "./buttons";
 
+const BEAT = 2000; // milliseconds between looks at the store
 const HEADINGS = ["Request", "Status", "Began", "Iterations", "Cost", "Id"];
 
 interface Props {
@@ -17,12 +18,12 @@ export function Table({ ask, page, turn, open }: Props) {
   const [looks, setLooks] = useState(0);
   const runs = useAnswer(ask, { type: "runs", page }, looks);
   const entries = runs.answer?.entries ?? [];
-  useBeat(
-    entries.some((entry) => "live" in entry && entry.live),
-    () => setLooks((count) => count + 1),
-  );
+  const root = useRef<HTMLDivElement>(null);
+  useBeat(BEAT, () => {
+    if (root.current?.checkVisibility({ contentVisibilityAuto: true })) setLooks((count) => count + 1);
+  });
   return (
-    <div class="jz-runs">
+    <div ref={root} class="jz-runs">
       <Trouble of={runs} />
       <table aria-label="Runs">
         <thead>
@@ -47,7 +48,8 @@ export function Table({ ask, page, turn, open }: Props) {
           ))}
         </tbody>
       </table>
-      <Pages page={page} pages={runs.answer?.pages ?? 0} labels={["Newer runs", "Older runs"]} turn={turn} />
+      {runs.answer?.pages === 0 && <p class="jz-hint jz-trouble">There are no runs yet.</p>}
+      <Pages page={runs.answer?.page ?? page} pages={runs.answer?.pages ?? 0} labels={["Newer runs", "Older runs"]} turn={turn} />
     </div>
   );
 }

@@ -1,9 +1,10 @@
 /** What can be seen of one iteration. */
 
-import { NoticeLine, Rows } from "../components/rows";
+import { Go, Pages } from "../components/buttons";
 import { plural } from "../components/status";
-import type { CallsTab, Excerpt, FrameDetail, PageRequest, Reference, SentTab, SummaryTab, Tab } from "../protocol";
-import { Go, Pages } from "./buttons";
+import type { Excerpt, FrameDetail, Reference, SentTab, ShownSummary, SummaryTab, Tab } from "../protocol";
+import { Did } from "./did";
+import { Open, type TabContext } from "./links";
 
 const TABS: [Tab, string][] = [
   ["calls", "What it did"],
@@ -11,12 +12,6 @@ const TABS: [Tab, string][] = [
   ["summary", "Summary"],
 ];
 const STEPS: Record<string, number> = { ArrowLeft: TABS.length - 1, ArrowRight: 1 };
-
-interface Actions {
-  read: (request: PageRequest) => void;
-  turn: (page: number) => void;
-  go: (number: number, page?: number) => void;
-}
 
 export function TabBar({ tab, choose }: { tab: Tab; choose: (tab: Tab) => void }) {
   return (
@@ -40,47 +35,19 @@ export function TabBar({ tab, choose }: { tab: Tab; choose: (tab: Tab) => void }
   );
 }
 
-export function TabPanel({ frame, unit, ...actions }: { frame: FrameDetail; unit: string } & Actions) {
+export function TabPanel({ frame, context }: { frame: FrameDetail; context: TabContext }) {
   const { content, number, page } = frame;
   const label = TABS.find(([name]) => name === content.tab)?.[1];
   return (
     <div key={content.tab} class="jz-feed" role="tabpanel" aria-label={label} tabIndex={0}>
-      {content.tab === "calls" && <Did content={content} page={page} {...actions} />}
-      {content.tab === "sent" && <WasSent content={content} request={number} page={page} {...actions} />}
-      {content.tab === "summary" && <Summary content={content} page={page} unit={unit} {...actions} />}
+      {content.tab === "calls" && <Did content={content} page={page} context={context} />}
+      {content.tab === "sent" && <WasSent content={content} request={number} page={page} context={context} />}
+      {content.tab === "summary" && <Summary content={content} page={page} context={context} />}
     </div>
   );
 }
 
-function Did({ content, page, read, turn, go }: { content: CallsTab; page: number } & Actions) {
-  const { answer, rows } = content;
-  const followFigure = (event: MouseEvent) => {
-    const step = event.target instanceof HTMLElement ? event.target.dataset.step : undefined;
-    const place = step && answer?.places[step];
-    if (place) {
-      event.preventDefault();
-      go(place.number, place.page);
-    }
-  };
-  return (
-    <>
-      <Rows rows={rows} printed="" send={read} />
-      {!rows.length && !answer && <p class="jz-hint">No reply has come to this request.</p>}
-      {answer && (
-        <div class="jz-answer">
-          <div class="jz-remark jz-rich" onClick={followFigure} dangerouslySetInnerHTML={{ __html: answer.html }} />
-          {!answer.whole && <Open label="Open the whole answer" at={{ kind: "answer" }} read={read} />}
-          {answer.notices.map((notice) => (
-            <NoticeLine row={notice} />
-          ))}
-        </div>
-      )}
-      <Pages page={page} pages={content.pages} labels={["Earlier steps", "Later steps"]} turn={turn} />
-    </>
-  );
-}
-
-function WasSent({ content, request, page, read, turn }: { content: SentTab; request: number; page: number } & Actions) {
+function WasSent({ content, request, page, context: { read, turn } }: { content: SentTab; request: number; page: number; context: TabContext }) {
   const flipped = (number: number) => content.pages - 1 - number; // the kernel counts these from the end
   if (!content.count) return <p class="jz-hint">This run has sent the model nothing.</p>;
   return (
@@ -114,10 +81,10 @@ function WasSent({ content, request, page, read, turn }: { content: SentTab; req
   );
 }
 
-function Summary({ content, page, unit, read, turn, go }: { content: SummaryTab; page: number; unit: string } & Actions) {
+function Summary({ content, page, context: { unit, read, turn, go } }: { content: SummaryTab; page: number; context: TabContext }) {
   const { summary, count } = content;
   const heading = summary
-    ? `${summary.trimmed ? "Trim" : "Summary"} ${summary.number} of ${count}, after ${unit} ${summary.after.toLocaleString()}`
+    ? `${summary.trimmed ? "Trim" : "Summary"} ${summary.number} of ${count}, ${whose(summary)}, after ${unit} ${summary.after.toLocaleString()}`
     : `No history ${count ? "had been compacted by then" : "has been compacted"}.`;
   return (
     <>
@@ -146,19 +113,15 @@ function Summary({ content, page, unit, read, turn, go }: { content: SummaryTab;
   );
 }
 
-function Text({ excerpt, at, read }: { excerpt: Excerpt; at: Reference; read: Actions["read"] }) {
+function whose({ delegated_by: step }: ShownSummary): string {
+  return step === null ? "of the main agent's history" : `of the history of step ${step}'s sub-agent`;
+}
+
+function Text({ excerpt, at, read }: { excerpt: Excerpt; at: Reference; read: TabContext["read"] }) {
   return (
     <div class="jz-text">
       <pre tabIndex={0}>{excerpt.text}</pre>
       {!excerpt.whole && <Open label={`Open all ${plural(excerpt.characters, "character")}`} at={at} read={read} />}
     </div>
-  );
-}
-
-function Open({ label, at, read }: { label: string; at: Reference; read: Actions["read"] }) {
-  return (
-    <button class="jz-link" onClick={() => read({ type: "read", reference: at, offset: 0 })}>
-      {label}
-    </button>
   );
 }

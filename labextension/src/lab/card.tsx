@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
+import { Changes } from "../components/changes";
 import { ControlBar } from "../components/controls";
 import { Dashboard } from "../components/gauges";
 import { began, plural, Status } from "../components/status";
-import type { CardWithControls, ControlRequest, RefusedMessage } from "../protocol";
-import { wording } from "./server";
+import type { CardWithControls, ControlRequest, RefusedMessage, RunEnding } from "../protocol";
+import { wording } from "../wording";
 
 const PATIENCE = 6000; // the end is heard of only at the next poll
 
@@ -16,15 +17,20 @@ interface Props {
   insert: (() => void) | null;
 }
 
-/** A run that can still be controlled shows everything. Older ones fold their gauges away. */
+/** A run that can still be controlled shows everything. Older ones fold their gauges and changes away. */
 export function RunCard({ card, isNewest, control, open, insert }: Props) {
   const [refusal, setRefusal] = useState<RefusedMessage | null>(null);
   const [wish, setUnfolded] = useState<boolean | null>(null);
+  const [draft, setDraft] = useState("");
   const unfolded = wish ?? isNewest;
-  const isActive = card.live || card.status === "awaiting_approval";
+  const canGoOn = !card.live && card.status !== "done" && !card.changes.undone;
+  const isActive = card.live || (canGoOn && card.status === "awaiting_approval");
   const send = (request: ControlRequest) => {
     setRefusal(null);
-    control(request).catch((error: unknown) => setRefusal({ type: "refused", text: wording(error), request }));
+    control(request).catch((error: unknown) => {
+      setRefusal({ type: "refused", text: wording(error), request });
+      if (request.type === "steer") setDraft(request.text); // the box may be gone by now
+    });
   };
   const facts = [plural(card.iterations, "iteration"), card.took, card.cost];
   return (
@@ -42,10 +48,17 @@ export function RunCard({ card, isNewest, control, open, insert }: Props) {
       <p class="jz-hint" title={card.gauges.facts.join(" · ")}>
         {facts.filter(Boolean).join(" · ")}
       </p>
+      {card.ending && <Ending ending={card.ending} unfolded={unfolded} />}
       {(isActive || unfolded) && <Dashboard gauges={card.gauges} chart={null} />}
       {(isActive || unfolded) && card.gauges.guards && <p class="jz-fired">{card.gauges.guards}</p>}
-      {isActive && <ControlBar controls={card.controls} refusal={refusal} send={send} patience={PATIENCE} />}
-      {card.status !== "done" && !card.live && (isActive || unfolded) && (
+      {(isActive || unfolded) && <Changes changes={card.changes} />}
+      {isActive && <ControlBar controls={card.controls} refusal={refusal} send={send} drafted={setDraft} patience={PATIENCE} />}
+      {!isActive && draft.trim() && (
+        <p class="jz-notice" data-tone="warning" role="status">
+          <strong>Not sent</strong> {draft}
+        </p>
+      )}
+      {canGoOn && (isActive || unfolded) && (
         <p class="jz-hint">
           To go on: <code class="jz-command">%agent resume {card.id}</code>
         </p>
@@ -61,10 +74,18 @@ export function RunCard({ card, isNewest, control, open, insert }: Props) {
         )}
         {!isActive && (
           <button class="jz-link" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
-            Gauges
+            Details
           </button>
         )}
       </p>
     </article>
+  );
+}
+
+function Ending({ ending: { answer, reason }, unfolded }: { ending: RunEnding; unfolded: boolean }) {
+  return (
+    <div class="jz-ending" role="group" aria-label={reason ? "Reason" : "Answer"} data-folded={!unfolded || undefined}>
+      {reason ? <p>{reason}</p> : <div class="jz-rich" dangerouslySetInnerHTML={{ __html: answer }} />}
+    </div>
   );
 }

@@ -3,9 +3,11 @@ import { InputDialog, showErrorMessage } from "@jupyterlab/apputils";
 import { PathExt } from "@jupyterlab/coreutils";
 import { type INotebookTracker, NotebookActions } from "@jupyterlab/notebook";
 import { began } from "../components/status";
-import { errorOf, evidence, insert, insertAgentCell, isAgentCell, runOf } from "./cells";
+import { wording } from "../wording";
+import { errorOf, evidence, goTo, insert, insertAgentCell, isAgentCell, runOf } from "./cells";
 import { agentIcon, codeIcon, errorIcon } from "./icons";
-import { type Server, wording } from "./server";
+import { load } from "./magics";
+import type { Server } from "./server";
 
 export const Commands = {
   showRuns: "jazz-nb:show-runs",
@@ -20,22 +22,25 @@ const QUESTION = "This cell raised an error. Find the cause, and show how to fix
 
 type Arguments = Readonly<Record<string, unknown>>;
 
-export function addCommands({ commands }: JupyterFrontEnd, server: Server, notebooks: INotebookTracker | null, here: () => string) {
-  const notebook = () => notebooks?.currentWidget?.content;
+export function addCommands({ commands, shell }: JupyterFrontEnd, server: Server, notebooks: INotebookTracker | null, here: () => string) {
+  const notebook = () => notebooks?.currentWidget;
   const cell = () => notebooks?.activeCell ?? null;
   const folderIn = (args: Arguments) => (typeof args.folder === "string" ? args.folder : here());
   const runIn = async (args: Arguments) =>
     typeof args.run === "string" ? args.run : (runOf(cell()) ?? (await choose(server, folderIn(args))));
+  const addAgentCell = async (request?: string, material?: string) => {
+    const target = notebook();
+    if (!target) return;
+    load(target);
+    await insertAgentCell(shell, target, request, material);
+  };
 
   commands.addCommand(Commands.insertAgentCell, {
     label: "Insert Agent Cell Below",
     caption: "Insert an %%agent cell below",
     icon: ({ isPalette }) => (isPalette ? undefined : agentIcon),
     isEnabled: () => Boolean(notebook()),
-    execute: async () => {
-      const target = notebook();
-      if (target) await insertAgentCell(target);
-    },
+    execute: () => addAgentCell(),
   });
 
   commands.addCommand(Commands.askAboutError, {
@@ -45,10 +50,9 @@ export function addCommands({ commands }: JupyterFrontEnd, server: Server, noteb
     isEnabled: () => Boolean(errorOf(cell())),
     isVisible: ({ toolbar }) => !toolbar || (Boolean(errorOf(cell())) && !isAgentCell(cell())),
     execute: async () => {
-      const target = notebook();
       const failed = cell();
       const error = errorOf(failed);
-      if (target && failed && error) await insertAgentCell(target, QUESTION, evidence(failed, error));
+      if (failed && error) await addAgentCell(QUESTION, evidence(failed, error));
     },
   });
 
@@ -65,7 +69,7 @@ export function addCommands({ commands }: JupyterFrontEnd, server: Server, noteb
       if (!target || !run) return;
       const { cells } = await server.code(folder, run);
       if (!cells.length) throw new Error("This run has run no Python code to its end. Open it as a notebook to see what it did.");
-      insert(target, cells);
+      await goTo(shell, target, insert(target.content, cells));
     }),
   });
 

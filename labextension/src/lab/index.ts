@@ -5,12 +5,18 @@ import { ICommandPalette } from "@jupyterlab/apputils";
 import { EditorExtensionRegistry, IEditorExtensionRegistry, IEditorLanguageRegistry } from "@jupyterlab/codemirror";
 import { PathExt } from "@jupyterlab/coreutils";
 import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
-import { INotebookTracker } from "@jupyterlab/notebook";
+import { INotebookTracker, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
+import { separateAddedCells } from "./addedCells";
+import { openOnClick } from "./chips";
 import { addCommands, Commands } from "./commands";
 import { unfoldStep } from "./figures";
+import { followRuns } from "./following";
 import { promptAsMarkdown } from "./highlight";
+import { keepOnClick } from "./keep";
 import { Server } from "./server";
 import { Sidebar, TITLE } from "./sidebar";
+import { lookAfterStandIns } from "./standIns";
+import { redrawAfterUndo, undoOnClick } from "./undo";
 import "../styles/shared.css";
 import "../styles/lab.css";
 
@@ -70,4 +76,45 @@ const figures: JupyterFrontEndPlugin<void> = {
   activate: () => document.addEventListener("click", unfoldStep, { capture: true }),
 };
 
-export default [runs, highlighting, figures];
+const buttons: JupyterFrontEndPlugin<void> = {
+  id: "jazz-nb:undo",
+  description: 'Makes the Undo and "Keep code" buttons work, and shows an undo in the outputs of its run.',
+  autoStart: true,
+  requires: [INotebookTracker],
+  activate({ shell }, notebooks: INotebookTracker) {
+    document.body.classList.add("jazz-nb-has-buttons");
+    document.addEventListener("click", (event) => keepOnClick(event, notebooks, shell), { capture: true });
+    document.addEventListener("click", (event) => undoOnClick(event, notebooks), { capture: true });
+    notebooks.forEach(redrawAfterUndo);
+    notebooks.widgetAdded.connect((_, notebook) => redrawAfterUndo(notebook));
+  },
+};
+
+const outputs: JupyterFrontEndPlugin<void> = {
+  id: "jazz-nb:outputs",
+  description: "Brings a run into view, gives its cell its outputs after a reload, and opens their chips.",
+  autoStart: true,
+  requires: [INotebookTracker],
+  activate({ commands, serviceManager }, notebooks: INotebookTracker) {
+    const server = new Server(serviceManager.serverSettings);
+    const attend = (notebook: NotebookPanel) => {
+      lookAfterStandIns(notebook, server, () => commands.isToggled("docmanager:toggle-autosave"));
+      followRuns(notebook);
+    };
+    notebooks.forEach(attend);
+    notebooks.widgetAdded.connect((_, notebook) => attend(notebook));
+    document.body.classList.add("jazz-nb-opens-chips");
+    document.addEventListener("click", (event) => openOnClick(event, notebooks, server), { capture: true });
+  },
+};
+
+const addedCells: JupyterFrontEndPlugin<void> = {
+  id: "jazz-nb:added-cells",
+  description: "Makes each cell that an agent adds a cell of its own, of code or of Markdown.",
+  autoStart: true,
+  activate() {
+    NotebookActions.executed.connect((_, { notebook, cell }) => void separateAddedCells(notebook, cell));
+  },
+};
+
+export default [runs, highlighting, figures, buttons, outputs, addedCells];

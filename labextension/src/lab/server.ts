@@ -2,7 +2,7 @@
 
 import { URLExt } from "@jupyterlab/coreutils";
 import { ServerConnection } from "@jupyterlab/services";
-import type { ControlRequest, ExportedFile, Obeyed, RouteFailure, RunCode, RunListing } from "../protocol";
+import type { CellOutputs, ControlRequest, ExportedFile, Obeyed, PageRequest, RouteFailure, RunCode, RunListing, TextPage, Underway } from "../protocol";
 
 const MISSING = "The server extension jazz_nb.server is not loaded. Restart Jupyter in the environment that has jazz-nb.";
 
@@ -10,23 +10,31 @@ export class Server {
   constructor(private readonly settings: ServerConnection.ISettings) {}
 
   list(folder: string, limit: number): Promise<RunListing> {
-    return this.call("", { folder, limit });
+    return this.call("runs", { folder, limit });
   }
 
   control(folder: string, run: string, request: ControlRequest): Promise<Obeyed> {
-    return this.call(`/${encodeURIComponent(run)}/control`, { folder }, request);
+    return this.call(`runs/${encodeURIComponent(run)}/control`, { folder }, request);
   }
 
   code(folder: string, run: string): Promise<RunCode> {
-    return this.call(`/${encodeURIComponent(run)}/code`, { folder });
+    return this.call(`runs/${encodeURIComponent(run)}/code`, { folder });
   }
 
   notebook(folder: string, run: string): Promise<ExportedFile> {
-    return this.call(`/${encodeURIComponent(run)}/notebook`, { folder }, {});
+    return this.call(`runs/${encodeURIComponent(run)}/notebook`, { folder }, {});
+  }
+
+  result(folder: string, run: string, request: PageRequest): Promise<TextPage> {
+    return this.call(`runs/${encodeURIComponent(run)}/result`, { folder }, request);
+  }
+
+  outputs(underway: Underway): Promise<CellOutputs> {
+    return this.call("outputs", {}, underway);
   }
 
   private async call<Answer>(path: string, query: Record<string, string | number>, body?: object): Promise<Answer> {
-    const url = URLExt.join(this.settings.baseUrl, "jazz-nb/runs") + path + URLExt.objectToQueryString(query);
+    const url = URLExt.join(this.settings.baseUrl, "jazz-nb/") + path + URLExt.objectToQueryString(query);
     const init = body ? { method: "POST", body: JSON.stringify(body) } : {};
     const response = await ServerConnection.makeRequest(url, init, this.settings).catch(() => {
       throw new Error("The Jupyter server does not answer. Check that it is running.");
@@ -35,8 +43,4 @@ export class Server {
     if (response.ok && answer) return answer;
     throw new Error(answer?.message ?? (response.status === 404 ? MISSING : `The server answered ${response.status}.`));
   }
-}
-
-export function wording(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }

@@ -2,9 +2,10 @@ import { Poll } from "@lumino/polling";
 import { Widget } from "@lumino/widgets";
 import { render } from "preact";
 import type { ListedRun, RunListing } from "../protocol";
+import { wording } from "../wording";
 import { RunCard } from "./card";
 import { runsIcon } from "./icons";
-import { type Server, wording } from "./server";
+import type { Server } from "./server";
 
 export const TITLE = "Agent runs";
 const BATCH = 20;
@@ -76,6 +77,7 @@ export class Sidebar extends Widget {
 
   private draw(): void {
     const { folder, listing, error } = this.shown;
+    const newest = listing?.runs.map(({ id }) => id).sort().at(-1);
     const more = () => {
       this.limit += BATCH;
       this.refresh();
@@ -93,7 +95,7 @@ export class Sidebar extends Widget {
             This folder has no runs yet. Start a cell with <code>%%agent</code> to make one.
           </p>
         )}
-        {listing?.runs.map((entry, index) => this.card(folder, entry, index === 0))}
+        {listing?.runs.map((entry) => this.card(folder, entry, entry.id === newest))}
         {listing && listing.total > listing.runs.length && (
           <button class="jz-button jz-earlier" onClick={more}>
             Show older runs

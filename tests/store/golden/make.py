@@ -53,6 +53,8 @@ def make():
     agent(submit).run("Blame.", "typed", returns=dict[str, str | int])
     checked = agent("It is 77.", "```python\nsum(rows) * 11\n```", "66, not 77.", check_answer="ask", protocol="code")
     checked.run("Multiply.", "checked")
+    tidy = agent(py("rows.pop()\nopen('tidy.txt', 'w').close()"), "Tidied.", approval="irreversible")
+    tidy.undo(tidy.run("Tidy.", "undone"))
     agent().run("Fail.", "failed")
     if (child := os.fork()) == 0:
         agent(py("total = sum(rows)"), py("import os; os.kill(os.getpid(), 9)"), approval="never").run(

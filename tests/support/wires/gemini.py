@@ -5,7 +5,9 @@ https://ai.google.dev/gemini-api/docs/thought-signatures
 
 import base64
 import re
+from functools import partial
 
+from support.wires.caches import AnyPrefix
 from support.wires.server import KEY, OUTPUT_TOKENS, Wire, event, halves, require
 
 UNSIGNED = base64.b64encode(b"skip_thought_signature_validator").decode()  # for another model's calls
@@ -21,6 +23,7 @@ SCHEMA_FIELDS = {
 class Gemini(Wire):
     model, prefix, key_variable, signs = "gemini/gemini-flash-latest", "/v1beta", "GEMINI_API_KEY", True
     overflow = "The input token count ({sent}) exceeds the maximum number of tokens allowed ({window})."
+    new_cache = partial(AnyPrefix, least=4_096)
 
     def read(self, heard):
         body, waiting, before = heard.body, [], "model"
@@ -78,17 +81,16 @@ class Gemini(Wire):
         return thoughts + texts + calls
 
     def _reply(self, parts, answer, heard):
-        heard.cached = answer.cached
         usage = {
             "promptTokenCount": heard.tokens,
-            "cachedContentTokenCount": answer.cached,
+            "cachedContentTokenCount": heard.cached,
             "candidatesTokenCount": OUTPUT_TOKENS - 4,
             "thoughtsTokenCount": 4,
             "totalTokenCount": heard.tokens + OUTPUT_TOKENS,
         }
         candidate = {
             "content": {"role": "model", "parts": parts},
-            "finishReason": "MAX_TOKENS" if answer.finish else "STOP",
+            "finishReason": {"length": "MAX_TOKENS"}.get(answer.finish, answer.finish or "STOP"),
         }
         return {"candidates": [candidate], "usageMetadata": usage}
 

@@ -1,16 +1,16 @@
-"""OpenAI's two protocols, and Mistral's variant of the first.
+"""OpenAI's two protocols.
 
 https://cookbook.openai.com/examples/responses_api/reasoning_items
-https://github.com/anomalyco/opencode/issues/1680 (Mistral's ids)
-https://github.com/datapizza-labs/datapizza-ai/issues/98 (Mistral's order of roles)
 """
 
 import json
 import re
 import secrets
+from functools import partial
 from itertools import pairwise
 
-from support.wires.server import KEY, OUTPUT_TOKENS, Wire, event, halves, require
+from support.wires.caches import AnyPrefix, WholeRequests
+from support.wires.server import KEY, OUTPUT_TOKENS, Refusal, Refused, Wire, event, halves, require
 
 FIELDS = {
     "model",
@@ -22,7 +22,13 @@ FIELDS = {
     "max_tokens",
     "reasoning_effort",
     "stop",
+    "parallel_tool_calls",
 }
+MOST_TOOLS = 128  # https://github.com/0x4m4/hexstrike-ai/issues/29
+NEEDS_RESPONSES = (
+    "Function tools with reasoning_effort are not supported for {} in /v1/chat/completions. "
+    "To use function tools, use /v1/responses or set reasoning_effort to 'none'."
+)
 
 
 class Chat(Wire):
@@ -30,8 +36,9 @@ class Chat(Wire):
     overflow = (
         "This model's maximum context length is {window} tokens. However, your messages resulted in {sent} tokens."
     )
-    fields, call_id = FIELDS | {"stream_options"}, r".{1,40}"
-    shows_reasoning = False
+    fields, call_id = FIELDS | {"stream_options", "max_completion_tokens"}, r".{1,40}"
+    takes_markers = False
+    new_cache = partial(AnyPrefix, least=1_024, step=128)
     splits_arguments = True  # of a streamed call, over several chunks
 
     def read(self, heard):
@@ -40,9 +47,13 @@ class Chat(Wire):
         require(heard.headers["authorization"] == f"Bearer {KEY}", "the key")
         require(body.keys() <= self.fields, f"unknown parameters: {body.keys() - self.fields}")
         require("tools" in body or "tool_choice" not in body, "tool_choice needs tools")
-        require("cache_control" not in json.dumps(body), "cache_control is unknown")
+        if not self.takes_markers and "cache_control" in json.dumps(body):
+            raise Refused(Refusal(400, "Unknown parameter: 'messages[0].content[0].cache_control'."))
+        if len(body.get("tools", ())) > MOST_TOOLS:
+            raise Refused(Refusal(400, f"Invalid 'tools': array too long. Expected a maximum length of {MOST_TOOLS}."))
         heard.tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in body.get("tools", ())}
         heard.forbids = body.get("tool_choice") == "none"
+        require_items(heard.tools)
         for message in body["messages"]:
             if message["role"] == "tool":
                 require(message["tool_call_id"] in waiting, "a tool message answers no call")
@@ -68,16 +79,14 @@ class Chat(Wire):
 
     def whole(self, answer, heard):
         message = {"role": "assistant", "content": answer.text or None, "tool_calls": self._calls(answer) or None}
-        if answer.reasoning and self.shows_reasoning:
-            message["reasoning_content"] = answer.reasoning
-        choice = {"index": 0, "message": message, "finish_reason": _finish(answer)}
+        for fields in self._reasoning(answer, heard):
+            message |= fields
+        choice = {"index": 0, "message": message, "finish_reason": finish_of(answer)}
         return self._envelope("chat.completion") | {"choices": [choice], "usage": self._usage(answer, heard)}
 
     def stream(self, answer, heard):
         first_word, space, rest = answer.text.partition(" ")
-        opening = []
-        if answer.reasoning and self.shows_reasoning:
-            opening.append({"reasoning_content": answer.reasoning})
+        opening = self._reasoning(answer, heard)
         if answer.text or answer.hold or not answer.calls:
             opening.append({"content": first_word})
         remainder = [{"content": space + rest}] if space else []
@@ -85,10 +94,10 @@ class Chat(Wire):
         deltas[0]["role"] = "assistant"
         envelope = self._envelope("chat.completion.chunk")
         for number, delta in enumerate(deltas, 1):
-            yield _chunk(envelope, delta)
+            yield chunk(envelope, delta)
             if answer.hold and number == len(opening):
                 yield answer.hold
-        yield _chunk(envelope, {}, _finish(answer))
+        yield chunk(envelope, {}, finish_of(answer))
         if self._streams_usage(heard):
             yield event(envelope | {"choices": [], "usage": self._usage(answer, heard)})
         yield "data: [DONE]\n\n"
@@ -96,6 +105,10 @@ class Chat(Wire):
     def error(self, refusal):
         kind = "server_error" if refusal.status >= 500 else "invalid_request_error"
         return {"error": {"message": refusal.message, "type": kind, "param": None, "code": None}}
+
+    def _reasoning(self, answer, heard):
+        """The fields that hold it, a delta at a time. OpenAI shows none on this route."""
+        return []
 
     def _streams_usage(self, heard):
         return heard.body.get("stream_options", {}).get("include_usage")
@@ -125,64 +138,28 @@ class Chat(Wire):
         return {"id": f"reply_{secrets.token_hex(8)}", "object": kind, "created": 1, "model": self.model.split("/")[-1]}
 
     def _usage(self, answer, heard):
-        heard.cached = answer.cached
         return {
             "prompt_tokens": heard.tokens,
             "completion_tokens": OUTPUT_TOKENS,
             "total_tokens": heard.tokens + OUTPUT_TOKENS,
-            "prompt_tokens_details": {"cached_tokens": answer.cached},
+            "prompt_tokens_details": {"cached_tokens": heard.cached},
         }
 
 
-def _chunk(envelope, delta, finish=None):
+def require_items(node):
+    """https://github.com/digitalocean-labs/mcp-digitalocean/issues/265"""
+    if isinstance(node, dict) and "array" in str(node.get("type") if not isinstance(node.get("type"), dict) else ""):
+        require("items" in node, "array schema missing items")
+    for inner in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        require_items(inner)
+
+
+def chunk(envelope, delta, finish=None):
     return event(envelope | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
 
-def _finish(answer):
+def finish_of(answer):
     return answer.finish or ("tool_calls" if answer.calls else "stop")
-
-
-class Mistral(Chat):
-    model, key_variable = "mistral/mistral-medium-latest", "MISTRAL_API_KEY"
-    overflow = (
-        "Prompt contains {sent} tokens and 0 draft tokens, too large for model with {window} maximum context length"
-    )
-    fields, call_id = FIELDS, r"[A-Za-z0-9]{9}"
-
-    def read(self, heard):
-        super().read(heard)
-        messages = heard.body["messages"]
-        roles = [message["role"] for message in messages]
-        require(("tool", "user") not in pairwise(roles), "Unexpected role 'user' after role 'tool'")
-        require(roles[-1] in ("user", "tool"), "Expected last role User or Tool")
-        for message in messages:
-            require(message.keys() <= {"role", "content", "tool_calls", "tool_call_id", "name"}, message.keys())
-
-    def whole(self, answer, heard):
-        reply = super().whole(answer, heard)
-        if answer.reasoning:
-            reply["choices"][0]["message"]["content"] = [_thought(answer), {"type": "text", "text": answer.text}]
-        return reply
-
-    def stream(self, answer, heard):
-        """Calls come whole, in the last chunk, and so does the usage."""
-        contents = ["", *([[_thought(answer)]] if answer.reasoning else []), *halves(answer.text)]
-        envelope = self._envelope("chat.completion.chunk")
-        yield from (_chunk(envelope, {"role": "assistant", "content": content}) for content in contents)
-        calls = [call | {"index": index} for index, call in enumerate(self._calls(answer))]
-        last = envelope | {"usage": self._usage(answer, heard)}
-        yield _chunk(last, {"content": "", "tool_calls": calls or None}, _finish(answer))
-        yield "data: [DONE]\n\n"
-
-    def error(self, refusal):
-        return {"object": "error", "message": refusal.message, "type": "invalid_request_error", "code": None}
-
-    def _new_id(self, position):
-        return secrets.token_hex(5)[:9]
-
-
-def _thought(answer):
-    return {"type": "thinking", "thinking": [{"type": "text", "text": answer.reasoning}]}
 
 
 class Responses(Wire):
@@ -191,6 +168,7 @@ class Responses(Wire):
     model, prefix, key_variable, signs = "openai/responses/gpt-6.2-sol", "/v1", "OPENAI_API_KEY", True
     overflow = "Your input exceeds the context window of this model. Please adjust your input and try again."
     error = Chat.error
+    new_cache = WholeRequests
 
     def read(self, heard):
         body, waiting, items = heard.body, set(), heard.body["input"]
@@ -200,6 +178,9 @@ class Responses(Wire):
         require("include_usage" not in body.get("stream_options", {}), "include_usage is unknown")
         heard.tools = {tool["name"]: tool["parameters"] for tool in body.get("tools", ())}
         heard.forbids = body.get("tool_choice") == "none"
+        # Else each parameter becomes a required one: https://github.com/open-webui/open-webui/pull/30046
+        require(all(tool["strict"] is False for tool in body.get("tools", ())), "a schema would be made strict")
+        require_items(heard.tools)
         heard.add("system", body.get("instructions"))
         for item, after in pairwise([*items, {}]):
             match item.get("type", "message"):
@@ -230,7 +211,7 @@ class Responses(Wire):
             heard.add("image", part.get("image_url"))
 
     def whole(self, answer, heard):
-        output, heard.cached = [], answer.cached
+        output = []
         if answer.reasoning:
             item = {"type": "reasoning", "id": "rs_" + secrets.token_hex(8)}
             if "reasoning.encrypted_content" in heard.body.get("include", ()):
@@ -246,13 +227,14 @@ class Responses(Wire):
             output.append({"type": "function_call", "name": name, "arguments": json.dumps(arguments)} | ids)
         usage = {
             "input_tokens": heard.tokens,
-            "input_tokens_details": {"cached_tokens": answer.cached},
+            "input_tokens_details": {"cached_tokens": heard.cached, "cache_write_tokens": heard.cache_writes},
             "output_tokens": OUTPUT_TOKENS,
             "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": heard.tokens + OUTPUT_TOKENS,
         }
         head = {"id": "resp_1", "object": "response", "created_at": 1, "model": heard.body["model"]}
-        end = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}} if answer.finish else {}
+        reason = {"length": "max_output_tokens"}.get(answer.finish, answer.finish)
+        end = {"status": "incomplete", "incomplete_details": {"reason": reason}} if answer.finish else {}
         return head | {"status": "completed", "output": output, "usage": usage} | end
 
     def stream(self, answer, heard):
@@ -275,6 +257,30 @@ class Responses(Wire):
         return _event(
             "failed", response={"id": "resp_1", "created_at": 1, "status": "failed", "output": [], "error": error}
         )
+
+
+class OpenAI(Responses):
+    """Both routes, under the default model's own name, as a gateway that only forwards has them.
+
+    From GPT-5.6 on the chat route takes no tools: https://github.com/BerriAI/litellm/pull/34569
+    """
+
+    model = "openai/gpt-6.2-sol"
+
+    def __init__(self):
+        super().__init__()
+        self._chat = Chat()
+        self._chat.server_close()  # it only reads and writes
+
+    def read(self, heard):
+        if heard.path.endswith("/responses"):
+            return super().read(heard)
+        if heard.body.get("tools"):
+            raise Refused(Refusal(400, NEEDS_RESPONSES.format(heard.body["model"])))
+        return self._chat.read(heard)
+
+    def whole(self, answer, heard):
+        return (super() if heard.path.endswith("/responses") else self._chat).whole(answer, heard)
 
 
 def _event(kind, **fields):

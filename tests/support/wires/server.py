@@ -5,7 +5,9 @@ import re
 import secrets
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 KEY = "test-7c1e5b9a04d2f8365b"
 OUTPUT_TOKENS = 10
@@ -19,7 +21,7 @@ class Answer:
     calls: list = field(default_factory=list)  # (name, arguments)
     reasoning: str = ""
     finish: str | None = None
-    cached: int = 0
+    cached: int = 0  # for a server that has no cache of its own
     drop: bool = False  # hang up half-way
     # For the chat protocol only, in which arguments that are a string also go out as they are.
     ids: list | None = None
@@ -65,6 +67,11 @@ def halves(text):
     return filter(None, [text[: len(text) // 2], text[len(text) // 2 :]])
 
 
+class Prefix(NamedTuple):
+    digest: int
+    tokens: int
+
+
 @dataclass
 class Heard:
     """A request, whatever its protocol."""
@@ -75,12 +82,28 @@ class Heard:
     parts: list = field(default_factory=list)  # (kind, value): system, user, image, assistant, signature, call, result
     tools: dict = field(default_factory=dict)  # name -> schema
     forbids: bool = False
+    marks: list = field(default_factory=list)  # how many parts come before each cache marker
+    digest: int = 0  # of the parts, other than signatures
     cached: int = 0
     cache_writes: int = 0
 
     def add(self, kind, value):
         if value:
             self.parts.append((kind, value))
+            self.digest = self.digest if kind == "signature" else hash((self.digest, kind, str(value)))
+
+    @property
+    def conversation(self):
+        """A digest of all that has been read so far, other than thinking."""
+        return hash((self.digest, json.dumps(self.tools)))
+
+    @cached_property
+    def prefixes(self):
+        """The tools, and then the tools with each further part."""
+        found = [Prefix(hash(json.dumps(self.tools)), len(json.dumps(self.tools)) // 4)]
+        for part in self.parts:
+            found.append(Prefix(hash((found[-1].digest, str(part))), found[-1].tokens + count([part])))
+        return found
 
     def all(self, kind):
         return [value for found, value in self.parts if found == kind]
@@ -111,15 +134,19 @@ class Wire(ThreadingHTTPServer):
 
     daemon_threads = True
     model = prefix = key_variable = ""
+    key = KEY
     signs = False  # its reasoning
     stream_type = "text/event-stream"
     request_type = Heard
+    most_images = 500  # in a request
+    new_cache = None  # makes one of `caches`
     keeps_alive = False  # its connections. Without that, a reply ends where its connection does
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}{self.prefix}"
         self.signed = {}  # signature -> what it vouches for
+        self.cache = self.new_cache and self.new_cache()
         self.play()
 
     def __enter__(self):
@@ -166,6 +193,10 @@ class Wire(ThreadingHTTPServer):
             answer = Refusal(400, str(error))
         if isinstance(answer, Refusal) and answer.status != 200:
             return answer.status, answer.headers, [json.dumps(self.error(answer))]
+        if self.cache:
+            self.cache(heard)
+        elif isinstance(answer, Answer):
+            heard.cached = answer.cached
         streams = heard.body.get("stream") or "stream" in heard.path
         if isinstance(answer, Refusal):  # once the stream has begun
             begun = list(self.stream(Answer("Half a reply", reasoning="Hm."), heard))[:2]
@@ -190,6 +221,8 @@ class Wire(ThreadingHTTPServer):
         """The answer to a request that is not for a reply."""
 
     def fit(self, heard):
+        if len(heard.all("image")) > self.most_images:
+            raise Refused(Refusal(400, f"Total number of images exceeds the maximum allowed of {self.most_images}."))
         if heard.tokens > self.window:
             raise Refused(Refusal(400, self.overflow.format(window=self.window, sent=heard.tokens)))
 

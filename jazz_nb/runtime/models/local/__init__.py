@@ -8,8 +8,9 @@ from jazz_nb.core.errors import JazzError, UsageError
 from jazz_nb.core.events import Faulted
 from jazz_nb.core.model import Completion, Delta, Facts, Model, ModelRequest
 from jazz_nb.core.settings.definitions import Settings
-from jazz_nb.runtime.models import probes
+from jazz_nb.runtime.models import keys, probes
 from jazz_nb.runtime.models.local import progress, servers, weights
+from jazz_nb.runtime.models.providers import PROVIDERS
 
 INSTALL = "install jazz-nb with the extra local"
 REPLY_SHARE = 4  # a reply may take a quarter of the window. A small model can repeat itself until that is full
@@ -28,6 +29,8 @@ class Local(Model):
         self._name = name
         self._settings = settings
         self.why = why
+        unloaded = why and keys.only_in_dotenv(PROVIDERS)
+        self._caveats = (unloaded,) if unloaded else ()
         self._thinks = bool(settings.reasoning_effort)
         self.weights = weights.named(name.partition("/")[2])
         self._server: servers.LlamaServer | None = None
@@ -37,7 +40,7 @@ class Local(Model):
         if self._server and self._server.is_running():
             return
         if self.why and not self.weights.on_disk():
-            progress.say(self._announcement())
+            progress.say(" ".join([self._announcement(), *self._caveats]))
         window = self._settings.context_window or probes.AFFORDABLE_WINDOW
         server = servers.serving(self.weights.fetch(), window)
         from jazz_nb.runtime.models.litellm import LiteLLM  # takes seconds
@@ -45,11 +48,11 @@ class Local(Model):
         options = {
             "api_key": server.key,
             "client": server.client(),
-            "max_tokens": min(window, server.window) // REPLY_SHARE,
             # Thinking takes minutes on a CPU, so it waits to be asked for.
             "extra_body": {"chat_template_kwargs": {"enable_thinking": self._thinks}},
         }
-        settings = replace(self._settings, api_base=server.address)
+        given = {"max_tokens": min(window, server.window) // REPLY_SHARE, **(self._settings.request_options or {})}
+        settings = replace(self._settings, api_base=server.address, request_options=given)
         self._server = server
         self._served = LiteLLM("openai/local", settings, options, self.facts().name)
 
@@ -59,8 +62,8 @@ class Local(Model):
         return f"{self.why}, so the model is {self.facts().name}. It runs on this machine{private}."
 
     def facts(self) -> Facts:
-        name = f"local/{self.weights.name}"
-        return replace(self._served.facts(), provider="local", address="") if self._served else Facts(name, "local")
+        known = self._served.facts() if self._served else Facts(f"local/{self.weights.name}")
+        return replace(known, provider="local", address="", caveats=self._caveats)
 
     def summarizer(self) -> Model:
         return Local(self._name, replace(self._settings, reasoning_effort=None))

@@ -1,0 +1,96 @@
+"""What a step's code and its variables say of inputs that raise no audit event."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from jazz_nb.core.changes import CHANCE, CLOCK, DATABASE, NETWORK
+from jazz_nb.kernel import kinds
+from jazz_nb.kernel.audit import named
+from jazz_nb.kernel.audit.step import Audit
+from jazz_nb.kernel.fingerprints import ValueReading
+from jazz_nb.kernel.scene import databases
+
+# A client that is connected already, or written in C, raises no event.
+_CLIENTS = {
+    **dict.fromkeys(("sqlalchemy", "psycopg", "psycopg2", "asyncpg", "pymysql", "MySQLdb"), DATABASE),
+    **dict.fromkeys(("duckdb", "_duckdb", "pyodbc", "oracledb", "pymongo", "redis", "snowflake", "pyspark"), DATABASE),
+    **dict.fromkeys(("socket", "httpx", "aiohttp", "grpc", "paramiko", "openai", "anthropic"), NETWORK),
+}
+_NATIVE_MODULES = {"duckdb", "psycopg2", "pyodbc"}
+_CLOCK_NAMES = {"now", "utcnow", "today", "time_ns", "localtime", "gmtime"}
+_CLOCK_TEXT = re.compile(r"(?i)^(now|today)$|\bcurrent_(date|time)|\bnow\(\)|'now'")
+_UNSEEDED = re.compile(r"\b(default_rng|Random|RandomState|uuid4)\(\)|\b(urandom|token_hex)\(")
+_REMOTE = re.compile(r"\b(s3|gs|gcs|az|abfss?|hf|https?)://")
+
+
+def note_code(audit: Audit, code: str, names: Iterable[str], texts: Iterable[str]) -> None:
+    """Note what code may read, from its names and its strings."""
+    names = set(names)
+    texts = list(texts)
+    if not _CLOCK_NAMES.isdisjoint(names) or "time.time()" in code or any(map(_CLOCK_TEXT.search, texts)):
+        audit.reads.note_unchecked(CLOCK)
+    if _UNSEEDED.search(code):
+        audit.reads.note_unchecked(CHANCE)
+    for module in _NATIVE_MODULES & names:
+        audit.reads.note_unchecked(_CLIENTS[module])
+    for path in named.paths_in(texts):
+        audit.suspect(path)
+
+
+def note_value(audit: Audit, value: Any, reading: ValueReading, is_users: bool) -> None:
+    """Note the database, the server or the files that are behind a variable."""
+    if kinds.is_module(value):
+        note_code(audit, "", _NATIVE_MODULES.intersection([value.__name__]), ())
+        return
+    if source := _CLIENTS.get(kinds.library(type(value))):
+        audit.reads.note_unchecked(source)
+    for path in databases.files(value):
+        if path or is_users:  # one that the run made in memory holds only what the run put there
+            audit.use_database(path)
+    note_code(audit, "", reading.names, reading.names | reading.texts)
+    for source in filter(named.is_plausible, reading.sources):
+        with suppress(OSError, ValueError):
+            if os.path.isfile(source):
+                audit.suspect(source)
+            elif (os.path.isdir(source) and source.strip("./\\")) or (
+                named.is_pattern(source) and any(named.matches(source))
+            ):
+                audit.reads.note_source(source)
+    if any(map(_REMOTE.search, reading.sources)):
+        audit.reads.note_unchecked(NETWORK)
+
+
+def note_tool(audit: Audit, function: object, its_globals: dict[str, Any]) -> None:
+    """Note the clients among a tool's globals."""
+    for name in kinds.globals_used(function, its_globals) & its_globals.keys():
+        note_value(audit, its_globals[name], ValueReading(), is_users=True)
+
+
+def note_modules(audit: Audit, names: Iterable[str]) -> None:
+    """Note the files of the user's own modules among these, and of those that they use."""
+    for module in _users_modules(list(names)):
+        audit.reads.note(vars(module)["__file__"])
+
+
+def _users_modules(names: Sequence[str]) -> Iterator[Any]:
+    met = set()
+    pending = list(names)
+    while pending:
+        name = pending.pop()
+        if name not in met and kinds.is_users_module(name):
+            met.add(name)
+            yield sys.modules[name]
+            for member in list(vars(sys.modules[name]).values()):
+                pending += _origins(member)
+
+
+def _origins(member: Any) -> Iterable[str]:
+    if kinds.is_module(member):
+        return [vars(member).get("__name__", "")]
+    if type(member) is type(_origins):  # it may import within its body
+        return [member.__module__, *member.__code__.co_names]
+    return [(member if issubclass(type(member), type) else type(member)).__module__]

@@ -1,0 +1,43 @@
+"""The user's working folder, in which the store and the settings are looked for.
+
+It is the process's working folder, unless an agent's code has moved that. Otherwise a run that called `os.chdir` would
+hide its own record, and executing its cell again would repeat its effects.
+"""
+
+import os
+from pathlib import Path
+
+from jazz_nb.core.errors import UsageError
+
+_moved: dict[Path | None, Path] = {}  # where an agent has led the process, or None for a folder that is gone -> home
+
+
+def folder() -> Path:
+    if found := _moved.get(current(), current()):
+        return found
+    raise UsageError("The working folder no longer exists. Change to one that does, with %cd or os.chdir.")
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    given = Path(path).expanduser()
+    return given if given.is_absolute() else folder() / given
+
+
+def of_the_notebook() -> Path | None:
+    """Return the folder of this kernel's notebook, if Jupyter's server has said which that is."""
+    notebook = Path(os.environ.get("JPY_SESSION_NAME", ""))
+    return notebook.parent.resolve() if notebook.is_absolute() and notebook.parent.is_dir() else None
+
+
+def stay_at(home: Path) -> None:
+    """Note that it was an agent that led the process to where it is now."""
+    _moved.clear()
+    if current() != home:
+        _moved.update({current(): home, None: home})
+
+
+def current() -> Path | None:
+    try:
+        return Path.cwd()
+    except OSError:
+        return None

@@ -1,0 +1,38 @@
+/** Run All scrolls to the last cell. This keeps the cell of a run in view as it grows, until the user does anything else. */
+
+import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
+import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
+import { KernelMessage } from "@jupyterlab/services";
+import { underwayIn } from "./standIns";
+
+export function followRuns({ content, sessionContext, disposed }: NotebookPanel): void {
+  let hasMovedOn = true;
+  const growth = new ResizeObserver(([cell]) => cell?.target.scrollIntoView({ block: "nearest" }));
+  const moveOn = () => {
+    hasMovedOn = true;
+    growth.disconnect();
+  };
+  const listening = new AbortController();
+  for (const event of ["wheel", "pointerdown", "keydown"]) {
+    document.addEventListener(event, moveOn, { capture: true, passive: true, signal: listening.signal });
+  }
+  disposed.connect(() => {
+    listening.abort();
+    moveOn();
+  });
+  NotebookActions.executionScheduled.connect((_, { notebook }) => {
+    if (notebook === content) hasMovedOn = false;
+  }, content);
+  sessionContext.iopubMessage.connect((_, message) => {
+    const run = KernelMessage.isUpdateDisplayDataMsg(message) && underwayIn(message.content.metadata)?.run;
+    const cell = run && !hasMovedOn && content.widgets.find((each) => standsInFor(each, run));
+    if (!cell) return;
+    growth.disconnect();
+    if (!cell.inViewport) content.scrollToItem(content.widgets.indexOf(cell)).catch(() => undefined); // it may not be drawn
+    growth.observe(cell.node);
+  });
+}
+
+function standsInFor({ model }: Cell, run: string): boolean {
+  return model.type === "code" && (model as ICodeCellModel).outputs.toJSON().some(({ metadata }) => underwayIn(metadata)?.run === run);
+}

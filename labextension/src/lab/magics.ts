@@ -1,0 +1,56 @@
+/** Running `%agent` for a button: in a notebook's kernel, and outside any cell. */
+
+import type { INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
+import { KernelMessage } from "@jupyterlab/services";
+import { outputsShowing } from "./cells";
+
+const RUN_ID = /^\d{8}-\d{6}-[0-9a-f]+$/; // any notebook can hold such a button, so its value must never be code
+const LOAD = 'get_ipython().extension_manager.load_extension("jazz_nb")'; // unlike %load_ext, it is silent the second time
+
+export interface Click {
+  button: HTMLElement;
+  run: string;
+  /** The one that holds the button, or else one that shows the run, or else the current one. */
+  notebook: NotebookPanel | null;
+}
+
+export interface MagicOutcome {
+  failed: boolean;
+  /** What it printed, or why it failed. */
+  text: string;
+  /** The cell that it offers, if any. */
+  nextInput?: string;
+}
+
+/** Returns what a click asks for, if it is on a button of this class. Those are plain markup, whose value names a run. */
+export function clickOn(className: string, { target }: MouseEvent, notebooks: INotebookTracker): Click | undefined {
+  const button = target instanceof Element ? target.closest<HTMLButtonElement>(`button.${className}`) : null;
+  if (!button || !RUN_ID.test(button.value)) return undefined;
+  const run = button.value;
+  const notebook =
+    notebooks.find(({ node }) => node.contains(button)) ??
+    notebooks.find(({ content }) => outputsShowing(content, run).length > 0) ??
+    notebooks.currentWidget;
+  return { button, run, notebook };
+}
+
+export async function execute({ sessionContext }: NotebookPanel, magic: string): Promise<MagicOutcome> {
+  const kernel = sessionContext.session?.kernel;
+  if (!kernel) throw new Error("This notebook has no kernel. Start one, and try again.");
+  const future = kernel.requestExecute({ code: `${LOAD}\n${magic}`, store_history: false, allow_stdin: false, stop_on_error: false });
+  let printed = "";
+  future.onIOPub = (message) => {
+    if (KernelMessage.isStreamMsg(message)) printed += message.content.text;
+  };
+  const { content } = await future.done;
+  if (content.status === "ok") {
+    const offer = content.payload?.findLast(({ source }) => source === "set_next_input")?.text;
+    return { failed: false, text: printed, nextInput: typeof offer === "string" ? offer : undefined };
+  }
+  return { failed: true, text: content.status === "error" ? content.evalue : "An earlier cell failed, and the kernel dropped this. Try again." };
+}
+
+/** Loads the magics, so that an inserted `%%agent` cell works whether or not the cell that loads them has been run. */
+export function load({ sessionContext }: NotebookPanel): void {
+  void sessionContext.ready.then(() => sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true, stop_on_error: false }));
+}

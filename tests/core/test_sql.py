@@ -1,0 +1,69 @@
+import pytest
+
+from jazz_nb.core import sql
+
+READS = """
+SELECT 1; select 2;
+select replace(a, ';', 'drop'), "update", updated_at from t -- delete
+WITH RECURSIVE a AS (SELECT 1) SELECT * FROM a
+(select 1) union (select 2)
+select * from [my table] where a = ? and b = :b
+select `a` from t
+select a,, from t wher b
+from 'a.csv' limit 3
+pivot t on a using sum(b)
+PRAGMA table_info(t)
+pragma main.index_list('t')
+PRAGMA user_version
+describe select * from t
+summarize t
+show all tables
+show t
+explain query plan select * from t
+explain analyze select 1
+""".strip().splitlines()
+
+WRITES = """
+create table t (a)
+create temp view v as select 1
+insert into t values (1)
+replace into t values (1)
+update t set a = 1
+select 1; drop table t
+select * into u from t
+with a as (delete from t returning *) select * from a
+with a as (select 1) insert into t select * from a
+select nextval('s')
+from checkpoint()
+copy t to 'a.csv'
+attach 'a.db'
+install httpfs
+load httpfs
+set threads = 1
+vacuum
+checkpoint
+export database 'd'
+pragma user_version = 3
+pragma journal_mode(wal)
+pragma optimize
+explain analyze delete from t
+explain analyze attach 'a.db'
+show tables; drop table t
+select 'open
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("text", READS)
+def test_a_query_only_reads(text):
+    assert sql.only_reads(text)
+
+
+@pytest.mark.parametrize("text", [*WRITES, ""])
+def test_anything_else_may_write(text):
+    assert not sql.only_reads(text)
+
+
+def test_files_are_told_from_other_strings():
+    text = "copy (select 'x.y' from 'a.csv' join read_parquet(['b/*', 'c']) on u like 'https://%') to 'out.csv'"
+    assert sql.files_read(text) == ["a.csv", "b/*", "c"]
+    assert sql.files_written(text) == ["out.csv"]

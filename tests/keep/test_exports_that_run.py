@@ -1,0 +1,163 @@
+"""An export runs from top to bottom in a new kernel, or says first what it needs. What it holds arrives whole."""
+
+import json
+import math
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+from support.provider import code
+from support.script import play, py
+
+
+def sources(path):
+    return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+
+
+def executed(path):
+    """Returns what its last code cell printed."""
+    cells = nbclient.NotebookClient(nbformat.read(path, 4), timeout=60).execute().cells
+    return [cell for cell in cells if cell.cell_type == "code"][-1].outputs[0].text.strip()
+
+
+def test_it_opens_with_the_cells_and_the_earlier_runs_that_it_depends_on(kernel, provider):
+    Path("logs.csv").write_text("ms\n20\n22\n-1\n")
+    for cell in [
+        "import pandas as pd\nimport matplotlib.pyplot as plt",
+        "# The day's log\nlogs = pd.read_csv('logs.csv')",
+        "logs.head()",
+        "from sklearn.cluster import KMeans\nmodel = KMeans(2)\nmodel.fit(logs)",
+        "logs.drop(2, inplace=True)\nlogs.to_csv('copy.csv')\nplt.plot(logs.ms)\nunrelated = len(logs)",
+        "offset = 1\nlogs.nope\noffset = 2",
+        "def shifted(n):\n    return n + offset",
+    ]:
+        kernel.run(cell)
+    provider.play(code("print(logs)\ntotal = logs.ms.sum()"), "ok", code("print(shifted(total))"), "ok")
+    kernel.run("%%agent\nSum {logs}.")
+    kernel.run("%%agent\nShift it.")
+    assert not kernel.run("%agent export one.ipynb\n%agent export both.ipynb --chain").error
+    setup = ["import pandas as pd", "# The day's log\nlogs = pd.read_csv('logs.csv')", "logs.drop(2, inplace=True)"]
+    setup += ["offset = 1", "def shifted(n):\n    return n + offset"]
+    assert sources("both.ipynb") == [*setup, "print(logs)\ntotal = logs.ms.sum()", "print(shifted(total))"]
+    assert sources("one.ipynb")[:5] == setup and sources("one.ipynb")[5].endswith("\ntotal = logs.ms.sum()")
+    assert executed("one.ipynb") == "43"
+
+
+def test_a_set_up_with_an_outside_effect_halts_first_and_its_secret_is_named(kernel, provider):
+    provider.play(code("print(count, len(url))"), "ok")
+    kernel.run("count = open('seen.txt', 'a').write('x')\nurl = 'postgres://me:hunter2hunter2@db/x'")
+    kernel.run("%%agent\nGo.")
+    kernel.run("%agent export out.ipynb")
+    assert "writes the file seen.txt (the set-up)" in sources("out.ipynb")[0]
+    assert "A secret in the set-up" in (text := Path("out.ipynb").read_text()) and "hunter2" not in text
+    assert not any(b"hunter2" in path.read_bytes() for path in Path(".jazz_nb").rglob("cells.json"))
+
+
+def test_a_variable_that_no_cell_makes_is_named_before_anything_runs():
+    Path("rates.txt").write_text("2")
+    run = play(py("print(math.prod(rows), open('rates.txt').read())"), namespace={"rows": [3], "math": math})
+    needs, imports, _ = sources(path := run.export("out.ipynb"))
+    with pytest.raises(NameError, match="Define rows in this cell"):
+        exec(needs, {})
+    exec(needs, {"rows": []})
+    assert imports == "import math" and "The run read the file rates.txt" in path.read_text()
+
+
+def test_the_set_up_has_a_setting_and_not_the_mention_of_one(kernel, provider):
+    provider.play(code("print(random.random() < 1)"), "ok")
+    kernel.run("import random\nadvice = 'Call random.seed(7) or os.chdir(x) first.'\nexec('random.seed(1)')")
+    kernel.run("%%agent\nGo.")
+    kernel.run("%agent export out.ipynb")
+    assert sources("out.ipynb")[:-1] == ["import random\nexec('random.seed(1)')"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "lacking"),
+    [
+        ("from jazz_nb import list_runs\nruns = list_runs()\ncount = len(runs)", "runs"),
+        ("import jazz_nb as jazz\ncount = len(jazz.list_runs())", "count"),
+        ("def load():\n    global rows\n    rows = [1]\nload()\ncount = sum(n for n in rows)", None),
+        ("from math import *\ncount = floor(pi)", None),
+        ("count = len([display, get_ipython()])", None),
+    ],
+)
+def test_what_the_set_up_itself_lacks_is_named_first(kernel, provider, cell, lacking):
+    provider.play(code("print(count >= 0)"), "ok")
+    assert not kernel.run(cell).error
+    kernel.run("%%agent\nGo.")
+    kernel.run("%agent export out.ipynb")
+    if lacking:
+        with pytest.raises(NameError, match=f"Define {lacking} in this cell"):
+            exec(sources("out.ipynb")[0], {})
+        assert "list_runs" not in "".join(sources("out.ipynb"))
+    else:
+        assert executed("out.ipynb") == "True"
+
+
+def test_of_a_step_that_was_cut_off_it_has_what_later_steps_need():
+    cut_off = py("import time\nrows = [20]\nrows.append(22)\nspare = 1\ntime.sleep(600)\nrows.append(1)", timeout=1)
+    path = play(cut_off, py("print(sum(rows))")).export("out.ipynb")
+    assert sources(path)[0].endswith("need.\nrows = [20]\nrows.append(22)") and executed(path) == "42"
+
+
+@pytest.mark.parametrize("suffix", [".ipynb", ".json"])
+def test_it_is_strict_json(suffix):
+    def echo(number: float) -> float:
+        """Echo."""
+        return number
+
+    step = py("from IPython.display import JSON\nJSON({'mean': float('nan'), 'rows': [float('inf')] * 2_000})")
+    path = play(step, ("echo", {"number": float("inf")}), tools=[echo]).export(f"out{suffix}")
+    assert json.loads(path.read_text(), parse_constant=pytest.fail)
+
+
+@pytest.mark.parametrize("suffix", [".ipynb", ".md"])
+def test_code_formulas_prices_links_and_arguments_arrive_whole(suffix):
+    def query(sql: str) -> str:
+        """Run SQL."""
+        return "3"
+
+    sql = "select " + "a_column,\n" * 300 + "1 from t where a<b"
+    answer = "1. Filter:\n\n   ```python\n   logs[logs.ms<limit]\n   ```\n\n"
+    answer += "$t_{obs}<t_{crit}$, $5 and $7, <https://a.example/b>"
+    path = play(("query", {"sql": sql}), answer, tools=[query]).export(f"out{suffix}")
+    text = path.read_text() if suffix == ".md" else "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
+    assert sql in text and "logs[logs.ms<limit]" in text and "$t_{obs}< t_{crit}$" in text
+    assert "<span>\\$5</span>" in text and "(https://a.example/b)" in text
+
+
+def test_charts_formulas_and_styled_tables_are_drawn_or_named():
+    run = play(
+        py("import plotly.express as px\npx.bar(x=['a'], y=[7])"),
+        py("import altair as alt\nalt.Chart('https://a.example/rows.csv').mark_bar()"),
+        py("from IPython.display import Math\nMath(r'\\hat{y}')"),
+        py("import pandas as pd\npd.DataFrame({'a': [1], 'b': [2]}).style.highlight_max()"),
+    )
+    cells = [cell for cell in nbformat.read(run.export("out.ipynb"), 4).cells if cell.get("outputs")]
+    chart, remote, formula, table = (cell.outputs[-1].data for cell in cells)
+    assert "application/vnd.plotly.v1+json" in chart and "text/latex" in formula and "yellow" in table["text/html"]
+    assert remote == {"text/plain": "[A Vega-Lite chart, not shown: it would load something from the network.]"}
+    text = run.export("out.md").read_text()
+    assert "A plotly chart, which Markdown cannot draw" in text and "\\hat{y}$" in text and "0 | 1 | 2" in text
+    assert json.loads(next(Path("out.md.files").glob("chart-*.json")).read_text())["data"][0]["x"] == ["a"]
+
+
+def test_the_set_up_has_what_only_a_call_or_an_import_did(kernel, provider):
+    for cell in [
+        "class Mean:\n    def learn(self, rows):\n        self.value = sum(rows) / len(rows)\nmean = Mean()",
+        "mean.learn([1, 3])",
+        "import duckdb\nduckdb.sql('create table t as select 38 as n')",
+        "from sklearn.experimental import enable_iterative_imputer",
+        "from sklearn.impute import IterativeImputer\nimputer = IterativeImputer(max_iter=1)",
+        "projects = ['jazz_nb']",
+    ]:
+        kernel.run(cell)
+    step = "print(duckdb.sql('from t').fetchall()[0][0] + mean.value + imputer.max_iter + len(projects))"
+    provider.play(code(step), "ok")
+    kernel.run("%%agent\nGo.")
+    kernel.run("%agent export out.ipynb")
+    exec("\n".join(source for source in sources("out.ipynb") if "raise " not in source), found := {})
+    assert (found["mean"].value, found["projects"]) == (2, ["jazz_nb"])
+    assert found["duckdb"].sql("from t").fetchall() == [(38,)] and "enable_iterative_imputer" in found
