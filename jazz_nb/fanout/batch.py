@@ -28,6 +28,7 @@ from jazz_nb.kernel import variables
 from jazz_nb.kernel.fingerprints import fingerprint, is_partial
 from jazz_nb.kernel.fingerprints.first_scheme import FirstWalk
 from jazz_nb.kernel.shell import users_shell
+from jazz_nb.launch import telemetry
 from jazz_nb.launch.observers import OnEvent, announce
 from jazz_nb.run import Run
 from jazz_nb.runtime.request import RunRequest, Wording
@@ -131,6 +132,7 @@ class Batch:
         statuses: Counter[str] = Counter()
         path = [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
         needs_litellm = isinstance(self._settings.model, str)
+        started = time.time()
         try:
             for order in orders.values():
                 future = executor.submit(task.run, Task(order, token, Path.cwd(), path, needs_litellm))
@@ -143,6 +145,7 @@ class Batch:
                     statuses[run.status] += 1
                     bar.set_postfix(statuses, refresh=False)
                     bar.update()
+                    telemetry.retell(run.folder, started)
                     announce(run, self._on_event)
         finally:
             for future in futures:

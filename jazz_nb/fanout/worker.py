@@ -14,7 +14,7 @@ from typing import Any
 from jazz_nb.core.errors import JazzError, RunBusy
 from jazz_nb.core.events import Halted
 from jazz_nb.kernel.ownership import Ownership
-from jazz_nb.launch import Launch
+from jazz_nb.launch import Launch, telemetry
 from jazz_nb.runtime.request import RunRequest, Wording
 from jazz_nb.runtime.stop import StopSignal
 from jazz_nb.store.folder import RunFolder
@@ -48,6 +48,7 @@ def serve(connection: "Connection[Any, Any]", defaults: dict[str, str]) -> None:
         os.chdir(folder)
     order = connection.recv()
     stop_signal = StopSignal()
+    telemetry.leave_to_the_caller()
     if hasattr(os, "register_at_fork"):  # or a fork would keep the connection open after this process has died
         os.register_at_fork(after_in_child=connection.close)
     threading.Thread(target=_halt_when_called_off, args=(connection, token, stop_signal), daemon=True).start()

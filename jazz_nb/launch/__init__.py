@@ -45,7 +45,7 @@ from jazz_nb.kernel.ownership import Ownership
 from jazz_nb.kernel.scene.users_notebook import notebook_of
 from jazz_nb.kernel.snapshots.typed_result import TypedResult
 from jazz_nb.kernel.workspace import KernelWorkspace
-from jazz_nb.launch import recorded
+from jazz_nb.launch import recorded, telemetry
 from jazz_nb.launch.observers import Observers, OnEvent
 from jazz_nb.launch.recorded import RecordedRun
 from jazz_nb.runtime import opening
@@ -277,12 +277,16 @@ class Launch:
         run.namespace = self._ownership.namespace
         run.was_driven = True
         interrupts = Interrupts(self.stop_signal)
-        observers = Observers(self._view, run, self._on_event, self._settings.expects_questions)
         self._view.begin(transcript, interrupts)
         self.stop_signal.connect(Inbox(folder), self._settings.hard_timeout)
         workspace = KernelWorkspace(self._ownership, interrupts, folder, self._settings, state.run_changes)
-        performer = Performer(equipment.models, equipment.tools, workspace, folder, self.stop_signal, observers)
-        with interrupts.handled(), closing(journal.Journal(folder.journal)) as records:
+        with (
+            interrupts.handled(),
+            telemetry.following(folder, state, equipment.models) as spans,
+            closing(journal.Journal(folder.journal)) as records,
+        ):
+            observers = Observers(self._view, spans, run, self._on_event, self._settings.expects_questions)
+            performer = Performer(equipment.models, equipment.tools, workspace, folder, self.stop_signal, observers)
             for event in (*news, *(Warned(text=warning) for warning in equipment.warnings)):
                 state = commit(state, records, observers, event)
             drive(state, records, performer, observers)

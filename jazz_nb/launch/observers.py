@@ -1,4 +1,4 @@
-"""All who follow a run in this process: its view, the caller's `on_event`, and the kernel's standing permissions."""
+"""All who follow a run in this process: its view, its spans, `on_event`, and the kernel's standing permissions."""
 
 import logging
 from collections.abc import Callable
@@ -33,8 +33,11 @@ OnEvent = Callable[[RunEvent], object]
 
 
 class Observers(Observer):
-    def __init__(self, view: Observer, run: RunHandle, on_event: OnEvent | None, expects_questions: bool) -> None:
+    def __init__(
+        self, view: Observer, spans: Observer, run: RunHandle, on_event: OnEvent | None, expects_questions: bool
+    ) -> None:
         self._view = view
+        self._spans = spans
         self._run = run
         self._on_event = on_event
         self._expects_questions = expects_questions
@@ -44,6 +47,7 @@ class Observers(Observer):
         if isinstance(record.event, Answered):
             kernel_state.current.rules.update(record.event.rules)
         self._run.moment = record, state  # so that it need not replay the journal
+        self._spans.recorded(record, state)
         self._view.recorded(record, state)
 
     def streamed(self, delta: Delta) -> None:

@@ -21,7 +21,7 @@ TOLERANCE = 1.5  # a summary that overruns its length by more than this is cut
 
 def attempt(action: Summarize, state: State, models: Models, stop_signal: StopSignal) -> Iterator[Event]:
     yield SummaryAsked()
-    model = models.summarizers[min(state.context.failures, len(models.summarizers) - 1)]
+    model = models.summarizer_after(state.context.failures)
     request, covered = _request(action, state)
     deadline = time.monotonic() + SECONDS
     pieces = relay(model, request, lambda: bool(stop_signal.halt) or time.monotonic() > deadline)

@@ -65,6 +65,9 @@ class Models:
         for model in (self.main, *self.summarizers):
             model.prepare()
 
+    def summarizer_after(self, failures: int) -> Model:
+        return self.summarizers[min(failures, len(self.summarizers) - 1)]
+
     def cost(self, model: Model, reply: Completion) -> float | None:
         """Return what a reply cost.
 
