@@ -81,3 +81,4 @@ def hurried(monkeypatch):
     """Retries wait milliseconds."""
     monkeypatch.setattr(faults, "FIRST_WAIT", 0.001)
     monkeypatch.setattr(faults, "LONGEST_WAIT", 0.001)
+    monkeypatch.setattr(faults, "OUTAGE_WAIT", 0.001)

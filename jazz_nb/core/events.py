@@ -103,6 +103,7 @@ class Limits(Frozen):
     allow: tuple[str, ...]
     check_answer: str = "mark"
     question_timeout: float = 0.0
+    outage_timeout: float = 0.0
 
 
 class Demands(Frozen):
@@ -425,6 +426,8 @@ class Retrying(Frozen):
     kind: Literal["retrying"] = "retrying"
     wait: float
     text: str
+    outage: bool = False  # the quick tries are used up
+    postpones_summary: bool = False  # the note that gave summaries up, which the model has yet to hear, is withdrawn
 
 
 class WindowLearned(Frozen):

@@ -48,6 +48,17 @@ class Context:
     overflows: int = 0
     just_compacted: bool = False  # and no reply has come since
     gave_up: bool = False  # on summaries, for the rest of the run
+    postponed: bool = False  # until the next reply
+
+
+@dataclass(frozen=True)
+class Streak:
+    """The requests that have failed since the last reply."""
+
+    since: float = 0.0  # the run's elapsed time at the first of them
+    tries: int = 0
+    answered: int = 0  # those that the provider refused, or whose replies were paid for. They are no outage
+    is_outage: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,7 @@ class SharedState:
     elapsed: float = 0.0
     scale: float = 1.0  # the provider's tokens for each of tiktoken's
     all_replies: int = 0
+    last_heard: str = ""  # the model that gave the newest reply
     summaries: int = 0  # requests for one
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None
@@ -100,7 +112,7 @@ class State(SharedState):
     replies: int = 0
     asked: Asked | None = None  # the request that is out
     fault: Faulted | None = None  # until it has been answered
-    failures: int = 0  # since the last reply
+    streak: Streak = field(default_factory=Streak)
     pause: float = 0.0  # seconds to wait before the next request
     context: Context = field(default_factory=Context)
     steering: tuple[Steered, ...] = ()

@@ -8,8 +8,8 @@ Theory of operation
 -------------------
 `State` holds eight machines. Each arrow below is an event, and each machine names the fields that it lives in.
 
-1. The request (`asked`, `reply`, `fault`). One is out at a time, and only between turns. `Halted` abandons it,
-   and `Extracted` gives a reply the calls that it wrote as text.
+1. The request (`asked`, `reply`, `fault`, `streak`). One is out at a time, and only between turns. `Halted` abandons
+   it, and `Extracted` gives a reply the calls that it wrote as text.
 
        idle ─Asked─► out ─Replied─► replied ─ its calls finish, or a Note answers it ─► idle
                       └─Faulted─► faulted ─Retrying, WindowLearned or Repaired─► idle
@@ -110,7 +110,7 @@ from jazz_nb.core.events import (
 )
 from jazz_nb.core.formatting import rough_tokens
 from jazz_nb.core.meltdown_detector import MeltdownDetector
-from jazz_nb.core.state import Context, Gate, State
+from jazz_nb.core.state import Context, Gate, State, Streak
 
 # Real tokenizers lie well within these multiples of tiktoken's count. A report outside them is no count of our
 # prompt: Ollama, for one, drops the front of a long prompt and reports what is left.
@@ -173,7 +173,8 @@ def _transition(state: State, event: Event) -> State:
             return replace(state, inquiry=event)
         case Steered():
             state = nesting.everywhere(state, lambda agent: replace(agent, steering=(*agent.steering, event)))
-            return replace(state, last_letter=event.letter, inquiry=None if event.answers else state.inquiry)
+            inquiry = None if event.answers else state.inquiry
+            return replace(state, last_letter=event.letter, inquiry=inquiry, pause=0.0)
         case Asked():
             _between_turns(state, event)
             return replace(state, asked=event, iterations=event.iteration, reply=None, traced=None, pause=0.0)
@@ -182,10 +183,9 @@ def _transition(state: State, event: Event) -> State:
         case Extracted():
             return _extracted(state, event.calls)
         case Faulted():
-            state = _paid(_answered(state, event.sent or 0), event)
-            return replace(state, fault=event, failures=state.failures + 1)
+            return _faulted(_paid(_answered(state, event.sent or 0), event), event)
         case Retrying():
-            return _in_context(replace(state, fault=None, pause=event.wait), fault=None)
+            return _retrying(state, event)
         case WindowLearned():
             return replace(_taught(state, lambda config: lessons.with_window(config, event.window)), fault=None)
         case Repaired():
@@ -256,7 +256,7 @@ def _resumed(state: State, event: Resumed) -> State:
         approves_rest=False,
         asked=None,
         fault=None,
-        failures=0,
+        streak=Streak(),
         pause=0.0,
         traced=None,
         halted=None,
@@ -344,9 +344,23 @@ def _replied(state: State, reply: Replied) -> State:
     stays = state.config.demands.keeps_pressure and state.asked and state.asked.pressure
     turn = Turn(reply=reply, pressure=state.asked if stays else None)
     state = _requested(_paid(_answered(state, reply.usage.input_tokens), reply), turn)
-    return _in_context(
-        replace(state, failures=0, replies=state.replies + 1, all_replies=state.all_replies + 1), just_compacted=False
-    )
+    state = replace(state, replies=state.replies + 1, all_replies=state.all_replies + 1)
+    state = replace(state, streak=Streak(), last_heard=state.config.model)
+    return _in_context(state, just_compacted=False, postponed=False)
+
+
+def _faulted(state: State, fault: Faulted) -> State:
+    streak = state.streak if state.streak.tries else Streak(since=state.elapsed)
+    was_answered = fault.cause != "transient" or fault.usage.total_tokens > 0
+    streak = replace(streak, tries=streak.tries + 1, answered=streak.answered + was_answered)
+    return replace(state, fault=fault, streak=streak)
+
+
+def _retrying(state: State, event: Retrying) -> State:
+    if event.postpones_summary:
+        state = replace(_rewritten(state, state.history[:-1]), context=Context(warned=True, postponed=True))
+    streak = replace(state.streak, is_outage=event.outage)
+    return _in_context(replace(state, fault=None, pause=event.wait, streak=streak), fault=None)
 
 
 def _extracted(state: State, calls: tuple[Call, ...]) -> State:

@@ -89,7 +89,7 @@ class Performer:
 
     def _guarded(self, action: Action, state: State) -> Iterator[Event]:
         try:
-            if self.stop_signal.sleep(state.pause):
+            if self.stop_signal.sleep(state.pause, wakes=lambda: self._has_news(state)):  # news may change the action
                 yield from self._act(action, state)
         except JazzError as error:
             yield Halted(status="failed", reason=mask(str(error)))

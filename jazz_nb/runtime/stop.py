@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 
 from jazz_nb.core.events import Halted
 from jazz_nb.core.formatting import duration
@@ -38,9 +39,11 @@ class StopSignal:
         self._timeout = timeout or math.inf
         self._deadline = time.monotonic() + self._timeout
 
-    def sleep(self, seconds: float) -> bool:
-        """Sleep, and return False if the stop signal cut that short."""
+    def sleep(self, seconds: float, wakes: Callable[[], bool] = lambda: False) -> bool:
+        """Sleep, and return False if the stop signal or `wakes` cut that short."""
         until = time.monotonic() + seconds
         while not self.halt and (left := until - time.monotonic()) > 0:
+            if wakes():
+                return False
             time.sleep(min(POLL, left))
         return not self.halt

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Self
 
-from jazz_nb.core.events import Record, Warned
+from jazz_nb.core.events import Record, Retrying, Warned
 from jazz_nb.core.formatting import printable
 from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.core.state import State
@@ -44,8 +44,9 @@ class View(Observer, AbstractContextManager["View"]):
             log.warning("Run %s. %s: %s", transcript.folder.id, notice.title, printable(notice.text))
 
     def recorded(self, record: Record, state: State) -> None:
-        if isinstance(record.event, Warned):
-            log.warning("%s", printable(record.event.text))
+        match record.event:
+            case Warned(text=warning) | Retrying(text=warning, outage=True):
+                log.warning("%s", printable(warning))
 
 
 class Unseen(View):

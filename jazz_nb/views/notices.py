@@ -48,6 +48,7 @@ NoticeKind = Literal[
     "not_computed",
     "not_sent",
     "not_shown",
+    "outage",
     "recorded_answer",
     "recorded_report",
     "resumed",
@@ -82,6 +83,7 @@ _HEADINGS: dict[NoticeKind, tuple[Tone, str]] = {
     "not_computed": ("warning", "Not computed"),
     "not_sent": ("warning", "Not sent"),
     "not_shown": ("warning", "Not shown"),
+    "outage": ("warning", "Outage"),
     "recorded_answer": ("info", "Recorded answer"),
     "recorded_report": ("info", "Recorded report"),
     "resumed": ("info", "Resumed"),
@@ -147,7 +149,7 @@ def notice_of(event: Event, state: State) -> Notice | None:
         case Extracted():
             return Notice.of("call_extracted", "The model wrote its call as text again, so it was taken from there.")
         case Retrying():
-            return Notice.of("retry", event.text)
+            return Notice.of("outage" if event.outage else "retry", event.text)
         case SummaryFailed() if state.context.failures >= ATTEMPTS:  # the earlier ones are told as retries
             return Notice.of("warning", f"{ATTEMPTS} attempts at a summary failed. {event.fault.text}")
         case WindowLearned():

@@ -32,6 +32,7 @@ def activity(transcript: Transcript) -> str:
         "Waiting for your answer": state.inquiry,
         "Running": state.started,
         "Thinking": state.asked,
+        "Waiting for the provider": state.streak.is_outage,
         "Waiting to retry": state.pause,
         "Summarizing": state.context.summarizing,
     }

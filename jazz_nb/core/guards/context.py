@@ -46,7 +46,7 @@ def relieve(state: State) -> Choice | None:
         return _summarize(state, context.draft.cut)
     # A closing run will not use the room that a summary would buy.
     due = full or (state.token_pressure >= state.limits.compact_at and not state.closing)
-    if due and not context.gave_up and (cut := _summary_cut(state, full)):
+    if due and not (context.gave_up or context.postponed) and (cut := _summary_cut(state, full)):
         return _summarize(state, cut)
     return _trim(state) if full else None
 

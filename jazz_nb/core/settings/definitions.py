@@ -186,6 +186,9 @@ class Settings:
         optional(duration, 0),
         "How long ask_user waits. 0 takes the tool away; setting it offers the tool where nobody is watching too.",
     )
+    outage_timeout: float = setting(
+        "1h", optional(duration, 0), "How long to keep trying a provider that has answered before in this run."
+    )
     request_options: Mapping[str, object] | None = setting(
         "none",
         optional(_request_options),

@@ -32,7 +32,7 @@ export function RunCard({ card, isNewest, control, open, insert }: Props) {
       if (request.type === "steer") setDraft(request.text); // the box may be gone by now
     });
   };
-  const facts = [plural(card.iterations, "iteration"), card.took, card.cost];
+  const facts = [card.status === "running" && card.gauges.activity, plural(card.iterations, "iteration"), card.took, card.cost];
   return (
     <article class="jz-card" aria-label={card.name || card.request}>
       <header class="jz-header">
