@@ -62,17 +62,17 @@ def find_store(store: str | os.PathLike[str] | None) -> Store:
 
 
 def agents_file() -> str:
-    path = _first_present(home.folder(), AGENTS_FILES)
+    path = first_present(home.folder(), AGENTS_FILES)
     if path.is_file() and path.resolve().suffix.lower() != ".md":  # its text is sent to the provider
         raise UsageError(f"{path} is a link to {path.resolve()}, which is not Markdown. Remove it, or make it a copy.")
-    return _read_text(path)
+    return read_text(path)
 
 
-def _first_present(folder: Path, names: Sequence[str]) -> Path:
+def first_present(folder: Path, names: Sequence[str]) -> Path:
     return next((folder / name for name in names if os.path.lexists(folder / name)), folder / names[0])
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     """Return the file's text, however an editor saved it. What is no file, such as a pipe, is empty."""
     try:
         if not path.is_file():
@@ -96,9 +96,9 @@ def _with_plain_spaces(toml: str) -> str:
 
 
 def _file(folder: Path, trusted: bool) -> SettingsSource:
-    path = _first_present(folder, FILES)
+    path = first_present(folder, FILES)
     try:
-        table = tomllib.loads(_with_plain_spaces(_read_text(path)))
+        table = tomllib.loads(_with_plain_spaces(read_text(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f'{path} is not valid TOML: {error}. Write lines such as max_duration = "30m".') from None
     match list(table.items()):

@@ -1,14 +1,16 @@
 """The message that stands in for the history that a compaction replaces, checked for what the summary dropped."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
-from jazz_nb.core import history, identifiers, prompts
+from jazz_nb.core import history, identifiers, plans, prefix, prompts
 from jazz_nb.core.actions import Compact
 from jazz_nb.core.events import Compacted, Turn
 from jazz_nb.core.guards.context import RESERVE, TRIM_AT
+from jazz_nb.core.guards.offload import SKILLS_SHARE
 from jazz_nb.core.state import State
 
 IDENTIFIER_SHARE = 0.15  # of the window
+SLACK = 1.25  # the skills' share was dealt out by a rougher count
 
 Count = Callable[[str], int]
 
@@ -16,6 +18,9 @@ Count = Callable[[str], int]
 def compacted(state: State, action: Compact, count: Count) -> Compacted:
     old = state.history[: action.cut]
     parts = [prompts.TRIMMED if action.trimmed else prompts.SUMMARIZED, action.summary]
+    parts += _skills(state, action.cut, count)
+    if state.plan:
+        parts.append(prompts.YOUR_PLAN.format(text=plans.written(state.plan)))
     verbatim = sum(entry.tokens for entry in state.history if history.is_verbatim(entry))
     free = state.room(TRIM_AT) - 2 * RESERVE - state.config.tokens - verbatim - count("\n\n".join(parts))
     room = min(state.room(IDENTIFIER_SHARE), free) - count(prompts.PUT_BACK + prompts.NO_ROOM)
@@ -35,6 +40,20 @@ def compacted(state: State, action: Compact, count: Count) -> Compacted:
         text=text,
         tokens=count(text),
     )
+
+
+def _skills(state: State, cut: int, count: Count) -> Iterator[str]:
+    """Yield the skills that were read before the cut. Only a window that has shrunk since can lack the room."""
+    staying = {result.skill for turn in prefix.turns(state.history[cut:]) for result in turn.results}
+    room = state.room(SKILLS_SHARE) * SLACK
+    for name, text in state.skills.items():
+        if name in staying:
+            continue
+        if (size := count(text)) <= room:
+            room -= size
+            yield text
+        else:
+            yield prompts.SKILL_DROPPED.format(name=name)
 
 
 def _dropped(lines: Iterable[str], summary: str) -> list[tuple[str, list[str]]]:

@@ -18,6 +18,7 @@ from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.meltdown_detector import call_key
 
 Json = dict[str, Any]
+PlanStatus = Literal["todo", "doing", "done"]
 Risk = Literal["read_only", "low", "high"]
 
 CODE_ARGUMENTS = {"python": "code", "submit": "expression"}  # the tools that run code
@@ -250,6 +251,11 @@ class SeenCell(Frozen):
     error: str = ""  # the name of the exception, if it failed
 
 
+class PlanItem(Frozen):
+    text: str
+    status: PlanStatus
+
+
 class CallFinished(Frozen):
     kind: Literal["call_finished"] = "call_finished"
     step: int
@@ -266,6 +272,8 @@ class CallFinished(Frozen):
     blocked: Hazard | None = None  # what it was about to do
     value: Value | None = None
     cell: SeenCell | None = None  # that it read
+    plan: tuple[PlanItem, ...] | None = None  # that it set
+    skill: str = ""  # whose instructions `text` is
 
     @classmethod
     def saying(cls, step: int, outcome: Outcome, text: str) -> Self:
@@ -368,6 +376,8 @@ class Opened(Frozen):
     failures: tuple[SeenCell, ...] = ()  # the user's cells that had failed. It was told the last one's traceback
     follows_a_failure: bool = False  # that one ran just before the request
     earlier_runs: tuple[str, ...] = ()  # that it can search, newest first: by id, or by path if in another store
+    plan: tuple[PlanItem, ...] = ()  # that a fork takes over
+    skills: dict[str, str] = Field(default_factory=dict)  # that were read in the history which it starts from
 
 
 class Configured(Frozen):

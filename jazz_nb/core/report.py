@@ -2,7 +2,7 @@
 
 from itertools import dropwhile
 
-from jazz_nb.core import history
+from jazz_nb.core import history, plans
 from jazz_nb.core.events import ApprovalRequested, Call, Note, Outcome, Turn
 from jazz_nb.core.formatting import clip, excerpt, fenced, plural, quoted
 from jazz_nb.core.guards import inquiry
@@ -28,9 +28,10 @@ OUTCOMES: dict[Outcome, str] = {
 
 
 def with_next_step(state: State, answer: str, status: str, reason: str = "") -> str:
+    """Return a report with what is left of the plan, why the run ended, and how to go on."""
     is_capped = status in CAPS and state.parent is None
     advice = f"To go on, resume it with a higher `{CAPS[status]}`." if is_capped else ""
-    return "\n\n".join(filter(None, [answer, f"{reason} {advice}".strip()]))
+    return "\n\n".join(filter(None, [answer, plans.what_is_left(state.plan), f"{reason} {advice}".strip()]))
 
 
 def report(state: State, status: str, reason: str) -> str:

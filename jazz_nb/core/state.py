@@ -21,6 +21,7 @@ from jazz_nb.core.events import (
     NoteSource,
     Opened,
     Outcome,
+    PlanItem,
     Replied,
     SeenCell,
     Steered,
@@ -124,6 +125,8 @@ class State(SharedState):
     inquiry: Inquired | None = None  # what the agent has asked the user, until that is answered or given up
     greeting: str | None = None  # what a resumed run has yet to tell the model
     detector: MeltdownDetector = field(default_factory=MeltdownDetector)
+    plan: tuple[PlanItem, ...] = ()
+    skills: Mapping[str, str] = field(default_factory=dict)  # each that it has read -> what it was told
     value: Value | None = None
     traced: Traced | None = None  # of the newest reply
     asked_to_compute: bool = False

@@ -137,6 +137,8 @@ def begin(first: Record, second: Record) -> State:
         config=config,
         history=opened.history,
         counted=_count(opened.history),
+        plan=opened.plan,
+        skills=opened.skills,
     )
 
 
@@ -453,6 +455,8 @@ def _call_finished(state: State, result: CallFinished) -> State:
         run_changes=state.run_changes.after(result.changes),
         value=result.value or state.value,
         cells_read=(*state.cells_read, result.cell) if result.cell else state.cells_read,
+        plan=state.plan if result.plan is None else result.plan,
+        skills={**state.skills, result.skill: result.text} if result.skill else state.skills,
         gate=Gate(),
         inquiry=None if state.inquiry and state.inquiry.step == result.step else state.inquiry,
         orphans=state.orphans - {result.step},

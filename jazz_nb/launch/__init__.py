@@ -28,7 +28,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 
-from jazz_nb import config, kernel_state
+from jazz_nb import config, kernel_state, skills
 from jazz_nb.core import lessons, messages, reuse
 from jazz_nb.core.errors import Refusal
 from jazz_nb.core.events import Configured, Event, Opened, Record, Terms, Warned
@@ -258,11 +258,18 @@ class Launch:
             models.prepare()
         with startup.connected(self._servers, self.stop_signal) as served:
             submit = Submit(result_type) if result_type else None
+            found = skills.find()
             tools = Toolbox(
-                [*self._given, *served.tools], submit, self._has_someone_to_ask, self._notebook, self._syntax is MAGIC
+                [*self._given, *served.tools],
+                submit,
+                self._has_someone_to_ask,
+                self._notebook,
+                is_in_a_cell=self._syntax is MAGIC,
+                skills=list(found.skills.values()),
             )
             configured = opening.configure(self._settings, models, tools, config.agents_file(), served.instructions)
-            yield Equipment(models, tools, configured, [*opening.warnings(self._settings, models), *served.warnings])
+            warnings = [*opening.warnings(self._settings, models), *served.warnings, *found.warnings]
+            yield Equipment(models, tools, configured, warnings)
 
     @property
     def _has_someone_to_ask(self) -> bool:

@@ -15,7 +15,7 @@ from jazz_nb.runtime.models.choice import UNCAPPED, Models, protocol_for
 from jazz_nb.runtime.ports import Notebook, Scene
 from jazz_nb.runtime.request import RunRequest
 from jazz_nb.runtime.secrets import mask
-from jazz_nb.runtime.tools import ask_user
+from jazz_nb.runtime.tools import ask_user, read_skill
 from jazz_nb.runtime.tools.toolbox import Toolbox
 from jazz_nb.store import replay
 from jazz_nb.store.folder import Store
@@ -38,6 +38,8 @@ def configure(
         parts.append(prompts.INSTRUCTIONS.format(text=mask(settings.instructions)))
     if agents_file.strip():
         parts.append(prompts.AGENTS_FILE.format(text=tokens.shortened(mask(agents_file).strip(), limits.window // 8)))
+    if tools.offers_skills:
+        parts.append(read_skill.listing(tools.skills, limits.window // 12))
     system = "\n\n".join(parts)
     schemas = tools.schemas
     return Configured(
@@ -63,6 +65,8 @@ def _system_prompt(protocol: str, settings: Settings, tools: Toolbox) -> str:
         named.append(tools.submit.tool.schema)
     if tools.may_ask and settings.expects_questions:
         named.append(ask_user.SCHEMA)
+    if tools.offers_skills:
+        named.append(read_skill.tool_for(tools.skills).schema)
     return code_protocol.system_prompt(named)
 
 
@@ -112,6 +116,7 @@ def open_with(
         follows_a_failure=bool(executed and cells.failed(executed[-1:])),
         earlier_runs=before.opened.earlier_runs if before else _searchable(run_request, store),
         doubted=_doubted(run_request, before),
+        skills=dict(before.root.skills) if before else {},
     )
 
 
@@ -125,6 +130,8 @@ def branch(source: State, prompt: str | None, config: Configured) -> Opened:
         steps_before=source.steps,
         doubted=source.opened.doubted,
         earlier_runs=source.opened.earlier_runs,
+        plan=source.plan,
+        skills=dict(source.skills),
     )
 
 

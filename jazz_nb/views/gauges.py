@@ -7,7 +7,8 @@ A gauge is data. To add one, write a function that returns a `BarGauge`, give `G
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from jazz_nb.core import meltdown_detector
+from jazz_nb.core import meltdown_detector, plans
+from jazz_nb.core.events import PlanStatus
 from jazz_nb.core.formatting import printable
 from jazz_nb.core.guards.budget import ITERATION_STAGES
 from jazz_nb.core.state import State
@@ -65,7 +66,22 @@ class WindowGauge(Wire):
     threshold: float
 
 
-Gauge = BarGauge | WindowGauge
+class PlanLine(Wire):
+    text: str
+    status: PlanStatus
+
+
+class PlanGauge(Wire):
+    """The agent's to-do list, as it last set it."""
+
+    shape: Literal["plan"] = "plan"
+    name: str
+    text: str
+    alert: bool
+    lines: list[PlanLine]
+
+
+Gauge = BarGauge | WindowGauge | PlanGauge
 
 
 class Gauges(Wire):
@@ -77,6 +93,7 @@ class Gauges(Wire):
     budget: BarGauge
     pressure: BarGauge
     window: WindowGauge
+    plan: PlanGauge | None
 
     @property
     def each(self) -> list[Gauge]:
@@ -102,6 +119,7 @@ def gauges_of(transcript: Transcript) -> Gauges:
         budget=iteration_budget(state),
         pressure=token_pressure(state),
         window=meltdown_window(transcript),
+        plan=plan(state.root),
     )
 
 
@@ -143,6 +161,18 @@ def meltdown_window(transcript: Transcript) -> WindowGauge:
         size=meltdown_detector.WINDOW,
         distinct=detector.distinct,
         threshold=meltdown_detector.MIN_DISTINCT,
+    )
+
+
+def plan(state: State) -> PlanGauge | None:
+    """Return the plan, if there is one. It alerts once the run has ended with some of it left."""
+    if not state.plan:
+        return None
+    return PlanGauge(
+        name="Plan",
+        text=plans.progress(state.plan),
+        alert=bool(state.ended and plans.what_is_left(state.plan)),
+        lines=[PlanLine(text=item.text, status=item.status) for item in state.plan],
     )
 
 

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from jazz_nb.core import text_calls
+from jazz_nb.core import plans, text_calls
 from jazz_nb.core.changes import RunChanges
 from jazz_nb.core.effects import ON_FILES
 from jazz_nb.core.events import (
@@ -72,6 +72,8 @@ class Step:
 
     @property
     def title(self) -> str:
+        if self.result and self.result.plan:
+            return f"plan: {plans.progress(self.result.plan)}"
         return title(self.call)
 
     @property
@@ -92,7 +94,9 @@ class Step:
 
     @property
     def has_run(self) -> bool:
-        """Whether it started code or a tool of the user's. Waiting and delegating compute nothing."""
+        """Whether it started code or a tool of the user's. Waiting, delegating, plans and skills compute nothing."""
+        if self.result and (self.result.plan is not None or self.result.skill):
+            return False
         return self.started is not None and self.call.name not in (delegation.TOOL, inquiry.TOOL, "wait")
 
     @property

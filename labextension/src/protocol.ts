@@ -46,6 +46,8 @@ export type Wire =
   | PageRequest
   | PanelMessage
   | PanelRequest
+  | PlanGauge
+  | PlanLine
   | PressureChart
   | Question
   | ReadQuestion
@@ -93,7 +95,7 @@ export type Wire =
   | WholeRow
   | WindowGauge;
 export type ControlRequest = StopRequest | SteerRequest | ApproveRequest | DenyRequest;
-export type Gauge = BarGauge | WindowGauge;
+export type Gauge = BarGauge | WindowGauge | PlanGauge;
 export type ListedRun = CardWithControls | UnreadableRun;
 export type PageRequest = ReadRequest | FindRequest;
 export type PanelMessage = UpdateMessage | RowsMessage | PageMessage | RefusedMessage | FinalMessage;
@@ -178,6 +180,7 @@ export interface Gauges {
   budget: BarGauge;
   pressure: BarGauge;
   window: WindowGauge;
+  plan: PlanGauge | null;
 }
 /**
  * A value out of a maximum. Each mark is a share of the maximum, and has its meaning at the same index.
@@ -212,6 +215,20 @@ export interface Slot {
   letter: string;
   title: string;
   repeated: boolean;
+}
+/**
+ * The agent's to-do list, as it last set it.
+ */
+export interface PlanGauge {
+  shape: "plan";
+  name: string;
+  text: string;
+  alert: boolean;
+  lines: PlanLine[];
+}
+export interface PlanLine {
+  text: string;
+  status: "todo" | "doing" | "done";
 }
 /**
  * What a run changed. `undo` and `keep` are commands, each empty where there is nothing to offer.
@@ -261,6 +278,7 @@ export interface Notice {
     | "not_computed"
     | "not_sent"
     | "not_shown"
+    | "outage"
     | "recorded_answer"
     | "recorded_report"
     | "resumed"
@@ -390,6 +408,7 @@ export interface Lane {
         | "not_computed"
         | "not_sent"
         | "not_shown"
+        | "outage"
         | "recorded_answer"
         | "recorded_report"
         | "resumed"

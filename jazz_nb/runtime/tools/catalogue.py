@@ -8,6 +8,6 @@ from jazz_nb.runtime.tools.wait import WAIT
 
 BUILT_IN = (PYTHON, READ_RESULT, SEARCH_RESULT, WAIT)
 
-# `submit` is made for each run's result type, and `delegate` is run by the core. `ask_user` and `read_cell` are offered
-# only where they have something to act on, and are not reserved: a user's tool may have had its name first.
+# `submit` is made for each run's result type, and `delegate` is run by the core. The tools that `Toolbox` adds came
+# after the first release, and are not reserved: a user's tool may have had such a name first.
 RESERVED = (*(tool.name for tool in BUILT_IN), submit.NAME, delegation.TOOL)

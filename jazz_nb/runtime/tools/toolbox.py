@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 
 from jazz_nb.core import hazards, prompts
 from jazz_nb.core.changes import RunChanges, StepChanges
@@ -12,14 +13,14 @@ from jazz_nb.core.hazards import Hazard
 from jazz_nb.core.transitions import CUT_OFF
 from jazz_nb.runtime.output import outcomes
 from jazz_nb.runtime.ports import Notebook
-from jazz_nb.runtime.tools import add_cell, ask_user, delegate, parallel, read_cell
+from jazz_nb.runtime.tools import add_cell, ask_user, delegate, parallel, plan, read_cell, read_skill
 from jazz_nb.runtime.tools.catalogue import BUILT_IN
 from jazz_nb.runtime.tools.define import Invocation, Tool
 from jazz_nb.runtime.tools.functions import GivenTool, check_names
 from jazz_nb.runtime.tools.submit import Submit
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Toolbox:
     """A built-in tool that is not reserved steps aside for a given one of its name."""
 
@@ -28,6 +29,7 @@ class Toolbox:
     has_someone_to_ask: bool = False
     notebook: Notebook | None = None
     is_in_a_cell: bool = False
+    skills: Sequence[read_skill.Skill] = ()
 
     def __post_init__(self) -> None:
         check_names(self.given)  # a server's are known only now
@@ -35,6 +37,10 @@ class Toolbox:
     @property
     def may_ask(self) -> bool:
         return self.has_someone_to_ask and inquiry.TOOL not in self.traits
+
+    @property
+    def offers_skills(self) -> bool:
+        return bool(self.skills) and read_skill.NAME not in self.traits
 
     @property
     def schemas(self) -> tuple[Json, ...]:
@@ -86,14 +92,18 @@ class Toolbox:
         if jobs:
             yield from _run_tools(jobs)
 
-    @property
+    @cached_property
     def _built_in(self) -> list[Tool]:
-        tools = list(BUILT_IN)
-        if self.notebook and self.notebook.cells and read_cell.NAME not in self.traits:
+        tools = [*BUILT_IN, plan.PLAN]
+        if self.notebook and self.notebook.cells:
             tools.append(read_cell.tool_for(self.notebook))
-        if self.is_in_a_cell and add_cell.NAME not in self.traits:
+        if self.is_in_a_cell:
             tools.append(add_cell.ADD_CELL)
-        return [*tools, self.submit.tool] if self.submit else tools
+        if self.skills:
+            tools.append(read_skill.tool_for(self.skills))
+        if self.submit:
+            tools.append(self.submit.tool)
+        return [tool for tool in tools if tool.name not in self.traits]
 
     @property
     def _of_the_core(self) -> list[Json]:

@@ -1,7 +1,7 @@
 /** The models of `jazz_nb/views/gauges.py`, each drawn by its shape. Python decides their words and alerts. */
 
 import type { ComponentChildren, VNode } from "preact";
-import type { BarGauge, Gauge, Gauges, PressureChart, WindowGauge } from "../protocol";
+import type { BarGauge, Gauge, Gauges, PlanGauge, PressureChart, WindowGauge } from "../protocol";
 import { Chart } from "./chart";
 
 const percent = (share: number) => `${Math.round(100 * share)}%`;
@@ -11,11 +11,11 @@ export function Dashboard({ gauges, chart }: { gauges: Gauges; chart: PressureCh
     <div class="jz-gauges" data-charted={chart ? true : undefined}>
       {each(gauges).map((gauge) => (
         <>
-          <Labelled name={gauge.name} text={gauge.text} alert={gauge.alert}>
+          <Labelled name={gauge.name} text={gauge.text} alert={gauge.alert} shape={gauge.shape}>
             <Picture gauge={gauge} />
           </Labelled>
           {chart && gauge === gauges.pressure && (
-            <Labelled name="Pressure over the run" text="" alert={false}>
+            <Labelled name="Pressure over the run" text="" alert={false} shape="chart">
               <Chart history={chart} threshold={gauges.pressure.marks.at(-1) ?? 1} />
             </Labelled>
           )}
@@ -32,9 +32,9 @@ function each(gauges: Gauges): Gauge[] {
   return fields.filter((field): field is Gauge => typeof field === "object" && field !== null && "shape" in field);
 }
 
-function Labelled(props: { name: string; text: string; alert: boolean; children: ComponentChildren }) {
+function Labelled(props: { name: string; text: string; alert: boolean; shape: string; children: ComponentChildren }) {
   return (
-    <div class="jz-gauge" data-alert={props.alert || undefined}>
+    <div class="jz-gauge" data-shape={props.shape} data-alert={props.alert || undefined}>
       <div class="jz-label">
         <span>{props.name}</span>
         <span class="jz-value">{props.text}</span>
@@ -50,6 +50,8 @@ function Picture({ gauge }: { gauge: Gauge }): VNode {
       return <Bar gauge={gauge} />;
     case "window":
       return <Window gauge={gauge} />;
+    case "plan":
+      return <Plan gauge={gauge} />;
   }
 }
 
@@ -71,6 +73,23 @@ function Bar({ gauge }: { gauge: BarGauge }) {
         </span>
       ))}
     </div>
+  );
+}
+
+const MARKS = { todo: "○", doing: "◐", done: "✓" };
+
+function Plan({ gauge }: { gauge: PlanGauge }) {
+  return (
+    <ol class="jz-plan" role="list" aria-label={gauge.name} tabIndex={0}>
+      {gauge.lines.map(({ text, status }) => (
+        <li data-status={status}>
+          <span role="img" aria-label={status} title={status}>
+            {MARKS[status]}
+          </span>
+          {text}
+        </li>
+      ))}
+    </ol>
   );
 }
 

@@ -55,6 +55,12 @@ def make():
     checked.run("Multiply.", "checked")
     tidy = agent(py("rows.pop()\nopen('tidy.txt', 'w').close()"), "Tidied.", approval="irreversible")
     tidy.undo(tidy.run("Tidy.", "undone"))
+    Path(".agents/skills/sums").mkdir(parents=True)
+    Path(".agents/skills/sums/SKILL.md").write_text("---\nname: sums\ndescription: How to add.\n---\nCarry the one.")
+    planning = agent(
+        ("read_skill", {"name": "sums"}), ("plan", {"items": [{"text": "Add"}]}), "Later.", max_iterations=3
+    )
+    planning.run("Plan.", "planned")
     agent().run("Fail.", "failed")
     if (child := os.fork()) == 0:
         agent(py("total = sum(rows)"), py("import os; os.kill(os.getpid(), 9)"), approval="never").run(
