@@ -34,14 +34,14 @@ _PLAIN_DESCRIPTION = re.compile(r"""(?im)^description:[ \t]++(?![\[{>|"'])(?=.*:
 
 
 @dataclass
-class Found:
+class FoundSkills:
     skills: dict[str, Skill] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
-def find() -> Found:
+def find() -> FoundSkills:
     """Return the skills of the working folder, and those of the home folder that have other names."""
-    found = Found()
+    found = FoundSkills()
     for base in dict.fromkeys([home.folder(), Path(os.path.expanduser("~"))]):  # noqa: PTH111 (it never raises)
         try:
             folders = sorted((base / FOLDER).glob("[!.]*/"))
@@ -53,7 +53,7 @@ def find() -> Found:
     return found
 
 
-def _add(found: Found, folder: Path) -> None:
+def _add(found: FoundSkills, folder: Path) -> None:
     path = config.first_present(folder, FILES)
     try:
         skill = _skill(path)
