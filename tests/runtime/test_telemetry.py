@@ -1,6 +1,7 @@
 """A run's OpenTelemetry spans, as the real SDK exports them."""
 
 import json
+import random
 import subprocess
 import sys
 import threading
@@ -16,7 +17,7 @@ from jazz_nb.store.journal import Journal
 from jazz_nb.testing import ScriptedModel
 
 from support.provider import Answer, Refusal, busy, call, code
-from support.script import play, py
+from support.script import play, py, told
 from support.spans import collecting
 from support.store import cut_inside
 
@@ -180,6 +181,12 @@ def test_an_exception_ends_every_span(spans, monkeypatch):
     with pytest.raises(StoreError):
         play(DELEGATE, lambda _: monkeypatch.setattr(Journal, "sync", full) or "Seen.")
     assert [line.partition(" !")[2] for line in spans.tree()] == ["StoreError", "", *["StoreError"] * 3]
+
+
+def test_a_steps_seed_repeats_no_id_and_a_span_takes_none_of_its_numbers(spans):
+    seed = "import random; random.seed(0)"
+    assert told(seed, seed, "random.random()")[-1] == str(random.Random(0).random())
+    assert len(set(spans.started)) == 8
 
 
 def test_a_recorded_answer_makes_no_spans(spans):

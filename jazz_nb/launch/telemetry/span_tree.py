@@ -1,6 +1,7 @@
 """The spans of one run that are open, and what each record does to them."""
 
 import logging
+import random
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ class SpanTree(Observer):
         self._with_content = content.is_wanted()
         self._open: dict[SpanKey, OpenSpan] = {}  # oldest first
         self._attached = ExitStack()
+        self._dice = random.Random()
         self._has_warned = False
         self._at = 0.0  # the time of the newest record
 
@@ -166,7 +168,7 @@ class SpanTree(Observer):
         parent = self._open.get(under or ("agent", self._state.depth))
         within = trace.set_span_in_context(parent.span, self._callers) if parent else self._callers
         span: trace.Span = trace.NonRecordingSpan(trace.get_current_span(within).get_span_context())
-        with self._harmless():
+        with self._harmless(), _drawing_from(self._dice):
             span = self._tracer.start_span(
                 conventions.span_name(attributes),
                 within,
@@ -215,6 +217,21 @@ class SpanTree(Observer):
             if not self._has_warned:
                 _warn(error)
             self._has_warned = True
+
+
+@contextmanager
+def _drawing_from(dice: random.Random) -> Iterator[None]:
+    """Stand another generator in for the global one, from which the SDK draws its ids.
+
+    Otherwise a step's `random.seed(0)` would repeat ids, and a span would change the numbers that the next step draws.
+    """
+    users = random.getstate()
+    random.setstate(dice.getstate())
+    try:
+        yield
+    finally:
+        dice.setstate(random.getstate())
+        random.setstate(users)
 
 
 def _call_of(step: int, state: State) -> Call:
