@@ -82,8 +82,11 @@ def altered_by(statement: ast.stmt, is_shown: bool) -> set[str]:
 
 def altered_by_calling(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
     """Return the names that its body may change: its parameters, its own variables and globals."""
-    declared = {name for part in ast.walk(function) if isinstance(part, ast.Global) for name in part.names}
-    return declared.union(*(altered_by(statement, is_shown=False) for statement in function.body))
+    return declared_global(function).union(*(altered_by(statement, is_shown=False) for statement in function.body))
+
+
+def declared_global(node: ast.AST) -> set[str]:
+    return {name for part in ast.walk(node) if isinstance(part, ast.Global) for name in part.names}
 
 
 def stores_into_an_argument(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:

@@ -11,7 +11,7 @@ from jazz_nb.core.events import RanStep
 from jazz_nb.core.state import State
 from jazz_nb.kernel.watch.usage import usage_of
 from jazz_nb.slicing import steps
-from jazz_nb.slicing.alterations import SETTINGS
+from jazz_nb.slicing.alterations import SETTINGS, declared_global
 from jazz_nb.slicing.backward import Program
 from jazz_nb.slicing.statements import ANYTHING, Statement, statements_of
 
@@ -66,8 +66,7 @@ def _loaded_by(statements: set[Statement]) -> set[str]:
     """Return the variables that the statements load, or none if there is no telling what they bind."""
     if any(ANYTHING in each.alters for each in statements):
         return set()
-    parts = (part for each in statements for part in ast.walk(each.node))
-    declared = {name for part in parts if isinstance(part, ast.Global) for name in part.names}
+    declared = {name for each in statements for name in declared_global(each.node)}
     return {name for each in statements for name in usage_of(each.text).read_first} - declared - _IN_EVERY_KERNEL
 
 

@@ -120,7 +120,7 @@ def _read(statement: Statement, is_shown: bool) -> Statement:
     at_once = usage_of(without_bodies) if without_bodies else usage
     pattern = re.compile(r"\w+") if statement.called.intersection(alterations.EVALUATING) else _NAME_IN_A_TEXT
     quoted = {name for text in usage.texts for name in pattern.findall(text)}
-    declared = {name for part in ast.walk(node) if isinstance(part, ast.Global) for name in part.names}
+    declared = alterations.declared_global(node)
 
     statement.assigns = usage.bound
     statement.binds = set(_surely_bound(node))
