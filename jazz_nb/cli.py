@@ -147,7 +147,7 @@ _HANDLERS: dict[str, Callable[[Arguments], int | None]] = {
 _PARSING: dict[str, dict[str, Any]] = {
     "note": {"nargs": "?", "default": ""},
     "step": {"type": int},
-    "older_than": {"default": "30d"},
+    "older_than": {"default": commands.GC_AGE},
     "stream": {"nargs": "?", "const": "on"},
     "allow": {"action": "append"},
 }

@@ -43,6 +43,7 @@ ARGUMENTS = {
     "file": "Its ending chooses the format.",
     "key=value": "A setting and its new default. `key=` takes one back.",
 }
+GC_AGE = "30d"
 SHORTHANDS = {"fresh": ("reuse", "never"), "no_stream": ("stream", "off")}
 
 
@@ -126,7 +127,7 @@ COMMANDS = {
         "Delete the saved variables, large results and figures of old runs. Journals and answers stay.",
         (),
         (
-            Option("older_than", "AGE", "Since the run ended. Default: 30d."),
+            Option("older_than", "AGE", f"Since the run ended. Default: {GC_AGE}."),
             Option("dry_run", "", "Only say how much that would free."),
             _STORE,
         ),
