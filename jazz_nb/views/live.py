@@ -15,6 +15,7 @@ from jazz_nb.kernel.shell import users_shell
 from jazz_nb.runtime.control import Control
 from jazz_nb.runtime.ports import Observer
 from jazz_nb.views import text, words
+from jazz_nb.views.notices import Notice
 from jazz_nb.views.prompting import ask_by_typing
 from jazz_nb.views.transcript import Remark, Step, Transcript
 
@@ -65,6 +66,7 @@ class Terminal(View):
     def __init__(self, with_answer: bool) -> None:
         self._with_answer = with_answer
         self._transcript: Transcript | None = None
+        self._said: set[Notice] = set()
         self.attended = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
     def begin(self, transcript: Transcript, interrupts: Interrupts) -> None:
@@ -83,6 +85,8 @@ class Terminal(View):
                     pass
                 case _:
                     _say(text.line(item))
+            if isinstance(item, Notice):
+                self._said.add(item)
 
     def ask(self, state: State, has_news: Callable[[], bool]) -> bool:
         assert self._transcript is not None
@@ -99,7 +103,7 @@ class Terminal(View):
             self.show(self._transcript)
 
     def show(self, transcript: Transcript) -> None:
-        _say(text.footer(transcript))
+        _say(text.footer(transcript, self._said))
         if self._with_answer:
             print(printable(transcript.answer))
 

@@ -1,6 +1,6 @@
 """Plain text: the twin of the static HTML, the tables of the commands, and progress in a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from jazz_nb.core.events import Json, Undone
@@ -14,6 +14,7 @@ SAVED_ANSWER = 30_000  # this and the next two are in bytes of the notebook file
 SAVED_STEPS = 12_000
 SAVED_CHANGES = 5_000
 SAVED_LINES = 40
+LONGEST_WARNING = 500  # characters
 
 
 def saved(transcript: Transcript, with_steps: bool) -> str:
@@ -38,12 +39,12 @@ def card(transcript: Transcript, with_steps: bool, notices: list[Notice]) -> str
 def whole(transcript: Transcript) -> str:
     """Return the request, a line for each row, the answer and the footer."""
     steps = "\n".join(_lines(transcript))
-    parts = [printable(transcript.state.opened.prompt), steps, printable(transcript.answer), footer(transcript)]
-    return "\n\n".join(filter(None, parts))
+    parts = [printable(transcript.state.opened.prompt), steps, printable(transcript.answer)]
+    return "\n\n".join(filter(None, [*parts, footer(transcript, said=transcript.warnings)]))
 
 
-def footer(transcript: Transcript) -> str:
-    """Return what stands under an answer: its notices, the changes, the status and the gauges."""
+def footer(transcript: Transcript, said: Collection[Notice] = ()) -> str:
+    """Return what stands under an answer: its notices but those already `said`, the changes, the status and gauges."""
     card = cards.card_of(transcript)
     lines = []
     for notice in marks.notices(transcript) + transcript.preface:
@@ -52,7 +53,8 @@ def footer(transcript: Transcript) -> str:
     for notice in marks.caveats(transcript):
         lines.append(f"{notice.title}:" + notice.text.replace("\n", "\n  "))
     for notice in transcript.warnings:
-        lines.append(f"{notice.title}: {one_line(notice.text, 500)}")
+        if notice not in said:
+            lines.append(f"{notice.title}: {one_line(notice.text, LONGEST_WARNING)}")
     lines += [
         " · ".join([card.badge.text, *card.gauges.facts, card.took, f"run {card.id}"]),
         " · ".join(f"{gauge.name} {gauge.text}" for gauge in card.gauges.each),
@@ -72,7 +74,7 @@ def line(item: Item) -> str:
         case Step():
             text = f"{item.call.step:>4} {' · '.join([item.title, *words.tags(item)])}"
         case _:
-            text = f"   ! {item.title}: {one_line(item.text, 200)}"
+            text = f"   ! {item.title}: {one_line(item.text, LONGEST_WARNING if item.kind == 'warning' else 200)}"
     return printable("    │" * item.depth + text)
 
 

@@ -16,6 +16,7 @@ from support.command import PROGRAM, model_flags
 from support.kernel import until
 from support.provider import Refusal, code
 from support.script import play, py
+from support.store import events
 
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b"
 
@@ -68,6 +69,14 @@ def test_a_parked_run_is_shown_steered_answered_and_resumed(jazz, provider):
     assert Path("one").exists() and not Path("two").exists()
     assert "Be quick." in provider.seen[-1].notes and "Not two." in provider.seen[-1].results[1]
     assert [jazz("export", "job", "out.md", *more)[0] for more in ([], [], ["--overwrite"])] == [0, 2, 0]
+
+
+def test_a_repair_is_told_once_and_whole(jazz, provider):
+    provider.play(Refusal(400, f"{'Sorry. ' * 30}Unsupported parameter: 'stream_options'"), "ok")
+    first = jazz("run", "Go.", "--name", "job", *model_flags(provider))[2]
+    (repair,) = (event.repair for event in events(open_run("job")) if event.kind == "repaired")
+    recorded = jazz("run", "Go.", "--name", "job", *model_flags(provider))[2]
+    assert [said.count(repair.how) for said in (first, recorded, jazz("show", "job")[1])] == [1, 1, 1]
 
 
 def test_a_run_that_is_not_done_exits_with_1(jazz, provider):
