@@ -3,6 +3,18 @@
     python benchmarks/quality.py --model provider/name [--easy | --dabench FOLDER] [--agent smolagents] [--out FILE]
 
 Other settings come from JAZZ_NB_* variables. The model's code runs on this machine, in a temporary folder.
+Caps apply to each task. Code that needs approval asks for it on a terminal, and elsewhere its task counts as wrong.
+
+An answer counts only if it is written as `@answer[value]` and is right, to within 0.000001 for a number. Letter case
+counts in a text. The summary also says how many answers hold the right values in any form, which a lucky word can do.
+
+    by default          32 tasks on generated files, from `quality_tasks.py`. They need the extra `tour`
+    --easy              twelve questions on real files, from `quality_easy.py`. They need the dependency group `easy`
+    --agent smolagents  the same tasks for its `CodeAgent`. It needs the group `peers`, and a server in JAZZ_NB_API_BASE
+
+`--dabench` takes InfiAgent-DABench: https://github.com/InfiAgent/InfiAgent/tree/main/examples/DA-Agent. Its data is
+licensed CC BY-NC 4.0, and is not included. A question counts only if all its parts are right. No second model reformats
+the answers, so the score may be lower than a published one. The reader is tested only on a small folder in that format.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """A program that runs an MCP server, and kills it with all that it started once our process is gone.
 
 A server that hangs never sees its stdin close, and one behind `npx` or a shell is not even our child. The SDK gives
-this program a process group of its own, which they all inherit.
+this program a process group of its own, which they all inherit. A process that leaves the group escapes.
 
     python -I -S watchdog.py OWNER_PID COMMAND [ARGUMENT ...]
 """
