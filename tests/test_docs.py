@@ -58,6 +58,11 @@ def open_alerts() -> int:
 
 server.run()
 """
+SPANS = """from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+provider.add_span_processor(export.SimpleSpanProcessor(memory := InMemorySpanExporter()))
+Agent(model=ScriptedModel([("python", {"code": "1"}), "Done."])).run("Go.")
+assert {span.name.split()[0] for span in memory.get_finished_spans()} == {"invoke_agent", "chat", "execute_tool"}
+"""
 BY_COUNTRY = "orders.groupby('country').sum()"
 AUDIT = [python("Path('out/audit.md').write_text('A price is missing.')"), "It is written."]
 
@@ -105,6 +110,7 @@ EXAMPLES = {
         Example("latencies", script=[submit("max(latencies)")], after="assert run.value == 400"),
         Example('"fleet"', script=[submit("max(ms)")], after="assert [run.value for run in runs] == [90, 400]"),
         Example("Client(", script=[submit("min(ms)")], after="assert [run.value for run in runs] == [20, 30]"),
+        Example("set_tracer_provider", after=SPANS),
     ],
     "control.md": [
         Example(
@@ -119,6 +125,12 @@ EXAMPLES = {
             "--tools error_rate",
             script=[("error_rate", {"service": "cart"}), "It is."],
             after="assert _agent.messages[-2]['content'] == '0.31'",
+        ),
+        Example(
+            "SKILL.md",
+            before="Path('.agents/skills/triage').mkdir(parents=True)",
+            script=[("read_skill", {"name": "triage"}), "I have read it."],
+            after="from jazz_nb import Agent\nassert 'last deploy' in Agent().run('Triage.').messages[-2]['content']",
         ),
         Example(
             "mcp=servers",
