@@ -4,7 +4,7 @@ A step that has started is taken to have the effects that were foreseen, since a
 Once it has been watched to its end, what was observed takes their place, wherever observation is the better witness.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from jazz_nb.core.changes import RunChanges
@@ -12,6 +12,7 @@ from jazz_nb.core.hazards import Hazard
 
 ON_FILES = ("write", "delete")
 OVER_SOCKETS = ("network", "sql", "tool")  # a connection is all that can be seen of these
+UNLESS_KILLED_FIRST = ", unless it was killed first, which is unknown"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Effect:
     @property
     def reason(self) -> str:
         return self.hazard.reason
+
+    def told(self, killed: Collection[int]) -> str:
+        """Return it in words. Of a step that was `killed`, only what was observed is stated as fact."""
+        doubt = UNLESS_KILLED_FIRST if self.step in killed and not self.observed else ""
+        return f"step {self.step} {self.reason}{doubt}"
 
 
 def foreseen(step: int, hazards: Iterable[Hazard]) -> tuple[Effect, ...]:

@@ -81,7 +81,8 @@ def _objection(variables: Reversal, paths: FileReversal) -> str:
 
 def _outcome(state: State, variables: Reversal, paths: FileReversal, not_put_aside: Mapping[str, str]) -> Undone:
     files = _with_reasons(paths.unkept | paths.damaged)
-    lasting = [f"step {each.step} {each.reason}" for each in effects.outlasting_undo(state.effects, state.run_changes)]
+    killed = state.started.union(step for step, outcome in state.uncertain if outcome == "unknown")
+    lasting = [each.told(killed) for each in effects.outlasting_undo(state.effects, state.run_changes)]
     return Undone(
         restored=(*variables.restored, *paths.restored),
         removed=(*variables.removed, *paths.removed),

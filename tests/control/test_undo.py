@@ -165,6 +165,18 @@ def test_a_step_that_was_killed_half_way_is_undone():
     assert Path("a.txt").read_text() == "old"
 
 
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_undo_does_not_state_as_fact_what_a_killed_step_may_never_have_done(is_resumed):
+    script = json.dumps("import os; die(); open('a.txt', 'w').write('new')")
+    model = f"ScriptedModel([('python', {{'code': {script}}})])"
+    dies = "{'die': lambda: os.kill(os.getpid(), 9)}"
+    assert in_another_process(f"Agent(model={model}, namespace={dies}, approval='never').run('Go.', name='job')") == -9
+    if is_resumed:
+        Agent(model=ScriptedModel(lambda messages: "Back."), namespace={"die": None}).resume("job")
+    remaining = undo(open_run("job"), {}).remaining
+    assert "step 1 writes the file a.txt, unless it was killed first, which is unknown" in remaining
+
+
 def test_undo_names_a_view_that_does_not_follow():
     grid = np.zeros(3_000_000)
     namespace = {"grid": grid, "top": grid[:2]}
