@@ -38,12 +38,11 @@ import linecache
 import os
 import sys
 import threading
+import tokenize
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, NoReturn
-
-from IPython.core.displayhook import DisplayHook
 
 from jazz_nb.core import prompts
 from jazz_nb.core.events import Json
@@ -140,7 +139,7 @@ class _Cell:
         if last and os.getpid() == self._pid:
             if accept:
                 accept(value)
-            if not DisplayHook.semicolon_at_end_of_expression(source):
+            if not _ends_in_a_semicolon(source):
                 self._show(value)
 
     @contextmanager
@@ -221,6 +220,13 @@ class _Cell:
                 os._exit(1)
         finally:
             os._exit(0)
+
+
+def _ends_in_a_semicolon(source: str) -> bool:
+    if ";" not in source:
+        return False
+    tokens = tokenize.generate_tokens(io.StringIO(source, newline=None).readline)
+    return [token.string for token in tokens if token.string.strip() and token.type != tokenize.COMMENT][-1] == ";"
 
 
 # After `from getpass import getpass`, a snapshot refers to one of these by its name. So the names have to stay.

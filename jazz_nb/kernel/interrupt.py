@@ -28,7 +28,6 @@ Only the main thread handles signals. On any other, the poller looks at the stac
 asynchronously, which ends a busy loop but does not wake a sleep. Neither way reaches C code that holds the GIL.
 """
 
-import _thread
 import ctypes
 import os
 import secrets
@@ -131,8 +130,8 @@ class Interrupts:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
         elif hasattr(signal, "pthread_kill"):  # only a real signal wakes a sleep or a socket read
             signal.pthread_kill(thread, signal.SIGINT)
-        else:
-            _thread.interrupt_main()
+        else:  # on Windows, the handler in C wakes a sleep. `_thread.interrupt_main` would pass it by
+            signal.raise_signal(signal.SIGINT)
 
 
 def _kernel_is_ending() -> bool:

@@ -1,7 +1,9 @@
 """The `python` tool. Each behaviour is checked in a plain process and in a real kernel."""
 
+import faulthandler
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -33,6 +35,8 @@ def told_of(request):
 EXACTLY = {
     "x = 6\nx * 7": "42",
     "x * 7;": "(no output)",
+    "x * 7 ;  # silenced\n\n# still": "(no output)",
+    "x; ';'  # shown;": "';'",
     "None": "(no output)",
     "# nothing": "(no output)",
     "print('a', end=''); 'b'": "a\n'b'",
@@ -137,6 +141,36 @@ def test_a_slow_call_is_cut_off_with_its_children():
     assert all("timed out" in result for result in found)
     pid = int(found[0].split()[0])
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize(
+    ("cause", "timeout", "status"),
+    [("pass", 1, "done"), ("import jazz_nb; jazz_nb.list_runs()[0].stop()", 60, "stopped")],
+    ids=["a timeout", "Stop"],
+)
+def test_a_sleep_is_woken_as_on_windows(monkeypatch, cause, timeout, status):
+    """There, a sleep waits for an event that only the signal's handler in C sets.
+
+    `faulthandler` stands in for that handler: it too hears only of a real signal, and then writes to a pipe.
+    """
+    monkeypatch.delattr(signal, "pthread_kill")
+    event, setter = os.pipe()
+    sleep = (
+        "import faulthandler, select, signal\n"
+        f"faulthandler.register(signal.SIGINT, {setter}, all_threads=False, chain=True)\n"
+        f"{cause}\n"
+        f"select.select([{event}], [], [], 30)\n"
+        "while True: pass"
+    )
+    try:
+        run = play(py(sleep, timeout=timeout))
+    finally:
+        faulthandler.unregister(signal.SIGINT)
+        os.close(setter)
+    with open(event, "rb") as pipe:
+        assert pipe.read(), "the sleep was waited out"
+    assert run.status == status
+    assert "part-done" in results(run)[0]
 
 
 def test_the_model_may_ask_for_a_longer_timeout():
