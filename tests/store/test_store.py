@@ -1,3 +1,5 @@
+import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -94,3 +96,21 @@ Agent(model=ScriptedModel(steps), approval="never").run("Go.", name="job")
         finally:
             child.kill()
     assert run.status == "crashed" and "Found 7." in run.answer
+
+
+def test_a_child_that_outlives_a_killed_run_does_not_keep_its_lock():
+    program = """
+from jazz_nb import Agent
+from jazz_nb.testing import ScriptedModel
+forking = "import os, pathlib, time; os.fork() or pathlib.Path('child').write_text(str(os.getpid())); time.sleep(600)"
+Agent(model=ScriptedModel([("python", {"code": forking})]), approval="never").run("Go.", name="job")
+"""
+    with subprocess.Popen([sys.executable, "-c", program]) as parent:
+        try:
+            child = int(until(lambda: Path("child").exists() and Path("child").read_text()))
+        finally:
+            parent.kill()
+    try:
+        assert open_run("job").status == "crashed"
+    finally:
+        os.kill(child, signal.SIGKILL)
