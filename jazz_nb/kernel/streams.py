@@ -33,6 +33,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from jazz_nb.kernel.exporters import is_exporting
 from jazz_nb.kernel.swap import swapped
 
 Write = Callable[[str, str], None]  # a stream's name, and text
@@ -44,12 +45,21 @@ PIPE_SIZE = 1 << 20  # C code that prints while it holds the GIL blocks for good
 def captured(write: Write) -> Iterator[Callable[[], None]]:
     """Pass all that is written in the block to `write`. Yields a function that drains the pipes into it."""
     owner = os.getpid()
+    own_thread = threading.get_ident()
+    held: list[tuple[str, str]] = []  # what an exporter prints in the background is the user's, after the block
+
+    def release() -> None:
+        with suppress(OSError, ValueError):
+            for name, text in held:
+                print(text, end="", file=getattr(sys, name), flush=True)
 
     def write_text(name: str, text: str) -> int:
         if not isinstance(text, str):
             raise TypeError(f"write() argument must be str, not {type(text).__name__}")
         if os.getpid() != owner:  # a forked child reaches us through the pipe
             os.write(DESCRIPTORS[name], text.encode(errors="backslashreplace"))
+        elif threading.get_ident() != own_thread and is_exporting():
+            held.append((name, text))
         elif text:
             drain()
             write(name, text)
@@ -60,6 +70,7 @@ def captured(write: Write) -> Iterator[Callable[[], None]]:
         return len(data)
 
     with ExitStack() as stack:
+        stack.callback(release)
         _flush()
         drain = stack.enter_context(_Pipes(write).open()) if os.name == "posix" else lambda: None
         stack.callback(_flush)
