@@ -1,7 +1,7 @@
 """Turns a small file that a person saved into text.
 
-A short file says too little for a library's choice among all encodings: "naïve" would be read as Baltic, and "Zürich" as
-Chinese. So Unicode is known by its form, and only the choice between two of Windows' code pages is a guess.
+A short file says too little for a library's choice among all encodings: "naïve" would be read as Baltic, and "Zürich"
+as Chinese. So Unicode is known by its form, and only the choice between two of Windows' code pages is a guess.
 """
 
 from collections.abc import Iterable, Iterator

@@ -167,7 +167,7 @@ def test_a_sleep_is_woken_as_on_windows(monkeypatch, cause, timeout, status):
     finally:
         faulthandler.unregister(signal.SIGINT)
         os.close(setter)
-    with open(event, "rb") as pipe:
+    with os.fdopen(event, "rb") as pipe:
         assert pipe.read(), "the sleep was waited out"
     assert run.status == status
     assert "part-done" in results(run)[0]
