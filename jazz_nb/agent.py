@@ -54,6 +54,8 @@ class Agent:
         self._ownership = kernel_state.ownership_of(namespace)
         self._on_event = on_event
         model = loaded.model if loaded.reuse == "only" else choice.choose(loaded)  # a recorded answer needs none
+        if loaded.model is None and model not in (None, "local") and not users_shell():  # a script may have no view
+            log.warning("No model is set, so requests go to %s, whose key is in the environment.", model)
         self._settings = replace(loaded, model=model, store=str(Store(loaded.store).path))
 
     def run(self, prompt: str, name: str | None = None, returns: Any = None) -> Run:

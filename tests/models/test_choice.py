@@ -38,6 +38,14 @@ def test_the_only_key_chooses_a_model_that_litellm_knows(monkeypatch, provider):
     assert facts.window and models.summarizers[0].facts().window
 
 
+def test_a_script_is_told_of_a_model_that_its_key_chose(monkeypatch, caplog):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a")
+    Agent(model="anthropic/named")
+    assert not caplog.text
+    Agent()
+    assert PROVIDERS["anthropic"].model in caplog.text
+
+
 def test_with_no_key_or_several_the_model_is_local(monkeypatch):
     assert Agent()._settings.model == "local"
     monkeypatch.setenv("GEMINI_API_KEY", "a")
