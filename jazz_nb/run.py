@@ -164,7 +164,7 @@ def handle_of(run: Run | str, store: StorePath = None) -> RunHandle:
     for folder, opened in _readable(found.runs(), lambda folder: (folder, journal.opening(folder.journal))):
         if opened.name == run:
             return RunHandle.read(folder)
-    raise UnknownRun(f"There is no run {run!r} in {found.path}. list_runs() and %agent runs show what there is.")
+    raise UnknownRun(f"There is no run {run!r} in {found.path}. See list_runs(), %agent runs or jazz-nb runs.")
 
 
 def transcripts(store: StorePath) -> list[Transcript]:
