@@ -79,6 +79,18 @@ def test_a_repair_is_told_once_and_whole(jazz, provider):
     assert [said.count(repair.how) for said in (first, recorded, jazz("show", "job")[1])] == [1, 1, 1]
 
 
+def test_lab_opens_a_copy_of_the_tour_and_keeps_an_earlier_one(monkeypatch):
+    started = []
+    monkeypatch.setattr("jupyterlab.labapp.main", started.append)
+    monkeypatch.setattr(sys, "argv", ["jazz-nb", "lab", "--no-browser"])
+    cli.main()
+    assert json.loads(Path(cli.TOUR).read_bytes())["cells"]
+    Path(cli.TOUR).write_text("my work")
+    cli.main()
+    assert Path(cli.TOUR).read_text() == "my work"
+    assert started == [[f"--LabApp.default_url=/lab/tree/{cli.TOUR}", "--no-browser"]] * 2
+
+
 def test_a_run_that_is_not_done_exits_with_1(jazz, provider):
     provider.play(Refusal(401))
     status, out, _ = jazz("run", "Go.", *model_flags(provider))

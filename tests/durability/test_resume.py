@@ -18,7 +18,7 @@ from support.command import PROGRAM, model_flags
 from support.kernel import Kernel, until
 from support.provider import Answer, call, code
 from support.script import notices, py
-from support.store import cut_inside, events
+from support.store import alter, cut_inside, events
 
 DIE = "import os; os.kill(os.getpid(), 9)"
 
@@ -166,6 +166,14 @@ def test_a_second_driver_is_refused_and_the_first_goes_on(agent, provider, kerne
     hold.set()
     assert not kernel.finish(cell).error
     assert len(provider.seen) == len(list_runs()) == 1
+
+
+def test_downtime_is_not_the_runs_time():
+    agent = Agent(model=ScriptedModel([py("1"), py("2"), "Finished."]), max_duration="1h", hard_timeout="1h")
+    run = agent.run("Go.")
+    cut_inside(run, 1)
+    alter(run._handle.folder.journal, "UPDATE records SET at = at - 86400")
+    assert agent.resume(run.id).status == "done"
 
 
 def test_the_resuming_agents_settings_apply():
