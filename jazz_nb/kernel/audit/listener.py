@@ -10,6 +10,7 @@ from typing import Any
 from jazz_nb.kernel.audit import file_events, hook, process_events, taps
 from jazz_nb.kernel.audit.hook import Callers
 from jazz_nb.kernel.audit.step import Audit
+from jazz_nb.kernel.exporters import is_exporting
 
 AGENTS_CODE = "<code "  # how the name of its file starts
 
@@ -44,7 +45,8 @@ def listening(audit: Audit, namespace: dict[str, Any], to_tool: bool = False) ->
         busy.add(thread)  # taking a fingerprint opens files too
         try:
             callers = Callers(sys._getframe(), namespace)
-            if (to_tool or thread == own_thread or is_the_steps(callers)) and not callers.are_loading:
+            counts = to_tool or thread == own_thread or is_the_steps(callers)
+            if counts and not (callers.are_loading or is_exporting()):
                 with audit.lock, suppress(OSError, ValueError, TypeError):  # the call itself will say what is wrong
                     _HANDLERS[event](audit, callers, *arguments)
         finally:
