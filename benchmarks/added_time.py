@@ -96,7 +96,8 @@ def main() -> None:
     parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.here:
-        return print(added_to_a_step(options.passes))
+        print(added_to_a_step(options.passes))
+        return
     checkouts = [Path(__file__).parents[1], *filter(None, [options.other])]
     rounds = [[measure(checkout, options.passes) for checkout in checkouts] for _ in range(options.rounds)]
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]

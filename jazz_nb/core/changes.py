@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from jazz_nb.core.hazards import Hazard
 
@@ -26,6 +26,8 @@ NETWORK = "the network"
 CLOCK = "the clock"
 CHANCE = "random numbers"
 ALWAYS_NEW = (CLOCK, CHANCE)  # a fresh run would not agree with the next one either, so these never halt
+
+_EMPTY: Any = Field(default_factory=dict)  # pydantic would copy a plain `{}` deeply, a hundred times a step
 
 
 class Stored(BaseModel):
@@ -65,7 +67,7 @@ class Outline(Stored):
     text: str = ""  # a short value, whole
     columns: tuple[Column, ...] = ()  # of a table
     index: tuple[str, ...] = ()  # the names of its index
-    keys: dict[str, str] = {}  # of a dict, or an object's attributes -> a digest of each value
+    keys: dict[str, str] = _EMPTY  # of a dict, or an object's attributes -> a digest of each value
 
 
 class Former(Stored):
@@ -105,32 +107,32 @@ class FormerFile(Stored):
 class StepChanges(Stored):
     """What one step read and changed."""
 
-    seen: dict[str, str] = {}  # the user's variables, by fingerprint, as the run first found them
+    seen: dict[str, str] = _EMPTY  # the user's variables, by fingerprint, as the run first found them
     read: tuple[str, ...] = ()  # those of them that it read, and did not merely overwrite
     perhaps_read: tuple[str, ...] = ()  # and those that it only may have read, as when a string names one
     absent: tuple[str, ...] = ()  # variables that it looked for and did not find
-    modules: dict[str, str] = {}  # the user's name for a module, or a submodule's dotted one -> its signed name
-    bound: dict[str, Saved] = {}
+    modules: dict[str, str] = _EMPTY  # the user's name for a module, or a submodule's dotted one -> its signed name
+    bound: dict[str, Saved] = _EMPTY
     deleted: tuple[str, ...] = ()
-    former: dict[str, Former] = {}
-    outlines: dict[str, Outline] = {}  # of the variables that have a `former`, as it left them
-    retaken: dict[str, str] = {}  # variables that the user changed while the run was halted, by fingerprint
-    files: dict[str, str] = {}  # inputs from outside the kernel, by fingerprint, as the run first found them
-    written: dict[str, str] = {}  # those of them that it changed, as it left them
-    former_files: dict[str, FormerFile] = {}
-    left_files: dict[str, FileState] = {}
-    process: dict[str, Saved] = {}  # what it set of the process, such as "the working folder"
+    former: dict[str, Former] = _EMPTY
+    outlines: dict[str, Outline] = _EMPTY  # of the variables that have a `former`, as it left them
+    retaken: dict[str, str] = _EMPTY  # variables that the user changed while the run was halted, by fingerprint
+    files: dict[str, str] = _EMPTY  # inputs from outside the kernel, by fingerprint, as the run first found them
+    written: dict[str, str] = _EMPTY  # those of them that it changed, as it left them
+    former_files: dict[str, FormerFile] = _EMPTY
+    left_files: dict[str, FileState] = _EMPTY
+    process: dict[str, Saved] = _EMPTY  # what it set of the process, such as "the working folder"
     unchecked: tuple[str, ...] = ()  # such as `DATABASE`
     effects: tuple[Hazard, ...] = ()  # those that were observed
 
     def __bool__(self) -> bool:
-        return any(value for _, value in self)
+        return any(vars(self).values())
 
     def __or__(self, other: "StepChanges") -> "StepChanges":
         """Join what two watchers saw of one step."""
         joined = {
             name: theirs | ours if isinstance(ours, dict) else (*ours, *theirs)
-            for name, theirs in other
+            for name, theirs in vars(other).items()
             if theirs and (ours := getattr(self, name)) is not None
         }
         return self.model_copy(update=joined)
@@ -139,7 +141,7 @@ class StepChanges(Stored):
 class Lineage(Stored):
     """What a slice needs to know of a step, besides its changes."""
 
-    through: dict[str, tuple[str, ...]] = {}  # a variable that it used -> the globals of the functions inside that
+    through: dict[str, tuple[str, ...]] = _EMPTY  # a variable that it used -> the globals of the functions inside that
     reread: tuple[str, ...] = ()  # the run's own files that it read
     last_line: int | None = None  # at which its code raised, or was interrupted
     seal: str = ""  # shows that this user's own run executed the code, since verifying a slice executes it again

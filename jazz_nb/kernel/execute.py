@@ -87,10 +87,15 @@ def execute(
         plots.collecting(code) as flush_figures,
         tables.widened(options),
         adapted(_DISPLAYING),
-        streams.captured(sink.stream) as drain,
+        streams.captured(sink.stream) as pipes,
     ):
-        cell = _Cell(shell, sink, drain, interrupts)
-        with cell.redirected(), interrupts.interrupting_when(must_stop), watched:
+
+        def poll() -> bool:
+            pipes.keep_draining()
+            return must_stop()
+
+        cell = _Cell(shell, sink, pipes.drain, interrupts)
+        with cell.redirected(), interrupts.interrupting_when(poll), watched:
             if line := cell.attempt(lambda: cell.run(code, accept)):
                 ended_at(line)
             cell.attempt(flush_figures)

@@ -29,6 +29,7 @@ asynchronously, which ends a busy loop but does not wake a sleep. Neither way re
 """
 
 import ctypes
+import logging
 import os
 import secrets
 import signal
@@ -72,11 +73,38 @@ class Interrupts:
         self._thread = threading.current_thread()
         self._on_main = self._thread is threading.main_thread()
         self._next_sigint_is_ours = False  # sent by `_interrupt`, and not by the user
+        self._lock = threading.Lock()  # held for each look, so that a call does not end in the middle of one
+        self._look: Callable[[], None] | None = None  # at the current call
         self.interrupted = False  # the current call has been interrupted
 
     @contextmanager
     def handled(self) -> Iterator[None]:
-        """Make Jupyter's interrupt and Ctrl-C set the stop signal, for the length of the block."""
+        """For the length of the run, make Jupyter's interrupt and Ctrl-C set the stop signal, and poll each call."""
+        done = threading.Event()
+
+        def poll() -> None:
+            while not done.wait(POLL):
+                with self._lock:
+                    self._look_at_the_call()
+
+        poller = threading.Thread(target=poll, name="jazz_nb interrupter", daemon=True)
+        poller.start()
+        try:
+            with self._handling_sigint():
+                yield
+        finally:
+            done.set()
+            poller.join()
+
+    def _look_at_the_call(self) -> None:
+        try:
+            if self._look:
+                self._look()
+        except Exception:  # later calls still have to be polled
+            logging.getLogger("jazz_nb").debug("A call could not be polled", exc_info=True)
+
+    @contextmanager
+    def _handling_sigint(self) -> Iterator[None]:
         before = signal.signal(signal.SIGINT, self._on_sigint) if self._on_main else None
         try:
             yield
@@ -86,29 +114,32 @@ class Interrupts:
 
     @contextmanager
     def interrupting_when(self, must_stop: Callable[[], bool]) -> Iterator[None]:
-        """Interrupt the block once `must_stop()` is true, and then kill the processes that it started."""
-        done = threading.Event()
+        """Interrupt the block once `must_stop()` is true, and then kill the processes that it started.
+
+        It has to be inside `handled`.
+        """
         earlier = _find_children()
         mark = secrets.token_hex(8)
         self.interrupted = False
+        due = time.monotonic() + POLL
 
-        def poll() -> None:
-            while not done.wait(INSIST_EVERY if self.interrupted else POLL):
-                if must_stop():
-                    started = _find_children(but=earlier)  # before a dying shell orphans its own
-                    self._interrupt()
-                    _kill(started)
+        def look() -> None:
+            nonlocal due
+            if time.monotonic() >= due and must_stop():
+                started = _find_children(but=earlier)  # before a dying shell orphans its own
+                self._interrupt()
+                _kill(started)
+                due = time.monotonic() + (INSIST_EVERY if self.interrupted else 0)
 
-        poller = threading.Thread(target=poll, name="jazz_nb interrupter", daemon=True)
-        poller.start()
+        self._look = look
         os.putenv(MARK, mark)  # children inherit it, and `os.environ` does not show it
         try:
-            with self.handled():  # again, because the code may install a handler of its own
+            with self._handling_sigint():  # again, because the code may install a handler of its own
                 yield
         finally:
             os.unsetenv(MARK)
-            done.set()
-            poller.join()
+            with self._lock:
+                self._look = None
             if self.interrupted:
                 _kill(_find_children(but=earlier) | _find_marked(mark))
 

@@ -43,8 +43,11 @@ def library(kind: type) -> str:
 
 def is_a(value: object, module: str, *classes: str) -> bool:
     """Like `isinstance`, without importing the library."""
-    kinds = (getattr(sys.modules.get(module), name, None) for name in classes)
-    return any(kind and issubclass(type(value), kind) for kind in kinds)
+    if loaded := sys.modules.get(module):
+        for name in classes:
+            if (kind := getattr(loaded, name, None)) and issubclass(type(value), kind):
+                return True
+    return False
 
 
 def is_module(value: object) -> bool:

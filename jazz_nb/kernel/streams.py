@@ -18,8 +18,11 @@ The *pipes'* state machine:
                  are put back, and the pipes drained              holds a pipe closes it
     capturing -----------------------------------> discarding ---------------------------> closed
 
-They stay open in between because a server that the code has started would die of writing to a closed pipe. Stdin is
-/dev/null while capturing. Descriptors are captured on POSIX only.
+Most blocks are over in milliseconds, and leave no process behind. They need no reader thread, so it starts only when
+the caller says that the block is taking a while, or at its end if a pipe still has a writer.
+
+The pipes stay open in between because a server that the code has started would die of writing to a closed pipe.
+Stdin is /dev/null while capturing. Descriptors are captured on POSIX only.
 """
 
 import codecs
@@ -42,8 +45,9 @@ PIPE_SIZE = 1 << 20  # C code that prints while it holds the GIL blocks for good
 
 
 @contextmanager
-def captured(write: Write) -> Iterator[Callable[[], None]]:
-    """Pass all that is written in the block to `write`. Yields a function that drains the pipes into it."""
+def captured(write: Write) -> Iterator["Pipes"]:
+    """Pass all that is written in the block to `write`. One that lasts has to call the pipes' `keep_draining`."""
+    pipes = Pipes(write)
     owner = os.getpid()
     own_thread = threading.get_ident()
     held: list[tuple[str, str]] = []  # what an exporter prints in the background is the user's, after the block
@@ -61,7 +65,7 @@ def captured(write: Write) -> Iterator[Callable[[], None]]:
         elif threading.get_ident() != own_thread and is_exporting():
             held.append((name, text))
         elif text:
-            drain()
+            pipes.drain()
             write(name, text)
         return len(text)
 
@@ -72,7 +76,8 @@ def captured(write: Write) -> Iterator[Callable[[], None]]:
     with ExitStack() as stack:
         stack.callback(release)
         _flush()
-        drain = stack.enter_context(_Pipes(write).open()) if os.name == "posix" else lambda: None
+        if os.name == "posix":
+            stack.enter_context(pipes.opened())
         stack.callback(_flush)
         for name, descriptor in DESCRIPTORS.items():
             # The streams are patched, not replaced: a logging handler made now keeps its stream for good.
@@ -85,7 +90,7 @@ def captured(write: Write) -> Iterator[Callable[[], None]]:
                 stack.enter_context(swapped(stream, "fileno", partial(int, descriptor)))
                 stack.enter_context(swapped(stream, "close", lambda: None))
                 stack.enter_context(swapped(stream.buffer, "write", partial(write_bytes, name)))
-        yield drain
+        yield pipes
 
 
 def _flush() -> None:
@@ -99,27 +104,41 @@ def _flush() -> None:
 _C: Any = ctypes.CDLL(None) if os.name == "posix" else None
 
 
-class _Pipes:
+class Pipes:
     """Descriptors 1 and 2, led into pipes that a thread reads."""
 
     def __init__(self, write: Write) -> None:
         self._write: Write = write
         self._readers: dict[int, tuple[str, codecs.IncrementalDecoder]] = {}
         self._lock = threading.RLock()
+        self._has_a_thread = False
 
     @contextmanager
-    def open(self) -> Iterator[Callable[[], None]]:
+    def opened(self) -> Iterator[None]:
         try:
             with ExitStack() as stack:
                 stack.enter_context(_redirected(0, os.open(os.devnull, os.O_RDONLY)))  # nobody is there to type
                 for name, descriptor in DESCRIPTORS.items():
                     stack.enter_context(_redirected(descriptor, self._open_pipe(name)))
-                threading.Thread(target=self._pump, name="jazz_nb capture", daemon=True).start()
-                yield self._drain
+                yield
         finally:
             with self._lock:
-                self._drain()
+                self.drain()
                 self._write = lambda name, text: None
+                if not self._has_a_thread:
+                    self._read_or_close(self._wait_for_readable(timeout=0))
+                    self.keep_draining()
+
+    def keep_draining(self) -> None:
+        with self._lock:
+            if self._readers and not self._has_a_thread:
+                threading.Thread(target=self._pump, name="jazz_nb capture", daemon=True).start()
+                self._has_a_thread = True
+
+    def drain(self) -> None:
+        with self._lock:
+            for reader in self._wait_for_readable(timeout=0) if self._readers else ():
+                self._read(reader)
 
     def _open_pipe(self, name: str) -> int:
         import fcntl
@@ -134,16 +153,14 @@ class _Pipes:
     def _pump(self) -> None:
         """Read the pipes until their last writer is gone."""
         while self._readers:
-            for reader in self._wait_for_readable(timeout=None):
-                with self._lock:
-                    if not self._read(reader):
-                        del self._readers[reader]
-                        os.close(reader)
+            self._read_or_close(self._wait_for_readable(timeout=None))
 
-    def _drain(self) -> None:
-        with self._lock:
-            for reader in self._wait_for_readable(timeout=0):
-                self._read(reader)
+    def _read_or_close(self, readers: list[int]) -> None:
+        for reader in readers:
+            with self._lock:
+                if not self._read(reader):
+                    del self._readers[reader]
+                    os.close(reader)
 
     def _wait_for_readable(self, timeout: int | None) -> list[int]:
         poll = select.poll()

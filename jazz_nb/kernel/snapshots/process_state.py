@@ -57,11 +57,13 @@ def _write_decimal(module: Any, entries: Entries) -> None:
 
 
 def _flat(options: Entries, prefix: str = "") -> Entries:
-    nested = (
-        _flat(value, f"{prefix}{name}.") if type(value) is dict else {prefix + name: value}
-        for name, value in options.items()
-    )
-    return {name: value for entries in nested for name, value in entries.items()}
+    entries: Entries = {}
+    for name, value in options.items():
+        if type(value) is dict:
+            entries |= _flat(value, f"{prefix}{name}.")
+        else:
+            entries[prefix + name] = value
+    return entries
 
 
 def _numpy_state(random: Any) -> Entries:
@@ -127,7 +129,8 @@ class ProcessState:
         for name, before in self._before.items():
             facet = FACETS[name]
             now = _read(facet, sys.modules.get(facet.module)) or {}
-            changed = {key: value for key, value in now.items() if key not in before or _differ(before[key], value)}
+            suspects = now if _differ(before, now) else {}
+            changed = {key: now[key] for key in suspects if key not in before or _differ(before[key], now[key])}
             if name == ENVIRONMENT:
                 changed = {key: os.environ.get(key) for key in variables_set if key in now or key in before}
             if name == FOLDER and changed.get("path") and changed["path"].is_relative_to(self._project):

@@ -48,12 +48,13 @@ def usage_of(code: str) -> CodeUsage:
         elif step.opname == "LOAD_CONST" and isinstance(step.argval, type(program)):
             read_first |= kinds.globals_loaded(step.argval) - bound
     loaded = kinds.globals_loaded(program)
-    texts = frozenset(_texts(tree))
+    nodes = list(ast.walk(tree))
+    texts = frozenset(_texts(nodes))
     return CodeUsage(
         read_first=frozenset(read_first),
         loaded=loaded,
         bound=frozenset(bound),
-        quoted=frozenset(re.findall(r"[^\W\d]\w*", " ".join(texts - _keys(tree)))),
+        quoted=frozenset(re.findall(r"[^\W\d]\w*", " ".join(texts - _keys(nodes)))),
         names=frozenset(name for each in kinds.nested(program) for name in each.co_names),
         texts=texts,
         looked_for=frozenset("".join(groups) for groups in _LOOKED_FOR.findall(code)),
@@ -68,8 +69,8 @@ def _parse(code: str) -> ast.Module:
         return ast.parse(TransformerManager().transform_cell(code))
 
 
-def _texts(tree: ast.AST) -> Iterator[str]:
-    for node in ast.walk(tree):
+def _texts(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
         if isinstance(node, ast.Constant | ast.JoinedStr | ast.BinOp) and (text := _spelled(node)).strip("*"):
             yield re.sub(r"\*+", "*", text) if not isinstance(node, ast.Constant) else text
 
@@ -85,8 +86,8 @@ def _spelled(node: ast.AST, depth: int = 0) -> str:
     return "*"
 
 
-def _keys(tree: ast.AST) -> set[str]:
+def _keys(nodes: list[ast.AST]) -> set[str]:
     """Return the strings that only pick an item. In `df["total"]`, the variable `total` plays no part."""
-    strings = [node for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    picking = {id(node.slice) for node in ast.walk(tree) if isinstance(node, ast.Subscript)}
+    strings = [node for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    picking = {id(node.slice) for node in nodes if isinstance(node, ast.Subscript)}
     return {str(node.value) for node in strings} - {str(node.value) for node in strings if id(node) not in picking}
