@@ -41,12 +41,11 @@ def report(state: State, status: str, reason: str) -> str:
     if state.parent:
         whose = f" by the sub-agent of step {state.parent.waiting[0].step}"
     else:
-        whose = f", with {plural(state.steps - state.opened.steps_before, 'step')}"
+        whose = f", with {plural(state.steps - state.opened.steps_before - len(state.waiting), 'step')}"
     parts = [reason, f"**Finished:** {plural(state.replies, 'iteration')}{whose}."]
     if steps:
-        lines = (f"- Step {call.step}, `` {title(call)} ``: {OUTCOMES[result.outcome]}" for call, result in steps)
         parts[-1] += " The latest:"
-        parts.append("\n".join(list(lines)[-SHOWN_STEPS:]))
+        parts.append("\n".join(_line(call, result.outcome) for call, result in steps[-SHOWN_STEPS:]))
     if summary := history.summary_in(state.history):
         parts += ["Its notes on the earlier steps:", quoted(excerpt(summary, 4_000))]
     remarks = [turn.reply.text.strip() for turn in turns]
@@ -59,7 +58,12 @@ def report(state: State, status: str, reason: str) -> str:
         parts += ["**Pending:** the agent has asked:", quoted(inquiry.with_options(state.inquiry))]
     else:
         parts.append("**Pending:** the request has no final answer.")
-    return with_next_step(state, "\n\n".join(parts), status)
+        parts.append("\n".join(_line(call, "unknown") for call in state.waiting if call.step in state.started))
+    return with_next_step(state, "\n\n".join(filter(None, parts)), status)
+
+
+def _line(call: Call, outcome: Outcome) -> str:
+    return f"- Step {call.step}, `` {title(call)} ``: {OUTCOMES[outcome]}"
 
 
 def own_words(state: State) -> str:

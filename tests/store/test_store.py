@@ -96,6 +96,7 @@ Agent(model=ScriptedModel(steps), approval="never").run("Go.", name="job")
         finally:
             child.kill()
     assert run.status == "crashed" and "Found 7." in run.answer
+    assert "with 1 step." in run.answer and run.answer.endswith("time.sleep(600) ``: outcome unknown")
 
 
 def test_a_child_that_outlives_a_killed_run_does_not_keep_its_lock():
