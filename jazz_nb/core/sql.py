@@ -81,9 +81,10 @@ def _statements(text: str, dialect: str) -> tuple[SqlStatement, ...]:
     """Return none if a quote or a comment is left open."""
     from sqlglot import Dialect, TokenError, TokenType
 
-    tokenizer = Dialect.get_or_raise(dialect).tokenizer()
+    spoken = Dialect.get_or_raise(dialect)
+    commands = spoken.tokenizer_class.COMMANDS
     try:
-        tokens = tokenizer.tokenize(text)
+        tokens = spoken.tokenize(text)
     except TokenError:
         return ()
     statements: list[list[SqlToken]] = [[]]
@@ -91,7 +92,7 @@ def _statements(text: str, dialect: str) -> tuple[SqlStatement, ...]:
         kind, statement = token.token_type, statements[-1]
         if kind is TokenType.SEMICOLON:
             statements.append([])
-        elif kind is TokenType.STRING and len(statement) == 1 and before and before.token_type in tokenizer.COMMANDS:
+        elif kind is TokenType.STRING and len(statement) == 1 and before and before.token_type in commands:
             # sqlglot leaves whatever follows a verb such as EXPLAIN in one piece.
             statement += [each for rest in _statements(token.text, dialect) for each in rest]
         elif kind is TokenType.IDENTIFIER or kind.name.endswith("STRING"):

@@ -12,7 +12,9 @@ _LIBRARY_FOLDERS = tuple(
     f"{folder}{os.sep}"
     for folder in (sysconfig.get_path("stdlib"), Path(IPython.__file__).parent, Path(__file__).parents[1])
 )
-_SHOWN_FRAME = re.compile(r"^File (.+?):\d+(?:, in .*)?\n(?:[ >-].*\n)*\n?", re.MULTILINE)
+_HEADING = r"File (.+?):\d+(?:, in .*)?"
+_HEADING_IN_IPYTHON_7 = r"(?![\w.]+: )(\S.*?\.p(?:y|yx|xi|xd)|<frozen .*?>) in .*"
+_SHOWN_FRAME = re.compile(rf"^(?:{_HEADING}|{_HEADING_IN_IPYTHON_7})\n(?:[ >-].*\n)*\n?", re.MULTILINE)
 
 
 def without_libraries(error: BaseException) -> TracebackException:
@@ -28,8 +30,11 @@ def without_libraries(error: BaseException) -> TracebackException:
 
 def shown_without_libraries(traceback: str) -> str:
     """Do the same to a traceback as IPython has shown it, where a frame is a heading and the lines up to a blank."""
-    kept = _SHOWN_FRAME.sub(lambda frame: "" if _is_library(os.path.expanduser(frame[1])) else frame[0], traceback)  # noqa: PTH111
-    return kept.lstrip("-\n")
+
+    def kept(frame: re.Match[str]) -> str:
+        return "" if _is_library(os.path.expanduser(frame[1] or frame[2])) else frame[0]  # noqa: PTH111
+
+    return _SHOWN_FRAME.sub(kept, traceback).lstrip("-\n")
 
 
 def _is_library(filename: str) -> bool:

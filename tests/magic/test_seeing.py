@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import IPython
 import nbformat
 import pytest
 from nbformat import v4
@@ -88,6 +89,14 @@ def test_a_cell_with_our_own_lines_is_told_without_them(kernel, provider):
     assert "1.25" not in provider.seen[0].text
 
 
+def test_the_line_at_which_a_cell_failed_is_known(kernel):
+    kernel.run("def fail():\n    return 1 / 0")
+    kernel.run("first = 1\nsecond = 2\nfail()\nlast = 3")
+    asked = "from jazz_nb.kernel.cell_log import log_of; print(log_of(get_ipython()).executions()[-1].failed_at)"
+    assert kernel.run(asked).printed == "3"
+
+
+@pytest.mark.skipif(IPython.version_info < (9,), reason="an older IPython keeps neither errors nor what was printed")
 def test_cells_from_before_the_extension_was_loaded_are_read_from_ipython(kernel, provider):
     kernel.run("print('ear' + 'ly'); 1 / 0")
     kernel.run("from jazz_nb.kernel.cell_log import log_of; del log_of(get_ipython())._logged[1]")
