@@ -6,6 +6,7 @@ import re
 from jazz_nb.core import prompts
 from jazz_nb.core.events import Call, Json, Turn
 from jazz_nb.core.formatting import clip
+from jazz_nb.core.masking import write_back
 from jazz_nb.core.model import Completion, RawCall
 from jazz_nb.core.state import State
 
@@ -21,15 +22,30 @@ def admit(state: State, completion: Completion) -> tuple[Call, ...]:
         wire_id = raw.id if raw.id.strip() and raw.id not in taken else _fresh_id(step, taken)
         taken.add(wire_id)
         name, arguments, problem = _read(raw, state.tools, completion.cut_off)
+        call = Call(step=step, wire_id=wire_id, name=name, arguments=arguments, extra=raw.extra)
+        problem = problem or _writes_a_mask(call, state)
         if len(calls) == MAX_CALLS:  # it answers for all the rest
             problem = prompts.TOO_MANY_CALLS.format(count=len(completion.calls), most=MAX_CALLS)
-        calls.append(Call(step=step, wire_id=wire_id, name=name, arguments=arguments, problem=problem, extra=raw.extra))
+        calls.append(call.model_copy(update={"problem": problem}) if problem else call)
     return tuple(calls)
 
 
 def unknown_tool(name: str, tools: list[str]) -> str | None:
     """Return what to tell a model that calls this tool, if there is none."""
     return None if name in tools else prompts.UNKNOWN_TOOL.format(name=name, tools=", ".join(tools))
+
+
+def _writes_a_mask(call: Call, state: State) -> str | None:
+    """Return what to tell a model whose call may put a mask where a secret is. No approval can let that through."""
+    if call.code is not None:
+        mask = write_back.mask_in_code(call.code)
+    elif call.name in state.config.traits:  # a tool of the user's
+        mask = None if state.config.traits[call.name].risk == "read_only" else write_back.mask_in(call.arguments)
+    elif call.name == "add_cell" and call.arguments.get("kind") != "markdown":  # the user will run it
+        mask = write_back.mask_in_code(str(call.arguments.get("source")))
+    else:
+        return None
+    return mask and write_back.REFUSAL.format(mask=mask)
 
 
 def _fresh_id(step: int, taken: set[str]) -> str:

@@ -28,10 +28,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from jazz_nb.core import masking
 from jazz_nb.core.cells import CellOutput, ExecutedCell, PastCell
 from jazz_nb.core.events import Json
 from jazz_nb.core.formatting import one_line
-from jazz_nb.runtime.secrets import mask
+from jazz_nb.runtime.secrets import hold, mask
 
 MOST_HELD = 32 << 20  # characters, of all cells together
 MOST_OUTPUTS = 100  # of one cell
@@ -115,6 +116,7 @@ class CellLog:
         self._logged: dict[int, _Logged] = {}  # by number, oldest first
         self._numbers: dict[str, int] = {}  # a request's id -> its cell's number
         self._deleted: set[str] = set()  # ids of cells, as JupyterLab reports them
+        self._searched: set[str] = set()  # the sources whose secrets are known
         self._size = 0
         self._lock = threading.RLock()
         self._pid = os.getpid()
@@ -122,6 +124,13 @@ class CellLog:
             is_from_its_start = self._sources[-1].lstrip().startswith("%load_ext jazz_nb")
             self._begin(len(self._sources) - 1, shell.parent_header, is_from_its_start)  # the cell that is running
             session.send = self._overheard(session.send)
+
+    def notice_secrets(self) -> None:
+        """Have the secrets that were typed in any cell masked from now on, wherever they stand."""
+        for number, source in enumerate(self._sources):
+            if source not in self._searched:
+                self._searched.add(source)
+                hold(masking.typed_in(source), f"cell {number}")
 
     def cells(self) -> list[ExecutedCell]:
         """Return the cells that have run, oldest first. One that was run again counts once, and a deleted one not."""

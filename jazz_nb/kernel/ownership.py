@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 
 from jazz_nb.core.settings.definitions import Settings
-from jazz_nb.kernel import kinds, scene, variables
+from jazz_nb.kernel import kinds, scene, secret_variables, variables
 from jazz_nb.kernel.fingerprints import Reader
 from jazz_nb.kernel.shell import Namespace
 from jazz_nb.kernel.undo.mementos import Memento
@@ -36,7 +36,11 @@ class Ownership:
         self._agents |= {name: (id(self.namespace[name]), fingerprints[name]) for name in present}
 
     def review(self, reader: Reader) -> None:
-        """Give the user the variables that they have edited. It is due whenever they have had the kernel."""
+        """Give the user the variables that they have edited, and notice their secrets.
+
+        It is due whenever they have had the kernel.
+        """
+        secret_variables.notice(variables.visible(self.namespace))
         self._agents = {
             name: (key, fingerprint)
             for name, (key, fingerprint) in self._agents.items()

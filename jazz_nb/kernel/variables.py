@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from jazz_nb.core.formatting import clip, one_line, plural
+from jazz_nb.kernel import secret_variables
 from jazz_nb.kernel.shell import Namespace, users_shell
 from jazz_nb.runtime.secrets import mask
 
@@ -125,6 +126,7 @@ def value_as_text(namespace: Namespace, path: str) -> str | None:
         value = visible(namespace)[name]
         for attribute in attributes:
             value = getattr(value, attribute)
+        secret_variables.notice({path: value})
         if _is_large(value):
             text = None
         elif is_eager(value) and hasattr(value, "to_string"):

@@ -16,6 +16,7 @@ from jazz_nb.kernel.audit.step import Audit
 from jazz_nb.kernel.fingerprints import Reader
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.kernel.ownership import Ownership
+from jazz_nb.kernel.secret_variables import NoticingSink
 from jazz_nb.kernel.snapshots.typed_result import TypedResult
 from jazz_nb.kernel.variables import visible
 from jazz_nb.kernel.watch import outside_inputs
@@ -94,10 +95,11 @@ class KernelWorkspace:
             watch.show_life()
             return must_stop() or watch.blocked is not None
 
+        usage = usage_of(code)
         execution = execute.execute(
             code,
             self._namespace,
-            sink,
+            NoticingSink(sink, self._namespace, usage.loaded | usage.bound),
             must_end,
             self._interrupts,
             self._options,

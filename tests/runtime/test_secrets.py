@@ -1,13 +1,17 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
-from jazz_nb import tool
-from jazz_nb.core.masking import Masker
+from jazz_nb import Agent, tool
+from jazz_nb.kernel.undo import file_copies
+from jazz_nb.runtime import secrets
+from jazz_nb.testing import ScriptedModel
 
 from support.provider import Refusal, call, code
-from support.script import told
+from support.script import play, py, results, told
 
 SECRET = "q7Zp2LmX9vRt4KbN8wYc3HdF"
 PIECES = [SECRET[:16], SECRET[-12:]]
@@ -16,6 +20,7 @@ PIECES = [SECRET[:16], SECRET[-12:]]
 @pytest.fixture(autouse=True)
 def _a_secret(monkeypatch):
     monkeypatch.setenv("WAREHOUSE_TOKEN", SECRET)
+    monkeypatch.setattr(secrets, "_known", secrets.KnownSecrets())
 
 
 def leaks(provider, *folders):
@@ -75,22 +80,198 @@ def test_a_secret_that_the_code_itself_loads_is_masked_at_once(monkeypatch):
     assert told(source) == ["[masked LATE_API_KEY]"]
 
 
-@pytest.mark.parametrize(
-    "key", ["sk-proj-" + "aB3" * 12, "AKIA" + "A1" * 8, "ghp_" + "a1" * 18, "AIza" + "b2" * 17, "xoxb-" + "12-" * 6]
-)
-def test_well_known_formats_need_no_variable(key):
-    assert Masker({})(f"key={key};") == "key=[masked];"
-
-
-@pytest.mark.parametrize(
-    "text", ["task-list-of-the-week-2026-final", "http://host:8080/a@b", "connect(password=secret.value)", "/home/app"]
-)
-def test_ordinary_text_is_left_alone(text):
-    assert Masker.of({"PWD": "/home/app", "KEY_FILE": "/home/app", "USE_TOKEN": "true"})(text) == text
-
-
 def test_a_variable_that_vanishes_while_the_environment_is_read_breaks_nothing(monkeypatch):
     listed = type(os.environ).__iter__
     monkeypatch.setattr(type(os.environ), "__iter__", lambda environ: iter([*listed(environ), "JUST_REMOVED"]))
     monkeypatch.setenv("NEW_TOKEN", "tok-4f9a81c2e7d05b36")
     assert "4f9a" not in told("print('tok-4f9a' + '81c2e7d05b36')")[0]
+
+
+PASSWORD = "Vt7!kq2-Rm9x"
+ENV_FILE = f"DB_HOST=old\nDB_PASSWORD={PASSWORD}\n"
+
+
+def stored():
+    return b"".join(path.read_bytes() for path in Path(".jazz").rglob("*") if path.is_file()).decode("latin-1")
+
+
+def test_a_secret_in_every_input_reaches_no_output(kernel, provider):
+    inputs = "cell keyword url output error variable setting attribute environment prompt spelled instructions"
+    inputs += " agents_file env_file yaml ini json command tool tool_error provider"
+    planted = {name: f"Pl4nt{number:02}x9Qz" for number, name in enumerate(inputs.split())}
+    for name, text in {
+        "AGENTS.md": "Connect with password={agents_file} to the replica.",
+        ".env": "DB_HOST=old\nDB_PASSWORD={env_file}\n",
+        "config.yaml": "db:\n  user: app\n  password: {yaml}\n",
+        "app.ini": "[db]\npassword = {ini}\n",
+        "app.json": '{{"api_key": "{json}"}}',
+        "run.sh": "load --token {command} --all",
+        "vault": "{variable} {setting} {attribute} {environment} {spelled} {output} {error} {tool} {tool_error}",
+    }.items():
+        Path(name).write_text(text.format(**planted))
+    cells = [
+        f"DB_PASSWORD = '{planted['cell']}'",
+        f"pair = list(dict(user='app', password='{planted['keyword']}').values())",
+        f"address = 'postgresql://app:{planted['url']}@db/shop'",
+        "import os, types; vault = lambda number: open('vault').read().split()[number]",
+        "api_token = vault(0); settings = {'db': {'password': vault(1)}}; smtp_password = vault(4)",
+        "options = types.SimpleNamespace(client_secret=vault(2)); os.environ['PLANTED_TOKEN'] = vault(3)",
+        "print({'secret': vault(5)}); raise ValueError(f'refused: password={vault(6)}')",
+        "def account(): return {'password': vault(7)}\ndef login(): raise OSError(f'bad api_key={vault(8)}')",
+    ]
+    for cell in cells:
+        kernel.run(cell)
+    provider.play(
+        code("print(DB_PASSWORD, pair, address.split(':')[2], api_token, settings['db']['password'])"),
+        code("copies = [options.client_secret, os.environ['PLANTED_TOKEN']]; copies"),
+        call("read_cell", number=7),
+        code("!cat .env run.sh app.ini app.json"),
+        code("import yaml; config = yaml.safe_load(open('config.yaml'))\nprint(*config['db'].values())"),
+        code("import configparser; ini = configparser.ConfigParser(); ini.read('app.ini'); ini['db']['password']"),
+        code("import json; from IPython.display import JSON; JSON(json.load(open('app.json')))"),
+        code("lines = open('.env').readlines(); open('.env', 'w').write(''.join(['DB_HOST=new\\n', *lines[1:]]))"),
+        call("account"),
+        call("login"),
+        Refusal(401, f"Wrong api_key={planted['provider']}"),
+    )
+    flags = f"--tools account,login --instructions 'Use token={planted['instructions']}'"
+    shown = [kernel.run(f"%%agent {flags}\nLog in with password {planted['prompt']} or {{smtp_password}}.")]
+    shown += [kernel.run(f"%agent export run.{kind}") for kind in ("ipynb", "html", "md", "json")]
+    kernel.run("del os.environ['PLANTED_TOKEN']")
+    outputs = {
+        "the model": "".join(str(seen.body) for seen in provider.seen),
+        "the store": stored(),
+        "the front end": str([each for cell in shown for each in cell.messages if each["msg_type"] != "execute_input"]),
+        **{path.name: path.read_text() for path in Path().glob("run.*") if path.suffix != ".sh"},
+    }
+    assert len(provider.seen) == 11 and len(outputs) == 7 and "refused: password=[masked]" in provider.seen[3].text
+    assert [(name, place) for name in planted for place in outputs if planted[name] in outputs[place]] == []
+    assert Path(".env").read_text() == f"DB_HOST=new\nDB_PASSWORD={planted['env_file']}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "source"),
+    [
+        ("db_password", PASSWORD, "print(db_password)"),
+        ("config", {"db": [{"passwd": PASSWORD}]}, "for each in config['db'][0].values(): print(each)"),
+        ("args", SimpleNamespace(api_key=PASSWORD), "args.api_key"),
+        ("auth", ("app", PASSWORD), "auth[1]"),
+        ("headers", {"Authorization": f"Bearer {PASSWORD}"}, "headers['Authorization'].split()[1]"),
+        ("dsn", f"host=db password={PASSWORD}", "dsn.split('=')[-1]"),
+        pytest.param("text", ENV_FILE, "copy = text.split('=')[-1].strip(); copy", id="text"),
+    ],
+)
+def test_a_secret_that_a_variable_holds_is_masked_when_it_is_printed_bare(name, value, source):
+    (result,) = told(source, namespace={name: value})
+    assert "[masked]" in result and PASSWORD not in result + stored()
+
+
+def test_a_setting_that_was_printed_is_masked_from_then_on():
+    Path(".env").write_text(ENV_FILE)
+    assert told("!cat .env", "!cut -d= -f2 .env")[1].split() == ["old", "[masked]"]
+
+
+def test_a_setting_that_comes_letter_by_letter_is_masked_whole():
+    Path(".env").write_text(ENV_FILE)
+    source = "for letter in open('.env').read(): print(letter, end='', flush=True)"
+    assert told(source) == ["DB_HOST=old\nDB_PASSWORD=[masked]"]
+
+
+def test_a_password_that_is_a_word_is_masked_only_in_its_place(monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    namespace = {"config": {"host": "postgres", "password": "postgres"}}
+    run = play(py("url = 'postgresql://app:postgres@postgres/shop'; print(config, url)"), namespace=namespace)
+    assert results(run) == ["{'host': 'postgres', 'password': '[masked]'} postgresql://app:[masked]@postgres/shop"]
+    assert not run._handle.state.run_changes.unsaved
+
+
+LOG = [
+    "login failed: user=ann password=invalid",
+    'retry with password="hunter22" token=a1b2c3d4e5f6a7',
+    "password=Wr0ngOne1 was refused",
+    "cannot reach postgresql://app:s3cret99@db/shop",
+]
+
+
+@pytest.mark.parametrize("make", [list, "\n".join, lambda lines: pd.DataFrame({"line": lines})])
+def test_a_log_that_mentions_passwords_is_saved_restored_and_undone(make):
+    def run_all():
+        namespace = {"logs": make(LOG)}
+        model = ScriptedModel([py("print(logs); logs = logs[:-1]"), "Done."])
+        agent = Agent(model=model, namespace=namespace, approval="never")
+        return agent, agent.run("Go.", name="job"), namespace
+
+    run_all()
+    agent, run, namespace = run_all()
+    assert len(namespace["logs"]) == len(make(LOG)) - 1
+    agent.undo(run)
+    assert str(namespace["logs"]) == str(make(LOG))
+
+
+def test_a_log_that_was_typed_in_a_cell_can_be_saved(kernel, provider):
+    kernel.run(f"logs = {LOG}")
+    provider.play(code("kept = logs[:]"), "Done.")
+    kernel.run("%%agent\nGo.")
+    assert "s3cret99" not in provider.seen[0].text
+    assert len(list(Path(".jazz").rglob("*.snapshot"))) == 1
+
+
+@pytest.mark.parametrize("approval", ["never", "risky", "irreversible"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "open('.env', 'w').write('DB_HOST=new\\nDB_PASSWORD=[masked]\\n')",
+        "%%writefile .env\nDB_PASSWORD=[masked]",
+        "config = {'host': 'new', 'password': '[masked]'}",
+        "import os; os.environ['WAREHOUSE_TOKEN'] = '[masked WAREHOUSE_TOKEN]'",
+    ],
+)
+def test_a_mask_is_never_written_over_a_secret(source, approval):
+    Path(".env").write_text(ENV_FILE)
+    namespace = {"config": {"password": PASSWORD}}
+    (result,) = told(source, namespace=namespace, approval=approval)
+    assert result.startswith("Not run: this call holds the text [masked")
+    assert (Path(".env").read_text(), os.environ["WAREHOUSE_TOKEN"]) == (ENV_FILE, SECRET)
+    assert namespace["config"] == {"password": PASSWORD}
+
+
+def test_a_mask_is_given_only_to_a_tool_that_reads():
+    @tool(risk="low")
+    def save(settings: dict[str, str]) -> str:
+        return "saved"
+
+    @tool(risk="read_only")
+    def look_up(text: str) -> str:
+        return "found"
+
+    calls = ("save", {"settings": {"password": "[masked]"}}), ("look_up", {"text": "[masked]"})
+    refused, found = results(play(*calls, tools=[save, look_up]))
+    assert refused.startswith("Not run") and found == "found"
+
+
+def test_no_cell_of_code_is_handed_over_with_a_mask(kernel, provider):
+    provider.play(call("add_cell", source="DB_PASSWORD = '[masked]'"), "Done.")
+    kernel.run("%%agent\nWrite a cell.")
+    assert "Not run: this call holds the text [masked]" in provider.seen[1].text
+
+
+def edit_the_env_file():
+    Path(".env").write_text(ENV_FILE)
+    source = "from pathlib import Path; Path('.env').write_text(Path('.env').read_text().replace('=old', '=new'))"
+    agent = Agent(model=ScriptedModel([py(source), "Done."]), namespace={}, approval="never")
+    run = agent.run("Go.")
+    assert Path(".env").read_text() == ENV_FILE.replace("old", "new") and PASSWORD not in stored()
+    return agent, run
+
+
+def test_an_edit_of_a_file_with_a_secret_is_undone_from_memory():
+    agent, run = edit_the_env_file()
+    agent.undo(run)
+    assert Path(".env").read_text() == ENV_FILE
+
+
+def test_another_kernel_says_that_it_cannot_undo_that_edit(monkeypatch):
+    agent, run = edit_the_env_file()
+    monkeypatch.setattr(file_copies, "_in_memory", {})
+    assert "it holds a secret" in str(agent.undo(run))
+    assert Path(".env").read_text() == ENV_FILE.replace("old", "new")

@@ -18,6 +18,7 @@ class KernelNotebook:
     def __init__(self, shell: Any, with_agent_cells: bool) -> None:
         self._shell = shell
         self._log = log_of(shell)
+        self._log.notice_secrets()
         self._with_agent_cells = with_agent_cells
 
     @cached_property

@@ -34,7 +34,7 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 from jazz_nb.core.changes import RunChanges, Saved
-from jazz_nb.kernel import kinds
+from jazz_nb.kernel import kinds, secret_variables
 from jazz_nb.kernel.fingerprints import Reader
 from jazz_nb.kernel.snapshots import pickling
 from jazz_nb.kernel.snapshots.sharing import Sharing
@@ -76,6 +76,7 @@ class SaveRound:
         self._pending |= self._find_earlier_mates(self._pending - replaced)
         holders = self._run_changes.holders(self._pending | replaced) & self._live.keys()
         due = sorted(self._pending)
+        secret_variables.notice({name: self._live[name] for name in due})
         staying = (saved for name, saved in self._saved.items() if name in self._live and name not in self._pending)
         self._room -= sum({saved.file: saved.size for saved in staying}.values())
         self._choose_owners()

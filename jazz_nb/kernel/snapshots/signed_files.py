@@ -27,8 +27,8 @@ import platformdirs
 
 from jazz_nb.core.errors import StoreError
 from jazz_nb.core.formatting import one_line
-from jazz_nb.core.masking import Masker
-from jazz_nb.runtime.secrets import mask, masker
+from jazz_nb.core.masking import key_formats
+from jazz_nb.runtime.secrets import mask, unsavable
 from jazz_nb.store.folder import sync_folder, writing
 
 MAGIC = b"jazz_nb snapshot 1\n"
@@ -48,6 +48,10 @@ class Refused(Exception):
     def because(cls, what: str, error: BaseException) -> "Refused":
         detail = mask(f"{type(error).__name__}: {error}")
         return cls(f"{what} ({one_line(detail, 150)})")
+
+
+class HoldsASecret(Refused):
+    """The store may be shared or committed, so no secret is written to it."""
 
 
 class SignedFiles:
@@ -163,7 +167,7 @@ class Draft:
         self._path: Path | None = None
         self._secrets = {
             secret.encode(encoding, errors="ignore"): name
-            for secret, name in masker().known.items()
+            for secret, name in unsavable().items()
             for encoding in ("utf-8", "utf-32-le")  # numpy's strings
         }
         self._overlap = max(map(len, self._secrets), default=1)
@@ -207,17 +211,15 @@ class Draft:
         return isinstance(self._file, io.BytesIO) and path.is_file() and path.read_bytes() == self._file.getvalue()
 
     def _screen(self, chunk: memoryview) -> None:
-        """Raise `Refused` if the chunk holds a secret."""
+        """Raise `HoldsASecret` for a known secret or a key. A label is not enough: a log may mention a password."""
         if self._secrets:
             window = self._tail + chunk
             for secret, name in self._secrets.items():
                 if secret in window:
-                    raise Refused(f"it holds the secret in {name}")
+                    raise HoldsASecret(f"it holds the secret in {name}")
             self._tail = window[-self._overlap :]
-        if self.size <= SCREENED:
-            text = str(chunk, "latin-1")
-            if Masker({})(text) != text:
-                raise Refused("it holds a key or a password")
+        if self.size <= SCREENED and any(key_formats.find(str(chunk, "latin-1"), key_formats.KEYS)):
+            raise HoldsASecret("it holds a key")
 
     def _spill(self) -> Path:
         """Move the draft from memory to a temporary file, unless it is there already, and return its path."""

@@ -14,7 +14,7 @@ from typing import Any
 from jazz_nb.core.changes import Saved
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.events import Value
-from jazz_nb.kernel import kinds
+from jazz_nb.kernel import kinds, secret_variables
 from jazz_nb.kernel.snapshots import pickling
 from jazz_nb.kernel.snapshots.signed_files import Refused, SignedFiles
 from jazz_nb.runtime.tools.result_type import ResultType
@@ -31,6 +31,7 @@ class TypedResult:
     def save(self, value: object, limit: int) -> Saved:
         if limit <= 0:
             return Saved(why="saving variables is switched off")
+        secret_variables.notice({"the result": value})
         references: dict[int, tuple[str, str, bytes]] = {}
 
         def reference(part: Any) -> object:

@@ -100,7 +100,7 @@ class FileReversal:
             return
         if not self._copies.is_sealed(key, former):
             self.damaged[name] = "its record was signed by another user or on another machine"
-        elif former.why and not self._moved_to(former):
+        elif former.why and not (self._copies.is_in_memory(former) or self._moved_to(former)):
             self.unkept[name] = former.why
         else:
             self._due[key] = former

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from jazz_nb.core.events import Json
-from jazz_nb.core.masking import SHORTEST, Masker
+from jazz_nb.core.masking import Masker
 from jazz_nb.core.model import ModelRequest
 from jazz_nb.core.settings.definitions import EFFORTS
 from jazz_nb.runtime.models import dialects, keys
 from jazz_nb.runtime.models.peculiarities import Dialect
 
+SHORTEST_HIDDEN = 8  # characters. Hiding a shorter option in an error would blank out its words
 # Under this display, reasoning has no text, so a thinking block that has some is a note.
 SHOW_NOTES = {"type": "adaptive", "display": "updates"}
 # Else only the provider's own copy can stand behind a reasoning item, and not every account has one kept.
@@ -68,8 +69,8 @@ def nearest_effort(wanted: str, taken: Sequence[str]) -> str | None:
 def masker_of(options: Json) -> Masker:
     """Return what hides the options in a provider's error, which may quote a key or a header."""
     private = {name: value for name, value in options.items() if name not in ("api_base", "allowed_openai_params")}
-    texts = {word for text in _texts(private) for word in (text, *text.split()[-1:]) if len(word) >= SHORTEST}
-    return Masker(dict.fromkeys(sorted(texts, key=len, reverse=True), "option"))
+    texts = {word for text in _texts(private) for word in (text, *text.split()[-1:]) if len(word) >= SHORTEST_HIDDEN}
+    return Masker(dict.fromkeys(texts, "option"))
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from jazz_nb.core import prompts
+from jazz_nb.core import masking, prompts
 from jazz_nb.core.events import Json, Output
 from jazz_nb.core.formatting import clip, printable
 from jazz_nb.runtime.output import cuts, displays
@@ -209,10 +209,12 @@ class Collector:
         return Output(node=node, files=piece.files)
 
 
-def _mask_json(value: object) -> object:
-    """Return the value as plain JSON, with its secrets masked."""
+def _mask_json(value: object, label: str = "") -> object:
+    """Return the value as plain JSON, with its secrets masked. `label` is the key that holds it."""
+    if isinstance(value, str) and masking.is_secret(label, value):
+        return prompts.MASKED
     if isinstance(value, dict):
-        return {mask(str(key)): _mask_json(item) for key, item in value.items()}
+        return {mask(str(key)): _mask_json(item, str(key)) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_mask_json, value))
     if isinstance(value, float) and not math.isfinite(value):

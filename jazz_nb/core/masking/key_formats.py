@@ -1,0 +1,52 @@
+"""Secrets that their format gives away. A vendor's prefix is the one that its own documentation gives."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from jazz_nb.core.masking import shapes
+
+# Text that every match holds, which is quick to look for, and a pattern whose group is the secret.
+KeyFormat = tuple[str, str]
+
+# A pattern looks behind only after its fixed text, which makes the search many times quicker.
+KEYS: list[KeyFormat] = [
+    ("sk-", r"(sk-(?:ant-[a-z]+\d\d|proj|svcacct|admin|or-v1)-[\w-]{16,})"),  # Anthropic, OpenAI, OpenRouter
+    ("sk-", r"(sk-(?<![A-Za-z]sk-)(?=[A-Za-z_-]{0,60}\d)[\w-]{20,})"),
+    ("k_live_", r"([sr]k_live_\w{16,})"),  # Stripe
+    ("gsk_", r"(gsk_[A-Za-z0-9]{30,})"),  # Groq
+    ("xai-", r"(xai-[A-Za-z0-9]{40,})"),
+    ("hf_", r"(hf_[A-Za-z0-9]{30,})"),  # Hugging Face
+    ("AIza", r"(AIza[\w-]{30,})"),  # Google
+    ("IA", r"(A[KS]IA[A-Z0-9]{16})(?![A-Z0-9])"),  # AWS
+    ("gh", r"(gh[pousr]_[A-Za-z0-9]{30,})"),  # GitHub
+    ("github_pat_", r"(github_pat_\w{30,})"),
+    ("glpat-", r"(glpat-[\w-]{20,})"),  # GitLab
+    ("xox", r"(xox[abeprs]-[\w-]{10,})"),  # Slack
+    ("PRIVATE KEY-", r"PRIVATE KEY-----(?:\s|\\[nr])*+((?:[A-Za-z0-9+/=]{16,}+(?:\s|\\[nr])*+)+[A-Za-z0-9+/=]*)"),
+]
+ALL: list[KeyFormat] = [
+    *KEYS,
+    ("@", r"://[^\s:/@'\"]{0,100}+:(?!\d+/)([^\s/'\"]{1,200})@(?=[\w\[/{$])"),  # a password in a URL
+    (".eyJ", r"(eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})"),  # a JSON Web Token
+    ("Bearer ", r"Bearer ((?=[A-Za-z._~+/-]{0,60}\d)[\w.~+/-]{20,}=*)"),
+    ("Cookie", r"Cookie['\"]?: ['\"]?([\w.-]{1,100}=[^\r\n'\"\\]{8,})"),
+    ("hooks.slack", r"hooks\.slack\.com/services/([\w/]{20,})"),
+    ("sig=", r"sig=(?<=[?&]sig=)([\w%+/=]{30,})"),  # Azure's shared access signature
+    ("curl ", r"curl [^\n]{0,300}?(?<= )(?:-u|--user) ?['\"]?[^\s:'\"]{1,100}:([^\s'\"]{1,200})"),
+    ("mysql", r"mysql(?:dump|admin)?(?=[^\n]{0,300} --?[uh]) [^\n|;]{0,300}?(?<= )-p['\"]?([^\s'\"]{1,200})"),
+    ("IDENTIFIED BY", r"IDENTIFIED BY '([^'\n]{1,200})'"),
+    ("uth", r"uth(?:=\(|\(| = \()['\"][^'\"\n]{1,100}['\"], ?['\"]([^'\"\n]{1,200})['\"]\)"),  # requests' `auth=(…)`
+]
+
+
+def find(text: str, among: Sequence[KeyFormat] = ALL) -> Iterator[tuple[int, int]]:
+    """Yield the start and the end of each secret."""
+    for mark, pattern in among:
+        if mark in text:
+            yield from (each.span(1) for each in _compiled(pattern).finditer(text) if not shapes.is_a_stand_in(each[1]))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)

@@ -1,0 +1,253 @@
+"""Finds the values that a label marks as secrets, in text of any language.
+
+Theory of operation
+-------------------
+Settings, code, headers and commands all write a secret in the same three parts:
+
+    name           link        value
+    DB_PASSWORD    =           hunter2
+    'api_key       ':          'hunter2'
+    --password     (a space)   hunter2
+
+The search is for the stem of a name with a link after it. `names` then says whether the whole name is a label. A value
+in quotes is taken at its word. A bare one may as well be code (`password=args.password`) or prose (`Wrong password: try
+again`), and `_is_a_bare_secret` tells which.
+
+A *setting* has a line to itself, as in a `.env`, YAML or INI file. A log only mentions a secret, among other things.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from jazz_nb.core.masking import shapes
+from jazz_nb.core.masking.names import STEMS, Label, label_of
+
+BEHIND = 120  # characters that are read before a name's end
+AHEAD = 200  # and of a bare value, to judge it
+SECTION = 1_000  # characters, within which the heading of an INI file's section counts
+
+_QUOTE = r"""(?:\\?["']|&quot;|&\#x27;|&\#39;)"""
+_LINK = rf"""(?x:
+    (?P<field> {_QUOTE}? ,? \s{{1,40}}+ {_QUOTE}? value {_QUOTE}? [ ]? [:=] [ ]? )  # after `name: DB_PASSWORD`
+  | (?P<closed> {_QUOTE} \]? )? (?:
+        (?P<typed> :[ ]?[a-z][\w\[\]|. ]{{1,30}}=[ ]? (?=["']) )
+      | (?P<block> :[ ][|>]-?\r?\n[ ]{{1,40}}+ )
+      | [ \t]{{0,40}}+ (?P<sign> (?> := | => | ==? | : ) ) [ \t]{{0,40}}+
+      | (?P<comma> ,[ ]? (?=["']) )
+      | (?P<tag> > )
+      | (?P<space> [ \t]{{1,40}}+ (?:is:?[ ])? )
+    )
+)"""
+_STEMS = [stem.encode() for stem in STEMS]
+_NAME_BACKWARDS = re.compile(r"(?:(?![nt]\\)[\w.-])*")  # `\n` ends a line, in a `repr`
+_LINE_START = re.compile(rf"""(?:.*\\n|b?["'])?[ \t#{{-]*+(?:(?:export|set|ENV|%env) )?{_QUOTE}?""")
+_QUOTED = re.compile(
+    rf"""(?x) (?:SecretStr\()? [rbf]?
+    (?: (?P<long>"{{3}}|'{{3}}) \s*+ (?P<lines>[^"']{{0,10000}}+) (?P=long)
+      | (?P<quote>`|{_QUOTE}) (?: (?P<line>(?:(?!(?P=quote))(?:\\.|.)){{0,10000}}+) (?P=quote) | (?P<cut>\S*) ) )"""
+)
+_BARE = re.compile(
+    r"""(?:[^\s\\"'`&;,<)]++|\)(?=\w)|\\(?![nrt"'])|["'`](?=\w)|[&;,](?![\w-]{1,30}+[=:]|\w+ \w+=)|<(?!/))++"""
+)
+_UNBROKEN = re.compile(r"\S+")
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|api-?key) +")
+_REST_OF_LINE = re.compile(r"(?:(?! +#|\\n)[^\r\n])*")
+_SECTION = re.compile(r"(?m)^\[[\w .:-]+\]\r?$")
+
+_CALL = re.compile(r"[(\[{*]|[^\W\d][\w.]*[(\[]")
+_DOTTED = re.compile(r"[^\W\d]\w+(?:\.[^\W\d]\w+)+")
+_VARIABLE = re.compile(r"_?(?:\w+_|[a-z]+(?=[A-Z]))?(?i:pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth|value)\d?")
+_SNAKE = re.compile(r"[a-z]+\d{0,2}(?:_[a-z]+\d{0,2})+|[a-z]{1,2}\d")
+_TYPE = re.compile(r"\w*(?:Str|Type|Bytes|Key|Token|Secret|Password|Credentials?|Auth)")
+_PROSE = re.compile(r"\b(?:the|an?|to|of|for|is|not|or|and|if|in|be|with|was|has|that|used?|your?|this|must|none)\b")
+
+
+class Labelled(NamedTuple):
+    start: int
+    end: int
+    name: str
+    is_quoted: bool
+    is_a_setting: bool
+
+
+class _LabelPlace(NamedTuple):
+    """A label and its link, in a text."""
+
+    text: str
+    before: str  # the line, up to the name
+    name: str
+    label: Label
+    link: re.Match[bytes]
+
+    @property
+    def starts_its_line(self) -> bool:
+        return not self.link["space"] and _LINE_START.fullmatch(self.before) is not None
+
+    @property
+    def is_tight(self) -> bool:
+        return self.link["link"] == b"="
+
+    @property
+    def is_in_a_section(self) -> bool:
+        return _SECTION.search(self.text, max(0, self.link.start() - SECTION), self.link.start()) is not None
+
+
+def find(text: str) -> Iterator[Labelled]:
+    lowered = text.encode("ascii", "replace").lower()  # which, unlike `str.lower`, keeps every offset
+    for stem in _STEMS:
+        if lowered.find(stem) < 0:
+            continue
+        done = 0
+        for link in _linked(stem).finditer(lowered):
+            if link.start() >= done and (place := _place(text, link)) and (found := _value(place)):
+                done = found.end
+                yield found
+
+
+@cache
+def _linked(stem: bytes) -> re.Pattern[bytes]:
+    return re.compile(stem + rf"[a-z\d_-]{{0,30}}+(?=(?P<link>{_LINK})\S)".encode())
+
+
+def _place(text: str, link: re.Match[bytes]) -> _LabelPlace | None:
+    """Return the place of this link, if the name before it is a label."""
+    line = text[max(0, link.end() - BEHIND) : link.end()].rpartition("\n")[2]
+    name = _matched(_NAME_BACKWARDS, line[::-1], 0)[::-1]
+    before = line.removesuffix(name)
+    label = label_of(name)
+    if name == "key" and before.endswith(("?", "&")):  # in an address
+        label = Label.POSSIBLE
+    elif name.lower() == "pwd" and before.endswith((";", "; ")):  # in a connection string
+        label = Label.SURE
+    return _LabelPlace(text, before, name, label, link) if label else None
+
+
+def _value(place: _LabelPlace) -> Labelled | None:
+    text = place.text
+    start = place.link.end("link")
+    quoted = _QUOTED.match(text, start)
+    if quoted:
+        start, end = next(quoted.span(part) for part in ("lines", "line", "cut") if quoted[part] is not None)
+    else:
+        end = _bare_end(place, start, start + AHEAD)
+    if scheme := _SCHEME.match(text, start, end if quoted else start + AHEAD):
+        start = scheme.end()
+        end = end if quoted else _bare_end(place, start, start + AHEAD)
+        is_secret = _is_a_credential(text[start:end])
+    elif quoted:
+        is_secret = _is_a_quoted_secret(place, text[start:end], text[quoted.end() : quoted.end() + 1])
+    else:
+        is_secret = _is_a_bare_secret(place, text[start:end], _matched(_REST_OF_LINE, text, end).rstrip())
+    if not is_secret:
+        return None
+    end = end if quoted else _bare_end(place, start, len(text))
+    ends_its_line = not _matched(_REST_OF_LINE, text, end).strip(" \t\"',;}")
+    return Labelled(start, end, place.name, bool(quoted), place.starts_its_line and ends_its_line)
+
+
+def _bare_end(place: _LabelPlace, start: int, limit: int) -> int:
+    """Return where a value without quotes ends. On a line of its own it may hold anything, even spaces."""
+    text = place.text
+    has_the_line = (
+        place.starts_its_line and not place.link["closed"] and not place.before.strip(" -") and not place.link["tag"]
+    )
+    if has_the_line and _is_a_passphrase(line := _matched(_REST_OF_LINE, text, start).rstrip()):
+        return start + len(line)
+    is_of_a_connection = ";" in _matched(_UNBROKEN, text, start) and text.count("=", start, start + AHEAD)
+    found = (_UNBROKEN if has_the_line and not is_of_a_connection else _BARE).match(text, start, limit)
+    value = found[0] if found else ""
+    return start + len(value.rstrip("," if has_the_line else ",;:]}>."))
+
+
+def _is_a_passphrase(line: str) -> bool:
+    return line.count(" ") >= 2 and line.islower() and line.replace(" ", "").isalpha() and not _PROSE.search(line)
+
+
+def _is_a_credential(value: str) -> bool:
+    """Whether it is more than a word, as what follows `Bearer` or `Basic` is."""
+    return (
+        len(value) >= 8
+        and " " not in value
+        and not shapes.is_a_stand_in(value)
+        and not (value.isalpha() and value[1:].islower())
+    )
+
+
+def _is_a_quoted_secret(place: _LabelPlace, value: str, following: str) -> bool:
+    if not place.label.fits(value):
+        return False
+    link = place.link
+    quote = place.text[link.end("link")]
+    if not link["closed"] and place.before.count(quote) % 2 and not value[0].isalnum():  # as in `input("Password: ")`
+        return False
+    if link["comma"]:  # as in `os.environ.setdefault("DB_PASSWORD", "…")`, but not in a list of columns
+        is_a_pair = place.before[-2:-1] == "(" and following == ")"
+        return is_a_pair and shapes.is_distinctive(value) and not _VARIABLE.fullmatch(value)
+    if link["space"] and not place.name.startswith("-"):
+        return place.name == "PASSWORD" or _stands_out(place, value)
+    is_a_sentence = " " in value and value[0].isupper() and shapes.is_words(value.rstrip(".:!? ").replace("'", ""))
+    is_a_name = "_" in value and shapes.is_words(value) and (value.isupper() or value == place.name.lower())
+    return not (is_a_sentence or is_a_name or link["tag"])
+
+
+def _is_a_bare_secret(place: _LabelPlace, value: str, following: str) -> bool:
+    """`following` is the rest of the value's line."""
+    link = place.link
+    if not place.label.fits(value) or link["sign"] == b"==":
+        return False
+    if link["tag"]:
+        return place.before.endswith("<") and following.startswith("</")
+    if _is_an_expression(value, following):
+        return False
+    if link["space"] and not place.name.startswith("-"):
+        return _stands_out(place, value)
+    if link["space"]:
+        return not (value.startswith("-") or _PROSE.fullmatch(value) or (value.isupper() and shapes.is_words(value)))
+    if value.replace(".", "", 1).lstrip("-").isdigit():  # a count, unless it is long
+        return value.isdigit() and len(value) >= (4 if place.starts_its_line else 6)
+    if place.starts_its_line and (place.is_tight or place.is_in_a_section) and not following.startswith((",", ")")):
+        return not (place.before.isspace() and _VARIABLE.fullmatch(value))
+    if not (shapes.is_words(value.strip("_")) or _VARIABLE.fullmatch(value) or _SNAKE.fullmatch(value)):
+        return link["link"] != b":" or (shapes.is_distinctive(value) and not place.before.endswith(":"))
+    return not link["closed"] and _are_words_a_secret(place, value, following)
+
+
+def _are_words_a_secret(place: _LabelPlace, value: str, following: str) -> bool:
+    """Words may as well name a variable or a type, or start a sentence."""
+    if place.is_tight:
+        return not (following.startswith((",", ")")) or place.before.endswith(("(", ", ")))
+    ends_a_header = place.before.endswith(("'", '"')) and following.startswith(place.before[-1])
+    ends_an_entry = following.startswith(("}", ", ")) and "{" in place.before
+    if following and not (ends_a_header or ends_an_entry):
+        return False
+    if place.link["sign"] == b":":
+        return not (_TYPE.fullmatch(value) or place.link["link"] == b":" or _PROSE.fullmatch(value))
+    return place.link["sign"] is None or not (
+        "_" in value or "." in place.name or _VARIABLE.fullmatch(value) or len(value) < 4
+    )
+
+
+def _is_an_expression(value: str, following: str) -> bool:
+    """Whether it is a call, a look-up or an attribute. A password may hold a bracket or a dot too."""
+    if call := _CALL.match(value):
+        is_closed = any(bracket in value + following for bracket in ")]}") or value[-1] in "([{" or following == ","
+        return is_closed and not shapes.has_mixed_characters(call[0])
+    return (
+        _DOTTED.fullmatch(value) is not None
+        and not shapes.has_mixed_characters(value)
+        and ("_" in value or not value[-1].isdigit())
+    )
+
+
+def _stands_out(place: _LabelPlace, value: str) -> bool:
+    """Whether a value is a secret although only a space links it to its label, as in a sentence or a table."""
+    if place.label is Label.SURE and "pass" in place.name.lower():
+        return shapes.is_distinctive(value) and shapes.has_letters_and_digits(value)
+    return place.label is not Label.POSSIBLE and shapes.is_random(value)
+
+
+def _matched(pattern: re.Pattern[str], text: str, start: int) -> str:
+    found = pattern.match(text, start, start + AHEAD)
+    return found[0] if found else ""

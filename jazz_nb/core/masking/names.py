@@ -1,0 +1,73 @@
+"""Which names label a secret. The last word decides: `access_token` holds one, and `token_count` is about one."""
+
+import re
+from enum import Enum
+from functools import lru_cache
+
+from jazz_nb.core.masking import shapes
+
+# Every label holds one of these, in some case. Nothing else is searched for.
+STEMS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "webhook", "_pat")
+
+
+class Label(Enum):
+    """How sure a name is to hold a secret. The less sure, the more its value has to look like one."""
+
+    SURE = "any value"  # password, client_secret, api_key
+    LIKELY = "a value that is no word"  # token, pwd
+    POSSIBLE = "a value that looks like a key"  # STRIPE_KEY
+
+    def fits(self, value: str) -> bool:
+        if shapes.is_a_stand_in(value):
+            return False
+        if self is Label.LIKELY:
+            is_a_name = shapes.is_words(value) and not (value.isalpha() and value.islower())
+            return shapes.is_distinctive(value) and not is_a_name and _ONE_PIECE.fullmatch(value) is not None
+        return self is Label.SURE or shapes.is_random(value) or _LONG_AND_NO_NAME.fullmatch(value) is not None
+
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ONE_PIECE = re.compile(r"[^\W_][^\s()\[\]{}|\\]*|[_+/-][\w+/=.-]{20,}")  # unlike a pattern, a colour or a sentence
+_LONG_AND_NO_NAME = re.compile(r"(?!.*\d{4}-\d\d-)(?=.*[\d-])[A-Za-z\d-]{16,}")
+_OWNER = "db|database|pg|postgres|mysql|mongo|redis|sql|smtp|mail|email|ftp|ssh|ldap|proxy|admin|root|user|login"
+_SERVICE = "app|client|service|server|license|admin|openai|anthropic|gemini|google|maps|azure|aws|stripe|sendgrid"
+
+# These match a name's words, in lower case and joined by `_`.
+_VARIANT = re.compile(r"(_(prod|production|dev|staging|test|local|old|new|backup|value|(?<=key_)base|str|b|v|ro|rw))+$")
+_NONE = re.compile(
+    r"""(?x)
+    ^(has|is|use|needs?|requires?|show|ask|no|num|n|max|min)_
+    | _(files?|path|dir|name|type|limit|header|prefix|col|column|field|ids?|count|hash|at|env|var)$
+    | (?<!webhook)_(url|uri|address)$
+    | (^|_)(public|primary|foreign|sort|partition|join|group|merge|index|lookup)_?key$
+    | (^|_)(config|cache|row|object|routing|idempotency|s)_?key$  # `s` is what is left of S3
+    | (^|_)(next|page|continuation|pagination|cursor|sync|resume|pad|eos|bos|unk|sep|cls|mask|start|end|stop)_?token$
+    | ^(pass|old_?pwd)$
+    """
+)
+_CONSTANT = re.compile(r"(key|_pat)$|(^|_)(key|token)_")
+_LABELS = {
+    Label.SURE: re.compile(
+        rf"""(?x)
+        (pass_?(word|wd|phrase|code) | secret | (^|_)({_OWNER})_?(pass|pwd?)
+        | (api|secret|access|private|account|encryption|signing|master|subscription|auth)_?key
+        | (api|access|auth|refresh|bearer|bot)_?token)$
+        """
+    ),
+    Label.LIKELY: re.compile(r"(token|credentials?|authorization|(^|_)(pass|pwd?|auth)|webhook(_url)?)$"),
+    Label.POSSIBLE: re.compile(rf"({_SERVICE})_?key$|(^|_)(password|secret|api_?key)_"),
+}
+
+
+@lru_cache(maxsize=4096)
+def label_of(name: str) -> Label | None:
+    words = _VARIANT.sub("", "_".join(_WORD.findall(name[-100:])).lower())
+    if name == "pass":  # a setting, unlike a test's `PASS`
+        return Label.LIKELY
+    if name == "PWD" or _NONE.search(words):
+        return None
+    if name.isupper() and words.endswith("_token"):  # of a service, unlike a tokenizer's
+        return Label.SURE
+    is_a_constant = name.isupper() and _CONSTANT.search(words)  # a record's `order_key` is the user's data
+    otherwise = Label.POSSIBLE if is_a_constant else None
+    return next((label for label, pattern in _LABELS.items() if pattern.search(words)), otherwise)

@@ -1,0 +1,61 @@
+"""What a value looks like: ordinary words, something that a machine made, or a stand-in for a secret."""
+
+import re
+
+SHORTEST = 6  # characters. Masking a shorter value everywhere would blank out parts of others
+SHORTEST_NUMBER = 8
+SHORTEST_KEY = 12
+LONGEST_WORDS = 15  # characters. More words than that are a passphrase
+
+_WORDS = re.compile(r"[^\W\d_]+(?:[ _./-]+[^\W\d_]+)*")
+_UNSPEAKABLE = re.compile(r"(?i:[b-df-hj-np-tv-xz]{6})|[A-Z][a-z][A-Z]{1,9}[a-z][A-Z]|(?:[a-z][A-Z][a-z]?){3}")
+_MADE_UP = re.compile(r"[a-z-]+(?:secret|password)[a-z-]*|(?:secret|password)-[a-z-]+|\w+(?:-\w+){2,}")  # `topsecret`
+_MIXED = re.compile(r"[A-Za-z]\d++[A-Za-z]++\d|\d[A-Za-z]++\d++[A-Za-z]")
+_DATE_OR_FILE = re.compile(r"\d{4}-\d\d-\d\d|\.(?:csv|json|parquet|txt|gz|py|pem|ya?ml)\b")
+_STAND_IN = re.compile(
+    r"""(?x)
+    \[masked.* | \[\w+\] | <.*> | <[A-Za-z_-]+>? | [\W_]* | [xX*]{3,} | \W*(?i:redacted|hidden|masked)\W*
+    | \$?\{.*\}.* | \$\{.* | \{\{.* | \$\(.* | \$(?:[A-Z_][A-Z\d_]*|[a-z_]+|\d(?:::\w+)?)
+    | %\(.* | %[sr] | %\w+% | .*\{[\w.\[\]'"]*\}.*
+    | (?:~|\.{0,2}|[A-Za-z]:)(?:[/\\][\w .@-]{1,24})+/?  # a path
+    | (?:VAR)?CHAR\(\d+\) | os\.environ/\w+
+    | (?i:true|false|yes|no|on|off|none|null|nil|nan|n/a|undefined|enabled|disabled|default|required|optional|empty
+       |invalid|valid|incorrect|wrong|missing|expired|failed|ok|set|unset|str|string|bytes|bool|int|any|object|text)
+    """
+)
+
+
+def is_a_stand_in(value: str) -> bool:
+    """Whether it only says where a secret is, or how it fared: `${DB_PASSWORD}`, `****`, a path, `invalid`."""
+    return _STAND_IN.fullmatch(value[:200]) is not None
+
+
+def is_words(value: str) -> bool:
+    """Whether it reads as words: `postgres`, `customer_id`, `Content-Type`."""
+    return _WORDS.fullmatch(value) is not None and not _UNSPEAKABLE.search(value)
+
+
+def is_random(value: str) -> bool:
+    """Whether a machine made it, as it makes a key."""
+    if len(value) < SHORTEST_KEY or " " in value or _DATE_OR_FILE.search(value):
+        return False
+    is_unbroken = value.isalnum() and not value.isdigit() and len(value) > LONGEST_WORDS
+    return has_mixed_characters(value) or (is_unbroken and not is_words(value))
+
+
+def has_mixed_characters(value: str) -> bool:
+    """Whether letters and digits take turns in it, as they do in no name."""
+    return _MIXED.search(value) is not None
+
+
+def has_letters_and_digits(value: str) -> bool:
+    return any(map(str.isalpha, value)) and any(map(str.isdigit, value)) and not _DATE_OR_FILE.search(value)
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether it is so unlike ordinary text and data that it can be masked wherever it stands."""
+    if len(value) < SHORTEST or is_a_stand_in(value):
+        return False
+    if value.replace(".", "", 1).isdigit():
+        return value.isdigit() and len(value) >= SHORTEST_NUMBER
+    return len(value) > LONGEST_WORDS or not is_words(value) or _MADE_UP.fullmatch(value) is not None

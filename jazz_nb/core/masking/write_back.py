@@ -1,0 +1,65 @@
+"""Finds a mask where a value is meant. A model that rewrites a file from what it saw would put it over the secret."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+
+MASK = re.compile(r"\[masked(?: [\w.-]+)?\]")
+REFUSAL = (
+    "Not run: this call holds the text {mask}. That is only how a secret is shown to you: the real value is still in "
+    "its place, and writing the mask there would destroy it. Have your code read the file or variable and change only "
+    "the part that has to change, or refer to the secret by its name. If you only meant to mention it, leave it out."
+)
+
+# Text that is only looked for, or shown, goes nowhere.
+_LOOKING = {
+    *("print", "display", "contains", "count", "find", "index", "startswith", "endswith", "eq", "ne", "isin"),
+    *("search", "match", "fullmatch", "findall"),
+}
+
+
+def mask_in_code(code: str) -> str | None:
+    """Return the first mask that this code may put somewhere. `rows[masked]` is none, nor is one in a comment."""
+    if not MASK.search(code):
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # it has magics or shell commands
+        return mask_in([code[found.start() :][:100] for found in _outside_subscripts(code)][:1])
+    harmless = {id(part) for node in ast.walk(tree) for part in _only_looked_at(node)}
+    return mask_in(
+        [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and id(node) not in harmless]
+    )
+
+
+def mask_in(value: object) -> str | None:
+    """Return the first mask in a text, or in the texts of some JSON."""
+    if isinstance(value, dict | list):
+        return next(filter(None, map(mask_in, value.values() if isinstance(value, dict) else value)), None)
+    text = value.decode("latin-1") if isinstance(value, bytes) else value
+    found = MASK.search(text) if isinstance(text, str) else None
+    return found[0] if found else None
+
+
+def _outside_subscripts(code: str) -> Iterator[re.Match[str]]:
+    for found in MASK.finditer(code):
+        before = code[max(0, found.start() - 3) : found.start()]
+        if before == " -p" or not re.search(r"[\w)\]]\Z", before):
+            yield found
+
+
+def _only_looked_at(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Compare(left, _, others):
+            return [left, *others]
+        case ast.Call(ast.Attribute(attr="replace"), [old, _, *_]):
+            return [old]
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments, keywords) if name in _LOOKING:
+            if all(keyword.arg != "file" for keyword in keywords):
+                return [
+                    *arguments,
+                    *(part for each in arguments if isinstance(each, ast.JoinedStr) for part in each.values),
+                ]
+    return []

@@ -1,0 +1,109 @@
+"""Looks for secrets in variables, so that they are masked even when they are printed without their label.
+
+It looks where settings are kept: in short texts, small containers and objects' attributes. Tables, long texts and long
+lists are the user's data. It runs none of a value's code, and looks at a bounded part of each.
+"""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from types import FunctionType, ModuleType
+from typing import Any
+
+from jazz_nb.core import masking
+from jazz_nb.core.events import Json
+from jazz_nb.core.masking import shapes
+from jazz_nb.kernel import kinds
+from jazz_nb.runtime import secrets
+from jazz_nb.runtime.ports import Sink
+
+LONGEST_TEXT = 1 << 15  # characters, of all the texts in one variable
+MOST_PARTS = 300  # of one variable
+DEEPEST = 6
+MOST_ALIKE = 10  # secrets under one name. More than that are a column of records
+MOST_LOOKS = 200  # in one step
+
+_NO_SETTINGS = (type, ModuleType, FunctionType)
+_NO_TEXT = frozenset({int, float, bool, complex, type(None)})
+
+
+def notice(variables: Mapping[str, Any]) -> None:
+    for name, value in variables.items():
+        with suppress(Exception):  # any object can be in a namespace, and another thread may be changing it
+            texts = list(_texts(name, value))
+            if texts and masking.may_hold_any(texts):
+                found = dict.fromkeys(each for label, text in texts for each in masking.held_by(label, text))
+                alike = Counter(each.label for each in found)
+                secrets.hold((each for each in found if alike[each.label] <= MOST_ALIKE), name)
+
+
+def _texts(name: str, value: object) -> Iterator[tuple[str, str]]:
+    """Yield the texts in a value, each with the name of the variable, key or attribute that holds it."""
+    due: deque[tuple[str, Any, int]] = deque([(name, value, 0)])
+    parts = MOST_PARTS
+    room = LONGEST_TEXT
+    while due:
+        label, part, depth = due.popleft()
+        if type(part) in (str, bytes):
+            if shapes.SHORTEST <= len(part) <= room:
+                room -= len(part)
+                yield label, part if type(part) is str else part.decode(errors="replace")
+        elif depth < DEEPEST and parts > 0 and type(part) not in _NO_TEXT:
+            inner = _inside(label, part)
+            parts -= len(inner)
+            due.extend((key, item, depth + 1) for key, item in inner)
+
+
+def _inside(label: str, part: Any) -> list[tuple[str, Any]]:
+    kind = type(part)
+    if issubclass(kind, dict):
+        items: Iterable[tuple[Any, Any]] = dict.items(part) if dict.__len__(part) <= MOST_PARTS else ()
+        return [(key if type(key) is str else "", item) for key, item in items]
+    if issubclass(kind, tuple) and (fields := getattr(kind, "_fields", None)):
+        return list(zip(fields, tuple.__iter__(part), strict=False))
+    if kind is tuple and label.lower().endswith(("auth", "credentials", "creds")) and len(part) == 2:
+        return [("password", part[1])]
+    if kind in (list, tuple):
+        return [("", item) for item in part] if len(part) <= MOST_PARTS else []
+    if issubclass(kind, _NO_SETTINGS) or kinds.is_table(part):
+        return []
+    with suppress(AttributeError):
+        return _inside(label, object.__getattribute__(part, "__dict__"))
+    return []
+
+
+class NoticingSink:
+    """Implements `runtime.ports.Sink`. A step may load a secret and print it, so this looks before each output."""
+
+    def __init__(self, sink: Sink, namespace: Mapping[str, Any], names: Iterable[str]) -> None:
+        self._sink = sink
+        self._namespace = namespace
+        self._looked_at = dict.fromkeys(names, 0)  # a name that the step uses -> the id of its value
+        self._looks = MOST_LOOKS
+        self.remark = sink.remark
+        self.clear = sink.clear
+
+    def stream(self, name: str, text: str) -> None:
+        self._look()
+        self._sink.stream(name, text)
+
+    def value(self, data: Json, metadata: Json) -> None:
+        self._look()
+        self._sink.value(data, metadata)
+
+    def display(self, data: Json, metadata: Json, display_id: str | None = None, update: bool = False) -> None:
+        self._look()
+        self._sink.display(data, metadata, display_id, update)
+
+    def error(self, name: str, message: str, traceback: str) -> None:
+        self._look()
+        self._sink.error(name, message, traceback)
+
+    def _look(self) -> None:
+        if self._looks <= 0:
+            return
+        self._looks -= 1
+        for name, known in self._looked_at.items():
+            if id(value := self._namespace.get(name)) != known:
+                self._looked_at[name] = id(value)
+                notice({name: value})

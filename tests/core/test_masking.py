@@ -1,0 +1,235 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jazz_nb.core import masking
+from jazz_nb.core.masking import Masker, write_back
+
+mask = Masker({})
+
+# Each takes any password in the place of `§`.
+PLACES = [
+    "DB_PASSWORD=§",
+    "HOST=db\nDB_PASSWORD=§\nPORT=5432\n",
+    "HOST=db\r\nDB_PASSWORD=§\r\n",
+    "export PGPASSWORD='§'",
+    'SMTP_PASS="§"  # rotated in May',
+    "DB_PASSWORD_PROD=§ # rotated",
+    "# JWT_SECRET=§",
+    "%env DB_PASSWORD=§",
+    "spring.datasource.password=§",
+    "db:\n  user: app\n  password: §\n  port: 5432\n",
+    "    environment:\n      - POSTGRES_PASSWORD=§\n",
+    "clientSecret: '§'",
+    "password: |\n  §\nport: 1",
+    "- name: DB_PASSWORD\n  value: §\n",
+    '{"name": "DB_PASSWORD", "value": "§"}',
+    "[db]\nuser = app\npassword = §\n",
+    "aws_secret_access_key = §",
+    'password = "§"',
+    '{"user":"app","password":"§","port":1}',
+    "{'api_key': '§'}",
+    '"{\\"password\\": \\"§\\"}"',
+    "'HOST=db\\nDB_PASSWORD=§\\nPORT=1\\n'",
+    "['HOST=db\\n', 'API_KEY=§\\n']",
+    "DB_PASSWORD: str = '§'",
+    "self._password = b'§'",
+    'PASSWORD = """§"""',
+    "connect(host='db', password='§', port=1)",
+    "connect(\n    passwd='§',\n)",
+    "Settings(secret_key=SecretStr('§'))",
+    'os.environ["OPENAI_API_KEY"] = "§"',
+    "requests.get(url, auth=('app', '§'))",
+    "X-Api-Key: §",
+    "curl -H 'X-Auth-Token: §' https://example.org",
+    "curl -u app:§ https://example.org",
+    "tool --password § --verbose",
+    "tool --api-key=§ --verbose",
+    "mysql -u root -p§ shop",
+    "PGPASSWORD=§ psql -h db",
+    "host=db password=§ dbname=shop",
+    "Server=db;Uid=app;Pwd=§;Encrypt=yes",
+    "postgresql://app:§@db/shop",
+    "https://example.org/v1?api_key=§&page=2",
+    "CREATE USER app WITH PASSWORD '§';",
+    "<password>§</password>",
+    "{&#x27;password&#x27;: &#x27;§&#x27;}",
+    "./.env:3:DB_PASSWORD=§",
+    "İİİ 密码 password: §",
+]
+# These take only a value that is no word.
+LOOSE_PLACES = [
+    "GITHUB_TOKEN=§",
+    "STRIPE_KEY=§",
+    "token: §",
+    "pwd = '§'",
+    "Authorization: Bearer §",
+    "Authorization: Basic §",
+    "{'Authorization': 'Token §'}",
+    "os.environ.setdefault('DB_PASSWORD', '§')",
+    "dict_items([('user', 'app'), ('password', '§')])",
+    "user        app\npassword    §\ndtype: object",
+    "Log in as app. The password is §.",
+    "machine db login app password §",
+    "https://example.org/maps?key=§&q=1",
+    "{'password': '§",
+]
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("secret", ["Zq8vX2mLr7TkP4wd", "hunter2", "swordfish", "S3cr3t!pa$$", "correct-horse-battery"])
+def test_a_labelled_value_is_masked_and_nothing_around_it(place, secret):
+    masked = place.replace("§", "[masked]")
+    assert mask(place.replace("§", secret)) == masked == mask(masked)
+
+
+@pytest.mark.parametrize("place", LOOSE_PLACES)
+def test_a_key_is_masked_after_a_label_that_is_less_sure(place):
+    assert mask(place.replace("§", "Zq8vX2mLr7TkP4wd")) == place.replace("§", "[masked]")
+
+
+@pytest.mark.parametrize(
+    ("place", "secret"),
+    [
+        ("DB_PASSWORD=§\n", "a;b,c&d(e'f#9"),
+        ("DB_PASSWORD=§\n", "my_secret_password"),
+        ("password: §\n", "mysecretpassword"),
+        ("password: §\n", "483921"),
+        ("passphrase: §\n", "correct horse battery staple"),
+        ("[db]\npassword = §\n", "super_secret"),
+        ("password = '§'", "it\\'s 4 me"),
+        ("password: §", "Tr0ub4dor&3"),
+        ("API_KEY=§", "k" * 3000 + "1"),
+        ("Cookie: §", "theme=dark; session=Zq8vX2mLr7TkP4wd"),
+    ],
+)
+def test_an_odd_value_is_masked_whole(place, secret):
+    assert mask(place.replace("§", secret)) == place.replace("§", "[masked]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "JOIN_KEY=customer_id",
+        "S3_KEY=exports/a1b2c3d4/orders.csv",
+        "max_tokens=100",
+        'sorted(rows, key="name")',
+        "{'key': 'a1b2c3d4e5f6a7b8', 'order_key': 'a1b2c3d4e5f6a7b8', 'next_page_token': 'Zq8vX2mLr7TkP4wd'}",
+        "password = os.environ['DB_PASSWORD']",
+        "PASSWORD=os.getenv('DB_PASSWORD')",
+        "password = getpass('Password: ') or input('Password: ')",
+        "password = args.password",
+        "self.password = password",
+        "connect(user=user, password=password)",
+        "connect(\n    password=db_password,\n    api_key=key\n)",
+        "def login(user: str, password: str, token: Token | None = None):",
+        "    password: SecretStr\n    api_key: Optional[str] = None",
+        "    password: The password of the user.",
+        "dsn = 'password=' + password + ' host=' + host",
+        'dsn = f"host={host} password={password}"',
+        "f'postgresql://{user}:{password}@{host}/shop'",
+        "if name == 'password': return value",
+        "password: ${DB_PASSWORD}",
+        "DB_PASSWORD=$DB_PASSWORD",
+        "DB_PASSWORD=\nDB_USER=app",
+        "password:\n  min_length: 12",
+        "PASSWORD_FILE=/run/secrets/db",
+        "password: <your password>",
+        "login failed: user=ann password=invalid token=expired secret=****",
+        "Invalid password: please try again",
+        "Failed password for root from 10.0.0.1",
+        'secret "db-creds-v2" not found',
+        "token_count    int64\npassword      object\ntoken    1523",
+        "{'token_count': 123456789, 'password': 12, 'token': 'the', 'pad_token': '<pad>'}",
+        "['user', 'password', 'address2']",
+        "{'api_key': 'OPENAI_API_KEY'}",
+        "--- PASS: TestLogin2 (0.01s)",
+        "PWD=/home/app/project2",
+        "tool --password-file creds.txt --token TOKEN",
+        "http://host:8080/a@b",
+        "task-list-of-the-week-2026-final",
+    ],
+)
+def test_code_words_and_data_are_left_alone(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "key", ["sk-proj-" + "aB3" * 12, "AKIA" + "A1" * 8, "ghp_" + "a1" * 18, "AIza" + "b2" * 17, "xoxb-" + "12-" * 6]
+)
+def test_a_well_known_format_needs_no_label(key):
+    assert mask(f"found {key};") == "found [masked];"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("POSTGRES_PASSWORD", "postgres"),
+        ("DB_PASSWORD", "shop_admin"),
+        ("DB_PASSWORD", "123456"),
+        ("JOIN_KEY", "customer_account_number"),
+        ("GROUP_BY_KEY", "address_line1"),
+        ("KEY_FILE", "/home/app"),
+        ("USE_TOKEN", "true"),
+        ("TOKENIZER", "cl100k_base"),
+        ("DATABASE_URL", "postgresql://postgres:postgres@postgres/postgres"),
+    ],
+)
+def test_an_ordinary_value_does_not_become_known(name, value):
+    assert list(masking.held_by(name, value)) == []
+
+
+@pytest.mark.parametrize(
+    "secret", ["hunter2", "xkqzvbnm", "correct-horse-battery", "84629173", "topsecret", "p@ssword"]
+)
+def test_a_distinctive_password_is_masked_everywhere(secret):
+    assert Masker.of({"DB_PASSWORD": secret})(f"a {secret} b") == "a [masked DB_PASSWORD] b"
+
+
+def test_a_known_number_is_not_masked_inside_a_longer_one():
+    assert Masker({"12345678": ""})("12345678 0.123456789") == "[masked] 0.123456789"
+
+
+def test_a_known_secret_does_not_shield_the_rest_of_a_longer_one():
+    assert Masker({"hunter2": ""})("password: hunter2-and-more") == "password: [masked]"
+
+
+@given(
+    st.lists(st.sampled_from([*"\"'\\=:, \n;<>(){}-é\ud800", "password", "--token", "value", "Bearer ", "a1b2", "'''"]))
+)
+def test_any_text_can_be_masked_and_keeps_its_start(pieces):
+    text = "".join(pieces)
+    assert text.startswith(mask(text).partition("[masked]")[0])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "Path('.env').write_text('HOST=db\\nDB_PASSWORD=[masked]\\n')",
+        "os.environ['TOKEN'] = '[masked TOKEN]'",
+        "config = {'password': f'[masked]{suffix}'}",
+        "file.write(b'[masked]')",
+        "print('DB_PASSWORD=[masked]', file=file)",
+        "text = text.replace(old, 'password: [masked]')",
+        "%%writefile .env\nDB_PASSWORD=[masked]",
+        "!echo DB_PASSWORD=[masked] > .env",
+        "%env DB_PASSWORD=[masked]",
+    ],
+)
+def test_code_that_may_write_a_mask_is_found(code):
+    assert write_back.mask_in_code(code).startswith("[masked")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "rows[masked] = 0",
+        "%time rows[masked].sum()",
+        "x = 1  # the password is [masked]",
+        "print(f'{user}: [masked]')",
+        "logs.line.str.contains('[masked]', regex=False).sum()",
+        "'[masked]' in text",
+    ],
+)
+def test_code_that_writes_no_mask_is_not(code):
+    assert write_back.mask_in_code(code) is None
