@@ -44,7 +44,8 @@ PICTURES = ("image/png", "image/jpeg")
 TEXTS = ("text/plain", "text/markdown", "text/latex")
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_LINE = re.compile(r"In ?\[\d+\], line (\d+)")
+# IPython 7 does not name the line in a frame's heading, and only points at it.
+_LINE = re.compile(r"(?:In ?\[\d+\], line| in <(?:cell line: \d+|module)>.*\n(?: .*\n)*-*>) (\d+)")
 _BARE_REPR = re.compile(r"(<[^\n]*>)?")  # such as a Styler's, whose content is only in its HTML
 _OURS = re.compile(r"^[ \t]*%(agent\b|(re)?load_ext jazz_nb\b).*\n?", re.MULTILINE)
 
@@ -187,7 +188,7 @@ class CellLog:
     def _hear(self, message: Json, request: Json | None) -> None:
         kind = message["header"]["msg_type"]
         if kind == "execute_input" and request and request["content"].get("store_history", True):
-            self._begin(message["content"]["execution_count"], request)
+            self._begin(len(self._sources), request)  # after a reset, an older IPython's own count is one ahead
         elif entry := self._logged.get(self._numbers.get(message["parent_header"].get("msg_id"), -1)):
             before = entry.size
             entry.hear(kind, message["content"])
