@@ -4,13 +4,14 @@ import os
 import re
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import chardet
 import platformdirs
 
 from jazz_nb import kernel_state
-from jazz_nb.core.decoding import decoded
 from jazz_nb.core.errors import UsageError
 from jazz_nb.core.settings.definitions import Settings, canonical, variable
 from jazz_nb.core.settings.precedence import SettingsSource, resolve
@@ -21,6 +22,11 @@ from jazz_nb.store.folder import Store
 FILES = ("jazz_nb.toml", "jazz-nb.toml", "Jazz_nb.toml", "JAZZ_NB.toml")
 AGENTS_FILES = ("AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD")
 LARGEST_FILE = 10**7  # bytes
+# A short file says too little for a choice among all encodings: "naïve" would be read as Baltic.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1252", "cp1251"),
+)
 
 _STRING_OR_NO_BREAK_SPACE = re.compile(
     r"""(\#.* | ("{3}|'{3})(?s:.*?)\2 | "(?:\\.|[^"\n])*+" | '[^'\n]*+') | \xa0""", re.X
@@ -76,9 +82,12 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path} cannot be read ({error.strerror}). Fix its permissions, or remove it.") from None
-    if (text := decoded(data)) is None:
-        raise UsageError(f"{path} is not text, or is damaged. Save it as UTF-8.")
-    return re.sub(r"\r{1,2}\n|\r", "\n", text)
+    encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=LARGEST_FILE)["encoding"]
+    with suppress(UnicodeError):
+        text = data.decode(encoding or "utf-8")  # chardet takes a colour code for a sign of binary data
+        if "\0" not in text:
+            return re.sub(r"\r{1,2}\n|\r", "\n", text)
+    raise UsageError(f"{path} is not text, or is damaged. Save it as UTF-8.")
 
 
 def _with_plain_spaces(toml: str) -> str:

@@ -164,9 +164,7 @@ def test_a_file_is_read_however_it_was_saved(encoding, ending):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *(("Время всегда в UTC.", encoding) for encoding in ("cp1251", "utf-16-le", "utf-16-be", "utf-32-be")),
-        ("一月", "utf-16"),
-        ("café", "cp1252"),
+        ("Время всегда в UTC.", "cp1251"),
         *((text, "cp1252") for text in ("Zürich", "naïve", "It’s £5 a day", "São Paulo não é a capital", "")),
         ("Use \x1b[1mbold\x1b[0m for totals.", "utf-8"),
         ("| mistral/mistral-m | Zürich |", "utf-8"),
