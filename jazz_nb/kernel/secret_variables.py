@@ -1,13 +1,21 @@
-"""Looks for secrets in variables, so that they are masked even when they are printed without their label.
+"""Looks for secrets where settings are kept, so that they are masked even when they are printed without their label.
 
-It looks where settings are kept: in short texts, small containers and objects' attributes. Tables, long texts and long
-lists are the user's data. It runs none of a value's code, and looks at a bounded part of each.
+    when the user has had the kernel   in all variables
+    before a step                      in the files of settings that its code names
+    before each output of a step       in the variables that its code names, if they have been bound anew
+    before a value or a file is saved  in that
+
+Settings are short texts, small containers and objects' attributes. Tables, long texts and long lists are the user's
+data. The search runs none of a value's code, and covers a bounded part of each.
 """
 
+import re
+import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from types import FunctionType, ModuleType
+from pathlib import Path, PurePath
+from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from jazz_nb.core import masking
@@ -19,11 +27,13 @@ from jazz_nb.runtime.ports import Sink
 
 LONGEST_TEXT = 1 << 15  # characters, of all the texts in one variable
 MOST_PARTS = 300  # of one variable
+LONGEST_COMMAND = 1_000
 DEEPEST = 6
 MOST_ALIKE = 10  # secrets under one name. More than that are a column of records
 MOST_LOOKS = 200  # in one step
 
 _NO_SETTINGS = (type, ModuleType, FunctionType)
+_SETTINGS_FILE = re.compile(r"(?i)(\.(env(\.\w+)?|ya?ml|toml|ini|cfg|conf|cnf|json|properties)|credentials)$")
 _NO_TEXT = frozenset({int, float, bool, complex, type(None)})
 
 
@@ -37,9 +47,24 @@ def notice(variables: Mapping[str, Any]) -> None:
                 secrets.hold((each for each in found if alike[each.label] <= MOST_ALIKE), name)
 
 
+def notice_files(texts: Iterable[object]) -> None:
+    """Look in the files of settings that these texts or paths name, alone or in a command."""
+    for text in (str(each) for each in texts if type(each) is str or issubclass(type(each), PurePath)):
+        names = {text, *re.split(r"[\s;|<>'\"]+", text)} if len(text) <= LONGEST_COMMAND else ()
+        for name in filter(_SETTINGS_FILE.search, names):
+            with suppress(OSError, ValueError, RuntimeError):
+                path = Path(name).expanduser()
+                if path.is_file() and path.stat().st_size <= LONGEST_TEXT:
+                    notice_file(name, path.read_bytes())
+
+
+def notice_file(name: str, content: bytes) -> None:
+    notice({f"the file {name}": [content]})  # in a list, since a file's name is no label
+
+
 def _texts(name: str, value: object) -> Iterator[tuple[str, str]]:
     """Yield the texts in a value, each with the name of the variable, key or attribute that holds it."""
-    due: deque[tuple[str, Any, int]] = deque([(name, value, 0)])
+    due: deque[tuple[str, Any, int]] = deque([(name, _own_attributes(value) or value, 0)])
     parts = MOST_PARTS
     room = LONGEST_TEXT
     while due:
@@ -47,7 +72,7 @@ def _texts(name: str, value: object) -> Iterator[tuple[str, str]]:
         if type(part) in (str, bytes):
             if shapes.SHORTEST <= len(part) <= room:
                 room -= len(part)
-                yield label, part if type(part) is str else part.decode(errors="replace")
+                yield label, part if type(part) is str else part.decode("utf-8-sig", "replace")
         elif depth < DEEPEST and parts > 0 and type(part) not in _NO_TEXT:
             inner = _inside(label, part)
             parts -= len(inner)
@@ -69,7 +94,21 @@ def _inside(label: str, part: Any) -> list[tuple[str, Any]]:
         return []
     with suppress(AttributeError):
         return _inside(label, object.__getattribute__(part, "__dict__"))
+    with suppress(AttributeError):
+        slots = vars(kind).items() if "__slots__" in vars(kind) else ()
+        return [(name, slot.__get__(part)) for name, slot in slots if type(slot) is MemberDescriptorType]
     return []
+
+
+def _own_attributes(value: Any) -> dict[str, Any]:
+    """Return what a class or a module holds, such as `settings.py`, unless it is a library's."""
+    if not issubclass(type(value), type | ModuleType):
+        return {}
+    module = value if type(value) is ModuleType else sys.modules.get(value.__module__)
+    about = getattr(module, "__dict__", {})
+    if about.get("__name__") != "__main__" and str(about.get("__file__")).startswith((sys.prefix, sys.base_prefix)):
+        return {}
+    return {name: item for name, item in vars(value).items() if not name.startswith("__")}
 
 
 class NoticingSink:

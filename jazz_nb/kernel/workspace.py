@@ -16,7 +16,7 @@ from jazz_nb.kernel.audit.step import Audit
 from jazz_nb.kernel.fingerprints import Reader
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.kernel.ownership import Ownership
-from jazz_nb.kernel.secret_variables import NoticingSink
+from jazz_nb.kernel.secret_variables import NoticingSink, notice_files
 from jazz_nb.kernel.snapshots.typed_result import TypedResult
 from jazz_nb.kernel.variables import visible
 from jazz_nb.kernel.watch import outside_inputs
@@ -96,6 +96,7 @@ class KernelWorkspace:
             return must_stop() or watch.blocked is not None
 
         usage = usage_of(code)
+        notice_files([*usage.texts, *map(self._namespace.get, usage.read_first)])
         execution = execute.execute(
             code,
             self._namespace,

@@ -4,10 +4,11 @@ from contextlib import closing
 
 from jazz_nb.core.actions import Action
 from jazz_nb.core.decide import decide
-from jazz_nb.core.events import Assessed, CallFinished, Event, Halted
+from jazz_nb.core.events import Assessed, CallFinished, Event, Faulted, Halted, SummaryFailed, Warned
 from jazz_nb.core.state import State
 from jazz_nb.core.transitions import apply
 from jazz_nb.runtime.ports import Observer, World
+from jazz_nb.runtime.secrets import mask
 from jazz_nb.store import replay
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.store.journal import Journal
@@ -24,12 +25,24 @@ def drive(state: State, journal: Journal, world: World, observer: Observer) -> S
 
 
 def commit(state: State, journal: Journal, observer: Observer, event: Event) -> State:
-    with journal.appending(event) as record:
+    with journal.appending(_with_its_error_masked(event)) as record:
         state = apply(state, record)  # an illegal record raises here, before it is stored
     if not _shares_the_next_sync(event, state):
         journal.sync()
     observer.recorded(record, state)
     return state
+
+
+def _with_its_error_masked(event: Event) -> Event:
+    """An error can quote anything, and every one passes here on its way to the store and the views."""
+    match event:
+        case Faulted() | Warned():
+            return event.model_copy(update={"text": mask(event.text)})
+        case Halted():
+            return event.model_copy(update={"reason": mask(event.reason)})
+        case SummaryFailed():
+            return event.model_copy(update={"fault": _with_its_error_masked(event.fault)})
+    return event
 
 
 def _shares_the_next_sync(event: Event, state: State) -> bool:

@@ -11,7 +11,6 @@ from jazz_nb.core.state import State
 from jazz_nb.runtime.models import tokens
 from jazz_nb.runtime.models.choice import Models
 from jazz_nb.runtime.models.relay import relay
-from jazz_nb.runtime.secrets import mask
 from jazz_nb.runtime.stop import StopSignal
 
 SECONDS = 90
@@ -33,15 +32,11 @@ def attempt(action: Summarize, state: State, models: Models, stop_signal: StopSi
             )
         case Completion() as reply:
             fault = reply.fault or Faulted(cause="fatal", text="The summary was empty.")
-            yield SummaryFailed(fault=_masked(fault), usage=reply.usage, cost=models.cost(model, reply))
+            yield SummaryFailed(fault=fault, usage=reply.usage, cost=models.cost(model, reply))
         case Faulted() as fault:
-            yield SummaryFailed(fault=_masked(fault))
+            yield SummaryFailed(fault=fault)
         case None if not stop_signal.halt:
             yield SummaryFailed(fault=Faulted(cause="transient", text=f"No summary came in {SECONDS} s."))
-
-
-def _masked(fault: Faulted) -> Faulted:
-    return fault.model_copy(update={"text": mask(fault.text)})
 
 
 def _request(action: Summarize, state: State) -> tuple[ModelRequest, int]:

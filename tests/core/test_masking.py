@@ -17,6 +17,7 @@ PLACES = [
     "DB_PASSWORD_PROD=§ # rotated",
     "# JWT_SECRET=§",
     "%env DB_PASSWORD=§",
+    "GITHUB_TOKEN=§",
     "spring.datasource.password=§",
     "db:\n  user: app\n  password: §\n  port: 5432\n",
     "    environment:\n      - POSTGRES_PASSWORD=§\n",
@@ -59,7 +60,6 @@ PLACES = [
 ]
 # These take only a value that is no word.
 LOOSE_PLACES = [
-    "GITHUB_TOKEN=§",
     "STRIPE_KEY=§",
     "token: §",
     "pwd = '§'",
@@ -70,6 +70,9 @@ LOOSE_PLACES = [
     "dict_items([('user', 'app'), ('password', '§')])",
     "user        app\npassword    §\ndtype: object",
     "Log in as app. The password is §.",
+    "<th>password</th>\n  <td>§</td>",
+    "[['A', '1'], ['DB_PASSWORD', '§']]",
+    "password -> §",
     "machine db login app password §",
     "https://example.org/maps?key=§&q=1",
     "{'password': '§",
@@ -170,6 +173,8 @@ def test_a_well_known_format_needs_no_label(key):
         ("JOIN_KEY", "customer_account_number"),
         ("GROUP_BY_KEY", "address_line1"),
         ("KEY_FILE", "/home/app"),
+        ("auth", "oauth2"),
+        ("token", "covid-19"),
         ("USE_TOKEN", "true"),
         ("TOKENIZER", "cl100k_base"),
         ("DATABASE_URL", "postgresql://postgres:postgres@postgres/postgres"),

@@ -1,4 +1,5 @@
 import os
+from dataclasses import make_dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -155,6 +156,8 @@ def test_a_secret_in_every_input_reaches_no_output(kernel, provider):
         ("db_password", PASSWORD, "print(db_password)"),
         ("config", {"db": [{"passwd": PASSWORD}]}, "for each in config['db'][0].values(): print(each)"),
         ("args", SimpleNamespace(api_key=PASSWORD), "args.api_key"),
+        ("login", make_dataclass("Login", ["password"], slots=True)(PASSWORD), "login.password"),
+        ("Config", type("Config", (), {"PASSWORD": PASSWORD}), "Config.PASSWORD"),
         ("auth", ("app", PASSWORD), "auth[1]"),
         ("headers", {"Authorization": f"Bearer {PASSWORD}"}, "headers['Authorization'].split()[1]"),
         ("dsn", f"host=db password={PASSWORD}", "dsn.split('=')[-1]"),
@@ -167,13 +170,33 @@ def test_a_secret_that_a_variable_holds_is_masked_when_it_is_printed_bare(name, 
 
 
 def test_a_setting_that_was_printed_is_masked_from_then_on():
+    Path("notes").write_text(ENV_FILE)
+    assert told("!cat notes", "!cut -d= -f2 notes")[1].split() == ["old", "[masked]"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import yaml; print(yaml.safe_load(open('app.yaml'))['db']['password'])",
+        "import yaml\nfor key, value in yaml.safe_load(path.open())['db'].items(): print(value)",
+        "import json; int(json.load(open('app.json'))['db']['password'])",
+        "!cut -d= -f2 .env|tail -1",
+        "import shop_settings; print(shop_settings.SECRET_KEY)",
+    ],
+)
+def test_a_secret_from_a_file_of_settings_is_masked_when_it_is_printed_bare(source, monkeypatch):
     Path(".env").write_text(ENV_FILE)
-    assert told("!cat .env", "!cut -d= -f2 .env")[1].split() == ["old", "[masked]"]
+    Path("app.yaml").write_text(f"db:\n  password: {PASSWORD}\n")
+    Path("app.json").write_text(f'{{\n  "db": {{"password": "{PASSWORD}"}}\n}}')
+    Path("shop_settings.py").write_text(f"SECRET_KEY = '{PASSWORD}'")
+    monkeypatch.syspath_prepend(Path.cwd())
+    (result,) = told(source, namespace={"path": Path("app.yaml")})
+    assert "[masked]" in result and PASSWORD not in result + stored()
 
 
 def test_a_setting_that_comes_letter_by_letter_is_masked_whole():
-    Path(".env").write_text(ENV_FILE)
-    source = "for letter in open('.env').read(): print(letter, end='', flush=True)"
+    Path("notes").write_text(ENV_FILE)
+    source = "for letter in open('notes').read(): print(letter, end='', flush=True)"
     assert told(source) == ["DB_HOST=old\nDB_PASSWORD=[masked]"]
 
 

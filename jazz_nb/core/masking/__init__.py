@@ -96,7 +96,7 @@ def held_by(name: str, value: str) -> Iterator[Secret]:
         yield from _if_distinctive(name, _SCHEME.sub("", value))
     is_one_line = "\n" not in value
     is_a_connection = is_one_line and _CONNECTION.search(value) is not None
-    is_json = is_one_line and value.startswith("{")
+    is_json = value.startswith("{") and "}\n{" not in value  # one object, and not a log of them
     found = labels.find(value)
     yield from distinctive(
         value, (each for each in found if each.is_a_setting or is_a_connection or (is_json and each.is_quoted))
@@ -124,8 +124,9 @@ def distinctive(text: str, labelled: Iterable[Labelled]) -> Iterator[Secret]:
 
 
 def _if_distinctive(name: str, value: str) -> list[Secret]:
-    is_of_a_text = name.lower() == "token" and len(value) < shapes.SHORTEST_KEY  # as in `for token in sentence`
-    return [Secret(name, value)] if shapes.is_distinctive(value) and not is_of_a_text else []
+    is_vague = name.lower() in ("token", "auth", "credentials")  # as in `for token in sentence`, or `auth: oauth2`
+    is_in_doubt = is_vague and len(value) < HEAD and not shapes.is_random(value)
+    return [Secret(name, value)] if shapes.is_distinctive(value) and not is_in_doubt else []
 
 
 def _places(secret: str, text: str) -> Iterator[tuple[int, int]]:

@@ -34,10 +34,10 @@ _LINK = rf"""(?x:
   | (?P<closed> {_QUOTE} \]? )? (?:
         (?P<typed> :[ ]?[a-z][\w\[\]|. ]{{1,30}}=[ ]? (?=["']) )
       | (?P<block> :[ ][|>]-?\r?\n[ ]{{1,40}}+ )
-      | [ \t]{{0,40}}+ (?P<sign> (?> := | => | ==? | : ) ) [ \t]{{0,40}}+
+      | [ \t]{{0,40}}+ (?P<sign> (?> := | [=-]> | ==? | : ) ) [ \t]{{0,40}}+
       | (?P<comma> ,[ ]? (?=["']) )
       | (?P<tag> > )
-      | (?P<space> [ \t]{{1,40}}+ (?:is:?[ ])? )
+      | (?P<space> [ \t]{{1,40}}+ (?:is:?[ ])? | </t[dh]>\s{{0,40}}+<td> )
     )
 )"""
 _STEMS = [stem.encode() for stem in STEMS]
@@ -183,7 +183,8 @@ def _is_a_quoted_secret(place: _LabelPlace, value: str, following: str) -> bool:
     if not link["closed"] and place.before.count(quote) % 2 and not value[0].isalnum():  # as in `input("Password: ")`
         return False
     if link["comma"]:  # as in `os.environ.setdefault("DB_PASSWORD", "…")`, but not in a list of columns
-        is_a_pair = place.before[-2:-1] == "(" and following == ")"
+        brackets = place.before[-2:-1] + following
+        is_a_pair = brackets == "()" or (brackets == "[]" and place.name.isupper())
         return is_a_pair and shapes.is_distinctive(value) and not _VARIABLE.fullmatch(value)
     if link["space"] and not place.name.startswith("-"):
         return place.name == "PASSWORD" or _stands_out(place, value)

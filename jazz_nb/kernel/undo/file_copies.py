@@ -61,7 +61,7 @@ class FileCopies:
         if state.size > self._room:
             raise Refused("it does not fit within snapshot_limit")
         if state.size <= secret_variables.LONGEST_TEXT:
-            secret_variables.notice({f"the file {name}": [_read(content)]})
+            secret_variables.notice_file(name, _read(content))
 
         def fill(draft: Draft) -> None:
             start = draft.size
