@@ -45,7 +45,7 @@ def _writes_a_mask(call: Call, state: State) -> str | None:
         mask = write_back.mask_in_code(str(call.arguments.get("source")))
     else:
         return None
-    return mask and write_back.REFUSAL.format(mask=mask)
+    return mask and prompts.HOLDS_A_MASK.format(mask=mask)
 
 
 def _fresh_id(step: int, taken: set[str]) -> str:

@@ -204,6 +204,11 @@ TOO_MANY_CALLS = "You made {count:,} calls at once. Only the first {most} count:
 BAD_JSON = "Not run: the arguments are not one valid JSON object ({why}). They began: {raw}"
 CUT_OFF = "Not run: your reply reached its length limit, so none of its calls ran. Send fewer or shorter calls."
 UNCLOSED = "Not run: the block was not closed. Write a shorter one, and end it with ``` on a line of its own."
+HOLDS_A_MASK = (
+    "Not run: this call holds the text {mask}. That is only how a secret is shown to you: the real value is still in "
+    "its place, and writing the mask there would destroy it. Have your code read the file or variable and change only "
+    "the part that has to change, or refer to the secret by its name. If you only meant to mention it, leave it out."
+)
 BAD_ARGUMENTS = "Not run: the arguments do not fit the tool. {why}"
 NO_INPUT = "nobody can type an answer here. Make an assumption and go on."
 NO_NEW_CELL = "no cell was added, and the text above did not run. Use add_cell if you have it, or your answer."

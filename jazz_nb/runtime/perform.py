@@ -92,9 +92,9 @@ class Performer:
             if self.stop_signal.sleep(state.pause, wakes=lambda: self._has_news(state)):  # news may change the action
                 yield from self._act(action, state)
         except JazzError as error:
-            yield Halted(status="failed", reason=mask(str(error)))
+            yield Halted(status="failed", reason=str(error))
         except Exception as error:
-            yield Halted(status="failed", reason=mask(self._unforeseen(error)))
+            yield Halted(status="failed", reason=self._unforeseen(error))
 
     def _unforeseen(self, error: Exception) -> str:
         """Keep the traceback of what may be a bug of ours, and return what to tell the user."""
@@ -162,7 +162,7 @@ class Performer:
                     yield from self._completed(piece, state)
                     return
                 case Faulted():
-                    yield piece.model_copy(update={"text": mask(piece.text)})
+                    yield piece
                     return
         if halt := self.stop_signal.halt:
             yield halt.model_copy(update={"partial": "".join(written)})
@@ -170,7 +170,7 @@ class Performer:
     def _completed(self, completion: Completion, state: State) -> Iterator[Event]:
         cost = self.models.cost(self.models.main, completion)
         if fault := completion.fault:
-            yield fault.model_copy(update={"text": mask(fault.text), "usage": completion.usage, "cost": cost})
+            yield fault.model_copy(update={"usage": completion.usage, "cost": cost})
             return
         yield _replied(state, completion, cost)
         facts = self.models.main.facts()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 
 from jazz_nb.core.formatting import listed, one_line, printable
 from jazz_nb.core.hazards import Hazard
+from jazz_nb.core.masking.write_back import mask_in_code
 from jazz_nb.kernel import risk
 from jazz_nb.kernel.audit.files import ABSENT, Files
 from jazz_nb.views.markup import code_span, literal
@@ -22,6 +23,14 @@ missing = [name for name in {names} if name not in globals()]
 if missing:
     raise NameError(f"Define {{', '.join(missing)}} in this cell, and run the notebook again.")
 del missing"""
+MASKED = """\
+raise RuntimeError("A secret in this cell was masked. Put it back, and delete this line.")
+{source}"""
+
+
+def halting_if_masked(source: str) -> str:
+    """Return a cell of the set-up. As it is, one with a mask would put that where the real secret is."""
+    return MASKED.format(source=source) if mask_in_code(source) else source
 
 
 def effects_of_steps(transcript: Transcript, steps: Set[int]) -> Iterator[str]:
@@ -66,5 +75,5 @@ def other_needs(transcripts: Sequence[Transcript], setup: Sequence[str]) -> Iter
                 yield f"The tool {code_span(step.call.name)} set {code_span(listed(names))}, and is not called here."
     if setup:
         yield "The set-up comes from the cells that ran before. It needs their files, from the folder that they ran in."
-    if any("[masked" in source for source in setup):
+    if any(map(mask_in_code, setup)):
         yield "A secret in the set-up was replaced by `[masked]`. Put it back before you run this."

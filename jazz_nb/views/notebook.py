@@ -34,7 +34,8 @@ def notebook(transcripts: Sequence[Transcript], attach: Attach) -> Any:
     cells = list(_opening(transcripts, preludes, leftovers))
     for transcript, prelude, leftover in zip(transcripts, preludes, leftovers, strict=True):
         if prelude.cells:
-            cells += [v4.new_markdown_cell("# Set-up"), *map(v4.new_code_cell, prelude.cells)]
+            sources = map(export_opening.halting_if_masked, prelude.cells)
+            cells += [v4.new_markdown_cell("# Set-up"), *map(v4.new_code_cell, sources)]
         cells += _cells(transcript, leftover, attach)
     for number, cell in enumerate((cell for cell in cells if cell.cell_type == "code"), 1):
         for numbered in (cell, *cell.outputs):

@@ -55,6 +55,17 @@ def test_a_set_up_with_an_outside_effect_halts_first_and_its_secret_is_named(ker
     assert not any(b"hunter2" in path.read_bytes() for path in Path(".jazz_nb").rglob("cells.json"))
 
 
+def test_a_set_up_never_puts_a_mask_in_the_place_of_a_secret(kernel, provider):
+    provider.play(code("print(len(db_password))"), "ok")
+    kernel.run("db_password = 'Wq4!xr82-Lp'")
+    kernel.run("%%agent\nGo.")
+    kernel.run("%agent export out.ipynb")
+    namespace = {"db_password": "the real one"}
+    with pytest.raises(RuntimeError, match="A secret in this cell was masked"):
+        exec(sources("out.ipynb")[0], namespace)
+    assert namespace["db_password"] == "the real one"
+
+
 def test_a_variable_that_no_cell_makes_is_named_before_anything_runs():
     Path("rates.txt").write_text("2")
     run = play(py("print(math.prod(rows), open('rates.txt').read())"), namespace={"rows": [3], "math": math})

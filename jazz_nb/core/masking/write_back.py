@@ -6,11 +6,6 @@ import warnings
 from collections.abc import Iterator
 
 MASK = re.compile(r"\[masked(?: [\w.-]+)?\]")
-REFUSAL = (
-    "Not run: this call holds the text {mask}. That is only how a secret is shown to you: the real value is still in "
-    "its place, and writing the mask there would destroy it. Have your code read the file or variable and change only "
-    "the part that has to change, or refer to the secret by its name. If you only meant to mention it, leave it out."
-)
 
 # Text that is only looked for, or shown, goes nowhere.
 _LOOKING = {
