@@ -232,7 +232,11 @@ _FAMILIES: list[tuple[str, str, Family]] = [
     ("sqlalchemy", "Select", "query"),
 ]
 
-_ALIASES = {"posix": "os", "nt": "os", "posixpath": "os.path", "ntpath": "os.path", "genericpath": "os.path"}
+_ALIASES = {
+    **dict.fromkeys(("posix", "nt"), "os"),
+    **dict.fromkeys(("posixpath", "ntpath", "genericpath"), "os.path"),
+    "pathlib._local": "pathlib",  # in Python 3.13
+}
 
 
 def canonical(module: str) -> str:
