@@ -18,6 +18,8 @@ PLACES = [
     "# JWT_SECRET=§",
     "%env DB_PASSWORD=§",
     "GITHUB_TOKEN=§",
+    "SNOWFLAKE_PWD=§",
+    "PASSWORD_DB=§",
     "spring.datasource.password=§",
     "db:\n  user: app\n  password: §\n  port: 5432\n",
     "    environment:\n      - POSTGRES_PASSWORD=§\n",
@@ -61,6 +63,7 @@ PLACES = [
 # These take only a value that is no word.
 LOOSE_PLACES = [
     "STRIPE_KEY=§",
+    "AccountName=shop;AccountKey=§;EndpointSuffix=core",
     "token: §",
     "pwd = '§'",
     "Authorization: Bearer §",
@@ -151,6 +154,18 @@ def test_an_odd_value_is_masked_whole(place, secret):
         "tool --password-file creds.txt --token TOKEN",
         "http://host:8080/a@b",
         "task-list-of-the-week-2026-final",
+        "https://example.org/sk-hynix-reports-q3-2024-results",
+        "MKLAKIAGHKLMNPQRSTVWYAC ASIAPACIFICREGIONALL",
+        """[{'token': 'covid-19'}, {'token': "shouldn't"}, {'token': 'internationalization'}]""",
+        "SOS_TOKEN = 'sos'; OOV_TOKEN = 'oov'; TOKEN_PATTERN = '[a-z]+a1b2c3d4e5'",
+        "MODEL_KEY = 'bert-base-uncased'",
+        "{'account_key': 'ACC-00123', 'master_key': 'customer_id', 'subscription_key': 1234567}",
+        "{'password_reset': 'requested-by-user-email', 'password_changed_by': 'a1b2c3d4e5f6a7b8'}",
+        "reset_password: 1523\nchange_password: 18234",
+        "password    float64\ntoken    datetime64[ns]",
+        "users.astype({'password': 'category'}).agg({'api_key': 'count'})",
+        "event=login method=password user123 auth=oauth2",
+        "if method == 'password': group = 'legacy2'",
     ],
 )
 def test_code_words_and_data_are_left_alone(text):

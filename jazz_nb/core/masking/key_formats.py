@@ -9,16 +9,19 @@ from jazz_nb.core.masking import shapes
 # Text that every match holds, which is quick to look for, and a pattern whose group is the secret.
 KeyFormat = tuple[str, str]
 
+_SLUG = r"(?<=[/-]sk-)(?:[a-z]{1,15}\d?-|\d{1,4}-){3}"  # of an address, as in `/sk-hynix-reports-q3-results`
+
 # A pattern looks behind only after its fixed text, which makes the search many times quicker.
 KEYS: list[KeyFormat] = [
     ("sk-", r"(sk-(?:ant-[a-z]+\d\d|proj|svcacct|admin|or-v1)-[\w-]{16,})"),  # Anthropic, OpenAI, OpenRouter
-    ("sk-", r"(sk-(?<![A-Za-z]sk-)(?=[A-Za-z_-]{0,60}\d)[\w-]{20,})"),
+    ("sk-", rf"(sk-(?<![A-Za-z]sk-)(?!{_SLUG})(?=[A-Za-z_-]{{0,60}}\d)[\w-]{{20,}})"),
     ("k_live_", r"([sr]k_live_\w{16,})"),  # Stripe
     ("gsk_", r"(gsk_[A-Za-z0-9]{30,})"),  # Groq
     ("xai-", r"(xai-[A-Za-z0-9]{40,})"),
     ("hf_", r"(hf_[A-Za-z0-9]{30,})"),  # Hugging Face
     ("AIza", r"(AIza[\w-]{30,})"),  # Google
-    ("IA", r"(A[KS]IA[A-Z0-9]{16})(?![A-Z0-9])"),  # AWS
+    ("AKIA", r"(AKIA(?<![A-Z]AKIA)[A-Z0-9]{16})(?![A-Z0-9])"),  # AWS, unlike the end of a protein
+    ("ASIA", r"(ASIA(?=[A-Z]{0,15}\d)[A-Z0-9]{16})(?![A-Z0-9])"),
     ("gh", r"(gh[pousr]_[A-Za-z0-9]{30,})"),  # GitHub
     ("github_pat_", r"(github_pat_\w{30,})"),
     ("glpat-", r"(glpat-[\w-]{20,})"),  # GitLab

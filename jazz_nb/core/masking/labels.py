@@ -32,7 +32,7 @@ _QUOTE = r"""(?:\\?["']|&quot;|&\#x27;|&\#39;)"""
 _LINK = rf"""(?x:
     (?P<field> {_QUOTE}? ,? \s{{1,40}}+ {_QUOTE}? value {_QUOTE}? [ ]? [:=] [ ]? )  # after `name: DB_PASSWORD`
   | (?P<closed> {_QUOTE} \]? )? (?:
-        (?P<typed> :[ ]?[a-z][\w\[\]|. ]{{1,30}}=[ ]? (?=["']) )
+        (?P<typed> (?<!["']) :[ ]?[a-z][\w\[\]|. ]{{1,30}}=[ ]? (?=["']) )
       | (?P<block> :[ ][|>]-?\r?\n[ ]{{1,40}}+ )
       | [ \t]{{0,40}}+ (?P<sign> (?> := | [=-]> | ==? | : ) ) [ \t]{{0,40}}+
       | (?P<comma> ,[ ]? (?=["']) )
@@ -244,6 +244,8 @@ def _is_an_expression(value: str, following: str) -> bool:
 
 def _stands_out(place: _LabelPlace, value: str) -> bool:
     """Whether a value is a secret although only a space links it to its label, as in a sentence or a table."""
+    if place.before.endswith("="):  # as in `method=password user123`, where the label is itself a value
+        return False
     if place.label is Label.SURE and "pass" in place.name.lower():
         return shapes.is_distinctive(value) and shapes.has_letters_and_digits(value)
     return place.label is not Label.POSSIBLE and shapes.is_random(value)

@@ -22,15 +22,23 @@ class Label(Enum):
             return False
         if self is Label.LIKELY:
             is_a_name = shapes.is_words(value) and not (value.isalpha() and value.islower())
-            return shapes.is_distinctive(value) and not is_a_name and _ONE_PIECE.fullmatch(value) is not None
+            is_plain = is_a_name or _OF_A_SENTENCE.fullmatch(value)
+            return shapes.is_distinctive(value) and not is_plain and _ONE_PIECE.fullmatch(value) is not None
         return self is Label.SURE or shapes.is_random(value) or _LONG_AND_NO_NAME.fullmatch(value) is not None
 
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ONE_PIECE = re.compile(r"[^\W_][^\s()\[\]{}|\\]*|[_+/-][\w+/=.-]{20,}")  # unlike a pattern, a colour or a sentence
+_OF_A_SENTENCE = re.compile(  # what a tokenizer gives: `covid-19`, `shouldn't`, `internationalization`
+    r"""(?x)
+    [^\W\d_]+-\d\d | [^\W\d_]+['\u2019][^\W\d_]+
+    | [a-z]{8,20}(?:[st]ion|ment|ness|it(?:y|ie)|ly|ing|ed|is[mt]|ble|al|ive|ous|ic|[ae]nce)s?
+    """
+)
 _LONG_AND_NO_NAME = re.compile(r"(?!.*\d{4}-\d\d-)(?=.*[\d-])[A-Za-z\d-]{16,}")
 _OWNER = "db|database|pg|postgres|mysql|mongo|redis|sql|smtp|mail|email|ftp|ssh|ldap|proxy|admin|root|user|login"
 _SERVICE = "app|client|service|server|license|admin|openai|anthropic|gemini|google|maps|azure|aws|stripe|sendgrid"
+_ALSO_OF_RECORDS = "account|master|subscription"  # a warehouse joins on `account_key`
 
 # These match a name's words, in lower case and joined by `_`.
 _VARIANT = re.compile(r"(_(prod|production|dev|staging|test|local|old|new|backup|value|(?<=key_)base|str|b|v|ro|rw))+$")
@@ -38,10 +46,14 @@ _NONE = re.compile(
     r"""(?x)
     ^(has|is|use|needs?|requires?|show|ask|no|num|n|max|min)_
     | _(files?|path|dir|name|type|limit|header|prefix|col|column|field|ids?|count|hash|at|env|var)$
+    | _(reset|by|pattern|regex|policy|status|strength|method)$
+    | (^|_)(reset|forgot|change)_?password$
     | (?<!webhook)_(url|uri|address)$
     | (^|_)(public|primary|foreign|sort|partition|join|group|merge|index|lookup)_?key$
     | (^|_)(config|cache|row|object|routing|idempotency|s)_?key$  # `s` is what is left of S3
-    | (^|_)(next|page|continuation|pagination|cursor|sync|resume|pad|eos|bos|unk|sep|cls|mask|start|end|stop)_?token$
+    | ^(model|metric|dataset|experiment|feature|label|target|column|date|order|product|record)_?key$
+    | (^|_)(next|page|continuation|pagination|cursor|sync|resume)_?token$
+    | (^|_)(pad|padding|eos|bos|sos|unk|unknown|oov|sep|cls|mask|start|end|stop|special|split|null|image)_?token$
     | ^(pass|old_?pwd)$
     """
 )
@@ -49,13 +61,13 @@ _CONSTANT = re.compile(r"(key|_pat)$|(^|_)(key|token)_")
 _LABELS = {
     Label.SURE: re.compile(
         rf"""(?x)
-        (pass_?(word|wd|phrase|code) | secret | (^|_)({_OWNER})_?(pass|pwd?)
-        | (api|secret|access|private|account|encryption|signing|master|subscription|auth)_?key
+        (pass_?(word|wd|phrase|code) | secret | (^|_)({_OWNER})_?(pass|pwd?) | password_({_OWNER})(?<!user)(?<!login)
+        | (api|secret|access|private|encryption|signing|auth)_?key
         | (api|access|auth|refresh|bearer|bot)_?token)$
         """
     ),
     Label.LIKELY: re.compile(r"(token|credentials?|authorization|(^|_)(pass|pwd?|auth)|webhook(_url)?)$"),
-    Label.POSSIBLE: re.compile(rf"({_SERVICE})_?key$|(^|_)(password|secret|api_?key)_"),
+    Label.POSSIBLE: re.compile(rf"({_SERVICE}|{_ALSO_OF_RECORDS})_?key$|(^|_)(password|secret|api_?key)_"),
 }
 
 
@@ -66,7 +78,7 @@ def label_of(name: str) -> Label | None:
         return Label.LIKELY
     if name == "PWD" or _NONE.search(words):
         return None
-    if name.isupper() and words.endswith("_token"):  # of a service, unlike a tokenizer's
+    if name.isupper() and words.endswith(("_token", "_pwd")):  # of a service, unlike a tokenizer's
         return Label.SURE
     is_a_constant = name.isupper() and _CONSTANT.search(words)  # a record's `order_key` is the user's data
     otherwise = Label.POSSIBLE if is_a_constant else None

@@ -20,7 +20,8 @@ _STAND_IN = re.compile(
     | (?:~|\.{0,2}|[A-Za-z]:)(?:[/\\][\w .@-]{1,24})+/?  # a path
     | (?:VAR)?CHAR\(\d+\) | os\.environ/\w+
     | (?i:true|false|yes|no|on|off|none|null|nil|nan|n/a|undefined|enabled|disabled|default|required|optional|empty
-       |invalid|valid|incorrect|wrong|missing|expired|failed|ok|set|unset|str|string|bytes|bool|int|any|object|text)
+       |invalid|valid|incorrect|wrong|missing|expired|failed|ok|set|unset|str|string|bytes|bool|int|any|object|text
+       |(?:u?int|float)(?:8|16|32|64)|datetime64.*|category|count|nunique|sha(?:1|256|512)|oauth2|saml2?(?:\.0)?)
     """
 )
 
