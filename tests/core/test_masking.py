@@ -59,6 +59,12 @@ PLACES = [
     "{&#x27;password&#x27;: &#x27;§&#x27;}",
     "./.env:3:DB_PASSWORD=§",
     "İİİ 密码 password: §",
+    "user, password = 'app', '§'",
+    "password = os.environ.get('DB_PASSWORD') or '§'",
+    "parser.add_argument('--password', default='§')",
+    "password: str = Field(default='§')",
+    "server.login(sender, '§')",
+    "- **Password**: `§`",
 ]
 # These take only a value that is no word.
 LOOSE_PLACES = [
@@ -79,6 +85,18 @@ LOOSE_PLACES = [
     "machine db login app password §",
     "https://example.org/maps?key=§&q=1",
     "{'password': '§",
+    "PWD = '§'",
+    "USER=app\nPASS=§\n",
+    "Driver={SQL Server};UID=app;PWD={§}",
+    "**Password:** §",
+    "| password | § |",
+    "The API key is §",
+    "Secret access key: §",
+    "wandb.login(key='§')",
+    "API_KEYS = {'maps': '§'}",
+    "api_keys = ['§']",
+    "api_keys:\n  maps: §\ncommit: a1b2c3d4e5f6a7b8",
+    "[secrets]\nmaps = '§'\n[build]\ncommit = 'a1b2c3d4e5f6a7b8'",
 ]
 
 
@@ -105,6 +123,8 @@ def test_a_key_is_masked_after_a_label_that_is_less_sure(place):
         ("[db]\npassword = §\n", "super_secret"),
         ("password = '§'", "it\\'s 4 me"),
         ("password: §", "Tr0ub4dor&3"),
+        ("DB_PASSWORD=§", "Pa(ss)w0rd"),
+        ('{"username":"ann","key":"§"}', "a1" * 16),
         ("API_KEY=§", "k" * 3000 + "1"),
         ("Cookie: §", "theme=dark; session=Zq8vX2mLr7TkP4wd"),
     ],
@@ -158,6 +178,9 @@ def test_an_odd_value_is_masked_whole(place, secret):
         "MKLAKIAGHKLMNPQRSTVWYAC ASIAPACIFICREGIONALL",
         """[{'token': 'covid-19'}, {'token': "shouldn't"}, {'token': 'internationalization'}]""",
         "SOS_TOKEN = 'sos'; OOV_TOKEN = 'oov'; TOKEN_PATTERN = '[a-z]+a1b2c3d4e5'",
+        "f'UID={user};PWD={password}'",
+        "| user | password | created_at |",
+        "PASS=12 FAIL=0",
         "MODEL_KEY = 'bert-base-uncased'",
         "{'account_key': 'ACC-00123', 'master_key': 'customer_id', 'subscription_key': 1234567}",
         "{'password_reset': 'requested-by-user-email', 'password_changed_by': 'a1b2c3d4e5f6a7b8'}",

@@ -39,6 +39,9 @@ ALL: list[KeyFormat] = [
     ("curl ", r"curl [^\n]{0,300}?(?<= )(?:-u|--user) ?['\"]?[^\s:'\"]{1,100}:([^\s'\"]{1,200})"),
     ("mysql", r"mysql(?:dump|admin)?(?=[^\n]{0,300} --?[uh]) [^\n|;]{0,300}?(?<= )-p['\"]?([^\s'\"]{1,200})"),
     ("IDENTIFIED BY", r"IDENTIFIED BY '([^'\n]{1,200})'"),
+    (".login(", r"\.login\([^,()\n]{1,100}, ?['\"]([^'\"\n]{1,200})['\"]\)"),  # smtplib, imaplib and ftplib
+    ("PWD={", r"; ?PWD=\{(?![A-Za-z_.]+\}|\w+[\[(]|\{)([^}\n]{1,200})\}"),  # ODBC, unlike an f-string's field
+    ('"username"', r'\{"username": ?"[^"\n]{1,100}", ?"key": ?"([0-9a-f]{32})"\}'),  # kaggle.json
     ("uth", r"uth(?:=\(|\(| = \()['\"][^'\"\n]{1,100}['\"], ?['\"]([^'\"\n]{1,200})['\"]\)"),  # requests' `auth=(…)`
 ]
 

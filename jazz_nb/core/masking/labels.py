@@ -31,13 +31,15 @@ SECTION = 1_000  # characters, within which the heading of an INI file's section
 _QUOTE = r"""(?:\\?["']|&quot;|&\#x27;|&\#39;)"""
 _LINK = rf"""(?x:
     (?P<field> {_QUOTE}? ,? \s{{1,40}}+ {_QUOTE}? value {_QUOTE}? [ ]? [:=] [ ]? )  # after `name: DB_PASSWORD`
+  | (?P<default> (?: ["']\)[ ]or[ ] | (?:["'],[ ] | :[ ]str[ ]=[ ]field\( ) default= ) (?=["']) )
+  | (?P<bold> (?: :\*\* | \*\*: ) [ ] )
   | (?P<closed> {_QUOTE} \]? )? (?:
         (?P<typed> (?<!["']) :[ ]?[a-z][\w\[\]|. ]{{1,30}}=[ ]? (?=["']) )
       | (?P<block> :[ ][|>]-?\r?\n[ ]{{1,40}}+ )
       | [ \t]{{0,40}}+ (?P<sign> (?> := | [=-]> | ==? | : ) ) [ \t]{{0,40}}+
       | (?P<comma> ,[ ]? (?=["']) )
       | (?P<tag> > )
-      | (?P<space> [ \t]{{1,40}}+ (?:is:?[ ])? | </t[dh]>\s{{0,40}}+<td> )
+      | (?P<space> [ \t]{{1,40}}+ (?:is:?[ ] | \|[ ]{{1,40}}+)? | </t[dh]>\s{{0,40}}+<td> )
     )
 )"""
 _STEMS = [stem.encode() for stem in STEMS]
@@ -51,12 +53,20 @@ _QUOTED = re.compile(
 _BARE = re.compile(
     r"""(?:[^\s\\"'`&;,<)]++|\)(?=\w)|\\(?![nrt"'])|["'`](?=\w)|[&;,](?![\w-]{1,30}+[=:]|\w+ \w+=)|<(?!/))++"""
 )
+_COLLECTION = re.compile(
+    rb"""(?x) (?:api_?keys|secrets) (?P<items>
+        ["']?[ ]?[:=][ ]?[\[{] [^\]}]{0,2000}+
+      | :\r?\n (?P<indent>[ ]{1,40}+) .{0,300}+ (?:\n(?P=indent).{0,300}+){0,30}+
+      | \]\r?\n [^\[]{0,2000}+ )"""
+)
+_ITEM = re.compile(r"""(?<![\w+/.-])(?<!name: )(?<!id: )([\w+/-]{16,}+=*+)(?!["']? ?[:=]|\.\w)""")
 _UNBROKEN = re.compile(r"\S+")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|api-?key) +")
 _REST_OF_LINE = re.compile(r"(?:(?! +#|\\n)[^\r\n])*")
 _SECTION = re.compile(r"(?m)^\[[\w .:-]+\]\r?$")
 
 _CALL = re.compile(r"[(\[{*]|[^\W\d][\w.]*[(\[]")
+_NO_CODE = re.compile(r"^\w+[(\[]\w*[)\]]\w")  # nothing follows a call that closely
 _DOTTED = re.compile(r"[^\W\d]\w+(?:\.[^\W\d]\w+)+")
 _VARIABLE = re.compile(r"_?(?:\w+_|[a-z]+(?=[A-Z]))?(?i:pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth|value)\d?")
 _SNAKE = re.compile(r"[a-z]+\d{0,2}(?:_[a-z]+\d{0,2})+|[a-z]{1,2}\d")
@@ -104,6 +114,17 @@ def find(text: str) -> Iterator[Labelled]:
             if link.start() >= done and (place := _place(text, link)) and (found := _value(place)):
                 done = found.end
                 yield found
+    if any(name in lowered for name in (b"api_keys", b"apikeys", b"secrets")):
+        yield from _in_collections(text, lowered)
+
+
+def _in_collections(text: str, lowered: bytes) -> Iterator[Labelled]:
+    """Yield the keys in a list, a dict or a section whose own name is the only label: `api_keys: {maps: …}`."""
+    for collection in _COLLECTION.finditer(lowered):
+        for item in _ITEM.finditer(text, *collection.span("items")):
+            if shapes.is_random(item[1]) and not shapes.is_a_stand_in(item[1]):
+                is_quoted = text[item.start(1) - 1] in "\"'"
+                yield Labelled(*item.span(1), "api_key", is_quoted, is_a_setting=True)
 
 
 @cache
@@ -119,8 +140,12 @@ def _place(text: str, link: re.Match[bytes]) -> _LabelPlace | None:
     label = label_of(name)
     if name == "key" and before.endswith(("?", "&")):  # in an address
         label = Label.POSSIBLE
+    elif name.lower() == "key" and before.lower().endswith(("api ", "access ", "secret ", "login(")):
+        label = Label.POSSIBLE
     elif name.lower() == "pwd" and before.endswith((";", "; ")):  # in a connection string
         label = Label.SURE
+    elif (name, link["link"]) in (("PWD", b" = "), ("PASS", b" = "), ("PASS", b"=")):  # no shell's folder, no verdict
+        label = Label.LIKELY
     return _LabelPlace(text, before, name, label, link) if label else None
 
 
@@ -128,6 +153,8 @@ def _value(place: _LabelPlace) -> Labelled | None:
     text = place.text
     start = place.link.end("link")
     quoted = _QUOTED.match(text, start)
+    if quoted and (last := _last_of_a_pair(place, quoted)):
+        quoted = last
     if quoted:
         start, end = next(quoted.span(part) for part in ("lines", "line", "cut") if quoted[part] is not None)
     else:
@@ -145,6 +172,13 @@ def _value(place: _LabelPlace) -> Labelled | None:
     end = end if quoted else _bare_end(place, start, len(text))
     ends_its_line = not _matched(_REST_OF_LINE, text, end).strip(" \t\"',;}")
     return Labelled(start, end, place.name, bool(quoted), place.starts_its_line and ends_its_line)
+
+
+def _last_of_a_pair(place: _LabelPlace, first: re.Match[str]) -> re.Match[str] | None:
+    """In `user, password = "app", "…"`, the value that follows the label belongs to another name."""
+    is_unpacked = place.link["sign"] == b"=" and re.fullmatch(r"\s*\w+, ?", place.before)
+    comma = re.match(", ?", place.text[first.end() : first.end() + 2]) if is_unpacked else None
+    return _QUOTED.match(place.text, first.end() + comma.end()) if comma else None
 
 
 def _bare_end(place: _LabelPlace, start: int, limit: int) -> int:
@@ -234,7 +268,7 @@ def _is_an_expression(value: str, following: str) -> bool:
     """Whether it is a call, a look-up or an attribute. A password may hold a bracket or a dot too."""
     if call := _CALL.match(value):
         is_closed = any(bracket in value + following for bracket in ")]}") or value[-1] in "([{" or following == ","
-        return is_closed and not shapes.has_mixed_characters(call[0])
+        return is_closed and not shapes.has_mixed_characters(call[0]) and not _NO_CODE.search(value)
     return (
         _DOTTED.fullmatch(value) is not None
         and not shapes.has_mixed_characters(value)
@@ -248,7 +282,7 @@ def _stands_out(place: _LabelPlace, value: str) -> bool:
         return False
     if place.label is Label.SURE and "pass" in place.name.lower():
         return shapes.is_distinctive(value) and shapes.has_letters_and_digits(value)
-    return place.label is not Label.POSSIBLE and shapes.is_random(value)
+    return (place.label is not Label.POSSIBLE or place.name.lower() == "key") and shapes.is_random(value)
 
 
 def _matched(pattern: re.Pattern[str], text: str, start: int) -> str:
