@@ -20,7 +20,7 @@ from typing import Any
 
 from jazz_nb.core import masking
 from jazz_nb.core.events import Json
-from jazz_nb.core.masking import shapes
+from jazz_nb.core.masking import names, shapes
 from jazz_nb.kernel import kinds
 from jazz_nb.runtime import secrets
 from jazz_nb.runtime.ports import Sink
@@ -30,28 +30,32 @@ MOST_PARTS = 300  # of one variable
 LONGEST_COMMAND = 1_000
 DEEPEST = 6
 MOST_ALIKE = 10  # secrets under one name. More than that are a column of records
+MOST_ROWS = 100_000  # that are searched for a text
 MOST_LOOKS = 200  # in one step
 
 _NO_SETTINGS = (type, ModuleType, FunctionType)
 _SETTINGS_FILE = re.compile(r"(?i)(\.(env(\.\w+)?|ya?ml|toml|ini|cfg|conf|cnf|json|properties)|credentials)$")
+_KEYRING = re.compile(r"(?i)(api_?keys|secrets)$")  # its items have no label of their own
 _NO_TEXT = frozenset({int, float, bool, complex, type(None)})
 
 
-def notice(variables: Mapping[str, Any]) -> None:
+def notice(variables: Mapping[str, Any], beside: Mapping[str, Any] | None = None) -> None:
+    """Hold the secrets in these variables. `beside` is their namespace, whose data may show that a text is none."""
     for name, value in variables.items():
         with suppress(Exception):  # any object can be in a namespace, and another thread may be changing it
             texts = list(_texts(name, value))
             if texts and masking.may_hold_any(texts):
                 found = dict.fromkeys(each for label, text in texts for each in masking.held_by(label, text))
                 alike = Counter(each.label for each in found)
-                secrets.hold((each for each in found if alike[each.label] <= MOST_ALIKE), name)
+                few = (each for each in found if alike[each.label] <= MOST_ALIKE)
+                secrets.hold([each for each in few if not _is_from_data(each, beside or variables)], name)
 
 
 def notice_files(texts: Iterable[object]) -> None:
     """Look in the files of settings that these texts or paths name, alone or in a command."""
     for text in (str(each) for each in texts if type(each) is str or issubclass(type(each), PurePath)):
-        names = {text, *re.split(r"[\s;|<>'\"]+", text)} if len(text) <= LONGEST_COMMAND else ()
-        for name in filter(_SETTINGS_FILE.search, names):
+        words = {text, *re.split(r"[\s;|<>'\"]+", text)} if len(text) <= LONGEST_COMMAND else ()
+        for name in filter(_SETTINGS_FILE.search, words):
             with suppress(OSError, ValueError, RuntimeError):
                 path = Path(name).expanduser()
                 if path.is_file() and path.stat().st_size <= LONGEST_TEXT:
@@ -60,6 +64,24 @@ def notice_files(texts: Iterable[object]) -> None:
 
 def notice_file(name: str, content: bytes) -> None:
     notice({f"the file {name}": [content]})  # in a list, since a file's name is no label
+
+
+def _is_from_data(found: masking.Secret, namespace: Mapping[str, Any]) -> bool:
+    """Whether it is one of many, as `token` is after `for token in tokens`, or in a row that was taken from a table."""
+    if names.label_of(found.label) in (None, names.Label.SURE) or found.value in secrets.unsavable():
+        return False
+    return any(found.value in _column(value, found.label) for value in list(namespace.values()))
+
+
+def _column(data: Any, label: str) -> list[str]:
+    """Return the texts of a long list, or those that a table or a list of records has under this name."""
+    cells: Iterable[object] = ()
+    if type(data) in (list, tuple) and len(data) > MOST_ALIKE:
+        cells = (dict.get(item, label) if type(item) is dict else item for item in data[:MOST_ROWS])
+    elif kinds.is_a(data, "pandas", "DataFrame") or kinds.is_a(data, "polars", "DataFrame"):
+        with suppress(Exception):  # it has no such column
+            cells = data[label].head(MOST_ROWS).to_list()
+    return [cell for cell in cells if type(cell) is str]
 
 
 def _texts(name: str, value: object) -> Iterator[tuple[str, str]]:
@@ -81,8 +103,11 @@ def _texts(name: str, value: object) -> Iterator[tuple[str, str]]:
 
 def _inside(label: str, part: Any) -> list[tuple[str, Any]]:
     kind = type(part)
+    if kind in (dict, list, tuple) and len(part) <= MOST_ALIKE and _KEYRING.search(label):
+        items: Iterable[tuple[Any, Any]] = part.items() if kind is dict else enumerate(part)
+        return [(key if type(key) is str and names.label_of(key) else "app_key", item) for key, item in items]
     if issubclass(kind, dict):
-        items: Iterable[tuple[Any, Any]] = dict.items(part) if dict.__len__(part) <= MOST_PARTS else ()
+        items = dict.items(part) if dict.__len__(part) <= MOST_PARTS else ()
         return [(key if type(key) is str else "", item) for key, item in items]
     if issubclass(kind, tuple) and (fields := getattr(kind, "_fields", None)):
         return list(zip(fields, tuple.__iter__(part), strict=False))
@@ -145,4 +170,4 @@ class NoticingSink:
         for name, known in self._looked_at.items():
             if id(value := self._namespace.get(name)) != known:
                 self._looked_at[name] = id(value)
-                notice({name: value})
+                notice({name: value}, self._namespace)

@@ -158,6 +158,7 @@ def test_a_secret_in_every_input_reaches_no_output(kernel, provider):
         ("args", SimpleNamespace(api_key=PASSWORD), "args.api_key"),
         ("login", make_dataclass("Login", ["password"], slots=True)(PASSWORD), "login.password"),
         ("Config", type("Config", (), {"PASSWORD": PASSWORD}), "Config.PASSWORD"),
+        ("api_keys", {"maps": PASSWORD}, "api_keys['maps']"),
         ("auth", ("app", PASSWORD), "auth[1]"),
         ("headers", {"Authorization": f"Bearer {PASSWORD}"}, "headers['Authorization'].split()[1]"),
         ("dsn", f"host=db password={PASSWORD}", "dsn.split('=')[-1]"),
@@ -229,6 +230,34 @@ def test_a_log_that_mentions_passwords_is_saved_restored_and_undone(make):
     assert len(namespace["logs"]) == len(make(LOG)) - 1
     agent.undo(run)
     assert str(namespace["logs"]) == str(make(LOG))
+
+
+TOKENS = [f"a1b2c3d4e5f6a7b8{number:02}" for number in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("make", "source"),
+    [
+        (lambda: pd.DataFrame({"token": TOKENS}), "row = data.iloc[0].to_dict(); data['n'] = 1; print(data)"),
+        (lambda: [{"token": each} for each in TOKENS], "for row in data: row['n'] = 1\nprint(len(data))"),
+        (TOKENS.copy, "for token in data: pass\ndata.reverse(); print(data)"),
+    ],
+)
+def test_a_token_that_was_taken_from_the_users_data_is_no_secret(make, source):
+    def run_all():
+        namespace = {"data": make()}
+        run = Agent(model=ScriptedModel([py(source), "Done."]), namespace=namespace, approval="never").run(
+            "Go.", name="a"
+        )
+        return results(run)[0], str(namespace["data"])
+
+    first = run_all()
+    assert run_all() == first and "[masked]" not in first[0]
+
+
+def test_a_token_beside_a_column_of_that_name_is_still_a_secret():
+    namespace = {"data": pd.DataFrame({"token": TOKENS}), "token": "Zq8vX2mLr7TkP4wd"}
+    assert told("print(token)", namespace=namespace) == ["[masked]"]
 
 
 def test_a_log_that_was_typed_in_a_cell_can_be_saved(kernel, provider):

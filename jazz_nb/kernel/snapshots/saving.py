@@ -76,7 +76,7 @@ class SaveRound:
         self._pending |= self._find_earlier_mates(self._pending - replaced)
         holders = self._run_changes.holders(self._pending | replaced) & self._live.keys()
         due = sorted(self._pending)
-        secret_variables.notice({name: self._live[name] for name in due})
+        secret_variables.notice({name: self._live[name] for name in due}, self._live)
         staying = (saved for name, saved in self._saved.items() if name in self._live and name not in self._pending)
         self._room -= sum({saved.file: saved.size for saved in staying}.values())
         self._choose_owners()
