@@ -319,7 +319,15 @@ def edit_the_env_file():
 def test_an_edit_of_a_file_with_a_secret_is_undone_from_memory():
     agent, run = edit_the_env_file()
     agent.undo(run)
-    assert Path(".env").read_text() == ENV_FILE
+    assert Path(".env").read_text() == ENV_FILE and PASSWORD not in stored()
+
+
+def test_what_undo_puts_aside_keeps_a_secret_that_is_nowhere_else():
+    agent, run = edit_the_env_file()
+    Path(".env").write_text(f"{ENV_FILE}API_KEY=Zq8vX2mLr7TkP4wd\n")
+    agent.undo(run, force=True)
+    (aside,) = Path(".jazz").rglob("replaced/.env")
+    assert aside.read_text() == "DB_HOST=old\nDB_PASSWORD=[masked]\nAPI_KEY=Zq8vX2mLr7TkP4wd\n"
 
 
 def test_another_kernel_says_that_it_cannot_undo_that_edit(monkeypatch):

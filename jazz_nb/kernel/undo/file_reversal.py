@@ -3,6 +3,8 @@
 All that can fail comes first, and changes nothing of the user's: each former file is *staged* beside its place, and
 what is there now is put aside in the store. That leaves renames and removals. If a kill cuts those short, each path is
 either as the run left it or as it found it, so the same undo can be made again.
+
+What is put aside has a mask for each secret that the restored file holds too. Any other may be the only copy, and stays.
 """
 
 import os
@@ -13,11 +15,14 @@ from pathlib import Path
 import psutil
 import xxhash
 
+from jazz_nb.core import prompts
 from jazz_nb.core.changes import FormerFile, RunChanges
+from jazz_nb.kernel import secret_variables
 from jazz_nb.kernel.audit.files import Files, state_of
 from jazz_nb.kernel.snapshots.signed_files import Refused, SignedFiles
 from jazz_nb.kernel.undo.file_copies import FileCopies
 from jazz_nb.kernel.undo.reversal import unused
+from jazz_nb.runtime import secrets
 from jazz_nb.store.folder import RunFolder, sync_folder
 
 
@@ -69,7 +74,12 @@ class FileReversal:
     def put_aside(self) -> None:
         for key in self._due:
             if self._now[key].kind == "file" and state_of(self._aside(key)).essence != self._now[key].essence:
-                _link_or_copy(self._files.path(key), unused(self._aside(key)))
+                target = unused(self._aside(key))
+                if masked := self._without_restored_secrets(key):
+                    target.touch(mode=0o600)
+                    target.write_bytes(masked)
+                else:
+                    _link_or_copy(self._files.path(key), target)
 
     def carry_out(self) -> None:
         for key in sorted(self._due, reverse=True):  # what is in a folder comes before the folder
@@ -135,6 +145,22 @@ class FileReversal:
                 self._copies.write_out(former, file)
                 os.fsync(file.fileno())
         staged.chmod(former.state.mode)
+
+    def _without_restored_secrets(self, key: str) -> bytes | None:
+        """Return a file of settings with masks, or None if it has to be put aside as it is."""
+        now = self._now[key]
+        if key not in self._staged or max(now.size, self._due[key].state.size) > secret_variables.LONGEST_TEXT:
+            return None
+        if any(former.state.fingerprint == now.fingerprint for former in self._due.values()):
+            return None  # it was moved here, so an undo that is cut short will need it
+        restored, content = self._staged[key].read_bytes(), self._files.path(key).read_bytes()
+        secret_variables.notice_file(self._files.name(key), restored)
+        restored_text, text = (each.decode(errors="surrogateescape") for each in (restored, content))
+        masked = text
+        for secret in sorted(secrets.unsavable(), key=len, reverse=True):
+            if secret in restored_text:
+                masked = masked.replace(secret, prompts.MASKED)
+        return None if masked == text or "\0" in text else masked.encode(errors="surrogateescape")
 
     def _aside(self, key: str) -> Path:
         return self._folder.replaced.joinpath(
