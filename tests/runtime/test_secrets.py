@@ -158,7 +158,6 @@ def test_a_secret_in_every_input_reaches_no_output(kernel, provider):
         ("args", SimpleNamespace(api_key=PASSWORD), "args.api_key"),
         ("login", make_dataclass("Login", ["password"], slots=True)(PASSWORD), "login.password"),
         ("Config", type("Config", (), {"PASSWORD": PASSWORD}), "Config.PASSWORD"),
-        ("api_keys", {"maps": PASSWORD}, "api_keys['maps']"),
         ("auth", ("app", PASSWORD), "auth[1]"),
         ("headers", {"Authorization": f"Bearer {PASSWORD}"}, "headers['Authorization'].split()[1]"),
         ("dsn", f"host=db password={PASSWORD}", "dsn.split('=')[-1]"),
@@ -168,6 +167,10 @@ def test_a_secret_in_every_input_reaches_no_output(kernel, provider):
 def test_a_secret_that_a_variable_holds_is_masked_when_it_is_printed_bare(name, value, source):
     (result,) = told(source, namespace={name: value})
     assert "[masked]" in result and PASSWORD not in result + stored()
+
+
+def test_a_key_whose_only_label_is_that_of_its_dict_is_masked_when_it_is_printed_bare():
+    assert told("print(api_keys['maps'])", namespace={"api_keys": {"maps": "Zq8vX2mLr7TkP4wd"}}) == ["[masked]"]
 
 
 def test_a_setting_that_was_printed_is_masked_from_then_on():

@@ -138,9 +138,7 @@ def _place(text: str, link: re.Match[bytes]) -> _LabelPlace | None:
     name = _matched(_NAME_BACKWARDS, line[::-1], 0)[::-1]
     before = line.removesuffix(name)
     label = label_of(name)
-    if name == "key" and before.endswith(("?", "&")):  # in an address
-        label = Label.POSSIBLE
-    elif name.lower() == "key" and before.lower().endswith(("api ", "access ", "secret ", "login(")):
+    if name.lower() == "key" and before.lower().endswith(("?", "&", "api ", "access ", "secret ", "login(")):
         label = Label.POSSIBLE
     elif name.lower() == "pwd" and before.endswith((";", "; ")):  # in a connection string
         label = Label.SURE

@@ -4,7 +4,7 @@ All that can fail comes first, and changes nothing of the user's: each former fi
 what is there now is put aside in the store. That leaves renames and removals. If a kill cuts those short, each path is
 either as the run left it or as it found it, so the same undo can be made again.
 
-What is put aside has a mask for each secret that the restored file holds too. Any other may be the only copy, and stays.
+What is put aside has a mask for each secret that the restored file holds too. Any other may be the only copy.
 """
 
 import os
