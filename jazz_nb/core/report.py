@@ -5,12 +5,14 @@ from itertools import dropwhile
 from jazz_nb.core import history, plans
 from jazz_nb.core.events import ApprovalRequested, Call, Note, Outcome, Turn
 from jazz_nb.core.formatting import clip, excerpt, fenced, plural, quoted
-from jazz_nb.core.guards import inquiry
+from jazz_nb.core.guards import delegation, inquiry
 from jazz_nb.core.state import State
 from jazz_nb.core.syntax import CAPS
 
 SHOWN_STEPS = 5
 
+# With these, even a sub-agent's report goes to the user, and not to its parent.
+OF_THE_WHOLE_RUN = (*delegation.ENDS_THE_RUN, "crashed", "awaiting_approval")
 OUTCOMES: dict[Outcome, str] = {
     "ok": "finished",
     "error": "raised an error",
@@ -31,7 +33,8 @@ def with_next_step(state: State, answer: str, status: str, reason: str = "") -> 
     """Return a report with what is left of the plan, why the run ended, and how to go on."""
     is_capped = status in CAPS and state.parent is None
     advice = f"To go on, resume it with a higher `{CAPS[status]}`." if is_capped else ""
-    return "\n\n".join(filter(None, [answer, plans.what_is_left(state.plan), f"{reason} {advice}".strip()]))
+    plan = state.root.plan if status in OF_THE_WHOLE_RUN else state.plan
+    return "\n\n".join(filter(None, [answer, plans.what_is_left(plan), f"{reason} {advice}".strip()]))
 
 
 def report(state: State, status: str, reason: str) -> str:

@@ -7,7 +7,7 @@ from jazz_nb.testing import ScriptedModel
 from jazz_nb.views import cards, marks
 from jazz_nb.views.transcript import Transcript
 
-from support.provider import call, code
+from support.provider import Refusal, call, code
 from support.script import fired, play, py, results
 
 ITEMS = [
@@ -76,6 +76,12 @@ def test_it_survives_compactions_word_for_word_and_a_fork(agent, provider):
 
 def test_a_sub_agents_plan_is_its_own():
     assert shown(play(PLAN, ("delegate", {"task": "Look."}), ("plan", {"items": [{"text": "Mine"}]}), "Seen.")) == ITEMS
+
+
+def test_a_run_that_ends_inside_a_sub_agent_names_what_is_left_of_its_own_plan(agent, provider):
+    provider.play(call("plan", items=ITEMS), call("delegate", task="Look."), Refusal(401))
+    run = agent().run("Go.")
+    assert run.status == "failed" and "(todo) Check the pool" in run.answer
 
 
 def test_a_plan_is_no_evidence_and_no_code():
