@@ -180,6 +180,7 @@ def test_an_odd_value_is_masked_whole(place, secret):
         "SOS_TOKEN = 'sos'; OOV_TOKEN = 'oov'; TOKEN_PATTERN = '[a-z]+a1b2c3d4e5'",
         "f'UID={user};PWD={password}'",
         "| user | password | created_at |",
+        "| 09:14 | password | user123 |",
         "PASS=12 FAIL=0",
         "MODEL_KEY = 'bert-base-uncased'",
         "{'account_key': 'ACC-00123', 'master_key': 'customer_id', 'subscription_key': 1234567}",

@@ -278,6 +278,8 @@ def _stands_out(place: _LabelPlace, value: str) -> bool:
     """Whether a value is a secret although only a space links it to its label, as in a sentence or a table."""
     if place.before.endswith("="):  # as in `method=password user123`, where the label is itself a value
         return False
+    if b"|" in place.link["link"] and place.before.strip() != "|":  # only a row's first cell labels the next
+        return False
     if place.label is Label.SURE and "pass" in place.name.lower():
         return shapes.is_distinctive(value) and shapes.has_letters_and_digits(value)
     return (place.label is not Label.POSSIBLE or place.name.lower() == "key") and shapes.is_random(value)
