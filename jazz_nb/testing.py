@@ -48,7 +48,7 @@ class ScriptedModel(Model):
             yield Faulted(cause="fatal", text=f"The script has no reply for iteration {request.iteration}. Add one.")
             return
         reply = self._script if callable(self._script) else self._script[request.iteration - 1]
-        text, calls = _read(reply(list(request.messages)) if callable(reply) else reply)
+        text, calls = _read(reply(list(map(dict, request.messages))) if callable(reply) else reply)
         for word in re.findall(r"\s*\S+", text) if self._delay else [text]:
             time.sleep(self._delay)
             yield Delta(word)

@@ -306,10 +306,13 @@ class Turn(Frozen):
     def figures_shown(self) -> int:
         return sum(len(result.figures) for result in self.results) - self.hidden_figures
 
+    def with_fields(self, **changes: object) -> "Turn":
+        """Use this, not `model_copy`, which would keep what is cached of the old fields."""
+        fields: Json = {name: getattr(self, name) for name in Turn.model_fields}
+        return Turn(**fields | changes)
+
     def with_results(self, *more: CallFinished) -> "Turn":
-        fields: Json = {name: getattr(self, name) for name in Turn.model_fields}  # a copy would keep `finished`
-        fields["results"] = self.results + more
-        return Turn(**fields)
+        return self.with_fields(results=self.results + more)
 
     @property
     def waiting(self) -> tuple[Call, ...]:
@@ -321,6 +324,11 @@ class Turn(Frozen):
         """The calls that have a result, each with it, in the order of the calls."""
         results = {result.step: result for result in self.results}
         return [(call, results[call.step]) for call in self.reply.calls if call.step in results]
+
+    @cached_property
+    def written(self) -> list[Json]:
+        """Where `messages.as_calls` keeps this turn's messages, once it has written them."""
+        return []
 
 
 class Summary(Frozen):

@@ -55,7 +55,7 @@ def _joined(contents: list[str | list[Json]]) -> str | list[Json]:
 
 
 def _messages(
-    state: State, entries: Iterable[Entry], figure_url: FigureUrl, write: Callable[[Turn], Iterator[Json]]
+    state: State, entries: Iterable[Entry], figure_url: FigureUrl, write: Callable[[Turn], Iterable[Json]]
 ) -> list[Json]:
     found: list[Json] = [{"role": "system", "content": state.config.system}]
     for entry in entries:
@@ -70,7 +70,14 @@ def _messages(
     return found
 
 
-def as_calls(turn: Turn) -> Iterator[Json]:
+def as_calls(turn: Turn) -> list[Json]:
+    """Return a turn's messages. Every later request holds the same objects, so copy one before you change it."""
+    if not turn.written:
+        turn.written[:] = _calls_and_results(turn)
+    return turn.written
+
+
+def _calls_and_results(turn: Turn) -> Iterator[Json]:
     yield _assistant(turn.reply, signed=not turn.unsigned)
     for call, result in turn.finished:
         yield {"role": "tool", "tool_call_id": call.wire_id, "content": result.text}

@@ -89,4 +89,4 @@ def _changed_at(entries: History, index: int, demands: Demands) -> History:
 
 
 def _marked(entry: Entry, **marks: object) -> Entry:
-    return entry.model_copy(update=marks) if isinstance(entry, Turn) else entry
+    return entry.with_fields(**marks) if isinstance(entry, Turn) else entry

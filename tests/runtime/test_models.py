@@ -10,6 +10,7 @@ import pytest
 from jazz_nb.views.transcript import Transcript
 
 from support.provider import Answer, Refusal, code
+from support.script import play, py
 
 PLOT = "import matplotlib.pyplot as plt; plt.plot([1, 2]);"
 both_strategies = pytest.mark.parametrize("stream", [True, False])
@@ -107,3 +108,14 @@ def test_a_prompt_too_large_for_the_window_is_refused(agent, provider):
     with pytest.raises(ValueError, match="context_window"):
         agent(context_window="4k").run("word " * 5_000)
     assert not provider.seen
+
+
+def test_a_script_that_changes_its_messages_changes_no_later_request():
+    seen = []
+
+    def takes_the_results(messages):
+        seen.append([message.pop("content") for message in messages if message["role"] == "tool"])
+        return py(f"{len(seen)} + 1")
+
+    play(py("1"), takes_the_results, takes_the_results)
+    assert seen == [["1"], ["1", "2"]]

@@ -7,7 +7,7 @@ provider needs what.
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 
 from jazz_nb.core import prompts
 from jazz_nb.core.events import Json
@@ -42,25 +42,32 @@ def tools(schemas: Sequence[Json], dialect: Dialect) -> list[Json]:
 
 
 def _readable(history: Sequence[Json], issuer: str, left_out: Collection[str]) -> Iterator[Json]:
-    """Drop the signatures that another provider issued, since this one would refuse them, and what it has refused."""
+    """Drop the signatures that another provider issued, since this one would refuse them, and what it has refused.
+
+    It yields copies, which litellm is free to change.
+    """
+    never_sent = {ISSUER, *left_out, *([layouts.LAYOUT] if "thinking_blocks" in left_out else [])}
+    foreign = never_sent.union(SIGNED, SIGNED_IN_A_CALL, [layouts.LAYOUT, "reasoning_content"])
     is_signed = False  # the latest reply, whose results have to repeat the ids of its calls
     for message in history:
-        dropped = {ISSUER, *left_out}
         if message["role"] == "assistant":
             is_signed = message.get(ISSUER) == issuer
-            if ISSUER in message and not is_signed:
-                dropped.update(SIGNED, SIGNED_IN_A_CALL, [layouts.LAYOUT, "reasoning_content"])
-            if "thinking_blocks" in dropped:
-                dropped.add(layouts.LAYOUT)
+        dropped = foreign if ISSUER in message and not is_signed else never_sent
         kept = _without(message, dropped)
         if calls := kept.get("tool_calls"):
-            kept["tool_calls"] = [_without(call, dropped) | {"id": _id(call["id"], is_signed)} for call in calls]
+            kept["tool_calls"] = [_readable_call(call, dropped, is_signed) for call in calls]
         if "tool_call_id" in kept:
             kept["tool_call_id"] = _id(kept["tool_call_id"], is_signed)
         yield kept
 
 
-def _without(fields: Json, names: Collection[str]) -> Json:
+def _readable_call(call: Json, dropped: Set[str], is_signed: bool) -> Json:
+    return _without(call, dropped) | {"id": _id(call["id"], is_signed), "function": call["function"].copy()}
+
+
+def _without(fields: Json, names: Set[str]) -> Json:
+    if names.isdisjoint(fields):  # as most are, and each request goes over all of them
+        return fields.copy()
     return {name: value for name, value in fields.items() if name not in names}
 
 
@@ -73,8 +80,8 @@ def _with_fitting_images(message: Json) -> Json:
     return message | {"content": list(map(pictures.fitted, content))} if isinstance(content, list) else message
 
 
-def _as_written(message: Json, dialect: Dialect) -> Iterator[Json]:
-    return layouts.restored(message, dialect.keeps_block_order) if layouts.LAYOUT in message else iter([message])
+def _as_written(message: Json, dialect: Dialect) -> Iterable[Json]:
+    return layouts.restored(message, dialect.keeps_block_order) if layouts.LAYOUT in message else (message,)
 
 
 def _for_mistral(history: Sequence[Json]) -> Iterator[Json]:
