@@ -306,7 +306,7 @@ class Turn(Frozen):
     def figures_shown(self) -> int:
         return sum(len(result.figures) for result in self.results) - self.hidden_figures
 
-    def with_fields(self, **changes: object) -> "Turn":
+    def with_fields(self, **changes: Any) -> "Turn":
         """Use this, not `model_copy`, which would keep what is cached of the old fields."""
         fields: Json = {name: getattr(self, name) for name in Turn.model_fields}
         return Turn(**fields | changes)
