@@ -1,5 +1,7 @@
 import os
+import site
 
+import platformdirs
 import pytest
 from hypothesis import settings
 
@@ -21,7 +23,10 @@ def _no_keys_and_no_settings(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith("JAZZ_NB_") or name.endswith(PROVIDERS_VARIABLES):
                 patch.delenv(name)
-        for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "IPYTHONDIR"):
+        # The home folder has the developer's skills. Only its caches and its packages stay within reach.
+        patch.setenv("XDG_CACHE_HOME", platformdirs.user_cache_dir())
+        patch.setenv("PYTHONUSERBASE", site.getuserbase())
+        for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "IPYTHONDIR"):
             patch.setenv(name, str(tmp_path_factory.mktemp("home")))
         # With no model set a run falls back to `local`, which must neither fetch its weights nor find them.
         patch.setenv("HF_HUB_OFFLINE", "1")

@@ -13,12 +13,6 @@ RUNBOOK = "---\nname: pool\ndescription: When a pool runs dry, in Zürich.\n---\
 READ = ("read_skill", {"name": "pool"})
 
 
-@pytest.fixture(autouse=True)
-def users_home(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("HOME", str(folder := tmp_path_factory.mktemp("home")))
-    return folder
-
-
 def write(content=RUNBOOK, name="pool", base="."):
     path = Path(base, ".agents/skills", name, "SKILL.md")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -28,6 +22,11 @@ def write(content=RUNBOOK, name="pool", base="."):
 
 def config(run):
     return run._handle.state.config
+
+
+def test_no_test_looks_in_the_developers_home_folder(kernel, tmp_path_factory):
+    for home in (Path.home(), kernel.run("import pathlib; print(pathlib.Path.home())").printed):
+        assert Path(home).is_relative_to(tmp_path_factory.getbasetemp())
 
 
 def test_without_a_skill_nothing_is_said_of_them():
@@ -49,7 +48,8 @@ def test_a_model_that_writes_blocks_can_load_one():
     assert "read_skill(name)" in config(run).system and "idle sessions" in results(run)[0]
 
 
-def test_the_working_folders_skill_comes_before_the_home_folders(users_home):
+def test_the_working_folders_skill_comes_before_the_home_folders(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("HOME", str(users_home := tmp_path_factory.mktemp("home")))
     write()
     write(RUNBOOK.replace("idle", "other"), base=users_home)
     write(RUNBOOK.replace("pool", "disk"), "disk", users_home)
