@@ -29,6 +29,7 @@ _SETTING_PRAGMA = any_of(  # without a value, these show theirs
     r"compile_options encoding foreign_keys freelist_count journal_mode page_(count|size) (\w+_)?version"
 )
 _READS_FILES = any_of(r"from join glob read_\w+ \w+_scan parquet_\w+ sniff_csv")
+_BEFORE_A_TARGET = {"copy": ("to",), "export": ("database", "to"), "vacuum": ("into",)}  # by the verb
 _HIDES_CODE = re.compile(r"/\*M?!")  # MySQL runs what such a comment holds
 
 
@@ -57,23 +58,27 @@ def verb(text: str) -> str | None:
 
 def files_read(text: str) -> list[str]:
     """Return the paths, globs and URLs that DuckDB would read as tables."""
-    return [name for before, name in _quoted(text) if _READS_FILES.fullmatch(before)]
+    quoted = (pair for statement in _statements(text, "duckdb") for pair in _quoted(statement))
+    return [name for before, name in quoted if _READS_FILES.fullmatch(before)]
 
 
 def files_written(text: str) -> list[str]:
-    """Return the paths that `COPY … TO` and `VACUUM INTO` write."""
-    return [name for before, name in _quoted(text) if before in ("to", "into") and "." in name]
-
-
-def _quoted(text: str) -> Iterator[tuple[str, str]]:
-    """Yield each string or quoted name, after the last word before it."""
+    """Return the files and folders that it writes. The verb tells a path from a table, since either may lack a dot."""
+    paths = []
     for statement in _statements(text, "duckdb"):
-        before = ""
-        for token in statement:
-            if token.quoted:
-                yield before, token.quoted
-            elif token.word not in ("(", "[", ","):
-                before = token.word
+        first = next((token.word for token in statement if token.word not in ("explain", "analyze", "analyse")), "")
+        paths += [name for before, name in _quoted(statement) if before in _BEFORE_A_TARGET.get(first, ())]
+    return paths
+
+
+def _quoted(statement: SqlStatement) -> Iterator[tuple[str, str]]:
+    """Yield each string or quoted name, after the last word before it."""
+    before = ""
+    for token in statement:
+        if token.quoted:
+            yield before, token.quoted
+        elif token.word not in ("(", "[", ","):
+            before = token.word
 
 
 @lru_cache(maxsize=256)

@@ -67,3 +67,16 @@ def test_files_are_told_from_other_strings():
     text = "copy (select 'x.y' from 'a.csv' join read_parquet(['b/*', 'c']) on u like 'https://%') to 'out.csv'"
     assert sql.files_read(text) == ["a.csv", "b/*", "c"]
     assert sql.files_written(text) == ["out.csv"]
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("copy t to 'parts' (partition_by (a)); EXPORT DATABASE 'dump' (format 'csv')", ["parts", "dump"]),
+        ("explain analyze copy t to 'out'", ["out"]),
+        ("vacuum main into 'spare'", ["spare"]),
+        ("""insert into "a.b" values ('c'); alter table export rename to "d.e"; import database 'dump'""", []),
+    ],
+)
+def test_what_is_written_is_known_by_the_verb(text, written):
+    assert sql.files_written(text) == written
