@@ -9,7 +9,7 @@ from jazz_nb.core.changes import CHANCE
 from jazz_nb.core.errors import StoreError
 from jazz_nb.core.events import Terms
 from jazz_nb.handle import RunHandle
-from jazz_nb.kernel import scene
+from jazz_nb.kernel import module_state, scene
 from jazz_nb.kernel.audit.files import Files
 from jazz_nb.kernel.fingerprints import Reader
 from jazz_nb.kernel.ownership import Ownership
@@ -78,7 +78,12 @@ class Inputs:
         chance = () if process.are_seeds_as_found(self._run_changes.process) else (CHANCE,)
         variables = (f"the variable {name}" for name in self.comparison.unknown_variables())
         cells = (cell for cell, verdict in self._cells if verdict == "unknown")
-        return list(dict.fromkeys([*self._run_changes.unchecked, *chance, *variables, *cells]))
+        return list(dict.fromkeys([*self._run_changes.unchecked, *chance, *variables, *self._modules(), *cells]))
+
+    def _modules(self) -> list[str]:
+        """Return the user's modules whose state it may have read. Only their files are compared."""
+        keys = {self._files.path(key): key for key in sorted(self._run_changes.files) if self._files.is_content(key)}
+        return [f"the state of the module {self._files.name(keys[path])}" for path in module_state.with_state(keys)]
 
     @cached_property
     def _cells(self) -> list[tuple[str, cell_inputs.CellVerdict]]:

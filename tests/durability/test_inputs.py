@@ -110,6 +110,28 @@ def test_the_users_module_counts(execute, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("source", "cell", "step", "is_named"),
+    [
+        ("RATE = 1", "import our_rates; our_rates.RATE = 0.3", "our_rates.RATE", True),
+        ("BY_CITY = {}", "import our_rates; our_rates.BY_CITY['Oslo'] = 2", "our_rates.BY_CITY", True),
+        ("class Rates: vat = 1", "from our_rates import Rates; Rates.vat = 2", "Rates.vat", True),
+        ("def f(): return RATE", "import our_rates; our_rates.RATE = 2; f = our_rates.f", "f()", True),
+        ("def f(): return 1", "import our_rates; our_rates.f = lambda: 2", "our_rates.f()", True),
+        ("RATE = 1", "", "from our_rates import RATE", True),
+        ("import os\nfrom pathlib import Path\ndef f(): return 1", "import our_rates", "our_rates.f()", False),
+    ],
+)
+def test_the_state_of_the_users_module_is_named(execute, monkeypatch, tmp_path, caplog, source, cell, step, is_named):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("our_rates.py").write_text(source)
+    for _ in range(2):
+        execute(cell, step)
+        sys.modules.pop("our_rates", None)
+    assert "Recorded answer" in caplog.text
+    assert ("the state of the module our_rates.py, which could not be checked" in caplog.text) == is_named
+
+
+@pytest.mark.parametrize(
     ("cell", "step"),
     [
         (
