@@ -23,6 +23,7 @@ PARTIAL = "~"  # starts the fingerprint of a value that has parts which cannot b
 DATABASE = "a database"
 PROCESS = "a process"
 NETWORK = "the network"
+MACHINE = "the state of the machine"
 CLOCK = "the clock"
 CHANCE = "random numbers"
 ALWAYS_NEW = (CLOCK, CHANCE)  # a fresh run would not agree with the next one either, so these never halt

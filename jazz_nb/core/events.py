@@ -386,6 +386,7 @@ class Opened(Frozen):
     earlier_runs: tuple[str, ...] = ()  # that it can search, newest first: by id, or by path if in another store
     plan: tuple[PlanItem, ...] = ()  # that a fork takes over
     skills: dict[str, str] = Field(default_factory=dict)  # that were read in the history which it starts from
+    folder: str = ""  # the key of the user's working folder
 
 
 class Configured(Frozen):

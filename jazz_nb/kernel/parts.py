@@ -11,6 +11,7 @@ from jazz_nb.kernel import kinds
 
 MOST = 100_000  # parts that are looked for. The outer ones come first
 SEARCHED = 10_000  # parts of each variable, when all variables are searched
+LONGEST_TEXT = 10_000  # characters of a string that are looked at
 SAMPLE = 1_000  # cells of an array, by which it is told whether any of them is an object with parts
 
 _BUILT_IN = frozenset({list, dict, set, tuple, frozenset, deque, bytearray, CellType})
@@ -30,6 +31,18 @@ def parts_of(value: object, most: int = MOST, leaves: Container[int] = ()) -> Pa
         met |= fresh
         level = [] if len(met) >= most else _inside(opened)
     return {key: part for key, part in met.items() if _is_mutable(part)}
+
+
+def texts_in(value: object) -> list[str]:
+    """Return the first strings of a value, at any depth: itself, its items or its attributes. A table has none."""
+    texts: list[str] = []
+    level = [value]
+    room = SEARCHED
+    while level := level[:room]:
+        room -= len(level)
+        texts += (part[:LONGEST_TEXT] for part in level if type(part) is str)
+        level = _inside([part for part in level if type(part) not in kinds.ATOMS and not kinds.is_table(part)])
+    return texts
 
 
 def _is_mutable(part: object) -> bool:

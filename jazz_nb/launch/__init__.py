@@ -39,6 +39,7 @@ from jazz_nb.core.syntax import MAGIC, PYTHON, Syntax
 from jazz_nb.core.transitions import begin
 from jazz_nb.handle import RunHandle
 from jazz_nb.kernel import scene, variables
+from jazz_nb.kernel.audit.files import Files
 from jazz_nb.kernel.fingerprints import Reader
 from jazz_nb.kernel.interrupt import Interrupts
 from jazz_nb.kernel.ownership import Ownership
@@ -59,7 +60,7 @@ from jazz_nb.runtime.tools import functions
 from jazz_nb.runtime.tools.result_type import ResultType
 from jazz_nb.runtime.tools.submit import Submit
 from jazz_nb.runtime.tools.toolbox import Toolbox
-from jazz_nb.store import journal, past_cells, replay, signposts
+from jazz_nb.store import home, journal, past_cells, replay, signposts
 from jazz_nb.store.folder import RunFolder, Store, writing
 from jazz_nb.store.inbox import Inbox
 from jazz_nb.views import text
@@ -310,6 +311,7 @@ class Launch:
         opened = opening.open_with(
             run_request, self._terms(run_request), configured, surveyed, self._notebook, self._store
         )
+        opened = opened.model_copy(update={"folder": Files(self._store.path).key_of(str(home.folder()))})
         if not (surveyed and opened.key):
             return opened
         said = getattr(opened.history[-1], "text", "")

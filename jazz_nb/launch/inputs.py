@@ -62,7 +62,8 @@ class Inputs:
             foreseen = (hazard for hazard in self._state.gate.hazards or () if hazard.kind in ("write", "delete"))
             keys = (self._files.key(hazard.subject) for hazard in foreseen if hazard.subject)
             in_flux += [*self._run_changes.written, *filter(None, keys)]
-        return self.comparison.changed_files(in_flux, lambda: self._made_by_later_runs)
+        changed = self.comparison.changed_files(in_flux, lambda: self._made_by_later_runs)
+        return changed + self.comparison.other_files(self._state.opened.folder)
 
     def missing(self) -> list[str]:
         """Return the user's variables that are gone, of those that the run read or was approved to read."""

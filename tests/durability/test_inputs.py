@@ -58,6 +58,7 @@ def save(path, value):
         ("lake = ds.dataset('lake')", "lake.to_table()", "lake/a.parquet"),
         ("", "!cat raw/a.csv", "raw/a.csv"),
         ("", "os.path.exists('raw/b.csv')", "raw/b.csv"),
+        ("", "[entry.stat().st_size for entry in os.scandir('raw')]", "raw/a.csv"),
         ("", "# fails\nopen('raw/b.csv')", "raw/b.csv"),
     ],
 )
@@ -76,6 +77,9 @@ def test_a_file_counts_whatever_reads_it(execute, cell, step, changed):
     [
         ("df = pd.DataFrame({'x': [N]})", "pd.eval('df.x.sum()')"),
         ("df = pd.DataFrame({'x': [N]})", "duckdb.sql('from df').fetchall()"),
+        ("df = pd.DataFrame({'x': [N]})\nquery = 'from df'", "duckdb.sql(query).fetchall()"),
+        ("df = pd.DataFrame({'x': [1]})\nrules = {'slow': ['x > @most']}\nmost = N", "df.query(rules['slow'][0])"),
+        ("df = pd.DataFrame({'x': [1]})\nmost = N", "rule = 'tsom@ > x'[::-1]\ndf.query(rule)"),
         ("rate = N\nhooks = {n: (lambda: rate) for n in range(30)}", "hooks[29]()"),
         ("if N > 1: late = 1", "# fails\nlate"),
         ("os.environ['JAZZ_TEST_REGION'] = 'N'", "os.environ.get('JAZZ_TEST_REGION')"),
@@ -154,6 +158,9 @@ def test_using_a_value_does_not_change_it(execute, cell, step):
         ("import sqlite3\ndb = sqlite3.connect(':memory:')", "db.execute('select 1').fetchall()", "a database"),
         ("numbers = (n for n in range(3))", "type(numbers)", "the variable numbers"),
         ("", "pd.Timestamp.now()", "the clock"),
+        ("import shutil", "shutil.disk_usage('.')", "the state of the machine"),
+        ("import psutil as ps", "ps.pids()", "the state of the machine"),
+        ("from joblib import Parallel, delayed", "Parallel(2)(delayed(abs)(n) for n in (1, 2))", "a process"),
         ("", "np.random.default_rng().random()", "random numbers"),
     ],
 )
@@ -194,3 +201,31 @@ def test_a_file_that_came_while_a_step_waited_for_it_has_not_changed(execute, mo
     threading.Thread(target=lambda: asked.wait() and Path("ready").touch(), daemon=True).start()
     monkeypatch.setattr(os, "asked", asked.set, raising=False)
     assert execute("", step) == execute("", step)
+
+
+@pytest.mark.parametrize(
+    "step", ["pd.read_csv('sales.csv')", "pd.read_csv('../jan/sales.csv'), os.listdir()", "pl.read_csv('s*.csv')"]
+)
+def test_a_relative_path_names_another_file_in_another_working_folder(tmp_path, monkeypatch, step):
+    def run_in(folder):
+        monkeypatch.chdir(tmp_path / folder)
+        model = ScriptedModel([py(step), "Done."])
+        return Agent(model=model, namespace=run_cell(IMPORTS, {}), store=tmp_path / ".jazz").run("Go.", name="job").id
+
+    save("jan/sales.csv", 1)
+    save("feb/sales.csv", 2)
+    january = run_in("jan")
+    assert run_in("feb") != january
+    assert run_in("jan") == january
+
+
+def test_a_working_folder_that_has_no_other_file_of_that_name_changes_nothing(tmp_path, monkeypatch):
+    save("jan/sales.csv", 1)
+    save("copy/sales.csv", 1)
+    save("plots/other.csv", 2)
+    runs = set()
+    for folder in ("jan", "copy", "plots"):
+        monkeypatch.chdir(tmp_path / folder)
+        model = ScriptedModel([py("open('sales.csv').read()"), "Done."])
+        runs.add(Agent(model=model, namespace={}, store=tmp_path / ".jazz").run("Go.", name="job").id)
+    assert len(runs) == 1

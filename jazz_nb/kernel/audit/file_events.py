@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from jazz_nb.kernel import kinds
 from jazz_nb.kernel.audit import files, named, process_events, taps
 from jazz_nb.kernel.audit.files import entry_at, target_of
 from jazz_nb.kernel.audit.hook import Callers
@@ -40,6 +41,10 @@ def _on_list(audit: Audit, callers: Callers, path: Any) -> None:
 def _on_scan(audit: Audit, callers: Callers, path: Any) -> None:
     if callers.modules[:1] != ["pathlib"] or sys.version_info >= (3, 13):  # before, pathlib scans only to glob
         _on_list(audit, callers, path)
+    names = kinds.names_used(callers.origin.f_code) if callers.origin and not callers.frames else set()
+    if "stat" in names and not isinstance(path, int):  # an entry's own `stat` passes no tap
+        for entry in filter(files.is_listed, Path(os.fsdecode(path or os.curdir)).iterdir()):
+            _note_status(audit, entry, " ".join(names))
 
 
 def _on_glob(audit: Audit, callers: Callers, pattern: Any, recursive: bool, root: Any, *_: object) -> None:
@@ -61,8 +66,12 @@ def _on_stat(audit: Audit, callers: Callers, path: Any) -> None:
     if re.search("exists|is_?(file|dir)", asked):
         audit.reads.note(path, files.PRESENCE)
     elif not re.search("glob|resolve|same", asked):
-        names = " ".join((asked, *callers.origin.f_code.co_names))
-        audit.reads.note(path, files.SIZE if "size" in names and not re.search("[mc]time", names) else files.TIME)
+        _note_status(audit, path, " ".join((asked, *callers.origin.f_code.co_names)))
+
+
+def _note_status(audit: Audit, path: Any, names: str) -> None:
+    """Note a file's size, and its time too unless the names in the code that asks show that it wants the size alone."""
+    audit.reads.note(path, files.SIZE if "size" in names and not re.search("[mc]time", names) else files.TIME)
 
 
 def _on_path(audit: Audit, callers: Callers, path: Any) -> None:

@@ -149,6 +149,18 @@ class Files:
         found = glob.glob(key.removeprefix(GLOB), root_dir=self._bases[0], recursive=True)
         return [Path(self._bases[0], name) for name in found]
 
+    def namesake(self, key: str, folder: str) -> str | None:
+        """Return the key of what the relative path that led from `folder` to this input leads to now, if anything."""
+        prefix = _prefix_of(key)
+        if prefix == ENVIRONMENT:
+            return None
+        with suppress(ValueError):  # on Windows, no path leads to another drive
+            path = os.path.normpath(self.home / os.path.relpath(self.path(key), self.path(folder)))
+            found = prefix + self.key_of(path) + (os.sep if key.endswith(os.sep) else "")
+            if found != key and (self.matches(found) if prefix == GLOB else os.path.exists(path)):
+                return found
+        return None
+
     def is_content(self, key: str) -> bool:
         return not (_prefix_of(key) or key.endswith(os.sep))
 
@@ -164,9 +176,13 @@ class Files:
         return bare in written or self.key_of(os.path.realpath(self.path(key))) in written
 
     def _hash_listing(self, paths: Iterable[Path], without: Collection[str]) -> str:
-        """Hash the names, leaving out hidden files and notebooks, which come and go as Jupyter is used."""
-        keys = (self.key(path) for path in paths if not path.name.startswith(".") and path.suffix != ".ipynb")
+        keys = map(self.key, filter(is_listed, paths))
         return xxhash.xxh3_128_hexdigest("\0".join(sorted(key for key in keys if key and key not in without)).encode())
+
+
+def is_listed(path: Path) -> bool:
+    """Whether it counts in a listing. Hidden files and notebooks come and go as Jupyter is used."""
+    return not path.name.startswith(".") and path.suffix != ".ipynb"
 
 
 def state_of(path: AnyPath) -> FileState:

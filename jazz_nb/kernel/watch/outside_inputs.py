@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from jazz_nb.core.changes import CHANCE, CLOCK, DATABASE, NETWORK
+from jazz_nb.core.changes import CHANCE, CLOCK, DATABASE, MACHINE, NETWORK, PROCESS
 from jazz_nb.kernel import kinds
 from jazz_nb.kernel.audit import named
 from jazz_nb.kernel.audit.step import Audit
@@ -19,9 +19,16 @@ _CLIENTS = {
     **dict.fromkeys(("sqlalchemy", "psycopg", "psycopg2", "asyncpg", "pymysql", "MySQLdb"), DATABASE),
     **dict.fromkeys(("duckdb", "_duckdb", "pyodbc", "oracledb", "pymongo", "redis", "snowflake", "pyspark"), DATABASE),
     **dict.fromkeys(("socket", "httpx", "aiohttp", "grpc", "paramiko", "openai", "anthropic"), NETWORK),
+    "distributed": PROCESS,
+    "psutil": MACHINE,
 }
-_NATIVE_MODULES = {"duckdb", "psycopg2", "pyodbc"}
-_CLOCK_NAMES = {"now", "utcnow", "today", "time_ns", "localtime", "gmtime"}
+# Nor does what code reads by one of these names. joblib keeps its workers, so not even their start is heard.
+_NAMES = {
+    **{module: _CLIENTS[module] for module in ("duckdb", "psycopg2", "pyodbc", "psutil")},
+    **dict.fromkeys(("now", "utcnow", "today", "time_ns", "localtime", "gmtime"), CLOCK),
+    **dict.fromkeys(("disk_usage", "statvfs", "getloadavg", "virtual_memory", "cpu_percent"), MACHINE),
+    "Parallel": PROCESS,
+}
 _CLOCK_TEXT = re.compile(r"(?i)^(now|today)$|\bcurrent_(date|time)|\bnow\(\)|'now'")
 _UNSEEDED = re.compile(r"\b(default_rng|Random|RandomState|uuid4)\(\)|\b(urandom|token_hex)\(")
 _REMOTE = re.compile(r"\b(s3|gs|gcs|az|abfss?|hf|https?)://")
@@ -29,14 +36,13 @@ _REMOTE = re.compile(r"\b(s3|gs|gcs|az|abfss?|hf|https?)://")
 
 def note_code(audit: Audit, code: str, names: Iterable[str], texts: Iterable[str]) -> None:
     """Note what code may read, from its names and its strings."""
-    names = set(names)
     texts = list(texts)
-    if not _CLOCK_NAMES.isdisjoint(names) or "time.time()" in code or any(map(_CLOCK_TEXT.search, texts)):
+    for name in _NAMES.keys() & names:
+        audit.reads.note_unchecked(_NAMES[name])
+    if "time.time()" in code or any(map(_CLOCK_TEXT.search, texts)):
         audit.reads.note_unchecked(CLOCK)
     if _UNSEEDED.search(code):
         audit.reads.note_unchecked(CHANCE)
-    for module in _NATIVE_MODULES & names:
-        audit.reads.note_unchecked(_CLIENTS[module])
     for path in named.paths_in(texts):
         audit.suspect(path)
 
@@ -44,7 +50,7 @@ def note_code(audit: Audit, code: str, names: Iterable[str], texts: Iterable[str
 def note_value(audit: Audit, value: Any, reading: ValueReading, is_users: bool) -> None:
     """Note the database, the server or the files that are behind a variable."""
     if kinds.is_module(value):
-        note_code(audit, "", _NATIVE_MODULES.intersection([value.__name__]), ())
+        note_code(audit, "", [value.__name__], ())
         return
     if source := _CLIENTS.get(kinds.library(type(value))):
         audit.reads.note_unchecked(source)

@@ -5,14 +5,16 @@ import dis
 import functools
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from jazz_nb.kernel import kinds
+from jazz_nb.kernel import kinds, parts
 
+_WORD = re.compile(r"[^\W\d]\w*")
 _ANY_NAME = {"globals", "locals", "vars", "eval", "exec"}
+_EVALUATING = {"query", "eval", "evaluate", "sql", "sqldf", "execute"}  # they look up variables that a text names
 _LOOKED_FOR = re.compile(
     r"""["'](\w+)["']\s+(?:not\s+)?in\s+(?:globals|locals|vars|dir)\(\)|(?:globals|locals|vars)\(\)\.get\(\s*["'](\w+)"""
 )
@@ -28,6 +30,12 @@ class CodeUsage:
     texts: frozenset[str] = frozenset()  # its strings, with a `*` for each part that is computed
     looked_for: frozenset[str] = frozenset()  # as in `"df" in globals()`
     may_use_any_name: bool = False
+
+    def named_in(self, values: Iterable[object]) -> set[str]:
+        """Return the words in these values' texts, if the code may hand one to a library as an expression."""
+        if _EVALUATING.isdisjoint(self.names):
+            return set()
+        return {word for value in values for text in parts.texts_in(value) for word in _WORD.findall(text)}
 
 
 @functools.lru_cache(maxsize=4)
@@ -54,7 +62,7 @@ def usage_of(code: str) -> CodeUsage:
         read_first=frozenset(read_first),
         loaded=loaded,
         bound=frozenset(bound),
-        quoted=frozenset(re.findall(r"[^\W\d]\w*", " ".join(texts - _keys(nodes)))),
+        quoted=frozenset(_WORD.findall(" ".join(texts - _keys(nodes)))),
         names=frozenset(name for each in kinds.nested(program) for name in each.co_names),
         texts=texts,
         looked_for=frozenset("".join(groups) for groups in _LOOKED_FOR.findall(code)),
