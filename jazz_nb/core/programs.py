@@ -8,6 +8,7 @@ import getopt
 import posixpath
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
 Argv = tuple[str, ...]  # a program and its arguments
 
@@ -82,7 +83,7 @@ _READS_ITS_ARGUMENTS = any_of(f"{_FILTERS} [gmn]?awk file find g(un)?zip printf 
 
 # A clock, chance, the environment, the system's own files, or a file that is named within a word.
 _READS_MORE = any_of(
-    r"""-[acm](min|time) -newer\w+ --random-\w+ /(dev|proc|sys)/.* --[\w-]*(file|from)=.*
+    r"""-[acm](min|time) -exec(dir)? -newer\w+ --random-\w+ /(dev|proc|sys)/.* --[\w-]*(file|from)=.*
     (?s:.*)(\bENVIRON\b|\$ENV\b|\bsystime\(|\bs?rand\(|\bnow\b)(?s:.*)"""
 )
 _TAKES_A_VALUE = any_of("-[ABCILTdefgmt] --(ex|in)clude(-dir)? --glob --max-depth --type")
@@ -128,6 +129,19 @@ def _uniq(arguments: Argv) -> bool:
     """Its second operand is its output, and a glob may be two."""
     _, operands = getopt.gnu_getopt(list(arguments), "cdDf:is:uw:z", ["count", "ignore-case", "repeated", "unique"])
     return len(operands) <= 1 and _without(r".*[*?\[].*")(tuple(operands))
+
+
+def _find(arguments: Argv) -> bool:
+    """What `-exec` runs has to be a look too, whichever files it is given."""
+    words = iter(arguments)
+    for word in words:
+        if word in ("-exec", "-execdir"):
+            command = tuple(takewhile(lambda each: each not in (";", "+"), words))
+            if not (command and only_looks((*command, UNKNOWN_ARGUMENT))):
+                return False
+        elif re.fullmatch(r"-delete|-ok(dir)?|-fls|-fprint\w*", word):
+            return False
+    return True
 
 
 def _date(arguments: Argv) -> bool:
@@ -197,7 +211,7 @@ _TESTS: dict[str, ArgumentTest] = {
     "dmesg": _only("-[HkTtx]+ --ctime --level=.*"),
     "env": lambda arguments: not arguments,
     "file": _without(r"-\w*C\w* --co.*"),
-    "find": _without(r"-delete -(exec|ok)(dir)? -fls -fprint\w*"),
+    "find": _find,
     "git": _git,
     "gunzip": _has(r"-\w*[clt]\w* --stdout"),
     "gzip": _has(r"-\w*[clt]\w* --stdout"),

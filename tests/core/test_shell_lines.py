@@ -30,6 +30,8 @@ find . -name '*.log' -mmin -60 -size +1M
 find /var/log -type f \( -name '*.gz' -o -name '*.1' \) -printf '%s %p\n'
 find . -name '*.py' -print0 | xargs -0 grep -l timeout
 ls *.csv | xargs -I{} wc -l {}
+find . -name '*.log' -exec grep -l ERROR {} +
+find logs -type f -exec wc -l {} \; -exec tail -1 {} \;
 jq -r 'select(.status >= 500) | .path' events.jsonl
 awk '{print $1}' access.log | sort -u
 awk -F, '$3 > 500 && /GET|POST/ {n++} END {print n}' a.csv
@@ -73,7 +75,13 @@ RESEMBLERS = r"""
 find . -name '*.csv' -delete
 find . -de'lete'
 find . -{delete,print}
-find . -exec cat {} \;
+find . -exec rm {} \;
+find . -exec sort {} +
+find . -exec {} \;
+find . -exec cat {} \; -delete
+find . -exec cat {} + -exec rm {} +
+find . -exec sh -c 'cat {}' \;
+find . -ok cat {} \;
 find . -fprint list.txt
 find . 2>/dev/null -delete
 find . $ACTION
@@ -203,7 +211,7 @@ def test_a_filter_reads_only_what_it_names(line):
     "line",
     [
         *("ps", "date", "git log", "df", "ls -l", "grep -r -A 3 x", "find -name x", "find d -mmin -5", "rm a"),
-        *("cd d; cat a", "cat $A", "wc < $A", "cat /proc/meminfo", "cat list | xargs cat"),
+        *("cd d; cat a", "cat $A", "wc < $A", "cat /proc/meminfo", "cat list | xargs cat", "find d -exec ps \\;"),
     ],
 )
 def test_other_lines_read_more(line):
