@@ -220,3 +220,20 @@ def test_a_value_at_the_address_of_the_agents_old_one_is_the_users():
     for _ in range(2):
         namespace["result"] = {"mine": 42}
     assert play(py("result = {}"), namespace=namespace, approval="risky").status == "awaiting_approval"
+
+
+@pytest.mark.parametrize(
+    ("cell", "code"),
+    [
+        ("it = (n for n in range(5))", "sum(it)"),
+        ("import io, pandas; it = pandas.read_csv(io.StringIO('x\\n1\\n2'), chunksize=1)", "sum(map(len, it))"),
+        ("import sqlite3; it = sqlite3.connect(':memory:')", "it.close()"),
+        ("import duckdb; it = duckdb.connect()", "import pandas\nit.register('t', pandas.DataFrame({'x': [1]}))"),
+        ("import duckdb; it = duckdb.connect()", "with it:\n    it.sql('select 1').show()"),
+    ],
+)
+def test_a_change_that_no_fingerprint_shows_asks_and_is_named_by_undo(cell, code):
+    exec(cell, namespace := {})
+    assert play(py(code), namespace=namespace, approval="risky").status == "awaiting_approval"
+    (remaining,) = undo(play(py(code), namespace=namespace), namespace).remaining
+    assert remaining.startswith("it (the run may have changed it")

@@ -21,6 +21,8 @@ class LibraryCalls:
 
     def function(self, name: str, arguments: Args) -> Guess:
         if result := self._built_in(name, arguments):
+            if result.family in CONTAINERS:  # as with `map` and `zip`
+                self._use_up(arguments)
             return result
         module, _, last = name.rpartition(".")
         if module == "duckdb" and last != "connect":  # its functions are the methods of a default connection
@@ -134,12 +136,15 @@ class LibraryCalls:
         is_position = name in ("argmax", "argmin", "idxmax", "idxmin", "index", "item")
         return Guess("scalar" if is_position else behaviour.makes, results, label=receiver.label)
 
-    def _call_back(self, arguments: Args, *receiver: Guess) -> list[Guess]:
-        """A library may call any function that it is given, with the items of whatever else it is given."""
-        wholes = [value for value in (*receiver, *arguments) if value.family in CONTAINERS]
+    def _use_up(self, arguments: Args) -> None:
         for value in arguments:
             if value.family == "iterator":
                 self._findings.change(value)
+
+    def _call_back(self, arguments: Args, *receiver: Guess) -> list[Guess]:
+        """A library may call any function that it is given, with the items of whatever else it is given."""
+        wholes = [value for value in (*receiver, *arguments) if value.family in CONTAINERS]
+        self._use_up(arguments)
         candidates = join(*arguments, *map(contents, wholes))
         callback = Guess(functions=candidates.functions, names=tuple(filter(_acts, candidates.names)))
         if not (callback.functions or callback.names):

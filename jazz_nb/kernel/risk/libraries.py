@@ -204,7 +204,7 @@ _CHANGES: dict[Family, str] = {
     "table": "__setitem__ drop_in_place extend insert_column replace_column scatter",
     "array": "__setitem__ *[a-z]_ eliminate_zeros fill itemset partition put resize setdiag setflags sort",
     "buffer": "close truncate write*",
-    **dict.fromkeys(("database", "file", "server"), "close dispose stop"),
+    **dict.fromkeys(("database", "file", "server"), "close dispose *register stop"),
     "iterator": "__next__ close send throw",
     "data": f"""{_CONTAINER_CHANGES} __setattr__ *[a-z]_ add_* clear_* fill fit fit_* load_* partial_fit
         remove_* set_output set_params step train update_* zero_grad""",
@@ -214,6 +214,7 @@ _CHANGES: dict[Family, str] = {
 _FAMILIES: list[tuple[str, str, Family]] = [
     ("builtins", "generator coroutine enumerate filter map zip *iterator", "iterator"),
     ("itertools", "*", "iterator"),
+    ("collections.abc csv", "DictReader Iterator reader", "iterator"),
     ("builtins collections queue", "bytearray deque list set *Queue", "list"),
     ("builtins", "dict", "dict"),
     ("builtins", "frozenset tuple", "tuple"),
@@ -255,6 +256,11 @@ def behaviour_of_function(name: str) -> Behaviour:
 def behaviour_of_method(family: Family, name: str) -> Behaviour:
     fitting = (behaviour for names, behaviour in _OWN_METHODS.get(family, _METHODS) if _fits(name, names))
     return next(fitting, Behaviour("compute"))
+
+
+def closes_on_exit(family: Family, kind: str) -> bool:
+    """Whether a `with` block closes an object of this kind. It only ends a transaction of SQLite's."""
+    return changes_in_place(family, "close") and not kind.startswith("sqlite3.")
 
 
 def changes_in_place(family: Family, method: str) -> bool:

@@ -142,13 +142,13 @@ def _timed(findings: Findings, name: str, line: str, body: str) -> list[ast.stmt
 
 
 def _expanded(line: str, fill: Fill) -> tuple[str, ...]:
-    """IPython fills in `{expression}` and `$name`, unless one of them fails: then it fills in none."""
+    """IPython fills in `{expression}` and `$name`, unless one of them fails, as `{}` does: then it fills in none."""
     if len(line) > LONGEST_LINE:
         raise TooMuch
     pieces: list[Guess] = []
     try:
         for before, field, specification, conversion in DollarFormatter().parse(line):
-            value = fill(ast.parse(field.strip(), mode="eval").body) if field else text("")
+            value = fill(ast.parse(field.strip(), mode="eval").body) if field is not None else text("")
             if value is None:
                 return (line,)
             pieces += [text(before), text() if specification or conversion else value]

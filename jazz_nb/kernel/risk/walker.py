@@ -3,7 +3,7 @@
 import ast
 import re
 
-from jazz_nb.kernel.risk import containers, live_values, objects
+from jazz_nb.kernel.risk import containers, libraries, live_values, objects
 from jazz_nb.kernel.risk.expressions import Expressions, operation
 from jazz_nb.kernel.risk.values import ABSENT, Args, Guess, NameScope, join
 
@@ -96,6 +96,8 @@ class Walker(Expressions):
         manager = self.evaluate(item.context_expr)
         entered = self.call_own(manager, "__enter__", Args())
         self.call_own(manager, "__exit__", Args())
+        if libraries.closes_on_exit(manager.family, manager.label):
+            self.findings.change(manager)
         if manager.family == "list":  # a function with `@contextmanager` is taken for the generator that it is
             entered = containers.contents(manager)
         if item.optional_vars:

@@ -10,7 +10,7 @@ import cloudpickle  # type: ignore[import-untyped]
 
 from jazz_nb.core.changes import RunChanges
 from jazz_nb.kernel import kinds, parts, variables
-from jazz_nb.kernel.fingerprints import Reader
+from jazz_nb.kernel.fingerprints import Reader, is_partial
 from jazz_nb.kernel.ownership import Ownership
 from jazz_nb.kernel.snapshots.restoring import Loader
 from jazz_nb.kernel.snapshots.signed_files import Refused, SignedFiles
@@ -19,6 +19,7 @@ from jazz_nb.kernel.undo.mementos import Memento
 from jazz_nb.store.folder import RunFolder
 
 NOT_KEPT = "it was not kept"
+UNSEEN = "the run may have changed it, and it can be neither compared nor kept"
 
 
 class Reversal:
@@ -38,6 +39,7 @@ class Reversal:
         ownership.review(self._reader)
         self._plan_removals()
         self._plan_values([name for name in run_changes.changed if not self._is_as_found(name)])
+        self.unkept |= dict.fromkeys(self._beyond_sight(), UNSEEN)
 
     @property
     def restored(self) -> list[str]:
@@ -80,6 +82,12 @@ class Reversal:
 
     def _is_as_found(self, name: str) -> bool:
         return name in self._live and self._reader.compare(self._live[name], self._run_changes.before[name]) == "same"
+
+    def _beyond_sight(self) -> list[str]:
+        """Return what a step was expected to change, as by using up a generator, where no fingerprint can show that."""
+        run_changes = self._run_changes
+        unchanged = sorted(run_changes.former.keys() - run_changes.latest.keys())
+        return [name for name in unchanged if is_partial(run_changes.before.get(name, ""))]
 
     def _was_changed_since(self, name: str) -> bool:
         recorded = self._run_changes.fingerprint(name), self._run_changes.before.get(name)
