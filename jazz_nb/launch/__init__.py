@@ -140,6 +140,7 @@ class Launch:
             record.require(list(equipment.config.traits))
             Inbox(run.folder).discard_stop()  # it was meant for the last owner
             news = record.resumed(lessons.remembered(run.state, equipment.config))
+            news += opening.lapsed_caps(run.state.root.limits, self._settings)
             del record  # it holds the values that it has compared
             observers = self._drive(run.folder, equipment, *news)
         return observers.ended()

@@ -1,12 +1,13 @@
 """The records with which a process takes a run on: what it is asked, and what it has to work with."""
 
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
 from jazz_nb.core import cells, code_protocol, history, prefix, prompts
 from jazz_nb.core.errors import UsageError
-from jazz_nb.core.events import Configured, Entry, Note, Opened, Terms
+from jazz_nb.core.events import Configured, Entry, Limits, Note, Opened, Terms, Warned
 from jazz_nb.core.settings.definitions import Settings
 from jazz_nb.core.state import State
 from jazz_nb.runtime import first_request
@@ -22,6 +23,9 @@ from jazz_nb.store.folder import Store
 
 LARGEST_OPENING = 0.9
 MOST_SEARCHABLE = 50  # earlier runs
+SPENDING_CAPS = ("max_cost", "max_total_tokens", "max_duration", "hard_timeout")
+
+LAPSED = "The run's {name} of {cap:,.10g} no longer holds. To keep it, stop the run and give it again when you resume."
 
 
 def configure(
@@ -82,6 +86,13 @@ def warnings(settings: Settings, models: Models) -> list[str]:
         if first := next(matters, None):
             texts.append(UNCAPPED.format(model=first.name))
     return texts
+
+
+def lapsed_caps(before: Limits, settings: Settings) -> list[Warned]:
+    """Warn a resume of each cap on money, tokens or time that it has raised without meaning to."""
+    had = {name: getattr(before, name) for name in SPENDING_CAPS if name not in settings.given}
+    lapsed = {name: cap for name, cap in had.items() if cap and cap < (getattr(settings, name) or math.inf)}
+    return [Warned(text=LAPSED.format(name=name, cap=cap)) for name, cap in lapsed.items()]
 
 
 def open_with(
