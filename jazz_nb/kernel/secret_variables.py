@@ -112,7 +112,8 @@ def _inside(label: str, part: Any) -> list[tuple[str, Any]]:
     if issubclass(kind, tuple) and (fields := getattr(kind, "_fields", None)):
         return list(zip(fields, tuple.__iter__(part), strict=False))
     if kind is tuple and label.lower().endswith(("auth", "credentials", "creds")) and len(part) == 2:
-        return [("password", part[1])]
+        is_a_report = any(type(each) in (int, float) or (type(each) is str and shapes.is_data(each)) for each in part)
+        return [(label if is_a_report else "password", part[1])]
     if kind in (list, tuple):
         return [("", item) for item in part] if len(part) <= MOST_PARTS else []
     if issubclass(kind, _NO_SETTINGS) or kinds.is_table(part):

@@ -196,6 +196,50 @@ def test_code_words_and_data_are_left_alone(text):
     assert mask(text) == text
 
 
+REPORTS = ["§: @", "{'§': '@', 'cart': 1}", "level=info §=@ cart=1", "- name: §\n  value: @\n"]
+DATA = [
+    *("142.7ms", "1h30m15s", "99.95%", "512MiB", "1,204,332", "118/120", "v2.14.3", "2.14.3-rc.1+a1b2c3d"),
+    *("2024-03-01T14:05:00", "2024-03-01 14:05:00.123+00:00", "14:05:00", "10.0.3.17", "10.0.3.17:8443"),
+    *("login.prod.svc.cluster.local", "http://login-svc:8080", "login-7d9f8b6c5-x2k4q", "login-x2k4q"),
+]
+OF_A_SERVICE = [
+    *("us-east-1", "a1b2c3d", "1709301900", "auth-0", "localhost:8080", "auth:a1b2c3d", "registry.io/shop/auth:1.4"),
+    *("https://example.org/v1/login", "ip-10-0-3-17.ec2.internal", "team-identity-and-access", "p99=142ms", "HTTP503"),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("auth", DATA + OF_A_SERVICE), *((name, DATA) for name in ("token", "webhook", "authorization", "latency_auth"))],
+)
+def test_what_is_reported_of_a_service_is_no_secret(name, values):
+    texts = [report.replace("§", name).replace("@", value) for report in REPORTS for value in values]
+    assert [text for text in texts if mask(text) != text] == []
+    assert [found for value in values for found in masking.held_by(name, value)] == []
+
+
+@pytest.mark.parametrize("name", ["auth", "_auth", "Authorization", "REDIS_AUTH"])
+@pytest.mark.parametrize(
+    "secret",
+    [
+        *("YXBwOmh1bnRlcjI=", "dXNlcjpwYXNz", "Zq8vX2mLr7TkP4wd", "tok-4f9a81c2e7d05b36", "app:hunter2", "Tr0ub4dor"),
+        *("550e8400-e29b-41d4-a716-446655440000", "Summer!2024"),
+    ],
+)
+def test_a_credential_under_auth_is_a_secret(name, secret):
+    assert mask(f'{{"{name}": "{secret}"}}') == f'{{"{name}": "[masked]"}}'
+    assert masking.is_secret(name, secret)
+
+
+def test_a_scheme_shows_that_auth_is_no_service():
+    assert masking.is_secret("auth", "Bearer letmein99") and not masking.is_secret("auth", "letmein99")
+
+
+@pytest.mark.parametrize("secret", ["2024-03-01", "v2.14.3", "login-x2k4q"])
+def test_a_password_that_looks_like_data_is_still_a_secret(secret):
+    assert mask(f"password: {secret}") == "password: [masked]" and list(masking.held_by("DB_PASSWORD", secret))
+
+
 @pytest.mark.parametrize(
     "key", ["sk-proj-" + "aB3" * 12, "AKIA" + "A1" * 8, "ghp_" + "a1" * 18, "AIza" + "b2" * 17, "xoxb-" + "12-" * 6]
 )

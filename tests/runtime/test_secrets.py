@@ -258,6 +258,15 @@ def test_a_token_that_was_taken_from_the_users_data_is_no_secret(make, source):
     assert run_all() == first and "[masked]" not in first[0]
 
 
+@pytest.mark.parametrize("about", ["auth-7d9f8b6c5-x2k4q", ("node-3", "auth-7d9f8b6c5-x2k4q"), (503, "us-east-1")])
+def test_what_a_variable_says_of_a_service_called_auth_is_shown_and_restored(about):
+    for _ in range(2):
+        namespace = {"pods": {"auth": about}}
+        model = ScriptedModel([py("pods['cart'] = 'cart-1'; print(pods['auth'])"), "Done."])
+        run = Agent(model=model, namespace=namespace, approval="never").run("Go.", name="a")
+        assert results(run)[0].endswith(str(about)) and namespace["pods"] == {"auth": about, "cart": "cart-1"}
+
+
 def test_a_token_beside_a_column_of_that_name_is_still_a_secret():
     namespace = {"data": pd.DataFrame({"token": TOKENS}), "token": "Zq8vX2mLr7TkP4wd"}
     assert told("print(token)", namespace=namespace) == ["[masked]"]

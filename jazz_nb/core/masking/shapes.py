@@ -1,11 +1,13 @@
-"""What a value looks like: ordinary words, something that a machine made, or a stand-in for a secret."""
+"""What a value looks like: ordinary words or data, something that a machine made, or a stand-in for a secret."""
 
+import base64
 import re
 
 SHORTEST = 6  # characters. Masking a shorter value everywhere would blank out parts of others
 SHORTEST_NUMBER = 8
 SHORTEST_KEY = 12
 LONGEST_WORDS = 15  # characters. More words than that are a passphrase
+LONGEST_DATA = 100
 
 _WORDS = re.compile(r"[^\W\d_]+(?:[ _./-]+[^\W\d_]+)*")
 _UNSPEAKABLE = re.compile(r"(?i:[b-df-hj-np-tv-xz]{6})|[A-Z][a-z][A-Z]{1,9}[a-z][A-Z]|(?:[a-z][A-Z][a-z]?){3}")
@@ -24,6 +26,17 @@ _STAND_IN = re.compile(
        |(?:u?int|float)(?:8|16|32|64)|datetime64.*|category|count|nunique|sha(?:1|256|512)|oauth2|saml2?(?:\.0)?)
     """
 )
+_DATA = re.compile(
+    r"""(?x)
+    (?:\d[\d.,]*+[ ]?(?:[nuµm]?s|sec|min|[mhd%]|[kKMGT]i?B?|[kmg]b|[rq]ps)(?:/s)?)++ | \d++(?:[,/]\d++)++  # a quantity
+    | v?\d{1,4}(?:\.\d{1,4}){1,3}(?:[+-][a-z\d.+-]{1,20})?  # a version
+    | (?:\d{4}[/-]\d\d[/-]\d\d[T ]?)?(?:\d\d?:\d\d[\d:.,]*+(?:Z|[+-][\d:]++)?)?  # a date or a time
+    | (?:[a-z]++://)?(?: [\d.]{7,15}+[:/]\d{1,5} | [a-z\d]++[.-][a-z\d.-]++:\d{2,5}  # an address
+                       | [a-z\d.-]+\.(?:com|net|org|io|svc|local|internal) )
+    | [a-z][a-z-]+-(?:[a-f\d]{8,10}-[a-z\d]{5} | (?:[b-z\d]{8,10}-)?[b-df-hj-np-tv-xz24-9]{5})  # a pod's name
+    """
+)
+_BASE64 = re.compile(r"(?:[A-Za-z\d+/]{4}){2,}+(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?")
 
 
 def is_a_stand_in(value: str) -> bool:
@@ -34,6 +47,16 @@ def is_a_stand_in(value: str) -> bool:
 def is_words(value: str) -> bool:
     """Whether it reads as words: `postgres`, `customer_id`, `Content-Type`."""
     return _WORDS.fullmatch(value) is not None and not _UNSPEAKABLE.search(value)
+
+
+def is_data(value: str) -> bool:
+    """Whether it is what gets reported of a service: `142.7ms`, `v2.14.3`, a time, an address, a pod's name."""
+    return len(value) <= LONGEST_DATA and _DATA.fullmatch(value) is not None
+
+
+def is_an_encoded_login(value: str) -> bool:
+    """Whether it is `user:password` in base64."""
+    return _BASE64.fullmatch(value) is not None and re.fullmatch(rb"[!-9;-~]+:.+", base64.b64decode(value)) is not None
 
 
 def is_random(value: str) -> bool:
