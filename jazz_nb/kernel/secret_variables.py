@@ -34,7 +34,7 @@ MOST_ROWS = 100_000  # that are searched for a text
 MOST_LOOKS = 200  # in one step
 
 _NO_SETTINGS = (type, ModuleType, FunctionType)
-_SETTINGS_FILE = re.compile(r"(?i)(\.(env(\.\w+)?|ya?ml|toml|ini|cfg|conf|cnf|json|properties)|credentials)$")
+_SETTINGS_FILE = re.compile(r"(?i)(\.(env(\.\w+)?|ya?ml|toml|ini|cfg|conf|cnf|json|properties|tf|tfvars)|credentials)$")
 _KEYRING = re.compile(r"(?i)(api_?keys|secrets)$")  # its items have no label of their own
 _NO_TEXT = frozenset({int, float, bool, complex, type(None)})
 

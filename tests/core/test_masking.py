@@ -24,8 +24,6 @@ PLACES = [
     "db:\n  user: app\n  password: §\n  port: 5432\n",
     "    environment:\n      - POSTGRES_PASSWORD=§\n",
     "clientSecret: '§'",
-    "password: |\n  §\nport: 1",
-    "- name: DB_PASSWORD\n  value: §\n",
     '{"name": "DB_PASSWORD", "value": "§"}',
     "[db]\nuser = app\npassword = §\n",
     "aws_secret_access_key = §",
@@ -65,7 +63,48 @@ PLACES = [
     "password: str = Field(default='§')",
     "server.login(sender, '§')",
     "- **Password**: `§`",
+    'DB_PASSWORD = ("§")',
+    '{"Name":"/prod/db/password","Type":"SecureString","Value":"§","Version":3}',
+    '"{\\"name\\": \\"api_key\\", \\"type\\": \\"text\\", \\"value\\": \\"§\\"}"',
+    "{'ParameterKey': 'DbPassword', 'ParameterValue': '§'}",
+    '{"adminPassword": {"type": "secureString", "value": "§"}, "host": {"value": "db-1.shop"}}',
+    'variable "db_password" { default = "§" }',
+    "field('DB_PASSWORD', value='§')",
+    "'env:\\n- name: DB_PASSWORD\\n  value: §\\n'",
+    "['- name: DB_PASSWORD\\n', '  value: §\\n']",
+    " - name: DB_PASSWORD\n-  value: §\n+  value: §\n - name: HOST\n   value: db-1.shop",
 ]
+# In these the value is on a later line than its label.
+APART = [
+    "env:\n- name: DB_PASSWORD\n  value: §\n- name: HOST\n  value: db-1.shop",
+    "    - name: API_KEY  # of the shop\n      value: '§'",
+    "- name: DB_PASSWORD\n  value: >-\n    §",
+    '{\n  "Name": "/prod/db/password",\n  "Type": "SecureString",\n  "Value": "§",\n  "Version": 3\n}',
+    'variable "db_password" {\n  description = "Its default: none"\n  type        = string\n\n  default     = "§"\n}',
+    "<property>\n  <name>db.password</name>\n  <value>§</value>\n</property>",
+    "password:\n  value: §\nhost:\n  value: db-1.shop",
+    "db:\n  password:\n    §\n  host:\n    db-1.shop",
+    "password: |\n  §\nport: 1",
+    'DB_PASSWORD = (\n    "§"\n)\nHOST = (\n    "db-1.shop"\n)',
+    "SECRET_KEY: str = (  # rotated\n    '§'\n    '§'\n)",
+    "DB_PASSWORD = \\\n    '§'",
+    'const apiKey =\n  "§";',
+]
+MARGINS = [
+    "{line}",
+    "{n}{sign}{line}",
+    "k8s/app-1.yaml{sign}{n}{sign}{line}",
+    "./app.yaml{sign}{line}",
+    "{n:6}\t{line}",
+]
+MARGINS += ["{n} {line}", "{n:>3}: {line}", "{n:>4} | {line}", "+{line}", "{line}\r"]
+
+
+def with_margins(text, margin):
+    lines = enumerate(text.split("\n"), 8)
+    return "\n".join(margin.format(n=n, line=line, sign=":" if "pass" in line.lower() else "-") for n, line in lines)
+
+
 # These take only a value that is no word.
 LOOSE_PLACES = [
     "STRIPE_KEY=§",
@@ -105,6 +144,46 @@ LOOSE_PLACES = [
 def test_a_labelled_value_is_masked_and_nothing_around_it(place, secret):
     masked = place.replace("§", "[masked]")
     assert mask(place.replace("§", secret)) == masked == mask(masked)
+
+
+@pytest.mark.parametrize("place", APART)
+@pytest.mark.parametrize("margin", MARGINS)
+def test_a_value_apart_from_its_label_is_masked_whatever_starts_the_lines(place, margin):
+    place = with_margins(place, margin)
+    masked = place.replace("§", "[masked]")
+    for secret in ["Zq8vX2mLr7TkP4wd", "hunter2", "swordfish", "S3cr3t!pa$$", "correct-horse-battery"]:
+        assert mask(place.replace("§", secret)) == masked == mask(masked)
+
+
+@pytest.mark.parametrize("margin", MARGINS)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      key: password\n- value: db-1.shop\n  name: HOST",
+        "- name: db-secret\n  options:\n    value: db-1.shop",
+        "metadata:\n  name: db-secret\nvalue2: 1\ndefault: db-1.shop",
+        '[{"name": "password", "type": "text"}, {"value": "db-1.shop"}]',
+        '{"name": "password", "type": "text"}\n{"value": "db-1.shop"}',
+        "name=password type=text\nat=noon value=db-1.shop",
+        'variable "db_password" {\n  type = string\n}\nvariable "host" {\n  default = "db-1.shop"\n}',
+        'output "db_password" {\n  value = random_password.db.result\n}',
+        "if not password:\n    value = 'db-1.shop'",
+        "if not password:\n    continue",
+        "class Secret:\n    'db-1.shop'",
+        "password:\n  min_length: 12",
+        "password:\n  - db-1.shop",
+        "Password:\ndb-1.shop",
+        "password:\n    The password of the user.",
+        "password:\n    SecretStr",
+        "password = (\n    from_vault2\n)",
+        "password = (\n    'DB_PASSWORD'\n)",
+        "credentials = (\n    'app-user2',\n    password,\n)",
+        "auth:\n  login-7d9f8b6c5-x2k4q",
+    ],
+)
+def test_a_later_line_that_is_not_the_labels_value_is_left_alone(text, margin):
+    text = with_margins(text, margin)
+    assert mask(text) == text
 
 
 @pytest.mark.parametrize("place", LOOSE_PLACES)

@@ -198,6 +198,17 @@ def test_a_secret_from_a_file_of_settings_is_masked_when_it_is_printed_bare(sour
     assert "[masked]" in result and PASSWORD not in result + stored()
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("pod.yaml", "- name: DB_PASSWORD\n  value: §\n"), ("main.tf", 'variable "password" {\n  default = "§"\n}\n')],
+)
+@pytest.mark.parametrize("source", ["!grep -rni -A1 password .", "for each in enumerate(open('@')): print(*each)"])
+def test_a_value_on_the_line_after_its_label_is_masked_among_numbered_lines(name, text, source):
+    Path(name).write_text(text.replace("§", PASSWORD))
+    (result,) = told(source.replace("@", name))
+    assert "[masked]" in result and PASSWORD not in result + stored()
+
+
 def test_a_setting_that_comes_letter_by_letter_is_masked_whole():
     Path("notes").write_text(ENV_FILE)
     source = "for letter in open('notes').read(): print(letter, end='', flush=True)"

@@ -5,7 +5,7 @@ Theory of operation
 There are three ways to tell that some text is a secret:
 
     by its format    `sk-proj-…`, or the password's place in a URL          `key_formats`
-    by its label     `DB_PASSWORD=…`, `{"api_key": "…"}`, `--token …`       `labels`, with `names` and `shapes`
+    by its label     `DB_PASSWORD=…`, `{"api_key": "…"}`, `--token …`       `labels`, with `names`, `shapes`, `layout`
     by its value     it is *known*: the environment or a variable holds it  `runtime.secrets` remembers these
 
 The first two mask one place. A known secret is masked everywhere, so only a *distinctive* value becomes known:

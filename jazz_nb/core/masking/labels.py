@@ -11,7 +11,7 @@ Settings, code, headers and commands all write a secret in the same three parts:
 
 The search is for the stem of a name with a link after it. `names` then says whether the whole name is a label. A value
 in quotes is taken at its word. A bare one may as well be code (`password=args.password`) or prose (`Wrong password: try
-again`), and `_is_a_bare_secret` tells which.
+again`), and `_is_a_bare_secret` tells which. `layout` finds a value that is further from its label.
 
 A *setting* has a line to itself, as in a `.env`, YAML or INI file. A log only mentions a secret, among other things.
 """
@@ -21,34 +21,34 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from jazz_nb.core.masking import shapes
+from jazz_nb.core.masking import layout, shapes
+from jazz_nb.core.masking.layout import QUOTE
 from jazz_nb.core.masking.names import STEMS, Label, label_of
 
 BEHIND = 120  # characters that are read before a name's end
 AHEAD = 200  # and of a bare value, to judge it
 SECTION = 1_000  # characters, within which the heading of an INI file's section counts
 
-_QUOTE = r"""(?:\\?["']|&quot;|&\#x27;|&\#39;)"""
 _LINK = rf"""(?x:
-    (?P<field> {_QUOTE}? ,? \s{{1,40}}+ {_QUOTE}? value {_QUOTE}? [ ]? [:=] [ ]? )  # after `name: DB_PASSWORD`
-  | (?P<default> (?: ["']\)[ ]or[ ] | (?:["'],[ ] | :[ ]str[ ]=[ ]field\( ) default= ) (?=["']) )
+    (?P<default> (?: ["']\)[ ]or[ ] | (?:["'],[ ] | :[ ]str[ ]=[ ]field\( ) default= ) (?=["']) )
   | (?P<bold> (?: :\*\* | \*\*: ) [ ] )
-  | (?P<closed> {_QUOTE} \]? )? (?:
+  | (?P<closed> {QUOTE} \]? )? (?:
         (?P<typed> (?<!["']) :[ ]?[a-z][\w\[\]|. ]{{1,30}}=[ ]? (?=["']) )
-      | (?P<block> :[ ][|>]-?\r?\n[ ]{{1,40}}+ )
       | [ \t]{{0,40}}+ (?P<sign> (?> := | [=-]> | ==? | : ) ) [ \t]{{0,40}}+
       | (?P<comma> ,[ ]? (?=["']) )
       | (?P<tag> > )
       | (?P<space> [ \t]{{1,40}}+ (?:is:?[ ] | \|[ ]{{1,40}}+)? | </t[dh]>\s{{0,40}}+<td> )
     )
 )"""
+_AFTER_A_NAME = rf"""(?=(?P<link>{_LINK})\S|["'&,<\\\r\n]|[ ]?[:=])""".encode()  # a link, or what `layout` reads
+_AFTER_A_KEY = re.compile(_AFTER_A_NAME)
 _STEMS = [stem.encode() for stem in STEMS]
 _NAME_BACKWARDS = re.compile(r"(?:(?![nt]\\)[\w.-])*")  # `\n` ends a line, in a `repr`
-_LINE_START = re.compile(rf"""(?:.*\\n|b?["'])?[ \t#{{-]*+(?:(?:export|set|ENV|%env) )?{_QUOTE}?""")
+_LINE_START = re.compile(rf"""(?:.*\\n|b?["'])?[ \t#{{-]*+(?:(?:export|set|ENV|%env) )?{QUOTE}?""")
 _QUOTED = re.compile(
-    rf"""(?x) (?:SecretStr\()? [rbf]?
+    rf"""(?x) (?: SecretStr\( | \((?=["'][^"']{{1,200}}+["']\)) )? [rbf]?
     (?: (?P<long>"{{3}}|'{{3}}) \s*+ (?P<lines>[^"']{{0,10000}}+) (?P=long)
-      | (?P<quote>`|{_QUOTE}) (?: (?P<line>(?:(?!(?P=quote))(?:\\.|.)){{0,10000}}+) (?P=quote) | (?P<cut>\S*) ) )"""
+      | (?P<quote>`|{QUOTE}) (?: (?P<line>(?:(?!(?P=quote))(?:\\.|.)){{0,10000}}+) (?P=quote) | (?P<cut>\S*) ) )"""
 )
 _BARE = re.compile(
     r"""(?:[^\s\\"'`&;,<)]++|\)(?=\w)|\\(?![nrt"'])|["'`](?=\w)|[&;,](?![\w-]{1,30}+[=:]|\w+ \w+=)|<(?!/))++"""
@@ -111,9 +111,10 @@ def find(text: str) -> Iterator[Labelled]:
             continue
         done = 0
         for link in _linked(stem).finditer(lowered):
-            if link.start() >= done and (place := _place(text, link)) and (found := _value(place)):
-                done = found.end
-                yield found
+            if link.start() >= done and (place := _place(text, link)):
+                for found in _values(place, lowered):
+                    done = found.end
+                    yield found
     if any(name in lowered for name in (b"api_keys", b"apikeys", b"secrets")):
         yield from _in_collections(text, lowered)
 
@@ -129,14 +130,12 @@ def _in_collections(text: str, lowered: bytes) -> Iterator[Labelled]:
 
 @cache
 def _linked(stem: bytes) -> re.Pattern[bytes]:
-    return re.compile(stem + rf"[a-z\d_-]{{0,30}}+(?=(?P<link>{_LINK})\S)".encode())
+    return re.compile(stem + rb"[a-z\d_-]{0,30}+" + _AFTER_A_NAME)
 
 
 def _place(text: str, link: re.Match[bytes]) -> _LabelPlace | None:
     """Return the place of this link, if the name before it is a label."""
-    line = text[max(0, link.end() - BEHIND) : link.end()].rpartition("\n")[2]
-    name = _matched(_NAME_BACKWARDS, line[::-1], 0)[::-1]
-    before = line.removesuffix(name)
+    before, name = _name_at(text, link.end())
     label = label_of(name)
     if name.lower() == "key" and before.lower().endswith(("?", "&", "api ", "access ", "secret ", "login(")):
         label = Label.POSSIBLE
@@ -145,6 +144,39 @@ def _place(text: str, link: re.Match[bytes]) -> _LabelPlace | None:
     elif (name, link["link"]) in (("PWD", b" = "), ("PASS", b" = "), ("PASS", b"=")):  # no shell's folder, no verdict
         label = Label.LIKELY
     return _LabelPlace(text, before, name, label, link) if label else None
+
+
+def _name_at(text: str, end: int) -> tuple[str, str]:
+    """Return the line up to the name that ends here, and that name."""
+    line = text[max(0, end - BEHIND) : end].rpartition("\n")[2]
+    name = _matched(_NAME_BACKWARDS, line[::-1], 0)[::-1]
+    return line.removesuffix(name), name
+
+
+def _values(place: _LabelPlace, lowered: bytes) -> Iterator[Labelled]:
+    """A record's field is judged as if its key were the label."""
+    fields = [
+        place._replace(before=_name_at(place.text, end)[0], link=link)
+        for end in layout.value_fields(place.text, place.link.end())
+        if (link := _AFTER_A_KEY.match(lowered, end))
+    ]
+    for each in fields or [place]:
+        found = _value(each) if each.link["link"] else None
+        yield from [found] if found else _below(each)
+
+
+def _below(place: _LabelPlace) -> Iterator[Labelled]:
+    for start, end, is_quoted in layout.values_below(place.text, place.link.end()):
+        value = place.text[start:end]
+        if is_quoted:
+            is_plain = _is_a_sentence_or_name(place, value)
+        else:
+            is_prose = not _is_a_passphrase(value) if " " in value else _PROSE.fullmatch(value) is not None
+            is_code = _is_an_expression(value, "") or _TYPE.fullmatch(value) is not None
+            is_plain = is_prose or is_code or (value.isdigit() and len(value) < shapes.SHORTEST)
+        if is_plain or not place.label.fits(value):
+            return
+        yield Labelled(start, end, place.name, is_quoted, is_a_setting=True)
 
 
 def _value(place: _LabelPlace) -> Labelled | None:
@@ -220,9 +252,13 @@ def _is_a_quoted_secret(place: _LabelPlace, value: str, following: str) -> bool:
         return is_a_pair and shapes.is_distinctive(value) and not _VARIABLE.fullmatch(value)
     if link["space"] and not place.name.startswith("-"):
         return place.name == "PASSWORD" or _stands_out(place, value)
+    return not (_is_a_sentence_or_name(place, value) or link["tag"])
+
+
+def _is_a_sentence_or_name(place: _LabelPlace, value: str) -> bool:
     is_a_sentence = " " in value and value[0].isupper() and shapes.is_words(value.rstrip(".:!? ").replace("'", ""))
     is_a_name = "_" in value and shapes.is_words(value) and (value.isupper() or value == place.name.lower())
-    return not (is_a_sentence or is_a_name or link["tag"])
+    return is_a_sentence or is_a_name
 
 
 def _is_a_bare_secret(place: _LabelPlace, value: str, following: str) -> bool:
