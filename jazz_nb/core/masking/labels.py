@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 from jazz_nb.core.masking import layout, shapes
 from jazz_nb.core.masking.layout import QUOTE
-from jazz_nb.core.masking.names import STEMS, Label, label_of
+from jazz_nb.core.masking.names import DIRECTIVES, STEMS, Label, label_of
 
 BEHIND = 120  # characters that are read before a name's end
 AHEAD = 200  # and of a bare value, to judge it
@@ -93,7 +93,13 @@ class _LabelPlace(NamedTuple):
 
     @property
     def starts_its_line(self) -> bool:
-        return not self.link["space"] and _LINE_START.fullmatch(self.before) is not None
+        is_linked = not self.link["space"] or self.name in DIRECTIVES
+        return is_linked and _LINE_START.fullmatch(self.before) is not None
+
+    @property
+    def is_an_option(self) -> bool:
+        """Whether the next word is its value, as that of a flag is."""
+        return self.name.startswith("-") or self.name in DIRECTIVES
 
     @property
     def is_tight(self) -> bool:
@@ -250,7 +256,7 @@ def _is_a_quoted_secret(place: _LabelPlace, value: str, following: str) -> bool:
         brackets = place.before[-2:-1] + following
         is_a_pair = brackets == "()" or (brackets == "[]" and place.name.isupper())
         return is_a_pair and shapes.is_distinctive(value) and not _VARIABLE.fullmatch(value)
-    if link["space"] and not place.name.startswith("-"):
+    if link["space"] and not place.is_an_option:
         return place.name == "PASSWORD" or _stands_out(place, value)
     return not (_is_a_sentence_or_name(place, value) or link["tag"])
 
@@ -270,7 +276,7 @@ def _is_a_bare_secret(place: _LabelPlace, value: str, following: str) -> bool:
         return place.before.endswith("<") and following.startswith("</")
     if _is_an_expression(value, following):
         return False
-    if link["space"] and not place.name.startswith("-"):
+    if link["space"] and (not place.is_an_option or (following and place.name in DIRECTIVES)):
         return _stands_out(place, value)
     if link["space"]:
         return not (value.startswith("-") or _PROSE.fullmatch(value) or (value.isupper() and shapes.is_words(value)))

@@ -8,6 +8,8 @@ from jazz_nb.core.masking import shapes
 
 # Every label holds one of these, in some case. Nothing else is searched for.
 STEMS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "webhook", "_pat")
+# Labels that only a space links to their value, as it does a flag. None is a word, so none is part of a sentence.
+DIRECTIVES = ("requirepass", "masterauth", "rootpw", "bindpw")
 
 
 class Label(Enum):
@@ -68,7 +70,7 @@ _LABELS = {
         rf"""(?x)
         (pass_?(word|wd|phrase|code) | secret | (^|_)({_OWNER})_?(pass|pwd?) | password_({_OWNER})(?<!user)(?<!login)
         | (api|secret|access|private|encryption|signing|auth)_?key
-        | (api|access|auth|refresh|bearer|bot)_?token)$
+        | (api|access|auth|refresh|bearer|bot)_?token | {"|".join(DIRECTIVES)})$
         """
     ),
     Label.DOUBTFUL: re.compile(r"^((user|svc|service)_)?auth$"),
