@@ -10,6 +10,7 @@ from jazz_nb.core.masking import shapes
 KeyFormat = tuple[str, str]
 
 _SLUG = r"(?<=[/-]sk-)(?:[a-z]{1,15}\d?-|\d{1,4}-){3}"  # of an address, as in `/sk-hynix-reports-q3-results`
+_BEFORE_A_HOST = r":(?!//)((?:[^\s:'\"=]{1,50}+:){0,3}[^\s:'\"]{1,200})"
 
 # A pattern looks behind only after its fixed text, which makes the search many times quicker.
 KEYS: list[KeyFormat] = [
@@ -31,6 +32,8 @@ KEYS: list[KeyFormat] = [
 ALL: list[KeyFormat] = [
     *KEYS,
     ("@", r"://[^\s:/@'\"]{0,100}+:(?!\d+/)([^\s/'\"]{1,200})@(?=[\w\[/{$])"),  # a password in a URL
+    ("@tcp(", rf"{_BEFORE_A_HOST}@tcp\("),  # and in Go's address of a MySQL server
+    ("@unix(", rf"{_BEFORE_A_HOST}@unix\("),
     (".eyJ", r"(eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})"),  # a JSON Web Token
     ("Bearer ", r"Bearer ((?=[A-Za-z._~+/-]{0,60}\d)[\w.~+/-]{20,}=*)"),
     ("Cookie", r"Cookie['\"]?: ['\"]?([\w.-]{1,100}=[^\r\n'\"\\]{8,})"),

@@ -18,7 +18,7 @@ _STAND_IN = re.compile(
     r"""(?x)
     \[masked.* | \[\w+\] | <.*> | <[A-Za-z_-]+>? | [\W_]* | [xX*]{3,} | \W*(?i:redacted|hidden|masked)\W*
     | \$?\{.*\}.* | \$\{.* | \{\{.* | \$\(.* | \$(?:[A-Z_][A-Z\d_]*|[a-z_]+|\d(?:::\w+)?)
-    | %\(.* | %[sr] | %\w+% | .*\{[\w.\[\]'"]*\}.*
+    | %\(.* | %[srv] | %\w+% | .*\{[\w.\[\]'"]*\}.*
     | (?:~|\.{0,2}|[A-Za-z]:)(?:[/\\][\w .@-]{1,24})+/?  # a path
     | (?:VAR)?CHAR\(\d+\) | os\.environ/\w+
     | (?i:true|false|yes|no|on|off|none|null|nil|nan|n/a|undefined|enabled|disabled|default|required|optional|empty
