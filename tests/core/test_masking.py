@@ -76,6 +76,8 @@ PLACES = [
     '{"adminPassword": {"type": "secureString", "value": "§"}, "host": {"value": "db-1.shop"}}',
     'variable "db_password" { default = "§" }',
     "field('DB_PASSWORD', value='§')",
+    "Variable(name='DB_PASSWORD',\n    value='§')",
+    "INFO read password: |\n  §",
     "'env:\\n- name: DB_PASSWORD\\n  value: §\\n'",
     "['- name: DB_PASSWORD\\n', '  value: §\\n']",
     " - name: DB_PASSWORD\n-  value: §\n+  value: §\n - name: HOST\n   value: db-1.shop",
@@ -103,7 +105,7 @@ MARGINS = [
     "./app.yaml{sign}{line}",
     "{n:6}\t{line}",
 ]
-MARGINS += ["{n} {line}", "{n:>3}: {line}", "{n:>4} | {line}", "+{line}", "{line}\r"]
+MARGINS += ["manifest{sign}{n}{sign}{line}", "{n} {line}", "{n:>3}: {line}", "{n:>4} | {line}", "+{line}", "{line}\r"]
 
 
 def with_margins(text, margin):

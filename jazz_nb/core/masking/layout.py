@@ -10,6 +10,7 @@ Both go by indentation, so a line is read without its *margin*: what `grep -n`, 
 import re
 import sys
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 REACH = 1_000  # characters that are read after a label
@@ -22,13 +23,13 @@ _BREAK = re.compile(r"""\r?\n|(?:\\r)?\\n(?:["'],\s{1,9}["'])?""")  # also in th
 _REPR_START = re.compile(r"""[^"']*+["']""")
 _MARGIN = re.compile(
     r"""(?x)
-    (?: [^\s:"']*[./]\w+ [:-] (?=\d+[:-]) | [^\s:"']*?[./]\w+ [:-] )?  # a file
+    (?: [^\s:"']+ [:-] (?=\d+[:-]) | [^\s:"']*?[./]\w+ [:-] )?  # a file
     (?: (?:-*>)? [ ]*+ \d++ (?: [ ]?[|│] | [:\t→.-] | (?=[ ]) ) )?  # a line's number
     """
 )
 _INDENT = re.compile(r"(?:[+#]|-(?=  ))?[ \t]*")  # a diff's sign is part of it, unlike the dash of a list
 _TRAILING = re.compile(r"[ \t,]*+(?:#[^\r\n\\]*+)?")
-_KEY_ALONE = re.compile(r"""[ \t+-]*+["']?[\w.-]++""")
+_KEY_ALONE = re.compile(r"""[ \t+-]*+["']?[\w.-]++""")  # unlike the line `if not password:`
 
 # A label names a record if it opens one, or is the value of its `name`.
 _OPENING = re.compile(rf"(?:{QUOTE}[ ]?[:=]?|[ ]?[:=])[ ]?\{{|(?P<colon>:)(?=[ ]{{0,40}}+(?:{_BREAK.pattern}))")
@@ -38,11 +39,11 @@ _KEY = re.compile(rf"[ \t,]*+(?:{QUOTE}|<)?(?P<key>[A-Za-z_]\w*+)(?={QUOTE}?[ \t
 _SCALAR = re.compile(rf"{QUOTE}?[ \t]*+[:=][ \t]*+(?:(?P<quote>{QUOTE}).*?(?P=quote)|[^\s,\\(){{}}\[\]]++)")
 _NAME_KEY = re.compile(rf"(?i){_NAME}")
 _VALUE_KEY = re.compile(r"(?i)(?:parameter|string|default)?_?value|default")
-_NEXT_IS_VALUE = re.compile(rf"(?i){QUOTE}?,?\s{{1,40}}+{QUOTE}?(?P<key>value)(?={QUOTE}? ?[:=])")
+_NEXT_IS_VALUE = re.compile(rf"(?i){QUOTE}?,?\s{{1,40}}+{QUOTE}?value(?={QUOTE}? ?[:=])")
 
 _GOES_ON = re.compile(
     rf"""(?x) {QUOTE}? \]? [ ]?
-    (?: (?P<colon>:) (?:[ ][|>][+-]?)? | (?::[ ]?\w{{1,30}}[ ]?)? = [ ]? (?P<bracket>\()? \\?? )
+    (?: (?P<colon>:) (?P<block>[ ][|>][+-]?)? | (?::[ ]?\w{{1,30}}[ ]?)? = [ ]? (?P<bracket>\()? \\?? )
     (?=[ ]{{0,40}}+(?:[#]|{_BREAK.pattern}))"""
 )
 _ALONE = re.compile(
@@ -58,22 +59,13 @@ class _Line(NamedTuple):
     indent: int
 
 
-def value_fields(text: str, name_end: int) -> Iterator[int]:
-    """Yield where the key `value` or `default` ends, in the record that a label names. A diff shows two."""
-    lead, has_margins = _lead(text, name_end)
-    if opening := _OPENING.match(text, name_end):
-        if opening["colon"] and not _KEY_ALONE.fullmatch(lead):  # as in `if not password:`
-            return
-        keys = _keys(text, opening.end(), has_margins, _end_of(_INDENT, lead, 0) + 1)
-    elif naming := _NAMING.search(lead):
-        keys = _keys(text, _end_of(_CLOSING, text, name_end), has_margins, naming.start())
-    else:
-        keys = filter(None, [_NEXT_IS_VALUE.match(text, name_end)])
-    for key in keys:
-        if _NAME_KEY.fullmatch(key["key"]):  # of the next record
-            return
-        if _VALUE_KEY.fullmatch(key["key"]):
-            yield key.end()
+def value_fields(text: str, name_end: int) -> list[int]:
+    """Return where the key `value` or `default` ends, in the record that a label names. A diff shows two."""
+    keys = takewhile(lambda key: not _NAME_KEY.fullmatch(key["key"]), _keys_of_record(text, name_end))
+    if ends := [key.end() for key in keys if _VALUE_KEY.fullmatch(key["key"])]:
+        return ends
+    adjacent = _NEXT_IS_VALUE.match(text, name_end)  # which needs no record around it
+    return [adjacent.end()] if adjacent else []
 
 
 def values_below(text: str, name_end: int) -> Iterator[tuple[int, int, bool]]:
@@ -81,7 +73,7 @@ def values_below(text: str, name_end: int) -> Iterator[tuple[int, int, bool]]:
     if not (link := _GOES_ON.match(text, name_end)):
         return
     lead, has_margins = _lead(text, name_end)
-    if link["colon"] and not _KEY_ALONE.fullmatch(lead):
+    if link["colon"] and not (link["block"] or _KEY_ALONE.fullmatch(lead)):
         return
     for line in _lines_after(text, link.end(), has_margins):
         value = _ALONE.match(text, line.start, line.end)
@@ -90,6 +82,15 @@ def values_below(text: str, name_end: int) -> Iterator[tuple[int, int, bool]]:
         if (value["bare"] and not link["colon"]) or (value["comma"] and link["bracket"]):  # code, or a tuple
             return
         yield *value.span("bare" if value["bare"] else "quoted"), not value["bare"]
+
+
+def _keys_of_record(text: str, name_end: int) -> Iterator[re.Match[str]]:
+    lead, has_margins = _lead(text, name_end)
+    opening = _OPENING.match(text, name_end)
+    if opening and (not opening["colon"] or _KEY_ALONE.fullmatch(lead)):
+        yield from _keys(text, opening.end(), has_margins, _end_of(_INDENT, lead, 0) + 1)
+    elif naming := _NAMING.search(lead):
+        yield from _keys(text, _end_of(_CLOSING, text, name_end), has_margins, naming.start())
 
 
 def _keys(text: str, at: int, has_margins: bool, least_indent: int) -> Iterator[re.Match[str]]:
