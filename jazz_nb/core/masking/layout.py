@@ -8,7 +8,6 @@ Both go by indentation, so a line is read without its *margin*: what `grep -n`, 
 """
 
 import re
-import sys
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
@@ -135,6 +134,6 @@ def _lines_after(text: str, at: int, has_margins: bool) -> Iterator[_Line]:
             yield _Line(content, end, content - margin)
 
 
-def _end_of(pattern: re.Pattern[str], text: str, start: int, limit: int = sys.maxsize) -> int:
-    found = pattern.match(text, start, limit)
+def _end_of(pattern: re.Pattern[str], text: str, start: int, limit: int | None = None) -> int:
+    found = pattern.match(text, start, len(text) if limit is None else limit)
     return found.end() if found else start
