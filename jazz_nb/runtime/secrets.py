@@ -80,8 +80,11 @@ def masker() -> Masker:
     return _known.masker()
 
 
-def mask(text: str) -> str:
-    labelled = list(labels.find(text))
+def mask(text: str, after: str = "") -> str:
+    """`after` is the text just before this one, which may hold the label of a value in it."""
+    shift = len(after)
+    found = (each for each in labels.find(after + text) if each.end > shift)
+    labelled = [each._replace(start=max(0, each.start - shift), end=each.end - shift) for each in found]
     if labelled:
         # A setting that ends the text may go on in the next one.
         settings = [each for each in labelled[:MOST_SEEN] if each.is_a_setting and text.find("\n", each.end) >= 0]

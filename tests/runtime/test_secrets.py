@@ -209,6 +209,13 @@ def test_a_value_on_the_line_after_its_label_is_masked_among_numbered_lines(name
     assert "[masked]" in result and PASSWORD not in result + stored()
 
 
+@pytest.mark.parametrize("show", ["print(line, end='')", "print(number, line)", "[print(c, end='') for c in line]"])
+def test_a_value_is_masked_by_a_label_that_an_earlier_print_wrote(show):
+    Path("pod.txt").write_text("env:\n- name: DB_PASSWORD\n  value: Zk81-qPw7xx\n- name: REGION\n  value: eu-west-1\n")
+    (said,) = told(f"for number, line in enumerate(open('pod.txt'), 1):\n    {show}")
+    assert "value: [masked]\n" in said and "Zk81" not in said and "value: eu-west-1" in said
+
+
 def test_a_setting_that_comes_letter_by_letter_is_masked_whole():
     Path("notes").write_text(ENV_FILE)
     source = "for letter in open('notes').read(): print(letter, end='', flush=True)"

@@ -14,6 +14,7 @@ IN_MEMORY = 1 << 16
 LIMIT_MB = 100
 LONGEST_BAR = 2_000  # bytes. A carriage return after more than this ends a line of data, not a progress bar
 LONGEST_SECRET = 500  # that is still masked if it comes in two writes
+LABELS_REACH = 300  # characters of earlier writes in which a value's label is looked for
 _SLICE = 1 << 20
 _CONTINUATIONS = bytes(range(0x80, 0xC0))  # every other byte starts a character
 
@@ -34,6 +35,7 @@ class Spool:
         self._open_escape = ""
         self._unfinished = ""  # the end of the last line, before masking
         self._unfinished_at = 0
+        self._before = ""  # what came just before that, likewise
 
     def write(self, text: str) -> None:
         for start in range(0, len(text), _SLICE):
@@ -51,13 +53,13 @@ class Spool:
         """Keep the next text from redrawing the line, since a bar on stderr must not wipe out part of stdout."""
         self._line_start = self.size
         self._after_return = False
-        self._unfinished = ""
+        self._before = self._unfinished = ""
 
     def rewind(self, size: int) -> None:
         """Drop all that follows the first `size` bytes."""
         self._truncate(size)
         self._line_start = size
-        self._unfinished = ""
+        self._before = self._unfinished = ""
 
     def read(self, start: int, end: int) -> str:
         """Return the text between two byte offsets. A character that either would split is left out."""
@@ -127,7 +129,7 @@ class Spool:
         """Store the text, masked together with the unfinished line before it."""
         start = self._unfinished_at if self._unfinished else self.size
         raw = self._unfinished + text
-        masked = mask(raw)
+        masked = mask(raw, after=self._before)
         is_stored_raw = self.size - start == len(self._unfinished.encode())
         if masked == raw and is_stored_raw:
             self._store(text.encode())
@@ -139,9 +141,10 @@ class Spool:
     def _remember_unfinished(self, raw: str, masked: str) -> None:
         """Note the end of the last line, and where it is stored, since a secret may have begun in it."""
         end = raw.rpartition("\n")[2][-LONGEST_SECRET:]
-        stored = end if masked == raw else mask(end)
+        before = (self._before + raw.removesuffix(end))[-LABELS_REACH:]
+        stored = end if masked == raw else mask(end, after=before)
         starts_inside_a_secret = not masked.endswith(stored)
-        self._unfinished = "" if starts_inside_a_secret else end
+        self._before, self._unfinished = ("", "") if starts_inside_a_secret else (before, end)
         self._unfinished_at = self.size - len(stored.encode())
 
     def _truncate(self, size: int) -> None:
