@@ -47,9 +47,10 @@ def by_default(
     run_changes = state.run_changes
     imported = {name for each in statements if each.is_an_import for name in each.assigns}
     spoken_of = _spoken_of(f"{state.opened.prompt}\n{transcript.answer}") - imported
-    changed = _worked_on(run_changes, statements, imported)
+    changed = _changed(run_changes)
+    idle = sorted(open_to_change(run_changes, statements) - imported - run_changes.modules.keys())
     made = [name for name in run_changes.saved if name in used_later or (name in spoken_of and not result)]
-    variables = list(dict.fromkeys(filter(None, [*changed, *made, result])))
+    variables = list(dict.fromkeys(filter(None, [*changed, *idle, *made, result])))
     rewritten = (key for key, left in run_changes.left_files.items() if left.kind == "file")
     files = sorted({*run_changes.changed_files, *rewritten})
     displays = gallery_of([step.result for step in steps], transcript.folder, has_ended=False).shown
@@ -61,13 +62,16 @@ def by_default(
     return _of_the_last_step(steps, run_changes.saved.keys() - imported)
 
 
-def _worked_on(run_changes: RunChanges, statements: Sequence[Statement], imported: set[str]) -> list[str]:
-    """Return the variables from before the run that it changed, or would have changed on other data."""
-    updated = {name for each in statements for name in each.stores | (each.binds & each.reads)}
-    idle = sorted(updated & run_changes.read - imported - run_changes.modules.keys())
+def open_to_change(run_changes: RunChanges, statements: Sequence[Statement]) -> set[str]:
+    """Return the variables from before the run that its code changes, if the data call for it."""
+    updated = {name for each in statements for name in each.stores | (each.assigns & each.reads)}
+    overwritten = {name for each in statements for name in each.may_assign & each.alters if is_users(run_changes, name)}
+    return (updated & run_changes.read) | (overwritten & run_changes.before.keys() - run_changes.latest.keys())
+
+
+def _changed(run_changes: RunChanges) -> list[str]:
     # What an earlier run left and this one only overwrote, such as a loop's variable, is no change to anybody.
-    changed = [name for name in run_changes.changed if is_users(run_changes, name) or name in run_changes.read]
-    return changed + idle
+    return [name for name in run_changes.changed if is_users(run_changes, name) or name in run_changes.read]
 
 
 def _spoken_of(text: str) -> set[str]:

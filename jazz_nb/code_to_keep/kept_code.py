@@ -29,8 +29,8 @@ class KeptCode:
         steps.add_run(self._program, ran, self._state.run_changes, self._result)
         statements = self._program.statements
         if names:
-            stored = self._state.run_changes.read & {name for each in statements for name in each.stores}
-            self._goal = goals.named(names, {*self._state.run_changes.latest, *stored, self._result} - {""}, run.id)
+            idle = goals.open_to_change(self._state.run_changes, statements)
+            self._goal = goals.named(names, {*self._state.run_changes.latest, *idle, self._result} - {""}, run.id)
         else:
             self._goal = goals.by_default(self._transcript, ran, self._result, statements, self._used_later())
         self._script = Script(statements, ran, self._goal)

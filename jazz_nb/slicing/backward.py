@@ -101,5 +101,4 @@ class Program:
         shared = alterations.shared_by(statement.node) - self._imported
         for name in shared:
             self._sharing[name] |= shared - {name}
-        in_some_branches = statement.assigns - statement.binds
-        statement.alters = altered.union(in_some_branches, *(self._sharing[name] for name in altered))
+        statement.alters = altered.union(statement.may_assign, *(self._sharing[name] for name in altered))

@@ -11,7 +11,7 @@ from functools import cached_property
 from IPython.core.inputtransformer2 import TransformerManager
 
 from jazz_nb.kernel.watch.usage import usage_of
-from jazz_nb.slicing import alterations
+from jazz_nb.slicing import alterations, branches
 
 ANYTHING = "<anything>"  # what `globals()` reads, and what `%run` and `import *` may bind
 
@@ -50,6 +50,11 @@ class Statement:
     @property
     def is_an_import(self) -> bool:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
+
+    @property
+    def may_assign(self) -> frozenset[str]:
+        """The variables that it binds only in some of its branches."""
+        return self.assigns - self.binds
 
     @property
     def shows(self) -> bool:
@@ -123,8 +128,9 @@ def _read(statement: Statement, is_shown: bool) -> Statement:
     declared = alterations.declared_global(node)
 
     statement.assigns = usage.bound
-    statement.binds = set(_surely_bound(node))
+    statement.binds = branches.surely_bound(node)
     statement.reads = {*at_once.read_first, *(usage.bound if isinstance(node, ast.Delete) else ())}
+    statement.reads |= branches.read_unbound(node) & usage.bound
     statement.defers = {*(usage.loaded if without_bodies or "lambda" in statement.text else ()), *declared}
     (statement.reads if statement.calls else statement.defers).update(quoted)
     statement.stores = alterations.stored_into(node)
@@ -136,24 +142,6 @@ def _read(statement: Statement, is_shown: bool) -> Statement:
     if _BINDS_ANYTHING.search(statement.text):
         statement.alters.add(ANYTHING)
     return statement
-
-
-def _surely_bound(node: ast.stmt) -> Iterator[str]:
-    match node:
-        case ast.Assign(targets) | ast.Delete(targets):
-            for target in targets:
-                parts = ast.walk(target)
-                yield from (each.id for each in parts if isinstance(each, ast.Name) and type(each.ctx) is not ast.Load)
-        case ast.AnnAssign(ast.Name(name), _, ast.expr()):
-            yield name
-        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-            yield name
-        case ast.Import(names) | ast.ImportFrom(_, names):  # `import a.b` only adds to `a`
-            yield from (each.asname or each.name for each in names if each.asname or each.name.isidentifier())
-        case ast.With(items, body):
-            yield from (item.optional_vars.id for item in items if isinstance(item.optional_vars, ast.Name))
-            for inner in body:
-                yield from _surely_bound(inner)
 
 
 class _WithoutBodies(ast.NodeTransformer):

@@ -128,9 +128,9 @@ def _correct_variables(statements: Sequence[Statement], changed: set[str], finge
     """A partial fingerprint may miss a change, and not every setting is watched. Of those, the text is believed."""
     for each in statements:
         unwatched = {name for name in each.alters if fingerprints.get(name, "").startswith(PARTIAL)}
+        believed = each.stores | each.assigns
         if each.text.startswith(FAILED_PART_WAY):
-            each.stores.clear()
-        believed = each.assigns if each.is_an_import else each.stores
+            each.stores, believed = set(), set()
         each.alters &= changed | unwatched | believed | {SETTINGS, FOLDERS}
     for thing in changed.difference(*(each.binds | each.alters for each in statements)):
         for each in _suspects(statements, thing):

@@ -118,6 +118,8 @@ def test_what_a_tool_changed_is_made_by_calling_it():
         "for n in list(rows):\n    if n < 0:\n        rows.remove(n)",
         "frame.dropna(inplace=True)",
         "frame = frame.drop_duplicates()",
+        "if frame.n.duplicated().any():\n    frame = frame.drop_duplicates()",
+        "if len(frame) > 5:\n    rows = []",
         "frame.loc[frame.n < 0, 'n'] = 0",
         "def mend(table):\n    table['n'] = table.n.abs()\n\nmend(frame)",
     ],

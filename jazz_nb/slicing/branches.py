@@ -1,0 +1,94 @@
+"""What a statement binds whichever of its branches runs, and what one of them may read before it is bound."""
+
+import ast
+from collections.abc import Iterable
+
+Block = list[ast.stmt]
+
+_LEAVING = (ast.Raise, ast.Continue, ast.Break, ast.Return)
+_DEFINING = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+def divided(node: ast.AST) -> tuple[list[ast.AST], list[Block]]:
+    """Return the parts of a statement that are outside its blocks, and the blocks. A definition is one part."""
+    match node:
+        case ast.If(test, body, orelse) | ast.While(test, body, orelse):
+            return [test], [body, orelse]
+        case ast.For(_, items, body, orelse) | ast.AsyncFor(_, items, body, orelse):
+            return [items], [body, orelse]
+        case ast.With(items, body) | ast.AsyncWith(items, body):
+            return [*items], [body]
+        case ast.Try(body, handlers, orelse, last) | ast.TryStar(body, handlers, orelse, last):
+            return [], [body + orelse, *(handler.body for handler in handlers), last]
+        case ast.Match(subject, cases):
+            return [subject, *(case.guard for case in cases if case.guard)], [case.body for case in cases]
+    return [node], []
+
+
+def surely_bound(node: ast.stmt) -> set[str]:
+    return _follow([node], set(), set())
+
+
+def read_unbound(node: ast.stmt) -> set[str]:
+    """Return the names that some way through it loads before it has bound them, as `else` may those of its `if`."""
+    _follow([node], set(), read := set[str]())
+    return read
+
+
+def names_in(nodes: Iterable[ast.AST], *contexts: type[ast.expr_context]) -> set[str]:
+    parts = (part for node in nodes for part in ast.walk(node))
+    return {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, contexts)}
+
+
+def _follow(block: Block, bound: set[str], read: set[str]) -> set[str]:
+    """Return what the block surely adds to `bound`, which is left as it was. What it reads besides goes into `read`."""
+    added: set[str] = set()
+    for node in block:
+        parts, blocks = divided(node)
+        if not isinstance(node, _DEFINING):
+            read |= _loaded(parts) - bound
+        fresh = _bound_by(node) - bound
+        inside = names_in([node.target], ast.Store) - bound if isinstance(node, ast.For | ast.AsyncFor) else set()
+        bound |= fresh | inside
+        by_block = [_follow(each, bound, read) for each in blocks]
+        bound -= inside
+        fresh |= _on_every_way(node, blocks, by_block)
+        bound |= fresh
+        added |= fresh
+    bound -= added
+    return added
+
+
+def _loaded(parts: list[ast.AST]) -> set[str]:
+    """A comprehension's variables are its own, and `n += 1` loads `n`."""
+    nodes = [node for part in parts for node in ast.walk(part)]
+    own = names_in((node.target for node in nodes if isinstance(node, ast.comprehension | ast.NamedExpr)), ast.Store)
+    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    updated = names_in((node.target for node in nodes if isinstance(node, ast.AugAssign)), ast.Store)
+    return (names_in(parts, ast.Load) - own) | updated
+
+
+def _on_every_way(node: ast.stmt, blocks: list[Block], by_block: list[set[str]]) -> set[str]:
+    if isinstance(node, ast.With | ast.AsyncWith):
+        return by_block[0]
+    if not isinstance(node, ast.If | ast.Try):
+        return set()
+    ways = list(zip(blocks, by_block, strict=True))
+    at_last = ways.pop()[1] if isinstance(node, ast.Try) else set()
+    going_on = [names for block, names in ways if not (block and isinstance(block[-1], _LEAVING))]
+    return at_last | (set.intersection(*going_on) if going_on else set())
+
+
+def _bound_by(node: ast.stmt) -> set[str]:
+    match node:
+        case ast.Assign(targets) | ast.Delete(targets):
+            return names_in(targets, ast.Store, ast.Del)
+        case ast.AnnAssign(ast.Name(name), _, ast.expr()):
+            return {name}
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            return {name}
+        case ast.Import(names) | ast.ImportFrom(_, names):  # `import a.b` only adds to `a`
+            return {each.asname or each.name for each in names if each.asname or each.name.isidentifier()}
+        case ast.With(items):
+            return {item.optional_vars.id for item in items if isinstance(item.optional_vars, ast.Name)}
+    return set()
