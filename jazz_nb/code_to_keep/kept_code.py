@@ -12,6 +12,8 @@ from jazz_nb.handle import RunHandle
 from jazz_nb.kernel.shell import users_shell
 from jazz_nb.slicing import steps
 from jazz_nb.slicing.backward import Program, Slice
+from jazz_nb.slicing.statements import statements_of
+from jazz_nb.store import past_cells
 from jazz_nb.views.transcript import Transcript
 
 
@@ -26,6 +28,8 @@ class KeptCode:
         ran = self._transcript.ran_steps
         self._result = steps.result_name(self._state, ran)
         self._program = Program()
+        for cell in past_cells.read(run.folder):
+            self._program.learn(statements_of(cell.source) if "def " in cell.source else ())
         steps.add_run(self._program, ran, self._state.run_changes, self._result)
         statements = self._program.statements
         if names:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from jazz_nb.core import sql
 from jazz_nb.core.programs import any_of
+from jazz_nb.slicing.branches import names_in
 
 SETTINGS = "<the settings>"  # of the process and its libraries, which any later statement may depend on
 FOLDERS = "<the folders>"  # that code makes if they are missing, so that any later write may depend on them
@@ -23,6 +24,9 @@ _CHANGING_BY_ITSELF = any_of(  # in other libraries, these return a copy
     seek (set|del)attr shuffle sort subtract update write(lines|rows?)?"""
 )
 _CHANGING_AN_ARGUMENT = any_of(r"heap\w+ put shuffle to_sql")
+_SURELY_CHANGING = any_of(r"(partial_)?fit(_transform|_predict)? pop(item|left)? setdefault")
+_CHANGING_THE_FIRST_ARGUMENT = any_of(r"copyto fill_diagonal heap\w+ insort\w* place put(mask)? shuffle (set|del)attr")
+_REPORTING = any_of(r"assert\w* debug describe error head tail warn\w*")
 _SHOWING = any_of(r"p?print display help info show \w*plot hist savefig sleep save\w* dump to_(?!sql)\w+ write_\w+")
 _DRAWING_LIBRARIES = {"plt", "sns"}
 _SETTING = re.compile(
@@ -39,7 +43,7 @@ _DRAWS = re.compile(r"\b(random\.\w+|sample|shuffle|seed|train_test_split|rvs)\(
 
 def calls_in(node: ast.AST) -> list[ast.Call]:
     """Return the calls that the statement makes. Those in a function that it defines come later."""
-    return [part for part in _parts(node) if isinstance(part, ast.Call)]
+    return [part for part in parts_of(node) if isinstance(part, ast.Call)]
 
 
 def called(call: ast.Call) -> str:
@@ -47,31 +51,58 @@ def called(call: ast.Call) -> str:
     return call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
 
 
-def stored_into(statement: ast.stmt) -> set[str]:
-    """Return the variables and modules that it changes in so many words: by a store, with `inplace`, or in SQL."""
-    found: set[str] = set()
-    for part in _parts(statement):
+def stored_objects(node: ast.AST) -> Iterator[ast.expr]:
+    """Yield what it changes in so many words: by a store, with `inplace` or `out`, or in SQL."""
+    for part in parts_of(node):
         match part:
-            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
-                found |= set() if ".options.display." in ast.unparse(part) else _root(part)
-            case ast.AugAssign(target):
-                found |= _root(target)
-            case ast.Call() if _says_that_it_stores(part):
-                found |= handed_to(part)
-    return found
+            case ast.Attribute(whole, ctx=ast.Store() | ast.Del()) | ast.Subscript(whole, ctx=ast.Store() | ast.Del()):
+                yield from () if ".options.display." in ast.unparse(part) else [whole]
+            case ast.AugAssign(target, ast.Add() | ast.BitOr(), ast.List() | ast.ListComp() | ast.Set() | ast.Dict()):
+                yield target  # any other may be a number, whose other names stay as they were
+            case ast.Call(function, arguments, keywords) if _says_that_it_stores(part):
+                outputs = [keyword.value for keyword in keywords if keyword.arg == "out"]
+                yield from outputs or ([function.value] if isinstance(function, ast.Attribute) else arguments)
 
 
-def added_to(statement: ast.stmt, is_shown: bool) -> set[str]:
-    """Return the variables of which it calls a method like `append`, and has no use for the result."""
-    discarded = (part for part in _parts(statement) if isinstance(part, ast.Expr))
-    calls = (part.value for part in discarded if not (is_shown and part is statement))
-    changing = (call for call in calls if isinstance(call, ast.Call) and _CHANGING_BY_ITSELF.fullmatch(called(call)))
-    return {name for call in changing for name in handed_to(call)}
+def stored_into(statement: ast.stmt) -> set[str]:
+    """Return the variables and modules that it changes in so many words."""
+    updated = (part.target for part in parts_of(statement) if isinstance(part, ast.AugAssign))
+    return {name for each in (*stored_objects(statement), *updated) for name in root(each)}
+
+
+def changed_by_name(call: ast.Call, is_unused: bool, is_of_a_module: bool) -> ast.expr | None:
+    """Return what a call such as `rows.append(x)` or `heappush(rows, x)` is known to change."""
+    name = called(call)
+    receiver = call.func.value if isinstance(call.func, ast.Attribute) else None
+    is_a_function = is_of_a_module or not receiver or name == "shuffle"
+    if is_a_function and call.args and _CHANGING_THE_FIRST_ARGUMENT.fullmatch(name):
+        return call.args[0] if is_unused or name.startswith("heap") else None
+    if is_unused and _CHANGING_BY_ITSELF.fullmatch(name):
+        return None if is_of_a_module and (isinstance(receiver, ast.Name) or name == "write") else receiver
+    return receiver if _SURELY_CHANGING.fullmatch(name) and not is_of_a_module else None
+
+
+def unused_calls(node: ast.AST) -> Iterator[ast.Call]:
+    """Yield the calls whose results a statement throws away, also in `[rows.append(x) for x in xs]`."""
+    pending = [node.value] if isinstance(node, ast.Expr) else []
+    while pending:
+        match pending.pop():
+            case ast.Call() as call:
+                yield call
+            case ast.Await(value) | ast.ListComp(value) | ast.BoolOp(values=[*_, value]):
+                pending.append(value)
+            case ast.IfExp(_, first, second):
+                pending += [first, second]
+
+
+def only_shows(call: ast.Call) -> bool:
+    """Tell whether its name says that it prints, draws, saves or checks."""
+    return _shows(call) or bool(_REPORTING.fullmatch(called(call))) or ".plot." in ast.unparse(call.func)
 
 
 def altered_by(statement: ast.stmt, is_shown: bool) -> set[str]:
     found = stored_into(statement)
-    for part in _parts(statement):
+    for part in parts_of(statement):
         match part:
             case ast.Expr(ast.Call() as call) if _is_made_for_its_change(call, is_shown and part is statement):
                 found |= handed_to(call)
@@ -89,11 +120,8 @@ def declared_global(node: ast.AST) -> set[str]:
     return {name for part in ast.walk(node) if isinstance(part, ast.Global) for name in part.names}
 
 
-def stores_into_an_argument(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    parts = list(ast.walk(function))
-    parameters = {part.arg for part in parts if isinstance(part, ast.arg)}
-    rebound = {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
-    return any(stored_into(statement) & (parameters - rebound) for statement in function.body)
+def globals_bound(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
+    return declared_global(function) & names_in(function.body, ast.Store, ast.Del)
 
 
 def process_state_of(statement: ast.stmt) -> set[str]:
@@ -116,19 +144,19 @@ def handed_to(call: ast.Call) -> set[str]:
     spares_its_arguments = receiver and is_known and not _CHANGING_AN_ARGUMENT.fullmatch(name)
     arguments = [] if spares_its_arguments else [*call.args, *(keyword.value for keyword in call.keywords)]
     outputs = [keyword.value for keyword in call.keywords if keyword.arg == "out"]
-    return {name for each in (*receiver, *arguments, *outputs) for name in _root(each)}
+    return {name for each in (*receiver, *arguments, *outputs) for name in root(each)}
 
 
 def shared_by(statement: ast.stmt) -> set[str]:
     """Return the variables that may have a part in common afterwards, as after `rows = table["rows"]`."""
     match statement:
         case ast.Assign(targets, ast.Call(ast.Attribute(connection, "cursor"))):
-            return {*_root(connection), *(name for target in targets for name in _root(target))}
+            return {*root(connection), *(name for target in targets for name in root(target))}
         case ast.Assign([ast.Tuple() as targets], ast.Call() as call) if called(call) == "subplots":
             return {part.id for part in ast.walk(targets) if isinstance(part, ast.Name)}
         case ast.Assign(targets, value) if not calls_in(value):
             held = value.values if isinstance(value, ast.Dict) else getattr(value, "elts", [value])
-            return {name for each in (*targets, *held) for name in _root(each)}
+            return {name for each in (*targets, *held) for name in root(each)}
         case ast.For(target, items):
             return {part.id for each in (target, items) for part in ast.walk(each) if isinstance(part, ast.Name)}
     return set()
@@ -163,12 +191,14 @@ def _keywords(call: ast.Call) -> set[str | None]:
 
 def _is_made_for_its_change(call: ast.Call, is_shown: bool) -> bool:
     """A call that is a statement by itself is there to change something, unless its value is shown."""
-    if _SHOWING.fullmatch(called(call)) or _root(call.func) & _DRAWING_LIBRARIES:
-        return False
-    return not is_shown or bool(_CHANGING_BY_ITSELF.fullmatch(called(call)))
+    return not _shows(call) and (not is_shown or bool(_CHANGING_BY_ITSELF.fullmatch(called(call))))
 
 
-def _root(node: ast.AST) -> set[str]:
+def _shows(call: ast.Call) -> bool:
+    return bool(_SHOWING.fullmatch(called(call)) or root(call.func) & _DRAWING_LIBRARIES)
+
+
+def root(node: ast.AST) -> set[str]:
     """Return the variable at the start of `a.b[c].d()`, if there is one."""
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Starred | ast.Call):
         if isinstance(node, ast.Call) and not isinstance(node.func, ast.Attribute):
@@ -177,7 +207,8 @@ def _root(node: ast.AST) -> set[str]:
     return {node.id} if isinstance(node, ast.Name) else set()
 
 
-def _parts(node: ast.AST) -> Iterator[ast.AST]:
+def parts_of(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the nodes that run with it, and so none from the body of a function."""
     pending = [node]
     while pending:
         yield (part := pending.pop())

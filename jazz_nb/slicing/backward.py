@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from jazz_nb.slicing import alterations
 from jazz_nb.slicing.handles import Handles
 from jazz_nb.slicing.statements import ANYTHING, Statement
+from jazz_nb.slicing.stores import Stores
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,7 @@ class Program:
         self._defined: dict[str, ast.FunctionDef | ast.AsyncFunctionDef] = {}
         self._imported: set[str] = set()
         self._handles = Handles()
+        self._stores = Stores()
 
     def add(self, statement: Statement) -> None:
         """Add a statement, with what it reads and alters by way of other variables."""
@@ -40,6 +42,11 @@ class Program:
         if isinstance(statement.node, ast.FunctionDef | ast.AsyncFunctionDef):
             self._defined[statement.node.name] = statement.node
         self.statements.append(statement)
+
+    def learn(self, statements: Iterable[Statement]) -> None:
+        """Take in the modules and functions that some earlier code gave. That code is no part of any slice."""
+        for statement in statements:
+            self._stores.learn(statement)
 
     def observe_functions(self, through: Mapping[str, Iterable[str]]) -> None:
         """Take in which globals the functions inside some variables were seen to use."""
@@ -88,12 +95,11 @@ class Program:
 
     def _note_alterations(self, statement: Statement) -> None:
         for call in statement.calls:
-            if isinstance(call.func, ast.Name) and (function := self._defined.get(call.func.id)):
-                if in_its_body := alterations.altered_by_calling(function):
-                    statement.alters |= alterations.handed_to(call) | (in_its_body & statement.reads)
-                if alterations.stores_into_an_argument(function):
-                    statement.stores |= alterations.handed_to(call) - self._imported
-        statement.stores |= statement.adds_to - self._imported
+            function = self._defined.get(call.func.id) if isinstance(call.func, ast.Name) else None
+            if function and (in_its_body := alterations.altered_by_calling(function)):
+                statement.alters |= alterations.handed_to(call) | (in_its_body & statement.reads)
+        self._stores.follow(statement)
+        statement.acts_on -= self._imported
         altered = statement.stores | (statement.alters - self._imported)
         for name in statement.binds:
             for other in self._sharing.pop(name, ()):

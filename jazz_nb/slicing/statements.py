@@ -19,6 +19,7 @@ _WRAPPING_MAGICS = ("time", "capture", "prun")
 _NAME_IN_A_TEXT = re.compile(r"(?i)(?:[@${]|\b(?:from|join)\s+)([^\W\d]\w*)")  # in a query, a command or SQL
 _SHOWING = frozenset({"print", "pprint", "display", "show"})
 _DRAWS = re.compile(r"^(plt|sns)\.|plots?\b|\bplot_|\b(hist|[fF]igure|bar|scatter|imshow)$")
+_ENDS_IN_A_SEMICOLON = re.compile(r";[ \t]*(#.*)?\s*\Z")
 _BINDS_ANYTHING = re.compile(r"import \*|run_line_magic\('(run|store)'|\bexec\(")
 
 
@@ -33,10 +34,12 @@ class Statement:
     binds: set[str] = field(default_factory=set)  # surely and whole, so that no earlier value matters
     alters: set[str] = field(default_factory=set)  # in place, or only in some of its branches
     stores: set[str] = field(default_factory=set)  # those that it alters even if, on this data, nothing came of it
-    adds_to: set[str] = field(default_factory=set)  # and those that it stores into if they are not modules
+    acts_on: set[str] = field(default_factory=set)  # handed to unknown code, which it calls for no result
     mates: set["Statement"] = field(default_factory=set)  # do one job with it, so they are kept whenever it is
     defers: set[str] = field(default_factory=set)  # read by whoever uses its value, as a function's globals are
     assigns: frozenset[str] = frozenset()  # in any of its branches
+    is_shown: bool = False  # it is last, and its value may have been shown
+    gave_nothing: bool = False  # it is last, and its value was None
     step: int | None = None
 
     @cached_property
@@ -93,7 +96,11 @@ def _statements(source: str, ends_in_a_value: bool) -> Iterator[Statement]:
                 statement.last_line = last_line
                 yield statement
         else:
-            yield _read(Statement(text, node, last_line), is_shown=ends_in_a_value and node is nodes[-1])
+            statement = Statement(text, node, last_line)
+            if node is nodes[-1]:
+                statement.is_shown = ends_in_a_value
+                statement.gave_nothing = not ends_in_a_value and not _ENDS_IN_A_SEMICOLON.search(source)
+            yield _read(statement)
 
 
 def _texts(source: str, nodes: list[ast.stmt]) -> Iterator[str]:
@@ -118,7 +125,7 @@ def _wrapped_by_a_magic(node: ast.stmt) -> str:
     return ""
 
 
-def _read(statement: Statement, is_shown: bool) -> Statement:
+def _read(statement: Statement) -> Statement:
     node = statement.node
     usage = usage_of(statement.text)
     without_bodies = ast.unparse(_WithoutBodies().visit(copy.deepcopy(node))) if "def " in statement.text else ""
@@ -134,8 +141,7 @@ def _read(statement: Statement, is_shown: bool) -> Statement:
     statement.defers = {*(usage.loaded if without_bodies or "lambda" in statement.text else ()), *declared}
     (statement.reads if statement.calls else statement.defers).update(quoted)
     statement.stores = alterations.stored_into(node)
-    statement.adds_to = alterations.added_to(node, is_shown)
-    statement.alters = {*alterations.altered_by(node, is_shown), *alterations.process_state_of(node)}
+    statement.alters = {*alterations.altered_by(node, statement.is_shown), *alterations.process_state_of(node)}
     statement.reads |= {alterations.SETTINGS, *statement.alters & {alterations.CHANCE}}
     if at_once.loaded & {"globals", "locals"}:
         statement.reads.add(ANYTHING)

@@ -1,6 +1,7 @@
 """Adds a run's steps to a program, each corrected by what it was observed to read and change."""
 
 import ast
+import builtins
 import os
 import re
 import textwrap
@@ -12,7 +13,7 @@ from jazz_nb.core.events import RanStep
 from jazz_nb.core.programs import any_of
 from jazz_nb.core.report import source
 from jazz_nb.core.state import State
-from jazz_nb.slicing.alterations import CHANCE, FOLDERS, SETTINGS
+from jazz_nb.slicing.alterations import CHANCE, FOLDERS, SETTINGS, only_shows
 from jazz_nb.slicing.backward import Program
 from jazz_nb.slicing.handles import OPENS_FOR_WRITING
 from jazz_nb.slicing.statements import ANYTHING, Statement, statements_of
@@ -65,6 +66,7 @@ def imports_of(run_changes: RunChanges) -> dict[str, str]:
 def add_run(program: Program, steps: Iterable[RanStep], run_changes: RunChanges, result: str) -> None:
     """`result` is the variable that gets a typed result."""
     fingerprints = dict(run_changes.before)
+    program.learn(statements_of("\n".join(imports_of(run_changes).values())))
     for step in steps:
         changes = step.result.changes or StepChanges()
         lineage = step.result.lineage or Lineage()
@@ -74,6 +76,7 @@ def add_run(program: Program, steps: Iterable[RanStep], run_changes: RunChanges,
         for statement in statements:
             statement.step = step.call.step
             program.add(statement)
+        _correct_unknown_calls(statements, step, lineage)
         _correct_variables(statements, changed, fingerprints)
         _correct_files(statements, changes, lineage, run_changes)
         if step.result.lineage:
@@ -99,7 +102,8 @@ def _finished_statements(step: RanStep, changed: set[str], name: str) -> list[St
     call, result = step.call, step.result
     if call.code is None:
         return statements_of(source(call)) if changed else []
-    statements = statements_of(call.code)
+    gave_a_value = result.outcome != "ok" or "execute_result" in _kinds_of_output(step)
+    statements = statements_of(call.code, gave_a_value)
     if result.value and statements and isinstance(last := statements[-1].node, ast.Expr):
         expression = ast.unparse(last.value)
         return statements[:-1] + statements_of(f"{name} = {expression}" if expression != name else "")
@@ -124,11 +128,29 @@ def _part_way(failed: Statement, finished: Sequence[Statement], changed: set[str
     return statements_of(f"{FAILED_PART_WAY}try:\n{body}\nexcept Exception:\n    pass")
 
 
+def _kinds_of_output(step: RanStep) -> set[str]:
+    """What goes to stderr, such as a warning, is not what a step is run for."""
+    return {each.node["output_type"] for each in step.result.outputs if each.node.get("name") != "stderr"}
+
+
+def _correct_unknown_calls(statements: Sequence[Statement], step: RanStep, lineage: Lineage) -> None:
+    """Unknown code that is called for no result is there to change something, unless it is what printed or drew."""
+    is_explained = any(only_shows(call) for each in statements for call in each.calls)
+    has_shown = not is_explained and bool(_kinds_of_output(step) & {"stream", "display_data"})
+    for each in statements:
+        if (has_shown or each.draws) and not any(isinstance(part, ast.If) for part in ast.walk(each.node)):
+            each.acts_on.clear()
+        each.acts_on |= {used for name in each.acts_on for used in lineage.through.get(name, ())} - vars(
+            builtins
+        ).keys()
+        each.alters |= each.acts_on
+
+
 def _correct_variables(statements: Sequence[Statement], changed: set[str], fingerprints: dict[str, str]) -> None:
     """A partial fingerprint may miss a change, and not every setting is watched. Of those, the text is believed."""
     for each in statements:
         unwatched = {name for name in each.alters if fingerprints.get(name, "").startswith(PARTIAL)}
-        believed = each.stores | each.assigns
+        believed = each.stores | each.acts_on | each.assigns
         if each.text.startswith(FAILED_PART_WAY):
             each.stores, believed = set(), set()
         each.alters &= changed | unwatched | believed | {SETTINGS, FOLDERS}
