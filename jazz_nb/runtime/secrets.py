@@ -18,7 +18,7 @@ import threading
 from collections.abc import Iterable, Mapping
 
 from jazz_nb.core import masking
-from jazz_nb.core.masking import Masker, Secret, labels
+from jazz_nb.core.masking import Masker, Secret, labels, layout
 from jazz_nb.runtime.models.environment import copy_of_environment
 
 MOST_HELD = 200
@@ -82,6 +82,7 @@ def masker() -> Masker:
 
 def mask(text: str, after: str = "") -> str:
     """`after` is the text just before this one, which may hold the label of a value in it."""
+    after = after if after and layout.may_go_on(text) else ""  # or a log would be searched many times over
     shift = len(after)
     found = (each for each in labels.find(after + text) if each.end > shift)
     labelled = [each._replace(start=max(0, each.start - shift), end=each.end - shift) for each in found]

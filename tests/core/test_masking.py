@@ -314,7 +314,7 @@ def test_what_is_reported_of_a_service_is_no_secret(name, values):
     "secret",
     [
         *("YXBwOmh1bnRlcjI=", "dXNlcjpwYXNz", "Zq8vX2mLr7TkP4wd", "tok-4f9a81c2e7d05b36", "app:hunter2", "Tr0ub4dor"),
-        *("550e8400-e29b-41d4-a716-446655440000", "Summer!2024"),
+        *("550e8400-e29b-41d4-a716-446655440000", "Summer!2024", "p@ssw0rd123", "Summer2024", "correct-horse-42"),
     ],
 )
 def test_a_credential_under_auth_is_a_secret(name, secret):
@@ -323,7 +323,7 @@ def test_a_credential_under_auth_is_a_secret(name, secret):
 
 
 def test_a_scheme_shows_that_auth_is_no_service():
-    assert masking.is_secret("auth", "Bearer letmein99") and not masking.is_secret("auth", "letmein99")
+    assert masking.is_secret("auth", "Bearer a1b2c3d") and not masking.is_secret("auth", "a1b2c3d")
 
 
 @pytest.mark.parametrize("secret", ["2024-03-01", "v2.14.3", "login-x2k4q"])
@@ -412,3 +412,13 @@ def test_code_that_may_write_a_mask_is_found(code):
 )
 def test_code_that_writes_no_mask_is_not(code):
     assert write_back.mask_in_code(code) is None
+
+
+@pytest.mark.parametrize("secret", ["Tr0ub4dor&3,", "hunter2abc:", "'hunter2abc", "1234", "abc123DEF456 ghi"])
+def test_all_of_a_block_below_a_label_is_masked(secret):
+    assert mask(f"password: |\n  {secret}\nport: 1") == "password: |\n  [masked]\nport: 1"
+
+
+@pytest.mark.parametrize("text", ["pwd: my-dog-b4rks", "pass: winter-kz2x9", "credentials: admin.user:12345"])
+def test_what_looks_like_data_is_masked_after_a_label_that_names_no_service(text):
+    assert mask(text) == f"{text.split()[0]} [masked]"

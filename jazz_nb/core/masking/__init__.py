@@ -78,7 +78,7 @@ def is_secret(name: str, value: str) -> bool:
     """Whether a key or a variable of this name makes this value a secret."""
     label = names.label_of(name)
     if label is names.Label.DOUBTFUL and _SCHEME.match(value):
-        label = names.Label.LIKELY
+        label = names.Label.VAGUE
     return label is not None and label.fits(_SCHEME.sub("", value))
 
 

@@ -172,9 +172,11 @@ def _values(place: _LabelPlace, lowered: bytes) -> Iterator[Labelled]:
 
 
 def _below(place: _LabelPlace) -> Iterator[Labelled]:
-    for start, end, is_quoted in layout.values_below(place.text, place.link.end()):
+    for start, end, writing in layout.values_below(place.text, place.link.end()):
         value = place.text[start:end]
-        if is_quoted:
+        if writing == "block":
+            is_plain = False
+        elif writing == "quoted":
             is_plain = _is_a_sentence_or_name(place, value)
         else:
             is_prose = not _is_a_passphrase(value) if " " in value else _PROSE.fullmatch(value) is not None
@@ -182,7 +184,7 @@ def _below(place: _LabelPlace) -> Iterator[Labelled]:
             is_plain = is_prose or is_code or (value.isdigit() and len(value) < shapes.SHORTEST)
         if is_plain or not place.label.fits(value):
             return
-        yield Labelled(start, end, place.name, is_quoted, is_a_setting=True)
+        yield Labelled(start, end, place.name, writing == "quoted", is_a_setting=True)
 
 
 def _value(place: _LabelPlace) -> Labelled | None:

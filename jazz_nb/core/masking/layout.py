@@ -10,7 +10,9 @@ Both go by indentation, so a line is read without its *margin*: what `grep -n`, 
 import re
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Writing = Literal["bare", "quoted", "block"]  # YAML's block, after `|` or `>`, is taken letter for letter
 
 REACH = 1_000  # characters that are read after a label
 LONGEST_LEAD = 300  # and before its end
@@ -39,6 +41,7 @@ _SCALAR = re.compile(rf"{QUOTE}?[ \t]*+[:=][ \t]*+(?:(?P<quote>{QUOTE}).*?(?P=qu
 _NAME_KEY = re.compile(rf"(?i){_NAME}")
 _VALUE_KEY = re.compile(r"(?i)(?:parameter|string|default)?_?value|default")
 _NEXT_IS_VALUE = re.compile(rf"(?i){QUOTE}?,?\s{{1,40}}+{QUOTE}?value(?={QUOTE}? ?[:=])")
+_INDENTED_OR_A_FIELD = re.compile(r"(?i)^(?:\S++[ \t])?[ \t]|^\S++\t|value|default")
 
 _GOES_ON = re.compile(
     rf"""(?x) {QUOTE}? \]? [ ]?
@@ -67,20 +70,30 @@ def value_fields(text: str, name_end: int) -> list[int]:
     return [adjacent.end()] if adjacent else []
 
 
-def values_below(text: str, name_end: int) -> Iterator[tuple[int, int, bool]]:
-    """Yield the start and end of each line of a value that begins below its label, and whether it is in quotes."""
+def values_below(text: str, name_end: int) -> Iterator[tuple[int, int, Writing]]:
+    """Yield the start and end of each line of a value that begins below its label, and how it is written."""
     if not (link := _GOES_ON.match(text, name_end)):
         return
     lead, has_margins = _lead(text, name_end)
     if link["colon"] and not (link["block"] or _KEY_ALONE.fullmatch(lead)):
         return
     for line in _lines_after(text, link.end(), has_margins):
-        value = _ALONE.match(text, line.start, line.end)
-        if not value or line.indent <= _end_of(_INDENT, lead, 0):
+        if line.indent <= _end_of(_INDENT, lead, 0):
+            return
+        if link["block"]:
+            yield line.start, line.start + len(text[line.start : line.end].rstrip()), "block"
+            continue
+        if not (value := _ALONE.match(text, line.start, line.end)):
             return
         if (value["bare"] and not link["colon"]) or (value["comma"] and link["bracket"]):  # code, or a tuple
             return
-        yield *value.span("bare" if value["bare"] else "quoted"), not value["bare"]
+        writing: Writing = "bare" if value["bare"] else "quoted"
+        yield *value.span(writing), writing
+
+
+def may_go_on(text: str) -> bool:
+    """Whether it starts as a value apart from its label does: indented, or as a record's field."""
+    return _INDENTED_OR_A_FIELD.search(text[:LONGEST_LEAD].partition("\n")[0]) is not None
 
 
 def _keys_of_record(text: str, name_end: int) -> Iterator[re.Match[str]]:

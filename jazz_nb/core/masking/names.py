@@ -16,18 +16,21 @@ class Label(Enum):
     """How sure a name is to hold a secret. The less sure, the more its value has to look like one."""
 
     SURE = "any value"  # password, client_secret, api_key
-    LIKELY = "a value that is neither a word nor data"  # token, pwd
-    DOUBTFUL = "a login, a key or a strong password"  # auth, which is also the name of a service
+    LIKELY = "a value that is no word"  # pwd, credentials
+    VAGUE = "a value that is neither a word nor data"  # token, webhook
+    DOUBTFUL = "a login, a key or a password"  # auth, which is also the name of a service
     POSSIBLE = "a value that looks like a key"  # STRIPE_KEY
 
     def fits(self, value: str) -> bool:
         if shapes.is_a_stand_in(value):
             return False
         if self is Label.DOUBTFUL:
-            return shapes.is_an_encoded_login(value) or (Label.LIKELY.fits(value) and _is_a_login_or_key(value))
+            return shapes.is_an_encoded_login(value) or (Label.VAGUE.fits(value) and _is_a_login_or_key(value))
+        if self is Label.VAGUE:
+            return Label.LIKELY.fits(value) and not shapes.is_data(value)
         if self is Label.LIKELY:
             is_a_name = shapes.is_words(value) and not (value.isalpha() and value.islower())
-            is_plain = is_a_name or _OF_A_SENTENCE.fullmatch(value) or shapes.is_data(value)
+            is_plain = is_a_name or _OF_A_SENTENCE.fullmatch(value)
             return shapes.is_distinctive(value) and not is_plain and _ONE_PIECE.fullmatch(value) is not None
         return self is Label.SURE or shapes.is_random(value) or _LONG_AND_NO_NAME.fullmatch(value) is not None
 
@@ -42,6 +45,9 @@ _OF_A_SENTENCE = re.compile(  # what a tokenizer gives: `covid-19`, `shouldn't`,
 )
 _LONG_AND_NO_NAME = re.compile(r"(?!.*\d{4}-\d\d-)(?=.*[\d-])[A-Za-z\d-]{16,}")
 _LOGIN = re.compile(r"(?!.*auth.*:)[\w.@-]+:(?!//|v?[\d.]+$)[^:]+")  # unlike a host and its port, or an image's tag
+_OF_A_PASSWORD = re.compile(
+    r"\w[!#$&*^@]|[a-z]{5}\d|[a-z]{5}-[a-z]{5,20}-\d\d"
+)  # `p@ss`, `summer24`, `horse-staple-42`
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _OWNER = "db|database|pg|postgres|mysql|mongo|redis|sql|smtp|mail|email|ftp|ssh|ldap|proxy|admin|root|user|login"
 _SERVICE = "app|client|service|server|license|admin|openai|anthropic|gemini|google|maps|azure|aws|stripe|sendgrid"
@@ -74,7 +80,8 @@ _LABELS = {
         """
     ),
     Label.DOUBTFUL: re.compile(r"^((user|svc|service)_)?auth$"),
-    Label.LIKELY: re.compile(r"(token|credentials?|authorization|(^|_)(pass|pwd?|auth)|webhook(_url)?)$"),
+    Label.LIKELY: re.compile(r"(credentials?|(^|_)(pass|pwd?))$"),
+    Label.VAGUE: re.compile(r"(token|authorization|_auth|webhook(_url)?)$"),
     Label.POSSIBLE: re.compile(rf"({_SERVICE}|{_ALSO_OF_RECORDS})_?key$|(^|_)(password|secret|api_?key)_"),
 }
 
@@ -94,8 +101,8 @@ def label_of(name: str) -> Label | None:
 
 
 def _is_a_login_or_key(value: str) -> bool:
-    """Whether it is `user:password`, holds a key, or mixes its characters as a strong password does."""
+    """Whether it is `user:password`, holds a key, or mixes its characters as a password does."""
     has_both_cases = value not in (value.lower(), value.upper())
-    is_strong = has_both_cases and (shapes.has_mixed_characters(value) or re.search(r"\w[!#$&*^]", value))
+    is_a_password = _OF_A_PASSWORD.search(value) or (has_both_cases and shapes.has_mixed_characters(value))
     holds_a_key = _UUID.fullmatch(value) or any(map(shapes.is_random, re.split(r"[\W_]+", value)))
-    return bool(is_strong or holds_a_key or _LOGIN.fullmatch(value[:200]))
+    return bool(is_a_password or holds_a_key or _LOGIN.fullmatch(value[:200]))
