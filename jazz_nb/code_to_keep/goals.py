@@ -66,7 +66,7 @@ def open_to_change(run_changes: RunChanges, statements: Sequence[Statement]) -> 
     """Return the variables from before the run that its code changes, if the data call for it."""
     updated = {name for each in statements for name in each.stores | (each.assigns & each.reads)}
     overwritten = {name for each in statements for name in each.may_assign & each.alters if is_users(run_changes, name)}
-    return (updated & run_changes.read) | (overwritten & run_changes.before.keys() - run_changes.latest.keys())
+    return (updated & run_changes.read) | (overwritten & (run_changes.before.keys() - run_changes.latest.keys()))
 
 
 def _changed(run_changes: RunChanges) -> list[str]:

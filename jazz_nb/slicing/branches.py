@@ -60,17 +60,35 @@ def _follow(block: Block, bound: set[str], read: set[str]) -> set[str]:
 
 
 def _loaded(parts: list[ast.AST]) -> set[str]:
-    """A comprehension's variables are its own, and `n += 1` loads `n`."""
+    """`n += 1` loads `n`."""
     nodes = [node for part in parts for node in ast.walk(part)]
-    own = names_in((node.target for node in nodes if isinstance(node, ast.comprehension | ast.NamedExpr)), ast.Store)
-    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
     updated = names_in((node.target for node in nodes if isinstance(node, ast.AugAssign)), ast.Store)
-    return (names_in(parts, ast.Load) - own) | updated
+    return {name for part in parts for name in _free(part)} | updated
+
+
+def _free(node: ast.AST) -> set[str]:
+    """Return the names that it loads from the scope around it."""
+    found: set[str] = set()
+    pending: list[tuple[ast.AST, set[str]]] = [(node, set())]
+    while pending:
+        part, own = pending.pop()
+        inside = own
+        match part:
+            case ast.Name(name, ast.Load()) if name not in own:
+                found.add(name)
+            case ast.Lambda(parameters):
+                pending.append((parameters, own))  # for their defaults
+                inside = own | {each.arg for each in ast.walk(parameters) if isinstance(each, ast.arg)}
+            case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+                pending.append((part.generators[0].iter, own))
+                inside = own | names_in((loop.target for loop in part.generators), ast.Store)
+        pending += ((child, inside) for child in ast.iter_child_nodes(part))
+    return found
 
 
 def _on_every_way(node: ast.stmt, blocks: list[Block], by_block: list[set[str]]) -> set[str]:
     if isinstance(node, ast.With | ast.AsyncWith):
-        return by_block[0]
+        return set() if any("suppress(" in ast.unparse(item) for item in node.items) else by_block[0]
     if not isinstance(node, ast.If | ast.Try):
         return set()
     ways = list(zip(blocks, by_block, strict=True))

@@ -140,9 +140,8 @@ def _correct_unknown_calls(statements: Sequence[Statement], step: RanStep, linea
     for each in statements:
         if (has_shown or each.draws) and not any(isinstance(part, ast.If) for part in ast.walk(each.node)):
             each.acts_on.clear()
-        each.acts_on |= {used for name in each.acts_on for used in lineage.through.get(name, ())} - vars(
-            builtins
-        ).keys()
+        reached = {used for name in each.acts_on for used in lineage.through.get(name, ())}
+        each.acts_on |= reached.difference(vars(builtins))
         each.alters |= each.acts_on
 
 

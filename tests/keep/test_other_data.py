@@ -184,3 +184,15 @@ def test_by_default_it_keeps_what_would_change_the_users_values_through_another_
 def test_functions_that_call_themselves_or_each_other_without_end_are_followed_only_so_far():
     chain = "\n".join(f"def f{n}(t):\n    return t and f{n}(t) + f{n + 1}(t)" for n in range(300))
     assert kept([chain, "f0(0)", "out = 1"]) == "out = 1"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "if df.empty:\n    out = []\nelse:\n    out = [out * 2 for out in out]",
+        "if df.empty:\n    out = []\nelse:\n    out = sorted(out, key=lambda out: -out)",
+        "import contextlib\nwith contextlib.suppress(KeyError):\n    out = df['none']",
+    ],
+)
+def test_a_value_that_some_way_through_a_statement_needs_or_leaves_is_kept(step):
+    assert_works_on_other_data(["out = df.id.tolist()", step, "out = list(out)"])
