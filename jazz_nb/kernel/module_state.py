@@ -30,4 +30,4 @@ def _is_code(member: Any) -> bool:
         return kinds.is_importable(member)
     if issubclass(type(member), type):
         return kinds.is_importable(member) and not kinds.is_users_module(member.__module__)
-    return kinds.is_module(member)
+    return kinds.is_module(member) or type(member).__module__ == "__future__"

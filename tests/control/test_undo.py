@@ -237,3 +237,10 @@ def test_a_change_that_no_fingerprint_shows_asks_and_is_named_by_undo(cell, code
     assert play(py(code), namespace=namespace, approval="risky").status == "awaiting_approval"
     (remaining,) = undo(play(py(code), namespace=namespace), namespace).remaining
     assert remaining.startswith("it (the run may have changed it")
+
+
+def test_what_only_shares_a_container_with_a_changed_value_is_not_named():
+    exec("import sqlite3; con = sqlite3.connect(':memory:'); rows = []; both = [con, rows]", namespace := {})
+    remaining = undo(play(py("rows.append(1)"), namespace=namespace), namespace).remaining
+    assert not [each for each in remaining if each.startswith("con ")]
+    assert namespace["rows"] == []

@@ -229,3 +229,23 @@ def test_a_working_folder_that_has_no_other_file_of_that_name_changes_nothing(tm
         model = ScriptedModel([py("open('sales.csv').read()"), "Done."])
         runs.add(Agent(model=model, namespace={}, store=tmp_path / ".jazz").run("Go.", name="job").id)
     assert len(runs) == 1
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "rows = duckdb.execute('select ?', [note]).fetchall()",
+        "df.query('cpu_percent > 0'), note",
+        "df.cpu_percent.mean()",
+    ],
+)
+def test_a_word_in_the_data_is_no_input(execute, caplog, step):
+    cell = "df = pd.DataFrame({{'cpu_percent': [1]}}); note = 'disk error'; error = {}"
+    assert execute(cell.format(1), step) == execute(cell.format(2), step)
+    assert "the machine" not in caplog.text
+
+
+def test_a_write_below_a_folder_whose_times_were_read_is_the_runs_own(execute):
+    Path("out").mkdir()
+    steps = "[entry.stat().st_mtime for entry in os.scandir()]", "open('out/a.txt', 'w').close()"
+    assert execute("", *steps) == execute("", *steps)

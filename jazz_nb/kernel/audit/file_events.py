@@ -5,6 +5,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -13,6 +14,7 @@ from jazz_nb.kernel import kinds
 from jazz_nb.kernel.audit import files, named, process_events, taps
 from jazz_nb.kernel.audit.files import entry_at, target_of
 from jazz_nb.kernel.audit.hook import Callers
+from jazz_nb.kernel.audit.reads import MOST_HASHED
 from jazz_nb.kernel.audit.step import Audit
 from jazz_nb.runtime.secrets import masker
 
@@ -41,10 +43,20 @@ def _on_list(audit: Audit, callers: Callers, path: Any) -> None:
 def _on_scan(audit: Audit, callers: Callers, path: Any) -> None:
     if callers.modules[:1] != ["pathlib"] or sys.version_info >= (3, 13):  # before, pathlib scans only to glob
         _on_list(audit, callers, path)
-    names = kinds.names_used(callers.origin.f_code) if callers.origin and not callers.frames else set()
-    if "stat" in names and not isinstance(path, int):  # an entry's own `stat` passes no tap
-        for entry in filter(files.is_listed, Path(os.fsdecode(path or os.curdir)).iterdir()):
-            _note_status(audit, entry, " ".join(names))
+    if callers.origin and not callers.frames and not isinstance(path, int):  # the code itself gets the entries
+        names = kinds.names_used(callers.origin.f_code)
+        if "stat" in names:
+            _note_entries(audit, Path(os.fsdecode(path or os.curdir)), " ".join(names))
+
+
+def _note_entries(audit: Audit, folder: Path, names: str) -> None:
+    """An entry's own `stat` passes no tap, so it may have been asked of any file in the folder."""
+    entries = list(islice(filter(files.is_listed, folder.iterdir()), MOST_HASHED + 1))
+    if len(entries) > MOST_HASHED:
+        audit.reads.note_unchecked(f"the large folder {folder}")
+        return
+    for entry in filter(Path.is_file, entries):
+        _note_status(audit, entry, names)
 
 
 def _on_glob(audit: Audit, callers: Callers, pattern: Any, recursive: bool, root: Any, *_: object) -> None:

@@ -150,7 +150,10 @@ class Files:
         return [Path(self._bases[0], name) for name in found]
 
     def namesake(self, key: str, folder: str) -> str | None:
-        """Return the key of what the relative path that led from `folder` to this input leads to now, if anything."""
+        """Return the key of what this input's path from `folder` names now: `feb/a.csv`, after `jan/a.csv` and a `%cd`.
+
+        None if that is the input itself, or nothing.
+        """
         prefix = _prefix_of(key)
         if prefix == ENVIRONMENT:
             return None

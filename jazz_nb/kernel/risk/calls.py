@@ -1,6 +1,6 @@
 """Calls into libraries: what they give, what they change in place, and which functions they may call back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from jazz_nb.core.programs import any_of
@@ -22,7 +22,7 @@ class LibraryCalls:
     def function(self, name: str, arguments: Args) -> Guess:
         if result := self._built_in(name, arguments):
             if result.family in CONTAINERS:  # as with `map` and `zip`
-                self._use_up(arguments)
+                self._use_up(arguments.positional)
             return result
         module, _, last = name.rpartition(".")
         if module == "duckdb" and last != "connect":  # its functions are the methods of a default connection
@@ -136,7 +136,7 @@ class LibraryCalls:
         is_position = name in ("argmax", "argmin", "idxmax", "idxmin", "index", "item")
         return Guess("scalar" if is_position else behaviour.makes, results, label=receiver.label)
 
-    def _use_up(self, arguments: Args) -> None:
+    def _use_up(self, arguments: Iterable[Guess]) -> None:
         for value in arguments:
             if value.family == "iterator":
                 self._findings.change(value)

@@ -258,11 +258,6 @@ def behaviour_of_method(family: Family, name: str) -> Behaviour:
     return next(fitting, Behaviour("compute"))
 
 
-def closes_on_exit(family: Family, kind: str) -> bool:
-    """Whether a `with` block closes an object of this kind. It only ends a transaction of SQLite's."""
-    return changes_in_place(family, "close") and not kind.startswith("sqlite3.")
-
-
 def changes_in_place(family: Family, method: str) -> bool:
     return family in _CHANGES and _fits(method, _CHANGES[family])
 

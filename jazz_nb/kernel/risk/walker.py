@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sqlite3
 
 from jazz_nb.kernel.risk import containers, libraries, live_values, objects
 from jazz_nb.kernel.risk.expressions import Expressions, operation
@@ -96,7 +97,8 @@ class Walker(Expressions):
         manager = self.evaluate(item.context_expr)
         entered = self.call_own(manager, "__enter__", Args())
         self.call_own(manager, "__exit__", Args())
-        if libraries.closes_on_exit(manager.family, manager.label):
+        only_commits = objects.is_a(manager.live, sqlite3.Connection)  # any other that can be closed, is
+        if libraries.changes_in_place(manager.family, "close") and not only_commits:
             self.findings.change(manager)
         if manager.family == "list":  # a function with `@contextmanager` is taken for the generator that it is
             entered = containers.contents(manager)

@@ -86,8 +86,10 @@ class Reversal:
     def _beyond_sight(self) -> list[str]:
         """Return what a step was expected to change, as by using up a generator, where no fingerprint can show that."""
         run_changes = self._run_changes
-        unchanged = sorted(run_changes.former.keys() - run_changes.latest.keys())
-        return [name for name in unchanged if is_partial(run_changes.before.get(name, ""))]
+        changed = run_changes.latest.keys() & run_changes.former.keys()
+        kept_with_those = {other for name in changed for other in run_changes.former[name].sharers}
+        others = sorted(run_changes.former.keys() - changed - kept_with_those)
+        return [name for name in others if is_partial(run_changes.before.get(name, ""))]
 
     def _was_changed_since(self, name: str) -> bool:
         recorded = self._run_changes.fingerprint(name), self._run_changes.before.get(name)

@@ -20,14 +20,13 @@ _CLIENTS = {
     **dict.fromkeys(("duckdb", "_duckdb", "pyodbc", "oracledb", "pymongo", "redis", "snowflake", "pyspark"), DATABASE),
     **dict.fromkeys(("socket", "httpx", "aiohttp", "grpc", "paramiko", "openai", "anthropic"), NETWORK),
     "distributed": PROCESS,
-    "psutil": MACHINE,
 }
-# Nor does what code reads by one of these names. joblib keeps its workers, so not even their start is heard.
-_NAMES = {
-    **{module: _CLIENTS[module] for module in ("duckdb", "psycopg2", "pyodbc", "psutil")},
-    **dict.fromkeys(("now", "utcnow", "today", "time_ns", "localtime", "gmtime"), CLOCK),
-    **dict.fromkeys(("disk_usage", "statvfs", "getloadavg", "virtual_memory", "cpu_percent"), MACHINE),
-    "Parallel": PROCESS,
+# Nor does what code reads by these names, if it has all of one row's. joblib keeps its workers from call to call.
+_NAMES: dict[tuple[str, ...], str] = {
+    **{(module,): _CLIENTS[module] for module in ("duckdb", "psycopg2", "pyodbc")},
+    **{(name,): CLOCK for name in ("now", "utcnow", "today", "time_ns", "localtime", "gmtime")},
+    **dict.fromkeys([("psutil",), ("statvfs",), ("getloadavg",), ("shutil", "disk_usage")], MACHINE),
+    ("Parallel", "delayed"): PROCESS,
 }
 _CLOCK_TEXT = re.compile(r"(?i)^(now|today)$|\bcurrent_(date|time)|\bnow\(\)|'now'")
 _UNSEEDED = re.compile(r"\b(default_rng|Random|RandomState|uuid4)\(\)|\b(urandom|token_hex)\(")
@@ -36,9 +35,10 @@ _REMOTE = re.compile(r"\b(s3|gs|gcs|az|abfss?|hf|https?)://")
 
 def note_code(audit: Audit, code: str, names: Iterable[str], texts: Iterable[str]) -> None:
     """Note what code may read, from its names and its strings."""
+    names = set(names)
     texts = list(texts)
-    for name in _NAMES.keys() & names:
-        audit.reads.note_unchecked(_NAMES[name])
+    for row in filter(names.issuperset, _NAMES):
+        audit.reads.note_unchecked(_NAMES[row])
     if "time.time()" in code or any(map(_CLOCK_TEXT.search, texts)):
         audit.reads.note_unchecked(CLOCK)
     if _UNSEEDED.search(code):

@@ -5,7 +5,8 @@ import dis
 import functools
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from IPython.core.inputtransformer2 import TransformerManager
@@ -30,12 +31,12 @@ class CodeUsage:
     texts: frozenset[str] = frozenset()  # its strings, with a `*` for each part that is computed
     looked_for: frozenset[str] = frozenset()  # as in `"df" in globals()`
     may_use_any_name: bool = False
+    evaluated: frozenset[str] = frozenset()  # variables from which it takes the text of a query or an expression
 
-    def named_in(self, values: Iterable[object]) -> set[str]:
-        """Return the words in these values' texts, if the code may hand one to a library as an expression."""
-        if _EVALUATING.isdisjoint(self.names):
-            return set()
-        return {word for value in values for text in parts.texts_in(value) for word in _WORD.findall(text)}
+    def named_in(self, variables: Mapping[str, object]) -> set[str]:
+        """Return the words in the texts that it takes from these variables. A library may look each up."""
+        texts = (text for name in self.evaluated if name in variables for text in parts.texts_in(variables[name]))
+        return {word for text in texts for word in _WORD.findall(text)}
 
 
 @functools.lru_cache(maxsize=4)
@@ -67,6 +68,7 @@ def usage_of(code: str) -> CodeUsage:
         texts=texts,
         looked_for=frozenset("".join(groups) for groups in _LOOKED_FOR.findall(code)),
         may_use_any_name=not _ANY_NAME.isdisjoint(loaded) or "user_ns" in code,
+        evaluated=frozenset(_evaluated(nodes)),
     )
 
 
@@ -75,6 +77,28 @@ def _parse(code: str) -> ast.Module:
         return ast.parse(code)
     except SyntaxError:
         return ast.parse(TransformerManager().transform_cell(code))
+
+
+def _evaluated(nodes: list[ast.AST]) -> set[str]:
+    """Return the names in the first argument of each call such as `df.query`, and those that they were bound from."""
+    fresh: set[str] = set()
+    sources: dict[str, list[ast.expr]] = defaultdict(list)
+    for node in nodes:
+        match node:
+            case ast.Call(ast.Attribute(_, name) | ast.Name(name), [first, *_]) if name in _EVALUATING:
+                fresh |= _names(first)
+            case ast.Assign([target, *_], source) | ast.For(target, source) | ast.comprehension(target, source):
+                for name in _names(target):
+                    sources[name].append(source)
+    found: set[str] = set()
+    while fresh:
+        found |= fresh
+        fresh = {other for name in fresh for source in sources[name] for other in _names(source)} - found
+    return found
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
 def _texts(nodes: list[ast.AST]) -> Iterator[str]:

@@ -48,7 +48,7 @@ class VariableWatch:
         self._old = visible(self._namespace)
         self.users = shared.ownership.users
         self._read = self._reach(usage.read_first)
-        quoted = usage.quoted | usage.named_in(self._old[name] for name in self._read)
+        quoted = usage.quoted | usage.named_in(self._old)
         perhaps = self._reach(self._old.keys() if usage.may_use_any_name else quoted - usage.bound)
         untouched = {name for name in expected & self._old.keys() if name not in run_changes.latest}
         sharers = self._sharers(untouched - usage.bound, self._old)
@@ -112,7 +112,7 @@ class VariableWatch:
         bound = saving.run(replaced=replaced, changed=changed, involved=self.reached) if replaced or changed else {}
         self._settle({name: saved.fingerprint for name, saved in bound.items()}, gone, reader)
         looked_for = self._usage.looked_for.union(re.findall(r"NameError: name '(\w+)' is not defined", error))
-        named = self._usage.named_in(live[name] for name in replaced - gone) & old.keys() - replaced - self.reached
+        named = (self._usage.named_in(live) & old.keys()) - replaced - self.reached
         late |= self._see(named, set(), named)  # by an expression that the step made or loaded
         return late | StepChanges(
             read=tuple(sorted(self._unread(self._usage.loaded & self.reached - replaced))),
