@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Iterable
 
-Block = list[ast.stmt]
+Suite = list[ast.stmt]
 
 _LEAVING = (ast.Raise, ast.Continue, ast.Break, ast.Return)
 _DEFINING = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
-def divided(node: ast.AST) -> tuple[list[ast.AST], list[Block]]:
+def divided(node: ast.AST) -> tuple[list[ast.AST], list[Suite]]:
     """Return the parts of a statement that are outside its blocks, and the blocks. A definition is one part."""
     match node:
         case ast.If(test, body, orelse) | ast.While(test, body, orelse):
@@ -40,7 +40,7 @@ def names_in(nodes: Iterable[ast.AST], *contexts: type[ast.expr_context]) -> set
     return {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, contexts)}
 
 
-def _follow(block: Block, bound: set[str], read: set[str]) -> set[str]:
+def _follow(block: Suite, bound: set[str], read: set[str]) -> set[str]:
     """Return what the block surely adds to `bound`, which is left as it was. What it reads besides goes into `read`."""
     added: set[str] = set()
     for node in block:
@@ -86,7 +86,7 @@ def _free(node: ast.AST) -> set[str]:
     return found
 
 
-def _on_every_way(node: ast.stmt, blocks: list[Block], by_block: list[set[str]]) -> set[str]:
+def _on_every_way(node: ast.stmt, blocks: list[Suite], by_block: list[set[str]]) -> set[str]:
     if isinstance(node, ast.With | ast.AsyncWith):
         return set() if any("suppress(" in ast.unparse(item) for item in node.items) else by_block[0]
     if not isinstance(node, ast.If | ast.Try):

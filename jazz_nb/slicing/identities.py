@@ -14,7 +14,7 @@ _GIVING_THE_SAME_PARTS = {"list", "tuple", "sorted", "reversed", "enumerate", "z
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class Original:
     """The object that a variable had before any code that was followed, or the objects inside it."""
 
     name: str
@@ -23,7 +23,7 @@ class Found:
 
 @dataclass(frozen=True, slots=True)
 class Identity:
-    """What is known of a value. An object is a `Found`, or any other token for one that the code made."""
+    """What is known of a value. An object is a `Original`, or any other token for one that the code made."""
 
     changes: frozenset[object] = frozenset()  # the objects that it may be, or be a part of
     changed_by: frozenset[object] = frozenset()  # those that it may be, or hold
@@ -76,8 +76,8 @@ class Identities:
 
     def named(self, name: str) -> Identity:
         if name not in self._known:
-            itself = frozenset({Found(name)})
-            self._set(name, Identity(itself, itself, frozenset({Found(name, is_inside=True)})))
+            itself = frozenset({Original(name)})
+            self._set(name, Identity(itself, itself, frozenset({Original(name, is_inside=True)})))
         return self._known[name]
 
     def holders(self, thing: object) -> set[str]:

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from jazz_nb.slicing import alterations
-from jazz_nb.slicing.identities import Found, Identities, Identity
+from jazz_nb.slicing.identities import Identities, Identity, Original
 from jazz_nb.slicing.statements import Statement
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+Def = ast.FunctionDef | ast.AsyncFunctionDef
 Touch = tuple[object, bool]  # an object, and whether it is surely stored into, or only handed to an unknown call
 
 _DEEPEST_CALL = 30  # following calls further could exhaust the stack
@@ -21,9 +21,9 @@ class Stores:
     def __init__(self) -> None:
         self.modules: set[str] = set()
         self._identities = Identities()
-        self._functions: dict[str, Function] = {}
-        self._methods: dict[str, dict[str, Function]] = defaultdict(dict)  # by name, and then by class
-        self._touches: dict[Function, set[Touch]] = {}
+        self._functions: dict[str, Def] = {}
+        self._methods: dict[str, dict[str, Def]] = defaultdict(dict)  # by name, and then by class
+        self._touches: dict[Def, set[Touch]] = {}
         self._depth = 0
 
     def follow(self, statement: Statement) -> None:
@@ -47,7 +47,7 @@ class Stores:
                 case ast.Import(names) | ast.ImportFrom(_, names):
                     self.modules.update(each.asname or each.name.partition(".")[0] for each in names)
                 case ast.ClassDef(name, body=body):
-                    for method in (each for each in body if isinstance(each, Function)):
+                    for method in (each for each in body if isinstance(each, Def)):
                         self._methods[name if method.name == "__init__" else method.name][name] = method
                     self._touches.clear()
                 case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) if not isinstance(statement.node, ast.ClassDef):
@@ -91,22 +91,22 @@ class Stores:
             for each in handed:
                 yield from _each(known.of(each).part, is_sure=False)
 
-    def _touched_by(self, function: Function, arguments: dict[str, Identity], known: Identities) -> Iterator[Touch]:
+    def _touched_by(self, function: Def, arguments: dict[str, Identity], known: Identities) -> Iterator[Touch]:
         """Yield what a call touches of its arguments and of the globals."""
         parameters = _parameters(function)
         for thing, is_sure in self._touches_of(function):
-            if isinstance(thing, Found):
+            if isinstance(thing, Original):
                 whole = arguments.get(thing.name, Identity()) if thing.name in parameters else known.named(thing.name)
                 yield from _each(whole.part if thing.is_inside else whole, is_sure)
 
-    def _touches_of(self, function: Function) -> set[Touch]:
+    def _touches_of(self, function: Def) -> set[Touch]:
         if function not in self._touches and self._depth < _DEEPEST_CALL:
             self._touches[function] = set()  # it may call itself
             self._depth += 1
             known = Identities()
             parts = (part for node in function.body for part in known.follow(node))
             found = {touch for part in parts for touch in self._touched(part, known, None, may_be_a_look=False)}
-            self._touches[function] = found | {(Found(name), True) for name in alterations.globals_bound(function)}
+            self._touches[function] = found | {(Original(name), True) for name in alterations.globals_bound(function)}
             self._depth -= 1
         return self._touches.get(function, set())
 
@@ -123,11 +123,11 @@ def _reached(target: ast.expr, known: Identities) -> Identity:
     )
 
 
-def _parameters(function: Function) -> set[str]:
+def _parameters(function: Def) -> set[str]:
     return {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
 
 
-def _arguments(function: Function, call: ast.Call, first: list[Identity], known: Identities) -> dict[str, Identity]:
+def _arguments(function: Def, call: ast.Call, first: list[Identity], known: Identities) -> dict[str, Identity]:
     """Return what each parameter gets. `first` has a method's receiver."""
     is_static = any(getattr(each, "id", "") == "staticmethod" for each in function.decorator_list)
     first = [] if is_static else first
