@@ -38,7 +38,6 @@ import linecache
 import os
 import sys
 import threading
-import tokenize
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -52,6 +51,7 @@ from jazz_nb.kernel.importing import adapted
 from jazz_nb.kernel.interrupt import Interrupts, interruptibly
 from jazz_nb.kernel.shell import Namespace, shell_on
 from jazz_nb.kernel.swap import swapped
+from jazz_nb.kernel.watch.usage import ends_in_a_semicolon
 from jazz_nb.runtime.ports import Execution, Sink
 
 _DISPLAYING = {"plotly.basedatatypes": charts.plotly, "altair": charts.altair, "tqdm.notebook": progress_bars.tqdm}
@@ -144,7 +144,7 @@ class _Cell:
         if last and os.getpid() == self._pid:
             if accept:
                 accept(value)
-            if not _ends_in_a_semicolon(source):
+            if not ends_in_a_semicolon(source):
                 self._show(value)
 
     @contextmanager
@@ -225,13 +225,6 @@ class _Cell:
                 os._exit(1)
         finally:
             os._exit(0)
-
-
-def _ends_in_a_semicolon(source: str) -> bool:
-    if ";" not in source:
-        return False
-    tokens = tokenize.generate_tokens(io.StringIO(source, newline=None).readline)
-    return [token.string for token in tokens if token.string.strip() and token.type != tokenize.COMMENT][-1] == ";"
 
 
 # After `from getpass import getpass`, a snapshot refers to one of these by its name. So the names have to stay.

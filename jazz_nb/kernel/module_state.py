@@ -15,13 +15,16 @@ def with_state(paths: Iterable[Path]) -> list[Path]:
 
     One that is not loaded counts, since nothing shows what it held in an earlier kernel.
     """
+    sources = [path for path in paths if path.suffix == ".py"]
+    if not sources:  # as for most runs, and a kernel has thousands of modules
+        return []
     loaded = [vars(module) for name, module in list(sys.modules.items()) if kinds.is_users_module(name)]
     plain: dict[str, bool] = {}  # a file may be loaded under several names
     for members in loaded:
         file = os.path.realpath(members["__file__"])
         own = [member for name, member in list(members.items()) if not name.startswith("__")]
         plain[file] = plain.get(file, True) and all(map(_is_code, own))
-    return [path for path in paths if path.suffix == ".py" and not plain.get(os.path.realpath(path))]
+    return [path for path in sources if not plain.get(os.path.realpath(path))]
 
 
 def _is_code(member: Any) -> bool:

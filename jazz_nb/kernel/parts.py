@@ -11,9 +11,10 @@ from jazz_nb.kernel import kinds
 
 MOST = 100_000  # parts that are looked for. The outer ones come first
 SEARCHED = 10_000  # parts of each variable, when all variables are searched
-LONGEST_TEXT = 10_000  # characters of a string that are looked at
-MOST_TEXTS = 200
 SAMPLE = 1_000  # cells of an array, by which it is told whether any of them is an object with parts
+SEARCHED_FOR_TEXTS = 1_000  # parts of a value
+MOST_TEXTS = 200  # that are taken from those
+LONGEST_TEXT = 10_000  # characters of each
 
 _BUILT_IN = frozenset({list, dict, set, tuple, frozenset, deque, bytearray, CellType})
 
@@ -38,7 +39,7 @@ def texts_in(value: object) -> list[str]:
     """Return the first strings of a value, at any depth: itself, its items or its attributes. A table has none."""
     texts: list[str] = []
     level = [value]
-    room = SAMPLE
+    room = SEARCHED_FOR_TEXTS
     while level := level[:room]:
         room -= len(level)
         texts += (part[:LONGEST_TEXT] for part in level if type(part) is str)

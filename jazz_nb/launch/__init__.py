@@ -60,7 +60,7 @@ from jazz_nb.runtime.tools import functions
 from jazz_nb.runtime.tools.result_type import ResultType
 from jazz_nb.runtime.tools.submit import Submit
 from jazz_nb.runtime.tools.toolbox import Toolbox
-from jazz_nb.store import home, journal, past_cells, replay, signposts
+from jazz_nb.store import journal, past_cells, replay, signposts
 from jazz_nb.store.folder import RunFolder, Store, writing
 from jazz_nb.store.inbox import Inbox
 from jazz_nb.views import text
@@ -312,7 +312,7 @@ class Launch:
         opened = opening.open_with(
             run_request, self._terms(run_request), configured, surveyed, self._notebook, self._store
         )
-        opened = opened.model_copy(update={"folder": Files(self._store.path).key_of(str(home.folder()))})
+        opened = opened.model_copy(update={"folder": Files(self._store.path).key_of_home})
         if not (surveyed and opened.key):
             return opened
         said = getattr(opened.history[-1], "text", "")

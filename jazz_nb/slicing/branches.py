@@ -25,14 +25,10 @@ def divided(node: ast.AST) -> tuple[list[ast.AST], list[Suite]]:
     return [node], []
 
 
-def surely_bound(node: ast.stmt) -> set[str]:
-    return _follow([node], set(), set())
-
-
-def read_unbound(node: ast.stmt) -> set[str]:
-    """Return the names that some way through it loads before it has bound them, as `else` may those of its `if`."""
-    _follow([node], set(), read := set[str]())
-    return read
+def bound_and_read(node: ast.stmt) -> tuple[set[str], set[str]]:
+    """Return what it surely binds, and what some way through it loads unbound, as `else` may what its `if` binds."""
+    read: set[str] = set()
+    return _follow([node], set(), read), read
 
 
 def names_in(nodes: Iterable[ast.AST], *contexts: type[ast.expr_context]) -> set[str]:
@@ -60,21 +56,16 @@ def _follow(block: Suite, bound: set[str], read: set[str]) -> set[str]:
 
 
 def _loaded(parts: list[ast.AST]) -> set[str]:
-    """`n += 1` loads `n`."""
-    nodes = [node for part in parts for node in ast.walk(part)]
-    updated = names_in((node.target for node in nodes if isinstance(node, ast.AugAssign)), ast.Store)
-    return {name for part in parts for name in _free(part)} | updated
-
-
-def _free(node: ast.AST) -> set[str]:
-    """Return the names that it loads from the scope around it."""
+    """Return the names that they load from the scope around them."""
     found: set[str] = set()
-    pending: list[tuple[ast.AST, set[str]]] = [(node, set())]
+    pending: list[tuple[ast.AST, set[str]]] = [(part, set()) for part in parts]
     while pending:
         part, own = pending.pop()
         inside = own
         match part:
             case ast.Name(name, ast.Load()) if name not in own:
+                found.add(name)
+            case ast.AugAssign(ast.Name(name)):
                 found.add(name)
             case ast.Lambda(parameters):
                 pending.append((parameters, own))  # for their defaults

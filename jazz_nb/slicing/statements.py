@@ -10,7 +10,7 @@ from functools import cached_property
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from jazz_nb.kernel.watch.usage import usage_of
+from jazz_nb.kernel.watch.usage import ends_in_a_semicolon, usage_of
 from jazz_nb.slicing import alterations, branches
 
 ANYTHING = "<anything>"  # what `globals()` reads, and what `%run` and `import *` may bind
@@ -19,7 +19,6 @@ _WRAPPING_MAGICS = ("time", "capture", "prun")
 _NAME_IN_A_TEXT = re.compile(r"(?i)(?:[@${]|\b(?:from|join)\s+)([^\W\d]\w*)")  # in a query, a command or SQL
 _SHOWING = frozenset({"print", "pprint", "display", "show"})
 _DRAWS = re.compile(r"^(plt|sns)\.|plots?\b|\bplot_|\b(hist|[fF]igure|bar|scatter|imshow)$")
-_ENDS_IN_A_SEMICOLON = re.compile(r";[ \t]*(#.*)?\s*\Z")
 _BINDS_ANYTHING = re.compile(r"import \*|run_line_magic\('(run|store)'|\bexec\(")
 
 
@@ -99,7 +98,7 @@ def _statements(source: str, ends_in_a_value: bool) -> Iterator[Statement]:
             statement = Statement(text, node, last_line)
             if node is nodes[-1]:
                 statement.is_shown = ends_in_a_value
-                statement.gave_nothing = not ends_in_a_value and not _ENDS_IN_A_SEMICOLON.search(source)
+                statement.gave_nothing = not ends_in_a_value and not ends_in_a_semicolon(source)
             yield _read(statement)
 
 
@@ -135,9 +134,9 @@ def _read(statement: Statement) -> Statement:
     declared = alterations.declared_global(node)
 
     statement.assigns = usage.bound
-    statement.binds = branches.surely_bound(node)
+    statement.binds, read_unbound = branches.bound_and_read(node)
     statement.reads = {*at_once.read_first, *(usage.bound if isinstance(node, ast.Delete) else ())}
-    statement.reads |= branches.read_unbound(node) & usage.bound
+    statement.reads |= read_unbound & usage.bound
     statement.defers = {*(usage.loaded if without_bodies or "lambda" in statement.text else ()), *declared}
     (statement.reads if statement.calls else statement.defers).update(quoted)
     statement.stores = alterations.stored_into(node)

@@ -19,7 +19,7 @@ class Stores:
     """Follows a store through other names for its object, and out of the functions whose text is known."""
 
     def __init__(self) -> None:
-        self.modules: set[str] = set()
+        self._modules: set[str] = set()
         self._identities = Identities()
         self._functions: dict[str, Def] = {}
         self._methods: dict[str, dict[str, Def]] = defaultdict(dict)  # by name, and then by class
@@ -41,11 +41,11 @@ class Stores:
         """Take in the modules, functions and methods that it gives."""
         for name in statement.binds:
             self._functions.pop(name, None)
-            self.modules.discard(name)
+            self._modules.discard(name)
         for node in alterations.parts_of(statement.node):
             match node:
                 case ast.Import(names) | ast.ImportFrom(_, names):
-                    self.modules.update(each.asname or each.name.partition(".")[0] for each in names)
+                    self._modules.update(each.asname or each.name.partition(".")[0] for each in names)
                 case ast.ClassDef(name, body=body):
                     for method in (each for each in body if isinstance(each, Def)):
                         self._methods[name if method.name == "__init__" else method.name][name] = method
@@ -77,7 +77,7 @@ class Stores:
         for method in methods:
             itself = known.of(receiver) if receiver else Identity()
             yield from self._touched_by(method, _arguments(method, call, [itself], known), known)
-        is_of_a_module = bool(receiver and alterations.root(receiver) & self.modules)
+        is_of_a_module = bool(receiver and alterations.root(receiver) & self._modules)
         if target := alterations.changed_by_name(call, is_unused, is_of_a_module):
             yield from _each(_reached(target, known), is_sure=True)
         elif is_unused and not methods and not alterations.only_shows(call):

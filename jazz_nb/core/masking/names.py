@@ -45,9 +45,9 @@ _OF_A_SENTENCE = re.compile(  # what a tokenizer gives: `covid-19`, `shouldn't`,
 )
 _LONG_AND_NO_NAME = re.compile(r"(?!.*\d{4}-\d\d-)(?=.*[\d-])[A-Za-z\d-]{16,}")
 _LOGIN = re.compile(r"(?!.*auth.*:)[\w.@-]+:(?!//|v?[\d.]+$)[^:]+")  # unlike a host and its port, or an image's tag
-_OF_A_PASSWORD = re.compile(
+_OF_A_PASSWORD = re.compile(  # `p@ss`, `summer24`, `horse-staple-42`
     r"\w[!#$&*^@]|[a-z]{5}\d|[a-z]{5}-[a-z]{5,20}-\d\d"
-)  # `p@ss`, `summer24`, `horse-staple-42`
+)
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _OWNER = "db|database|pg|postgres|mysql|mongo|redis|sql|smtp|mail|email|ftp|ssh|ldap|proxy|admin|root|user|login"
 _SERVICE = "app|client|service|server|license|admin|openai|anthropic|gemini|google|maps|azure|aws|stripe|sendgrid"

@@ -88,6 +88,10 @@ class Files:
                 return os.curdir + os.sep + relative if relative.startswith(_PREFIXES) else relative
         return absolute
 
+    @property
+    def key_of_home(self) -> str:
+        return self.key_of(os.fspath(self.home))
+
     def is_cache(self, absolute: str) -> bool:
         """Whether writing here is no effect that anyone would want to be asked about."""
         return (absolute + os.sep).startswith((*self._caches, *_DEVICES)) or bool(_CACHE_PARTS.search(absolute))

@@ -54,7 +54,7 @@ class Comparison:
 
     def other_files(self, folder: str) -> list[str]:
         """Describe the files that the run's paths name now, if the user has left its working folder for another."""
-        if not folder or folder == self._files.key_of(str(self._files.home)):
+        if folder in ("", self._files.key_of_home):
             return []
         return [
             f"{self._files.describe(namesake)} in this working folder"

@@ -3,7 +3,9 @@
 import ast
 import dis
 import functools
+import io
 import re
+import tokenize
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -70,6 +72,14 @@ def usage_of(code: str) -> CodeUsage:
         may_use_any_name=not _ANY_NAME.isdisjoint(loaded) or "user_ns" in code,
         evaluated=frozenset(_evaluated(nodes)),
     )
+
+
+def ends_in_a_semicolon(source: str) -> bool:
+    """Whether it hides the value of its last expression, as a cell does with a `;`."""
+    if ";" not in source:
+        return False
+    tokens = tokenize.generate_tokens(io.StringIO(source, newline=None).readline)
+    return [token.string for token in tokens if token.string.strip() and token.type != tokenize.COMMENT][-1] == ";"
 
 
 def _parse(code: str) -> ast.Module:
