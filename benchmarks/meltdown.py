@@ -13,7 +13,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jazz_nb.core.meltdown_detector import Alarm, MeltdownDetector
+from jazz_nb.record.meltdown_detector import Alarm, MeltdownDetector
 
 
 @dataclass(frozen=True)

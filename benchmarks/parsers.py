@@ -9,12 +9,14 @@ import random
 import time
 from collections.abc import Callable
 
-from jazz_nb.core import identifiers, template, text_calls
-from jazz_nb.core.errors import UsageError
-from jazz_nb.core.masking import Masker
-from jazz_nb.kernel.risk import assess
-from jazz_nb.magic import line
-from jazz_nb.runtime.tools.python import PYTHON
+from jazz_nb.commands.magic import line
+from jazz_nb.common import template
+from jazz_nb.common.errors import UsageError
+from jazz_nb.masking import Masker
+from jazz_nb.models import text_calls
+from jazz_nb.record import identifiers
+from jazz_nb.risk import assess
+from jazz_nb.tools.python import PYTHON
 
 COMMON = [" ", "\n", "a", "1", "{", "}", "[", "]", "(", ")", '"', "'", "\\", "`", ".", "-", "=", ":", ",", "/"]
 CALLS = "<tool_call> </tool_call> <function=python> <parameter=code> [TOOL_CALLS] [ARGS] <think> ``` ```python "

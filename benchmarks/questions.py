@@ -1,20 +1,21 @@
-"""Count the harmless steps of public notebooks that the static check would ask about.
+"""Count the harmless steps of public notebooks that the early warning would ask about.
 
-Give it folders of notebooks, or of scripts whose cells start with `# %%`. Each cell is judged as a step, with every
-variable of the cells before it taken for the user's, and is then run to see what it really does. It is harmless if it
-writes no file, and rebinds, deletes or changes none of those variables.
+Give it folders of notebooks with their data, or of scripts whose cells start with `# %%`. Each folder is copied. Each
+cell is judged as a step, with every variable of the cells before it taken for the user's, and is then run to see what
+it really does. It is harmless if it writes no file, and rebinds, deletes or changes none of those variables.
 
-A notebook ends at its first cell that fails, reaches for the network, starts a process or overruns the time. Such a
-cell is not counted. The code runs with your permissions, so give it only notebooks that you trust.
+Each other step that would not ask is printed, to be checked by hand: a cache that fills passes for a change.
+A cell that fails, reaches for the network or starts a process is not counted. A notebook ends when its time is up.
+The code runs with your permissions, so give it only notebooks that you trust.
 """
 
 import argparse
 import contextlib
 import io
-import linecache
 import multiprocessing
 import os
 import re
+import shutil
 import signal
 import sys
 import tempfile
@@ -29,13 +30,16 @@ from types import ModuleType
 import joblib
 import matplotlib
 import nbformat
+from IPython.core.interactiveshell import InteractiveShell
 from matplotlib.artist import Artist
+from traitlets.config import Config
 
-from jazz_nb.kernel.risk import assess
+from jazz_nb.risk import assess
+from jazz_nb.risk.objects import is_figure
 
 PRELOADED = ["matplotlib.pyplot", "pandas", "scipy.stats", "sklearn.ensemble", "statsmodels.api"]
 REFUSED = re.compile(
-    r"socket\.(connect|bind|get\w+by\w+|getaddrinfo|send\w+)|subprocess\.|os\.(system|fork|exec|\w*spawn)"
+    r"socket\.(connect|bind|get\w+by\w+|getaddrinfo|send\w+)|subprocess\.|os\.(system|fork|exec|kill|\w*spawn)"
 )
 CHANGES_FILES = ("os.mkdir", "os.remove", "os.rename", "os.rmdir")
 
@@ -44,11 +48,11 @@ CHANGES_FILES = ("os.mkdir", "os.remove", "os.rename", "os.rmdir")
 class Step:
     code: str
     reasons: list[str]
-    is_harmless: bool
+    did: list[str]  # nothing, if it is harmless
 
 
 class Refused(BaseException):
-    """Ends a notebook."""
+    """Ends a cell."""
 
 
 def cells_of(path: Path) -> list[str]:
@@ -86,39 +90,44 @@ def files() -> dict[Path, int]:
     return {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
 
 
-def step_of(code: str, name: str, namespace: dict) -> Step:
-    before = {key: value for key, value in namespace.items() if not key.startswith("__")}
-    found = assess(code, namespace, before)
-    watched = before.keys() & {*re.findall(r"\w+", code), *found.binds}
+def step_of(code: str, shell: InteractiveShell) -> Step:
+    namespace = shell.user_ns
+    before = {key: value for key, value in namespace.items() if key not in shell.user_ns_hidden and key[0] != "_"}
+    hazards = assess(code, namespace, before)
+    watched = before.keys() & {*re.findall(r"\w+", code), *(hazard.subject for hazard in hazards)}
     digests = {key: digest(before[key]) for key in watched}
     files_before = files()
-    source = re.sub(r"(?m)^%(matplotlib|config) .*", "", code)
-    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
-    exec(compile(source, name, "exec"), namespace)
-    rebinds = any(key not in namespace or namespace[key] is not value for key, value in before.items())
-    changes = any(digest(before[key]) != digests[key] for key in watched)
-    return Step(code, [hazard.reason for hazard in found.hazards], not (rebinds or changes or files() != files_before))
+    if any(hazard.kind == "network" for hazard in hazards):  # native code would get past the guard
+        raise Refused
+    source = shell.transform_cell(re.sub(r"(?m)^%matplotlib.*", "", code))
+    exec(compile(source, shell.compile.cache(source), "exec"), namespace)
+    rebound = [key for key, value in before.items() if key not in namespace or namespace[key] is not value]
+    did = [f"rebinds {'a figure' if is_figure(before[key]) else key}" for key in rebound]
+    did += [f"changes {key}" for key in sorted(watched) if digest(before[key]) != digests[key]]
+    did += ["writes a file"] if files() != files_before else []
+    return Step(code, [hazard.reason for hazard in hazards], did)
 
 
-def play(path: Path, folder: str, seconds: int, results: Connection) -> None:
+def play(path: Path, seconds: int, results: Connection) -> None:
     cells = cells_of(path)
-    os.chdir(folder)
+    os.chdir(path.parent)
+    sys.path.insert(0, str(path.parent))
     sys.dont_write_bytecode = True
     sys.stdout = sys.stderr = io.StringIO()
     warnings.simplefilter("ignore")
     sys.addaudithook(guard)
-    signal.alarm(seconds)
-    namespace = {"__name__": "__main__"}
-    with contextlib.suppress(BaseException):
-        for number, code in enumerate(cells):
-            results.send(step_of(code, f"<cell {number}>", namespace))
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.alarm(30 * seconds)  # for a cell that waits
+    for code in cells:
+        with contextlib.suppress(BaseException):
+            results.send(step_of(code, InteractiveShell.instance()))
 
 
 def steps_of(path: Path, seconds: int) -> Iterator[Step]:
     context = multiprocessing.get_context("fork")
     reader, writer = context.Pipe(duplex=False)
-    with tempfile.TemporaryDirectory(prefix="questions-") as folder, reader:
-        child = context.Process(target=play, args=(path, folder, seconds, writer))
+    with reader:
+        child = context.Process(target=play, args=(path, seconds, writer))
         child.start()
         writer.close()
         with contextlib.suppress(EOFError):
@@ -128,8 +137,8 @@ def steps_of(path: Path, seconds: int) -> Iterator[Step]:
 
 
 def report(title: str, steps: list[Step]) -> None:
-    harmless = [bool(step.reasons) for step in steps if step.is_harmless]
-    others = [bool(step.reasons) for step in steps if not step.is_harmless]
+    harmless = [bool(step.reasons) for step in steps if not step.did]
+    others = [bool(step.reasons) for step in steps if step.did]
     share = sum(harmless) / max(len(harmless), 1)
     print(f"{title}: {sum(harmless)} of {len(harmless)} harmless steps ask ({share:.1%})", end="")
     print(f", and {sum(others)} of the other {len(others)}", flush=True)
@@ -139,19 +148,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--held-out", action="store_true", help="the two thirds that are not for tuning")
-    parser.add_argument("--seconds", type=int, default=2, help="for each notebook")
+    parser.add_argument("--seconds", type=int, default=2, help="of CPU, for each notebook")
     options = parser.parse_args()
     matplotlib.use("agg")
     for module in PRELOADED:
         __import__(module)
+    InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     everything = []
     for folder in options.folders:
-        paths = sorted(path.resolve() for path in folder.rglob("*") if path.suffix in (".ipynb", ".py"))
-        chosen = [path for path in paths if is_held_out(path) == options.held_out and cells_of(path)]
-        steps = [step for path in chosen for step in steps_of(path, options.seconds)]
+        with tempfile.TemporaryDirectory(prefix="questions-") as scratch:
+            copy = shutil.copytree(folder, Path(scratch).resolve() / "copy")
+            paths = sorted(path for path in copy.rglob("*") if path.suffix in (".ipynb", ".py"))
+            chosen = [path for path in paths if is_held_out(path) == options.held_out and cells_of(path)]
+            steps = [step for path in chosen for step in steps_of(path, options.seconds)]
         for step in steps:
-            if step.is_harmless and step.reasons and not options.held_out:
-                print(f"--- {'; '.join(step.reasons)}\n{step.code.strip()}")
+            if step.did and not step.reasons:
+                print(f"--- unasked: {'; '.join(step.did)}\n{step.code.strip()}")
+            elif step.reasons and not (step.did or options.held_out):
+                print(f"--- needless: {'; '.join(step.reasons)}\n{step.code.strip()}")
         report(f"{folder}, {len(chosen)} notebooks", steps)
         everything += steps
     report("All", everything)

@@ -34,7 +34,7 @@ import soak_work as work
 from loopback import Server
 
 from jazz_nb import Agent, open_run
-from jazz_nb.core.events import Undone
+from jazz_nb.record.events import Undone
 from jazz_nb.run import handle_of
 from jazz_nb.store import journal
 from jazz_nb.store.folder import Store

@@ -7,7 +7,7 @@ from pathlib import Path
 import soak_work as work
 
 from jazz_nb import list_runs
-from jazz_nb.core.effects import UNLESS_KILLED_FIRST
+from jazz_nb.record.effects import UNLESS_KILLED_FIRST
 from jazz_nb.run import handle_of
 from jazz_nb.store import journal
 

@@ -17,10 +17,10 @@ from pathlib import Path
 from loopback import Answer, Seen
 
 from jazz_nb import Agent, tool
-from jazz_nb.core import prompts
-from jazz_nb.core.events import Json
-from jazz_nb.core.formatting import fenced
+from jazz_nb.common import prompts
+from jazz_nb.common.formatting import fenced
 from jazz_nb.launch.observers import RunEvent
+from jazz_nb.record.events import Json
 
 NAME = "soak"
 STORE = ".jazz"

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from jazz_nb.core import tracing
-from jazz_nb.core.events import Call
-from jazz_nb.core.tracing import Passage, typed
+from jazz_nb import answers
+from jazz_nb.answers import Passage, typed
+from jazz_nb.record.events import Call
 
 RUNS = Path(__file__).with_name("tracing_runs.toml")
 ALTERATIONS = 20  # of each answer
@@ -32,7 +32,7 @@ def marked(run: dict, answer: str) -> list[Span]:
     for number, step in enumerate(run.get("steps", ()), 1):
         call = Call(step=number, wire_id="", name="python", arguments={"code": step["code"]})
         passages += [typed.passage(call, failed="outcome" in step), Passage([step["result"]], number)]
-    verdicts = tracing.trace(tracing.figures_in(answer, run["request"]), passages)
+    verdicts = answers.trace(answers.figures_in(answer, run["request"]), passages)
     return [(verdict.start, verdict.end) for verdict in verdicts if not verdict.seen]
 
 
@@ -75,7 +75,7 @@ def speed(megabytes: int, figures: int) -> float:
     piece = "\n".join(" ".join(f"{dice.random() * 999:9.5f}" for _ in range(10)) for _ in range(10_000))
     answer = ", ".join(f"{1000 + dice.random() * 1e6:.2f}" for _ in range(figures))
     started = time.process_time()
-    tracing.trace(tracing.figures_in(answer), [Passage([piece] * megabytes, 1)])
+    answers.trace(answers.figures_in(answer), [Passage([piece] * megabytes, 1)])
     return time.process_time() - started
 
 

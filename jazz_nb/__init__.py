@@ -11,10 +11,16 @@ if _typing.TYPE_CHECKING:
 
     from jazz_nb.agent import Agent
     from jazz_nb.run import Run, list_runs, open_run
-    from jazz_nb.runtime.tools.functions import step_id, tool
+    from jazz_nb.tools.functions import step_id, tool
+    from jazz_nb.undo.replaced import read_replaced
 
-__all__ = ["Agent", "Run", "list_runs", "open_run", "step_id", "tool"]
-_HOMES = {"Agent": "agent", "step_id": "runtime.tools.functions", "tool": "runtime.tools.functions"}
+__all__ = ["Agent", "Run", "list_runs", "open_run", "read_replaced", "step_id", "tool"]
+_HOMES = {
+    "Agent": "agent",
+    "read_replaced": "undo.replaced",
+    "step_id": "tools.functions",
+    "tool": "tools.functions",
+}
 
 
 def __getattr__(name: str) -> object:
@@ -29,4 +35,4 @@ def __dir__() -> list[str]:
 
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:
-    _importlib.import_module("jazz_nb.magic").register(shell)
+    _importlib.import_module("jazz_nb.commands.magic").register(shell)

@@ -5,23 +5,24 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
-from jazz_nb import config, kernel_state
-from jazz_nb.core.errors import UsageError
-from jazz_nb.core.events import Undone
-from jazz_nb.core.settings.precedence import SettingsSource
-from jazz_nb.core.syntax import PYTHON
-from jazz_nb.kernel import origin
-from jazz_nb.kernel.shell import users_shell
-from jazz_nb.launch import Launch, undoing
+from jazz_nb.common.errors import UsageError
+from jazz_nb.common.shell import users_shell
+from jazz_nb.launch import Launch
 from jazz_nb.launch.observers import OnEvent
+from jazz_nb.loop.request import RunRequest, Wording
+from jazz_nb.models import choice
+from jazz_nb.notebook import origin
+from jazz_nb.observe.ownership import ownership_of
+from jazz_nb.record.events import Undone
 from jazz_nb.run import Run, handle_of
-from jazz_nb.runtime.mcp import addresses
-from jazz_nb.runtime.models import choice
-from jazz_nb.runtime.request import RunRequest, Wording
-from jazz_nb.runtime.tools import functions
-from jazz_nb.runtime.tools.result_type import ResultType
+from jazz_nb.settings import config
+from jazz_nb.settings.precedence import SettingsSource
+from jazz_nb.settings.syntax import PYTHON
 from jazz_nb.store.folder import Store
-from jazz_nb.views import text
+from jazz_nb.tools import functions, mcp
+from jazz_nb.tools.result_type import ResultType
+from jazz_nb.undo import undoing
+from jazz_nb.views import cell_outputs, text
 from jazz_nb.views.live import log, view_for
 
 
@@ -49,9 +50,9 @@ class Agent:
             raise UsageError(f"on_event must be a function that takes an event, not a {type(on_event).__name__}.")
         given = {name: value for name, value in settings.items() if not (value is None and name in ("model", "store"))}
         loaded = config.load(SettingsSource(given))
-        addresses.addresses(loaded.mcp)
+        mcp.addresses(loaded.mcp)
         self._tools = functions.given(() if tools is None else tools)
-        self._ownership = kernel_state.ownership_of(namespace)
+        self._ownership = ownership_of(namespace)
         self._on_event = on_event
         model = loaded.model if loaded.reuse == "only" else choice.choose(loaded)  # a recorded answer needs none
         if loaded.model is None and model not in (None, "local") and not users_shell():  # a script may have no view
@@ -65,12 +66,14 @@ class Agent:
         `returns`, a type, the run has to end with such a value, which becomes `run.value`.
         """
         result_type = None if returns is None else ResultType(returns)
-        return Run(
-            self._launch().start(RunRequest(Wording.of(prompt), name, result_type, origin.here(self._settings.store)))
-        )
+        here = origin.here(self._settings.store, self._ownership.namespace)
+        return Run(self._launch().start(RunRequest(Wording.of(prompt), name, result_type, here)))
 
     def resume(self, run: Run | str) -> Run:
-        """Go on with a run, or the run with this id or name, under this agent's settings."""
+        """Go on with a run, or the run with this id or name.
+
+        It keeps its own caps, unless this agent was given others, and takes the stricter `approval`.
+        """
         return Run(self._launch().resume(handle_of(run, self._settings.store)))
 
     def fork(self, run: Run | str, at: int, prompt: str | None = None) -> Run:
@@ -84,7 +87,8 @@ class Agent:
         The result lists what was `restored` and `removed`, and in `remaining` what could not be taken back.
         """
         handle = handle_of(run, self._settings.store)
-        undone = undoing.undo(handle, self._ownership, force, PYTHON)
+        undone = undoing.undo(handle.folder, self._ownership, force, PYTHON)
+        cell_outputs.redraw_after_undo(handle.folder)
         if undone.remaining:
             log.warning("%s", text.undone(handle.id, undone))
         return undone
@@ -102,7 +106,7 @@ class Agent:
 
         Calling it again finishes what is missing, and repeats nothing.
         """
-        from jazz_nb.fanout.batch import Batch  # most programs never need it
+        from jazz_nb.batch.caller import Batch  # most programs never need it
 
         return Batch(self._settings, self._tools, self._on_event, prompt, name, returns).run(items, executor)
 

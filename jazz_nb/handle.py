@@ -2,13 +2,13 @@
 
 from typing import Any, Self
 
-from jazz_nb.core.events import Ended, Opened
-from jazz_nb.core.state import State
-from jazz_nb.runtime.control import Control
-from jazz_nb.runtime.tools.result_type import ResultType
+from jazz_nb.loop.control import Control
+from jazz_nb.record.events import Ended, Opened
+from jazz_nb.record.state import State
 from jazz_nb.store import journal, replay
 from jazz_nb.store.folder import RunFolder
-from jazz_nb.views.transcript import answer_of, status_of, traced_of
+from jazz_nb.tools.result_type import ResultType
+from jazz_nb.views.transcript import Standing
 
 
 class RunHandle:
@@ -19,8 +19,8 @@ class RunHandle:
         self.moment = moment  # the newest that has been read
         self.result_type: ResultType | None = None  # as this process defines it
         self.live_value: list[Any] = []  # the typed result, once this process has it. It may itself be None
-        self.namespace: dict[str, Any] | None = None  # that it worked on, or was restored to, in this process
-        self.was_driven = False  # by the launch that returned it, and not merely shown
+        self.namespace: dict[str, Any] | None = None  # where it ran, or was restored, in this process
+        self.was_driven = False  # whether the launch that returned it ran it, and did not only show it
         self._listed: tuple[Opened, Ended] | None = None  # of a run that is done, and so will stay as it is
 
     @classmethod
@@ -30,7 +30,7 @@ class RunHandle:
 
     @classmethod
     def listed(cls, folder: RunFolder) -> Self:
-        """Read no more than the journal's ends, if those say how the run stands for good."""
+        """Read no more than the journal's ends, if those show that the run is done."""
         opened, last = journal.ends(folder.journal)
         if not (isinstance(last.event, Ended) and last.event.status == "done"):
             return cls.read(folder)
@@ -54,16 +54,20 @@ class RunHandle:
 
     @property
     def status(self) -> str:
-        return self._listed[1].status if self._listed else status_of(*self._look())
+        return self._listed[1].status if self._listed else self._standing().status
 
     @property
     def answer(self) -> str:
-        return answer_of(*self._look())
+        return self._standing().answer
 
     @property
     def untraced(self) -> list[str]:
-        state, crashed = self._look()
-        return traced_of(self.folder, state, crashed).untraced(answer_of(state, crashed))
+        return self._standing().untraced
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether this user's key signed its journal. A run that it did not sign goes on only if it is named."""
+        return journal.is_signed(self.folder.journal)
 
     @property
     def control(self) -> Control:
@@ -71,7 +75,7 @@ class RunHandle:
 
     def value(self, namespace: dict[str, Any]) -> Any:
         """Return the typed result of a `done` run, or None. Raises `Refused` if its snapshot cannot be loaded."""
-        from jazz_nb.kernel.snapshots.typed_result import TypedResult  # nothing else here needs the kernel's modules
+        from jazz_nb.execution.typed_result import TypedResult  # nothing else here needs the kernel's modules
 
         value = self.state.value
         if value is None or self.status != "done":
@@ -80,10 +84,8 @@ class RunHandle:
             self.live_value = [TypedResult(self.folder, namespace).load(value, self.result_type)]
         return self.live_value[0]
 
-    def _look(self) -> tuple[State, bool]:
-        """Return the state, and whether the run has crashed."""
+    def _standing(self) -> Standing:
         state = self.state
         if state.ended or self.folder.has_owner:
-            return state, False
-        state = self.state  # it may have ended between the two looks
-        return state, not state.ended
+            return Standing(self.folder, state, crashed=False)
+        return Standing(self.folder, self.state, crashed=True)  # read again, since it may have ended meanwhile

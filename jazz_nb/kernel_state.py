@@ -1,17 +1,16 @@
 """What jazz_nb remembers of its runs from one cell to the next. A restart forgets it; the store does not."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-
-from jazz_nb.handle import RunHandle
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jazz_nb.kernel.ownership import Ownership
+    from jazz_nb.handle import RunHandle
+    from jazz_nb.observe.ownership import Ownership
 
 
 @dataclass(frozen=True, slots=True)
 class CellRun:
-    run: RunHandle
+    run: "RunHandle"
     cell_id: str
     into: str | None = None  # as that cell last said, which a run that was only shown has not recorded
     number: int = 0  # that cell's execution number
@@ -28,19 +27,3 @@ class KernelState:
 
 
 current = KernelState()
-
-
-def ownership_of(namespace: dict[str, Any]) -> "Ownership":
-    """Return whose its variables are. Agents that work on one namespace share that."""
-    # Not at the top, because Jupyter's server reads the settings here, and must never load what unpickles.
-    from jazz_nb.kernel.ownership import Ownership
-    from jazz_nb.kernel.shell import users_shell
-
-    shell = users_shell()
-    if shell is None or namespace is not shell.user_ns:
-        if current.other_ownership is None or current.other_ownership.namespace is not namespace:
-            current.other_ownership = Ownership(namespace)
-        return current.other_ownership
-    current.ownership = current.ownership or Ownership(namespace)
-    current.ownership.namespace = namespace
-    return current.ownership

@@ -9,15 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from jazz_nb import config
-from jazz_nb.core import messages, nesting
-from jazz_nb.core.errors import StoreError, UnknownRun
-from jazz_nb.core.events import Usage
-from jazz_nb.core.formatting import one_line
-from jazz_nb.core.summaries import Change, changes_of
+from jazz_nb.common.errors import StoreError, UnknownRun
+from jazz_nb.common.formatting import one_line
 from jazz_nb.handle import RunHandle
-from jazz_nb.store import journal, signposts
+from jazz_nb.loop import messages
+from jazz_nb.notebook import signposts
+from jazz_nb.record import nesting
+from jazz_nb.record.events import Usage
+from jazz_nb.settings import config
+from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
+from jazz_nb.undo.summaries import Change, changes_of
 from jazz_nb.views.export import export
 from jazz_nb.views.transcript import Transcript
 
@@ -57,7 +59,7 @@ class Run:
     @property
     def value(self) -> Any:
         """The typed result of a `done` run that was given `returns`, and otherwise None."""
-        from jazz_nb.kernel.snapshots.signed_files import Refused  # nothing else here needs the kernel's modules
+        from jazz_nb.store.signed_files import Refused  # nothing else here needs the kernel's modules
 
         try:
             return self._handle.value({})
@@ -70,7 +72,7 @@ class Run:
     @property
     def changes(self) -> list[Change]:
         """Your variables, and the files, that the run changed, made or deleted. Each has a `name` and a `summary`."""
-        return changes_of(self._handle.state.run_changes)
+        return changes_of(self._handle.state.all_changes)
 
     @property
     def iterations(self) -> int:
@@ -114,7 +116,7 @@ class Run:
 
         If it has no outside effects, it is first tried in another process. Its first line says what came of that.
         """
-        from jazz_nb.code_to_keep.kept_code import KeptCode  # nothing else here needs the kernel's modules
+        from jazz_nb.keep.kept_code import KeptCode  # nothing else here needs the kernel's modules
 
         return KeptCode(self._handle, names).verified()
 

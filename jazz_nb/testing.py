@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from jazz_nb.core.events import Faulted, Usage
-from jazz_nb.core.formatting import rough_tokens
-from jazz_nb.core.meltdown_detector import MeltdownDetector
-from jazz_nb.core.model import Completion, Delta, Facts, Model, ModelRequest, RawCall
+from jazz_nb.common.formatting import rough_tokens
+from jazz_nb.models.model import Completion, Delta, Facts, Model, ModelRequest, RawCall
+from jazz_nb.record.events import Faulted, Usage
+from jazz_nb.record.meltdown_detector import MeltdownDetector
 
 __all__ = ["ScriptedModel", "first_meltdown"]
 

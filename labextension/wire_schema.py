@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from jazz_nb.server import runs, stand_ins
-from jazz_nb.views import cards, cell_outputs, controls, feed, gauges, paging, redraw, rows
-from jazz_nb.views.inspector import handler, questions
+from jazz_nb.views import cards, cell_outputs, controls, export, feed, gauges, paging, rows
+from jazz_nb.views.inspector import handler, payloads
 
 UNIONS = {
     "ControlRequest": controls.ControlRequest,
@@ -21,22 +21,33 @@ UNIONS = {
     "PageRequest": paging.PageRequest,
     "PanelMessage": feed.PanelMessage,
     "PanelRequest": feed.PanelRequest,
-    "Question": questions.Question,
+    "Question": handler.Question,
     "Reference": paging.Reference,
     "Row": rows.Row,
-    "Tab": questions.Tab,
+    "Tab": payloads.Tab,
+}
+ANSWERS = {
+    "start": handler.FirstView,
+    "runs": handler.RunsPage,
+    "overview": payloads.Overview,
+    "frame": payloads.FrameDetail,
+    "row": payloads.WholeRow,
+    "export": export.ExportedFile,
+    "read": paging.TextPage,
+    "find": paging.TextPage,
 }
 MESSAGES = [
     cards.OutputMetadata,
     cell_outputs.StandInMetadata,
-    create_model("Answers", __doc__="The answer to each type of question.", **handler.ANSWERS),
+    create_model("Answers", __doc__="The answer to each type of question.", **ANSWERS),
     handler.InspectorReply,
-    questions.Ticket,
-    redraw.UndoNews,
+    handler.Ticket,
+    cell_outputs.UndoNews,
     runs.Obeyed,
     runs.RouteFailure,
     runs.RunCode,
     runs.RunListing,
+    runs.RunOrigin,
     stand_ins.CellOutputs,
 ]
 

@@ -1,20 +1,52 @@
+import gc
 import os
 import site
+from collections import defaultdict
+from pathlib import Path
 
 import platformdirs
 import pytest
 from hypothesis import settings
 
 from jazz_nb import Agent, kernel_state
-from jazz_nb.core.guards import faults
+from jazz_nb.guards import faults
 
 from support.kernel import Kernel
 from support.provider import Provider
+from support.selection import quick_cases
 
+TESTS = Path(__file__).parent
+MARKERS_OF_FIXTURES = {"chromium": "browser", "smol": "model", "smol_with_tools": "model"}
 PROVIDERS_VARIABLES = ("_API_KEY", "_AUTH_TOKEN", "_API_BASE", "_BASE_URL", "_CUSTOM_HEADERS")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# With litellm and pandas loaded, a full collection takes a third of a second. This makes them rare.
+gc.set_threshold(20_000)
+
+
+def pytest_addoption(parser):
+    parser.addini("default_selection", "The -m expression for a command line that has none, and names no tests.")
+
+
+def pytest_configure(config):
+    if config.args_source is not pytest.Config.ArgsSource.ARGS:
+        config.option.markexpr = config.option.markexpr or config.getini("default_selection")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m reads the marks
+def pytest_collection_modifyitems(items):
+    cases_of_tests = defaultdict(list)
+    for item in items:
+        module = Path(os.path.relpath(item.path, TESTS)).as_posix()
+        cases_of_tests[f"{module}::{item.originalname}"].append(item)
+        for fixture, marker in MARKERS_OF_FIXTURES.items():
+            if fixture in item.fixturenames:
+                item.add_marker(marker)
+    for test, cases in cases_of_tests.items():
+        for case in set(cases) - set(quick_cases(test, cases)):
+            case.add_marker("slow")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,6 +55,7 @@ def _no_keys_and_no_settings(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith("JAZZ_NB_") or name.endswith(PROVIDERS_VARIABLES):
                 patch.delenv(name)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # else each new process compiles the package again
         # The home folder has the developer's skills. Only its caches and its packages stay within reach.
         patch.setenv("XDG_CACHE_HOME", platformdirs.user_cache_dir())
         patch.setenv("PYTHONUSERBASE", site.getuserbase())
@@ -75,7 +108,9 @@ def kernel(_kernel, provider, tmp_path):
         f"import os; os.chdir({str(tmp_path)!r})\n"
         "from jazz_nb import kernel_state; kernel_state.current = kernel_state.KernelState()\n"
         f"%agent config model=openai/mock api_base={provider.url} approval=never\n"
-        "get_ipython().reset()"
+        "get_ipython().reset()\n"
+        # A reset collects garbage. This spares the next one half a second of walking through litellm's objects.
+        "__import__('gc').freeze()"
     )
     assert not setup.error
     return _kernel

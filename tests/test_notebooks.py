@@ -7,7 +7,7 @@ from pathlib import Path
 import nbclient
 import nbformat
 
-from jazz_nb.runtime.models.local.weights import DEFAULT
+from jazz_nb.models.local.weights import DEFAULT
 
 from support.command import PROGRAM
 from support.hub import serving

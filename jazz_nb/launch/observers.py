@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jazz_nb import kernel_state
-from jazz_nb.core.events import Answered, ApprovalRequested, Inquired, Record
-from jazz_nb.core.model import Delta
-from jazz_nb.core.report import source, why
-from jazz_nb.core.state import State
 from jazz_nb.handle import RunHandle
+from jazz_nb.loop.ports import Observer
+from jazz_nb.loop.report import source, why
+from jazz_nb.models.model import Delta
+from jazz_nb.record.events import Answered, ApprovalRequested, Inquired, Record
+from jazz_nb.record.state import State
 from jazz_nb.run import Run
-from jazz_nb.runtime.ports import Observer
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from jupyter_server.utils import url_path_join
 
 from jazz_nb.server.routes import ROUTES
 from jazz_nb.server.stand_ins import StandIns
-from jazz_nb.views.inspector.showing import drop_widgets
+from jazz_nb.views.inspector import drop_widgets
 
 
 def _jupyter_server_extension_points() -> list[dict[str, str]]:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from jupyter_core.paths import is_hidden
 
-from jazz_nb import config
-from jazz_nb.core.errors import JazzError, UnknownRun, UsageError
-from jazz_nb.core.settings.definitions import Settings, canonical
-from jazz_nb.core.settings.precedence import resolve
-from jazz_nb.store import signposts
+from jazz_nb.common.errors import JazzError, UnknownRun, UsageError
+from jazz_nb.notebook import signposts
+from jazz_nb.settings import config
+from jazz_nb.settings.definitions import Settings, canonical
+from jazz_nb.settings.precedence import resolve
 from jazz_nb.store.folder import RunFolder, Store
 
 
@@ -51,11 +51,20 @@ class Place:
         """Return those of the store, and those that the folder's kernels keep elsewhere. None is checked yet."""
         return list({run.id: run for run in [*self._signposted(), *self.store.runs()]}.values())
 
-    def run(self, run_id: str) -> RunFolder:
+    def run(self, run_id: str, with_files: bool = False) -> RunFolder:
+        """Return the run, once it has passed `check`."""
         for folder in self.runs():
             if folder.id == run_id:
+                self.check(folder, with_files)
                 return folder
         raise UnknownRun(f"There is no run {run_id!r} in this folder's store. It may have been deleted.")
+
+    def served_as(self, file: Path) -> str:
+        """Return the path by which the front end knows a file, or nothing if this server has no such file."""
+        with suppress(JazzError, OSError):
+            if (found := _inside(self.root, file, "It")).is_file():
+                return found.relative_to(self.root).as_posix()
+        return ""
 
     def check(self, run: RunFolder, with_files: bool = False) -> None:
         """Refuse a run whose folder holds a link or a pipe. jazz_nb makes none there, so none is followed.
@@ -79,7 +88,7 @@ class Place:
                         )
 
     def _signposted(self) -> list[RunFolder]:
-        """Leave out the runs that were deleted. Outside the root nothing is looked for, so those stay to be refused."""
+        """Return the runs kept elsewhere, less the deleted ones. `check` refuses those outside the root."""
         with suppress(JazzError):
             _inside(self.root, signposts.place_in(self.folder), "This folder's store")
             return [run for run in signposts.runs_from(self.folder) if not self._is_gone(run)]

@@ -8,7 +8,7 @@ from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
-from jazz_nb.core.errors import JazzError, UnknownRun, UsageError
+from jazz_nb.common.errors import JazzError, UnknownRun, UsageError
 from jazz_nb.server import runs, stand_ins
 from jazz_nb.server.places import OutOfBounds, Place
 from jazz_nb.views.cards import MOST_CACHED
@@ -59,6 +59,13 @@ class CodeRoute(_Route):
         await self.reply(lambda place: runs.code(place, run_id))
 
 
+class OriginRoute(_Route):
+    @web.authenticated
+    @authorized(action="read", resource="contents")
+    async def get(self, run_id: str) -> None:
+        await self.reply(lambda place: runs.origin(place, run_id))
+
+
 class NotebookRoute(_Route):
     @web.authenticated
     @authorized(action="read", resource="contents")
@@ -89,6 +96,7 @@ ROUTES = [
     ("runs", RunsRoute),
     ("runs/([^/]+)/control", ControlRoute),
     ("runs/([^/]+)/code", CodeRoute),
+    ("runs/([^/]+)/origin", OriginRoute),
     ("runs/([^/]+)/notebook", NotebookRoute),
     ("runs/([^/]+)/result", ResultRoute),
     ("outputs", OutputsRoute),

@@ -19,8 +19,8 @@ from jupyter_server.serverapp import ServerApp
 from pydantic import TypeAdapter
 from tornado.web import HTTPError
 
-from jazz_nb.core.errors import JazzError, UsageError
-from jazz_nb.core.events import Json
+from jazz_nb.common.errors import JazzError
+from jazz_nb.record.events import Json
 from jazz_nb.server.places import Place
 from jazz_nb.views import cards, cell_outputs, wire
 from jazz_nb.views.cell_outputs import Underway
@@ -39,12 +39,9 @@ class CellOutputs(Wire):
 
 
 def outputs_for(place: Place, received: object) -> CellOutputs:
-    underway = wire.parsed(_UNDERWAY, received)
-    if underway is None:
-        raise UsageError("That does not say where a run is. Execute the cell again.")
+    underway = wire.parsed(_UNDERWAY, received, "That does not say where a run is. Execute the cell again.")
     place = place.with_store(underway.store)
     folder = place.run(underway.run)
-    place.check(folder)
     if cards.cache_for(folder).card().live:
         return CellOutputs(outputs=None)
     place.check(folder, with_files=True)
@@ -52,7 +49,7 @@ def outputs_for(place: Place, received: object) -> CellOutputs:
 
 
 class StandIns:
-    """Looks after those in the notebooks that the server saves."""
+    """Replaces the stand-ins in the notebooks that the server saves."""
 
     def __init__(self, server: ServerApp) -> None:
         self._server = server
@@ -82,7 +79,7 @@ class StandIns:
             while True:
                 await asyncio.sleep(LOOK_EVERY)
                 pages = await self._connections(path)
-                if pages is None:  # nothing tells whether it is open, so it gets its outputs when it next is
+                if pages is None:  # it may be open, so leave it to the page that next shows it
                     return
                 if not pages and await asyncio.to_thread(self._has_one_ended, live):
                     break

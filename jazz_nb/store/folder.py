@@ -8,17 +8,16 @@
                   former/       what the run's variables and files held before it, for undo
                   replaced/     what an undo put aside
                   value/        snapshots of the typed result, and of its type
+                  known.secrets  what was known to be secret when snapshots were saved, encrypted
                   inbox/        steering and answers on their way to the owner
-                  cells.json    the notebook's cells that had run, masked, for an export's set-up
-                  receipt.json  which notebook the sidebar last wrote of it
-                  tracebacks.txt  of errors that we did not foresee, masked
+                  cells.json    the notebook's cells that had run, for an export's set-up
+                  tracebacks.txt  of errors that we did not foresee
                   key-<digest>  says what the run is found by, even if its journal is damaged
 """
 
 import base64
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -27,8 +26,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from jazz_nb.core.errors import RunBusy, StoreError
-from jazz_nb.store import home
+from jazz_nb.common.errors import RunBusy, StoreError
+from jazz_nb.store import home, writer
+from jazz_nb.store.writer import sync_folder as sync_folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,10 +71,6 @@ class RunFolder:
     def tracebacks(self) -> Path:
         return self.path / "tracebacks.txt"
 
-    @property
-    def receipt(self) -> Path:
-        return self.path / "receipt.json"
-
     def mark(self, key: str) -> None:
         """Mark the run with its key. This comes after the journal, so that a mark without one means damage."""
         (self.path / f"key-{key}").touch()
@@ -100,10 +96,6 @@ class RunFolder:
     def output(self, name: str) -> Path:
         return self.path / "outputs" / _plain(name)
 
-    def save_output(self, name: str, content: bytes) -> None:
-        self.output(name).parent.mkdir(exist_ok=True)
-        self.output(name).write_bytes(content)
-
     def figure_url(self, name: str) -> str | None:
         try:
             return data_url(self.output(name).read_bytes(), name.rpartition(".")[2])
@@ -113,14 +105,8 @@ class RunFolder:
     def inherit(self, other: "RunFolder", steps: int) -> None:
         """Take on the files of another run's first steps, so that a carried history's references outlive that run."""
         for source in [*other.path.glob("results/*"), *other.path.glob("outputs/*")]:
-            if not (step := re.search(r"\d+", source.name)) or int(step[0]) > steps:
-                continue
-            target = self.path / source.relative_to(other.path)
-            target.parent.mkdir(exist_ok=True)
-            try:
-                target.hardlink_to(source)
-            except OSError:
-                shutil.copyfile(source, target)
+            if (step := re.search(r"\d+", source.name)) and int(step[0]) <= steps:
+                writer.link(source, self.path / source.relative_to(other.path))
 
     @contextmanager
     def owned(self) -> Iterator[None]:
@@ -201,20 +187,10 @@ def writing(path: Path) -> Iterator[None]:
         ) from None
 
 
-def sync_folder(path: Path) -> None:
-    """Sync a folder's list of names. Without this, a file that was synced can still lose its name in a power cut."""
-    with suppress(OSError):  # Windows and some network file systems cannot
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
 def _make_private(path: Path) -> None:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (ignore := path / ".gitignore").exists():
-        ignore.write_text("*\n")
+        writer.append_text(ignore, "*\n")
 
 
 def _plain(name: str) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jazz_nb.core.errors import RunBusy, StoreError
-from jazz_nb.core.events import Undone
+from jazz_nb.common.errors import RunBusy, StoreError
+from jazz_nb.record.events import Undone
 from jazz_nb.store import replay
 from jazz_nb.store.folder import RunFolder, Store, writing
 
@@ -25,7 +25,9 @@ def collect(store: Store, older_than: float, dry_run: bool) -> Freed:
     for folder in store.runs():
         try:
             with writing(folder.path), folder.owned():
-                paths = [path for path in _spare(folder, older_than, places) if path.is_dir() and not path.is_symlink()]
+                paths = [
+                    path for path in _deletable(folder, older_than, places) if path.is_dir() and not path.is_symlink()
+                ]
                 if size := sum(file.lstat().st_size for path in paths for file in path.rglob("*") if not file.is_dir()):
                     freed.bytes += size
                     freed.runs.append(folder.id)
@@ -38,11 +40,12 @@ def collect(store: Store, older_than: float, dry_run: bool) -> Freed:
     return freed
 
 
-def _spare(folder: RunFolder, older_than: float, places: set[object]) -> Iterator[Path]:
+def _deletable(folder: RunFolder, older_than: float, places: set[object]) -> Iterator[Path]:
     """Find what of a run can be deleted. `places` are the names and the cells that have a newer run."""
     state = replay.latest(folder)[1]
     opened = state.opened
-    place = opened.key and (opened.name or (opened.key, opened.origin))
+    origin = opened.origin
+    place = opened.key and (opened.name or (opened.key, origin.notebook, origin.cell_id, origin.twin))
     is_replaced = bool(place) and place in places
     places.add(place)
     if folder.replaced.is_dir() and time.time() - folder.replaced.stat().st_mtime >= older_than:

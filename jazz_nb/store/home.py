@@ -7,9 +7,9 @@ hide its own record, and executing its cell again would repeat its effects.
 import os
 from pathlib import Path
 
-from jazz_nb.core.errors import UsageError
+from jazz_nb.common.errors import UsageError
 
-_moved: dict[Path | None, Path] = {}  # where an agent has led the process, or None for a folder that is gone -> home
+_moved: dict[Path | None, Path] = {}  # the folder that an agent changed to (None if it is gone) -> the user's
 
 
 def folder() -> Path:
@@ -30,7 +30,7 @@ def of_the_notebook() -> Path | None:
 
 
 def stay_at(home: Path) -> None:
-    """Note that it was an agent that led the process to where it is now."""
+    """Keep `home` as the user's working folder, since it was the agent's code that changed directory."""
     _moved.clear()
     if current() != home:
         _moved.update({current(): home, None: home})

@@ -2,8 +2,13 @@
 
 It uses a rollback journal, not WAL. When the agent's code opens and closes this file (by reading its folder, say),
 the process loses SQLite's POSIX locks, and under WAL a reader can then discard commits. WAL is also unsafe on NFS.
+
+Each record is stored with a signature of itself and of all the records before it. So a journal is the user's own if its
+last signature is right, and whoever signs a record vouches for the whole run. Records that are added to somebody
+else's journal are not signed, unless the user has adopted that run by resuming it.
 """
 
+import hmac
 import json
 import re
 import sqlite3
@@ -15,15 +20,20 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from jazz_nb.core.errors import StoreError
-from jazz_nb.core.events import Event, Opened, Record
+from jazz_nb.common.errors import StoreError
+from jazz_nb.masking.secrets import masked
+from jazz_nb.record.events import Event, Opened, Record
+from jazz_nb.store import signing
 from jazz_nb.store.folder import sync_folder
 
-FORMAT = 2  # raised by each release that adds an event or a field, so that older ones say why they cannot read it
+FORMAT = 3  # raised by each release that adds an event or a field, so that older ones say why they cannot read it
 
 _Columns = tuple[int, float, str]
+_Signed = tuple[int, float, str, bytes | None]
 
 _PAGE = 4096
+_SIGNATURE = 16  # bytes
+_INSERT = "INSERT INTO records VALUES (?, ?, ?, ?)"
 _BATCH = 1000
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 _UNKNOWN_NAME = ("extra_forbidden", "union_tag_invalid", "literal_error")  # of a field, an event or a value
@@ -49,24 +59,28 @@ def create(path: Path, *events: Event) -> None:
     draft = path.with_suffix(".new")
     with _writing(path), closing(sqlite3.connect(draft)) as db, db:
         db.executescript(f"PRAGMA page_size = {_PAGE}; PRAGMA journal_mode = OFF; PRAGMA user_version = {FORMAT};")
-        db.execute("CREATE TABLE records (seq INTEGER PRIMARY KEY, at REAL NOT NULL, event TEXT NOT NULL)")
-        db.executemany("INSERT INTO records VALUES (?, ?, ?)", _rows(events, 1))
+        db.execute(
+            "CREATE TABLE records (seq INTEGER PRIMARY KEY, at REAL NOT NULL, event TEXT NOT NULL, signature BLOB)"
+        )
+        signer = signing.signer("journal")
+        db.executemany(_INSERT, [(*row, _sign(signer, row)) for row in _rows(events, 1)])
     draft.rename(path)
     sync_folder(path.parent)
     sync_folder(path.parent.parent)
 
 
 class Journal:
-    """The owner's end."""
+    """The owner's end. With `adopts`, it signs for the records that are there, whoever wrote them."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, adopts: bool = False) -> None:
         self._path = path
-        self._unsynced: list[_Columns] = []
+        self._unsynced: list[_Signed] = []
         with _writing(path):
             self._db = sqlite3.connect(path, timeout=60)
             self._db.executescript("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL;")
-            if self._db.execute("PRAGMA user_version").fetchone() < (FORMAT,):  # newer records are about to follow
-                self._db.execute(f"PRAGMA user_version = {FORMAT}")
+            _upgrade(self._db)
+            self._signer, is_signed = _verified(self._db)
+            self._signs = is_signed or adopts
             (self._next,) = self._db.execute("SELECT max(seq) + 1 FROM records").fetchone()
 
     @contextmanager
@@ -74,17 +88,53 @@ class Journal:
         """Yields the record as a reader will find it. Unless the block raises, the next `sync` puts it on disk."""
         (row,) = _rows([event], self._next)
         yield _decode(*row)
-        self._unsynced.append(row)
+        self._unsynced.append((*row, _sign(self._signer, row) if self._signs else None))
         self._next += 1
 
     def sync(self) -> None:
         with _writing(self._path), self._db:
-            self._db.executemany("INSERT INTO records VALUES (?, ?, ?)", self._unsynced)
+            self._db.executemany(_INSERT, self._unsynced)
         self._unsynced.clear()
 
     def close(self) -> None:
         with closing(self._db), suppress(StoreError):  # anything is left only if another error is on its way
             self.sync()
+
+
+def is_signed(path: Path) -> bool:
+    """Whether this user's key signed all of the journal."""
+    with _reading(path) as db:
+        return _verified(db)[1]
+
+
+def _verified(db: sqlite3.Connection) -> tuple[hmac.HMAC, bool]:
+    """Return a signer that has taken in every record, and whether the last one bears its signature."""
+    signer = signing.signer("journal")
+    stored: list[bytes | None] = []  # before format 3 there is no such column
+    for seq, at, event, *signature in db.execute("SELECT * FROM records ORDER BY seq"):
+        _take_in(signer, (seq, at, event))
+        stored = signature
+    return signer, stored == [_signature_of(signer)]
+
+
+def _sign(signer: hmac.HMAC, row: _Columns) -> bytes:
+    _take_in(signer, row)
+    return _signature_of(signer)
+
+
+def _take_in(signer: hmac.HMAC, row: _Columns) -> None:
+    seq, at, event = row
+    signer.update(f"{seq} {at!r} {event}\0".encode())
+
+
+def _signature_of(signer: hmac.HMAC) -> bytes:
+    return signer.digest()[:_SIGNATURE]
+
+
+def _upgrade(db: sqlite3.Connection) -> None:
+    """Make an older journal ready for the records of this format."""
+    if db.execute("PRAGMA user_version").fetchone() < (FORMAT,):
+        db.executescript(f"BEGIN; ALTER TABLE records ADD signature BLOB; PRAGMA user_version = {FORMAT}; COMMIT;")
 
 
 def read(path: Path, after: int = 0, limit: int = -1) -> list[Record]:
@@ -163,6 +213,7 @@ def _rows(events: Iterable[Event], first: int) -> list[_Columns]:
 
 
 def _encode(event: Event) -> str:
+    event = masked(event)  # the model and the views get only what has passed here
     fields = {"kind": event.kind, **event.model_dump(exclude_defaults=True)}
     if isinstance(event, Opened):
         fields["history"] = [{"kind": entry.kind, **entry.model_dump(exclude_defaults=True)} for entry in event.history]

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from pydantic import TypeAdapter
 
-from jazz_nb.core.cells import PastCell
+from jazz_nb.record.cells import PastCell
+from jazz_nb.store import writer
 from jazz_nb.store.folder import RunFolder
 
 MOST_KEPT = 500_000  # characters
@@ -23,7 +25,7 @@ def write(folder: RunFolder, cells: Sequence[PastCell]) -> None:
             kept.append(cell)
             room -= len(cell.source)
     if kept:
-        folder.past_cells.write_bytes(_CELLS.dump_json(kept[::-1], exclude_defaults=True))
+        writer.write_record(folder.past_cells, kept[::-1], partial(_CELLS.dump_json, exclude_defaults=True))
 
 
 def read(folder: RunFolder) -> list[PastCell]:

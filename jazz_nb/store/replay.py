@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
-from jazz_nb.core.errors import UsageError
-from jazz_nb.core.events import CallFinished, Delegated, Extracted, Note, Opened, Record, Replied, Summary, Turn
-from jazz_nb.core.formatting import plural
-from jazz_nb.core.state import State
-from jazz_nb.core.transitions import IllegalRecord, apply, begin
+from jazz_nb.common.errors import UsageError
+from jazz_nb.common.formatting import plural
+from jazz_nb.record.events import CallFinished, Delegated, Extracted, Note, Opened, Record, Replied, Summary, Turn
+from jazz_nb.record.state import State
+from jazz_nb.record.transitions import IllegalRecord, apply, begin
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from jazz_nb.core.errors import JazzError, StoreError
-from jazz_nb.core.formatting import duration, excerpt, money, one_line, printable
-from jazz_nb.core.state import State
+from jazz_nb.common.errors import JazzError, StoreError
+from jazz_nb.common.formatting import duration, excerpt, money, one_line
+from jazz_nb.record.state import State
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import marks, words
 from jazz_nb.views.change_list import ChangeList, change_list_of
-from jazz_nb.views.controls import ApprovalQuestion, Controls, OpenInquiry, from_the_inbox, inquiry_of, question_of
+from jazz_nb.views.controls import ApprovalQuestion, Asking, Controls, asking_of, from_the_inbox, question_of
 from jazz_nb.views.gauges import Gauges, gauges_of
-from jazz_nb.views.transcript import GONE, Follower, Transcript
-from jazz_nb.views.wire import Html, Wire
+from jazz_nb.views.transcript import GONE, Transcript
+from jazz_nb.views.wire import Html, Text, Wire
 
 MOST_CACHED = 1_000
 LONGEST_ENDING = 1_500  # characters
@@ -37,11 +37,12 @@ class Card(Wire):
     """A run at a glance."""
 
     id: str
-    name: str
-    request: str
+    name: Text
+    request: Text
     status: str
     badge: Badge
     live: bool
+    is_own: bool  # if not, it may be another user's
     started: float
     iterations: int
     cost: str
@@ -54,7 +55,7 @@ class RunEnding(Wire):
     """A run's answer or, if it is not done, the reason. One of the two is empty."""
 
     answer: Html = ""
-    reason: str = ""
+    reason: Text = ""
 
 
 class CardWithControls(Card):
@@ -66,7 +67,7 @@ class UnreadableRun(Wire):
     """What stands in a list for a run that has no card, and why it has none."""
 
     id: str
-    error: str
+    error: Text
 
 
 ListedRun = CardWithControls | UnreadableRun
@@ -105,11 +106,12 @@ def card_of(transcript: Transcript) -> Card:
     parked_on = question_of(state) if state.parked else None
     return Card(
         id=transcript.folder.id,
-        name=printable(one_line(state.opened.name or "", 100)),
-        request=printable(one_line(state.opened.template, 300)),
+        name=one_line(state.opened.name or "", 100),
+        request=one_line(state.opened.template, 300),
         status=transcript.status,
         badge=_parked_badge(transcript.folder, parked_on) if parked_on else badge_of(transcript.status),
         live=transcript.is_live,
+        is_own=transcript.is_own,
         started=transcript.started,
         iterations=state.root.iterations,
         cost="" if state.cost is None else money(state.cost),
@@ -128,7 +130,7 @@ def _ending_of(transcript: Transcript) -> RunEnding | None:
     if transcript.status == "done":
         return RunEnding(answer=marks.at_a_glance(transcript, LONGEST_ENDING))
     cause = state.halted or state.closing
-    return RunEnding(reason=printable(excerpt(cause.reason if cause else state.ended.answer, LONGEST_ENDING)))
+    return RunEnding(reason=excerpt(cause.reason if cause else state.ended.answer, LONGEST_ENDING))
 
 
 def listed_run(folder: RunFolder) -> ListedRun:
@@ -142,7 +144,7 @@ def listed_run(folder: RunFolder) -> ListedRun:
 
 def unreadable(folder: RunFolder, error: Exception) -> UnreadableRun:
     why = error if isinstance(error, JazzError) else f"It cannot be read ({error!r}). Restore its folder, or delete it."
-    return UnreadableRun(id=folder.id, error=printable(str(why)))
+    return UnreadableRun(id=folder.id, error=str(why))
 
 
 def cells(run: Card | UnreadableRun) -> list[str]:
@@ -159,10 +161,8 @@ class _Cached:
 
     card: Card
     ending: RunEnding | None
-    question: ApprovalQuestion | None
-    inquiry: OpenInquiry | None
+    asking: Asking
     seq: int
-    at: float
     has_ended: bool
 
 
@@ -172,7 +172,7 @@ class CardCache:
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._lock = threading.Lock()
-        self._follower: Follower | None = None
+        self._live: Transcript | None = None
         self._cached: _Cached | None = None
         self._damage = ""  # what was wrong with the journal
         self._damaged_stamp: journal.JournalStamp | None = None  # so that it is read again only once it changes
@@ -180,30 +180,28 @@ class CardCache:
     def card(self) -> CardWithControls:
         with self._lock:
             cached = self._fresh()
-        controls = from_the_inbox(self._folder, interactive=True).asking(cached.question, cached.inquiry, cached.at)
+        controls = from_the_inbox(self._folder, interactive=True).model_copy(update=dict(cached.asking))
         card = CardWithControls(**dict(cached.card), controls=controls, ending=cached.ending)
-        if cached.has_ended and cached.question and card.status == "awaiting_approval":  # an answer is no new record
-            return card.model_copy(update={"badge": _parked_badge(self._folder, cached.question)})
+        if cached.has_ended and controls.question and card.status == "awaiting_approval":  # an answer is no new record
+            return card.model_copy(update={"badge": _parked_badge(self._folder, controls.question)})
         return card
 
     def state(self) -> State:
         with self._lock:
-            follower = self._caught_up()
-            self._keep(follower)
-            return follower.transcript.state
+            return self._refresh()[1]
 
     def _fresh(self) -> _Cached:
         stamp = journal.stamp(self._folder.journal)
         if stamp == self._damaged_stamp:
             raise StoreError(self._damage)
         try:
-            if self._cached is None or self._follower or self._has_woken(self._cached):
-                return self._keep(self._caught_up())
+            if self._cached is None or self._live or self._has_woken(self._cached):
+                return self._refresh()[0]
             return self._cached
         except StoreError as error:
             self._damage = str(error)
             self._damaged_stamp = stamp
-            self._follower = None
+            self._live = None
             self._cached = None
             raise
 
@@ -212,26 +210,16 @@ class CardCache:
         news = journal.read(self._folder.journal, after=cached.seq, limit=1)
         return bool(news) or (not cached.has_ended and self._folder.has_owner)
 
-    def _caught_up(self) -> Follower:
-        if self._follower is None:
-            return Follower(self._folder)
-        self._follower.catch_up()
-        return self._follower
-
-    def _keep(self, follower: Follower) -> _Cached:
-        record, state = follower.moment
-        card = card_of(follower.transcript)
-        self._cached = _Cached(
-            card=card,
-            ending=_ending_of(follower.transcript),
-            question=question_of(state),
-            inquiry=inquiry_of(state),
-            seq=record.seq,
-            at=state.at,
-            has_ended=state.ended is not None,
-        )
-        self._follower = follower if card.live else None
-        return self._cached
+    def _refresh(self) -> tuple[_Cached, State]:
+        if transcript := self._live:
+            transcript.catch_up()
+        else:
+            transcript = Transcript.read(self._folder)
+        state = transcript.state
+        card, ending = card_of(transcript), _ending_of(transcript)
+        self._cached = _Cached(card, ending, asking_of(state), transcript.record.seq, state.ended is not None)
+        self._live = transcript if card.live else None
+        return self._cached, state
 
 
 cache_for = lru_cache(MOST_CACHED)(CardCache)

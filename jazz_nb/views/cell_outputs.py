@@ -5,16 +5,17 @@ cell, or the server as it saves the notebook, can put them in its place.
 """
 
 from functools import partial
+from typing import Literal
 
-from jazz_nb.core.events import Json
-from jazz_nb.runtime.output import displays, gallery
+from jazz_nb.output import displays, gallery
+from jazz_nb.record.events import Json, Undone
 from jazz_nb.store.folder import RunFolder, data_url
-from jazz_nb.views import html, marks, markup, text
+from jazz_nb.views import formulas, html, marks, markup, text
 from jazz_nb.views.cards import OutputMetadata
-from jazz_nb.views.markup import formulas
+from jazz_nb.views.inert import inert
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
-from jazz_nb.views.wire import Wire
+from jazz_nb.views.wire import Html, Wire
 
 AT_WORK = "The agent is at work."
 
@@ -44,7 +45,7 @@ def of_run(transcript: Transcript, with_steps: bool, unsent: str = "") -> list[J
     """Return the nbformat outputs. `unsent` is steering that was being typed as the run ended."""
     results = [step.result for step in transcript.steps if step.result]
     chosen = gallery.gallery_of(results, transcript.folder, has_ended=True)
-    notices = marks.way_on(transcript)
+    notices = marks.how_to_go_on(transcript)
     if unsent:
         notices.append(Notice.of("not_sent", f"The run ended while you were typing this:\n{unsent}"))
     if chosen.left_out:
@@ -54,7 +55,7 @@ def of_run(transcript: Transcript, with_steps: bool, unsent: str = "") -> list[J
         "text/plain": text.saved_answer(transcript),
     }
     card = {
-        "text/html": html.card(transcript, with_steps, notices),
+        "text/html": html.card(transcript, with_steps, notices, with_answer=False),
         "text/plain": text.card(transcript, with_steps, notices),
     }
     metadata = OutputMetadata(jazz_nb_run=transcript.folder.id).to_json()
@@ -77,14 +78,14 @@ def for_jupyter(formats: Json, step: int) -> Json:
     elif displays.SVG in data:  # front ends prefer HTML, and in an <img> an SVG can neither run nor fetch
         data["text/html"] = f'<img alt="A figure" src="{data_url(str(data[displays.SVG]).encode(), "svg")}">'
     if "text/markdown" in data:
-        data["text/markdown"] = markup.inert(str(data["text/markdown"]))
+        data["text/markdown"] = inert(str(data["text/markdown"]))
     if "text/latex" in data and not formulas.is_safe(str(data["text/latex"])):
         data["text/plain"] = str(data.pop("text/latex"))
     return data
 
 
 def _sizes(metadata: Json) -> Json:
-    """Return what says how to draw an image. Other metadata can tell a renderer what to load."""
+    """Return only the images' widths and heights, since other metadata can tell a renderer what to load."""
     given = {mime: metadata[mime] for mime in displays.IMAGES if isinstance(metadata.get(mime), dict)}
     return {
         mime: {key: value for key in ("width", "height") if isinstance(value := sizes.get(key), int | float)}
@@ -94,3 +95,31 @@ def _sizes(metadata: Json) -> Json:
 
 def _output(data: Json, metadata: Json) -> Json:
     return {"output_type": "display_data", "data": data, "metadata": metadata}
+
+
+class UndoNews(Wire):
+    """What replaces the list of changes in an output's HTML, and what replaces the offer in its plain text."""
+
+    mime: Literal["application/vnd.jazz-nb.undo+json"] = "application/vnd.jazz-nb.undo+json"
+    run: str
+    html: Html
+    offer: str
+    text: str
+
+
+def redraw_after_undo(folder: RunFolder) -> None:
+    """Bring the saved outputs of a run up to date.
+
+    A display's id does not outlive a reload or the kernel, so the news is sent as an update of a display that nobody
+    has. Front ends ignore that, and `labextension/src/lab/undo.ts` puts it into each output that shows the run.
+    """
+    from IPython.core.getipython import get_ipython  # the server starts without IPython
+    from IPython.display import update_display
+
+    if not hasattr(get_ipython(), "kernel"):
+        return
+    transcript = Transcript.read(folder)
+    if isinstance(undone := transcript.state.undo, Undone):
+        changes = html.saved_changes(transcript)
+        news = UndoNews(run=folder.id, html=changes, offer=text.offer(folder.id), text=text.undone(folder.id, undone))
+        update_display({news.mime: news.to_json()}, display_id=news.mime, raw=True)

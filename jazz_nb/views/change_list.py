@@ -2,14 +2,13 @@
 
 import re
 
-from jazz_nb.core.events import Undone, UndoStarted
-from jazz_nb.core.formatting import clip, listed, printable
-from jazz_nb.core.summaries import Change
+from jazz_nb.common.formatting import clip, listed, printable
+from jazz_nb.record.events import Undone, UndoStarted
+from jazz_nb.undo.summaries import Change
 from jazz_nb.views import words
-from jazz_nb.views.abridge import WHOLE
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
-from jazz_nb.views.wire import Wire
+from jazz_nb.views.wire import WHOLE, Wire
 
 MOST_CHANGES = 12
 LONGEST_NAME = 200
@@ -19,7 +18,7 @@ UNFINISHED = "\nAn undo was begun and has not finished, so only some of these ma
 
 
 class ChangeLine(Wire):
-    """A variable or a file. The parts of `summary` are words and names of columns or keys, in turn."""
+    """A variable or a file. The parts of `summary` alternate between prose and the name of a column or key."""
 
     name: str
     summary: list[str]
@@ -53,7 +52,7 @@ def change_list_of(transcript: Transcript, most: int = MOST_CHANGES) -> ChangeLi
         small_print=small_print,
         undone=_undone(undo, most) if undo else None,
         undo=words.undo_command(transcript.folder.id) if _can_be_undone(transcript, bool(changes or own)) else "",
-        keep=words.keep_command(transcript.folder.id) if _has_code_to_keep(transcript) else "",
+        keep=f"%agent keep {transcript.folder.id}" if _has_code_to_keep(transcript) else "",
     )
 
 
@@ -76,7 +75,7 @@ def _on_one_line(text: str) -> str:
 
 def _own_variables(transcript: Transcript) -> list[str]:
     """Return the variables that the run set, and that are neither the user's nor IPython's."""
-    run_changes = transcript.state.run_changes
+    run_changes = transcript.state.all_changes
     users = {change.name for change in transcript.changes if change.kind == "variable"}
     return sorted({*run_changes.made, *run_changes.changed} - users - {"_", "_exit_code"})
 

@@ -1,16 +1,16 @@
 """What a person can do to a run, for the panel and the sidebar alike."""
 
-from typing import Literal, Self, assert_never
+from typing import Literal, assert_never
 
-from jazz_nb.core import hazards
-from jazz_nb.core.formatting import one_line, printable
-from jazz_nb.core.guards import approval
-from jazz_nb.core.report import source
-from jazz_nb.core.state import State
-from jazz_nb.runtime.control import Control
+from jazz_nb.common.formatting import one_line
+from jazz_nb.guards import approval
+from jazz_nb.loop.control import Control
+from jazz_nb.loop.report import source
+from jazz_nb.record import hazards
+from jazz_nb.record.state import State
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.store.inbox import Inbox, Scope
-from jazz_nb.views.wire import Wire
+from jazz_nb.views.wire import Text, Wire
 
 MOST_QUEUED = 3
 NOT_A_CONTROL = "That is not a stop, a steer, an approval or a denial. Reload the page."
@@ -23,8 +23,8 @@ class ApprovalQuestion(Wire):
     """
 
     step: int
-    code: str  # whole, however long: nobody can approve what they were not shown
-    reasons: list[str]
+    code: Text  # whole, however long: nobody can approve what they were not shown
+    reasons: list[Text]
     rules: list[str]
     variables: list[str]
     offers_rules: bool
@@ -34,8 +34,8 @@ class OpenInquiry(Wire):
     """What the agent asks with `ask_user`. Any steering answers it."""
 
     step: int
-    text: str
-    options: list[str]
+    text: Text
+    options: list[Text]
 
 
 class UnreadAnswer(Wire):
@@ -45,21 +45,21 @@ class UnreadAnswer(Wire):
     kind: Literal["approve", "deny"]
 
 
-class Controls(Wire):
-    """What a run asks, and what waits in its inbox."""
+class Asking(Wire):
+    """What a run waits for a person to answer."""
 
-    interactive: bool  # whether a click would be heard
     question: ApprovalQuestion | None = None
     inquiry: OpenInquiry | None = None
     asked: float = 0  # when. It tells a question from the lapsed one before it
+
+
+class Controls(Asking):
+    """What a run asks, and what waits in its inbox."""
+
+    interactive: bool  # whether a click would be heard
     queued: list[str]
     answer: UnreadAnswer | None
     stopping: bool
-
-    def asking(self, question: ApprovalQuestion | None, inquiry: OpenInquiry | None, at: float) -> Self:
-        """Return these controls with what the run asks, if anything. `at` is the time of its newest record."""
-        asks = {"question": question, "inquiry": inquiry, "asked": at}
-        return self.model_copy(update=asks) if question or inquiry else self
 
 
 class StopRequest(Wire):
@@ -96,19 +96,19 @@ def question_of(state: State) -> ApprovalQuestion | None:
     is_about_variables = any(not hazard.outside and hazard.reason in asked.reasons for hazard in found)
     return ApprovalQuestion(
         step=asked.step,
-        code=printable(source(call)),
-        reasons=[printable(reason) for reason in asked.reasons],
+        code=source(call),
+        reasons=list(asked.reasons),
         rules=list(rules),
         variables=list(approval.variables(found)) if is_about_variables else [],
         offers_rules=bool(rules) and any(hazard.outside for hazard in found),
     )
 
 
-def inquiry_of(state: State) -> OpenInquiry | None:
-    asked = state.inquiry
-    if asked is None or state.ended or state.undo:
-        return None
-    return OpenInquiry(step=asked.step, text=printable(asked.text), options=list(map(printable, asked.options)))
+def asking_of(state: State) -> Asking:
+    question = question_of(state)
+    asked = None if state.ended or state.undo else state.inquiry
+    inquiry = OpenInquiry(step=asked.step, text=asked.text, options=list(asked.options)) if asked else None
+    return Asking(question=question, inquiry=inquiry, asked=state.at if question or inquiry else 0)
 
 
 def from_the_inbox(folder: RunFolder, interactive: bool) -> Controls:
@@ -117,6 +117,8 @@ def from_the_inbox(folder: RunFolder, interactive: bool) -> Controls:
     queued = []
     answers = []
     for _, letter in inbox.letters():
+        if not inbox.is_signed(letter):
+            continue
         if letter.kind == "steer":
             queued.append(one_line(letter.text, 300))
         else:

@@ -10,9 +10,10 @@ from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import quote
 
-from jazz_nb.core import messages, nesting
-from jazz_nb.core.errors import FileTaken, StoreError, UsageError
-from jazz_nb.core.events import Json, Undone
+from jazz_nb.common.errors import FileTaken, StoreError, UsageError
+from jazz_nb.loop import messages
+from jazz_nb.record import nesting
+from jazz_nb.record.events import Json, Undone
 from jazz_nb.store import journal
 from jazz_nb.views import html, marks
 from jazz_nb.views.controls import question_of
@@ -57,7 +58,7 @@ def export(transcripts: Sequence[Transcript], path: Path, overwrite: bool) -> No
 
 
 def export_under_a_free_name(transcript: Transcript, folder: Path, suffix: str) -> ExportedFile:
-    """Write the run into `folder`. It serves a click, which has nobody to ask for a name."""
+    """Write the run into `folder`, for a button that does not ask for a name."""
     if suffix not in SUFFIXES:
         raise UsageError(f"{suffix!r} does not name a format. Choose one of {', '.join(SUFFIXES)}.")
     name = transcript.state.opened.name or f"run-{transcript.folder.id}"
@@ -96,14 +97,16 @@ def _render(suffix: str, transcripts: Sequence[Transcript], attach: Attach) -> s
     if suffix == ".json":
         *earlier, last = (_as_json(transcript, attach) for transcript in transcripts)
         return _strict_json(last | {"earlier": earlier})
-    from jazz_nb.views import notebook, notebook_markdown  # nbformat takes seconds to import
+    import nbformat  # it takes seconds
 
-    written = notebook.notebook(transcripts, attach)
-    return _strict_json(notebook.on_disk(written)) if suffix == ".ipynb" else notebook_markdown.of(written, attach)
+    from jazz_nb.views.notebook import as_markdown, notebook_of
+
+    written = notebook_of(transcripts, attach, is_runnable=suffix == ".ipynb")
+    return _strict_json(json.loads(nbformat.writes(written))) if suffix == ".ipynb" else as_markdown(written, attach)
 
 
 def _strict_json(value: object) -> str:
-    """Return JSON with null for NaN and the infinities, which Python alone would read."""
+    """Return JSON with null for NaN and the infinities, which only Python's parser accepts."""
     finite = json.loads(json.dumps(value), parse_constant=lambda _: None)
     return json.dumps(finite, indent=1, ensure_ascii=False) + "\n"
 

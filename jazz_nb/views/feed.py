@@ -9,29 +9,27 @@ from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter
 
-from jazz_nb.core.errors import JazzError
-from jazz_nb.core.events import Record
-from jazz_nb.core.formatting import printable
-from jazz_nb.core.model import Delta
-from jazz_nb.core.state import State
-from jazz_nb.runtime.control import Control
-from jazz_nb.views import abridge, paging, wire
+from jazz_nb.common.errors import JazzError
+from jazz_nb.loop.control import Control
+from jazz_nb.models.model import Delta
+from jazz_nb.record.events import Record
+from jazz_nb.record.state import State
+from jazz_nb.views import paging, rows, wire
 from jazz_nb.views.change_list import ChangeList, change_list_of
 from jazz_nb.views.controls import (
     NOT_A_CONTROL,
     ControlRequest,
     Controls,
     SteerRequest,
+    asking_of,
     from_the_inbox,
-    inquiry_of,
     obey,
-    question_of,
 )
 from jazz_nb.views.gauges import Gauges, PressureChart, gauges_of, pressure_chart
 from jazz_nb.views.paging import PageRequest, TextPage
 from jazz_nb.views.rows import Row
 from jazz_nb.views.transcript import Transcript
-from jazz_nb.views.wire import Html, Wire
+from jazz_nb.views.wire import Html, Text, Wire
 
 ROWS = 30  # in one message, and on the page
 LIVE_TEXT = 4_000
@@ -66,9 +64,9 @@ _REQUEST: TypeAdapter[PanelRequest] = TypeAdapter(PanelRequest)
 class LiveText(Wire):
     """The ends of what is being written now."""
 
-    text: str
-    reasoning: str
-    output: str
+    text: Text
+    reasoning: Text
+    output: Text
 
 
 class UpdateMessage(Wire):
@@ -141,10 +139,9 @@ class Feed:
 
     def answer(self, received: object) -> PanelMessage | None:
         """Do what the front end asks, and return the reply if there is one."""
-        request = wire.parsed(_REQUEST, received)
-        if request is None:
-            return RefusedMessage(text=NOT_A_CONTROL, request=None)
+        request = None
         try:
+            request = wire.parsed(_REQUEST, received, NOT_A_CONTROL)
             return self._answer(request)
         except JazzError as error:
             if isinstance(request, SteerRequest):  # the run may have ended, and the box with it
@@ -164,17 +161,15 @@ class Feed:
             gauges = gauges_of(self.transcript)
             changes = change_list_of(self.transcript)
             indexes = self._take_changed(everything)
-            live = LiveText(
-                text=printable(self._text), reasoning=printable(self._reasoning), output=printable(self._output)
-            )
+            live = LiveText(text=self._text, reasoning=self._reasoning, output=self._output)
         message = UpdateMessage(
-            rows=[abridge.row(self.transcript, index, abridge.IN_A_WIDGET) for index in indexes],
+            rows=[rows.row_at(self.transcript, index, rows.IN_A_WIDGET) for index in indexes],
             elapsed=elapsed,
             gauges=self._if_new(gauges),
             chart=self._if_new(pressure_chart(points)),
             live=self._if_new(live),
             changes=self._if_new(changes),
-            controls=self._if_new(controls.asking(question_of(state), inquiry_of(state), state.at)),
+            controls=self._if_new(controls.model_copy(update=dict(asking_of(state)))),
         )
         parts = (message.rows, message.gauges, message.chart, message.live, message.changes, message.controls)
         return message if any(parts) else None
@@ -187,7 +182,7 @@ class Feed:
             return None
         if isinstance(request, RowsRequest):
             indexes = range(max(0, request.before - ROWS), min(request.before, len(self.transcript.items)))
-            return RowsMessage(rows=[abridge.row(self.transcript, index, abridge.IN_A_WIDGET) for index in indexes])
+            return RowsMessage(rows=[rows.row_at(self.transcript, index, rows.IN_A_WIDGET) for index in indexes])
         if isinstance(request, PageRequest):
             return PageMessage(page=paging.page_of_result(request, self.transcript.folder))
         obey(self.control, request)

@@ -7,14 +7,14 @@ A gauge is data. To add one, write a function that returns a `BarGauge`, give `G
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from jazz_nb.core import meltdown_detector, plans
-from jazz_nb.core.events import PlanStatus
-from jazz_nb.core.formatting import printable
-from jazz_nb.core.guards.budget import ITERATION_STAGES
-from jazz_nb.core.state import State
+from jazz_nb.guards.budget import ITERATION_STAGES
+from jazz_nb.loop import plans
+from jazz_nb.record import meltdown_detector
+from jazz_nb.record.events import PlanStatus
+from jazz_nb.record.state import State
 from jazz_nb.views import wire, words
 from jazz_nb.views.transcript import Point, Transcript
-from jazz_nb.views.wire import Wire
+from jazz_nb.views.wire import Text, Wire
 
 CHART_COLUMNS = 120
 
@@ -49,7 +49,7 @@ class Slot(Wire):
     """A call in the meltdown window. Calls with one key share a letter, and a colour by that letter."""
 
     letter: str
-    title: str
+    title: Text
     repeated: bool
 
 
@@ -152,7 +152,7 @@ def meltdown_window(transcript: Transcript) -> WindowGauge:
     slots = []
     for key in detector.keys:
         letter, title = transcript.labels[key]
-        slots.append(Slot(letter=letter, title=printable(title), repeated=detector.keys.count(key) > 1))
+        slots.append(Slot(letter=letter, title=title, repeated=detector.keys.count(key) > 1))
     return WindowGauge(
         name="Meltdown window",
         text=f"{detector.distinct:.0%} distinct" if slots else "no calls",

@@ -1,4 +1,4 @@
-"""Static HTML: what stays under a cell, the page that an export writes, and the twins of the inspector's widgets.
+"""Static HTML: what stays under a cell, the page that an export writes, and the inspector's static views.
 
 The markup is in `templates/`. This module chooses what goes in, and holds the saved output to its size.
 """
@@ -8,23 +8,23 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
-from jazz_nb.core.formatting import excerpt, one_line, plural, printable
-from jazz_nb.views import abridge, cards, marks, outputs, words
-from jazz_nb.views.abridge import WHOLE
+from jazz_nb.common.formatting import excerpt, one_line, plural, printable
+from jazz_nb.views import cards, marks, markup, outputs, rows, words
 from jazz_nb.views.change_list import MOST_CHANGES, change_list_of
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.outputs import Attach
 from jazz_nb.views.transcript import Step, Transcript
-from jazz_nb.views.typesetting import typeset
+from jazz_nb.views.wire import WHOLE
 
 TEMPLATES = Path(__file__).with_name("templates")
 MOST_FIGURES = 4
 MOST_CHIPS = 4  # outside the folded steps
 
-# The saved output, in bytes of the notebook file. With the plain-text twin it stays below 200 kB.
+# The saved output, in bytes of the notebook file. With its plain text it stays below 200 kB.
 SAVED = 140_000
 SAVED_ANSWER = 40_000
 SAVED_CHANGES = 15_000
@@ -33,27 +33,25 @@ SAVED_OVERVIEW = 25_000  # what the figures leave for the notices and the gauges
 SAVED_PREFACE = 3_000  # characters of each notice above the answer
 
 
-def card(transcript: Transcript, with_steps: bool, notices: list[Notice]) -> str:
-    """Return the last of a cell's outputs, which has all but the answer and the gallery."""
-    top = _render("answer.html", answer="", notices=marks.notices(transcript) + notices)
-    return _with_rows(transcript, top, saved_changes(transcript), [], with_steps, SAVED - SAVED_ANSWER)
+def card(transcript: Transcript, with_steps: bool, notices: Sequence[Notice] = (), *, with_answer: bool) -> str:
+    """Return a run's card. Room goes first to the answer, then to the changes, the figures and the newest rows.
 
-
-def saved(transcript: Transcript, with_steps: bool) -> str:
-    """Return a run as one output. Room goes first to the answer, then changes, figures and the newest rows."""
-    answer = _render(
-        "answer.html",
-        answer=fitted(partial(marks.html, transcript), SAVED_ANSWER),
-        notices=marks.notices(transcript),
-    )
+    Under a cell, the answer and the displays are outputs of their own, and the card leaves room for that answer.
+    """
+    answer = fitted(partial(marks.html, transcript, typeset=False), SAVED_ANSWER) if with_answer else ""
+    top = _render("answer.html", answer=answer, notices=[*marks.notices(transcript), *notices])
     changes = saved_changes(transcript)
-    figures = _figures(transcript, min(SAVED_FIGURES, SAVED - size(answer + changes) - SAVED_OVERVIEW))
-    return _with_rows(transcript, answer, changes, figures, with_steps, SAVED)
+    room = SAVED if with_answer else SAVED - SAVED_ANSWER
+    for_figures = min(SAVED_FIGURES, room - size(top + changes) - SAVED_OVERVIEW)
+    figures = _figures(transcript, for_figures) if with_answer else []
+    facts = _facts(transcript, is_whole=False)
+    draw = partial(_render, "card.html", **facts, answer=top, changes=changes, figures=figures)
+    return draw(rows=_newest_rows(transcript, room - size(draw(rows=[]))) if with_steps else [])
 
 
-def untypeset(markup: str) -> str:
+def untypeset(content: str) -> str:
     """Return a tool's sanitized HTML in an element where "$5 to $7" is no formula."""
-    return _render("untypeset.html", content=markup)
+    return _render("untypeset.html", content=content)
 
 
 def saved_changes(transcript: Transcript) -> str:
@@ -73,10 +71,10 @@ def page(transcripts: Sequence[Transcript], attach: Attach) -> str:
 
 
 def inspected(transcript: Transcript, has_widget: bool) -> str:
-    """Return the inspector's static twin. Beside a widget it leaves the steps to that."""
+    """Return the inspector's static view. Beside a widget it leaves the steps to that."""
     request = one_line(transcript.state.opened.prompt, 300)
-    card = saved(transcript, with_steps=not has_widget)
-    return _render("inspected.html", request=request, card=card, has_widget=has_widget)
+    drawn = card(transcript, with_steps=not has_widget, with_answer=True)
+    return _render("inspected.html", request=request, card=drawn, has_widget=has_widget)
 
 
 def run_table(runs: Sequence[cards.ListedRun], total: int) -> str:
@@ -100,51 +98,33 @@ def fitted(render: Callable[[int], str], room: int) -> str:
     return rendered
 
 
-def _with_rows(
-    transcript: Transcript, answer: str, changes: str, figures: list[str], with_steps: bool, room: int
-) -> str:
-    draw = partial(_card, transcript, answer, changes, figures, marks.caveats(transcript))
-    return draw(rows=_newest_rows(transcript, room - size(draw(rows=[]))) if with_steps else [])
-
-
-def _card(
-    transcript: Transcript, answer: str, changes: str, figures: list[str], caveats: list[Notice], rows: list[str]
-) -> str:
-    preface = [notice.model_copy(update={"text": excerpt(notice.text, SAVED_PREFACE)}) for notice in transcript.preface]
-    return _render(
-        "card.html",
-        card=cards.card_of(transcript),
-        date=words.date(transcript.started),
-        preface=preface,
-        answer=answer,
-        figures=figures,
-        changes=changes,
-        notices=caveats + transcript.warnings,
-        small_print=[words.guards(transcript), words.unsaved(transcript)],
-        steps=words.steps(transcript),
-        rows=rows,
-        chips=[step.offload for step in transcript.steps if step.offload][-MOST_CHIPS:] if rows else [],
-        offloaded=words.offloaded,
-    )
+def _facts(transcript: Transcript, is_whole: bool) -> dict[str, object]:
+    """Return what a card has wherever it stands."""
+    return {
+        "card": cards.card_of(transcript),
+        "date": words.date(transcript.started),
+        "preface": [each.model_copy(update={"text": excerpt(each.text, SAVED_PREFACE)}) for each in transcript.preface],
+        "notices": marks.caveats(transcript, is_whole) + transcript.warnings,
+        "small_print": [words.guards(transcript), words.unsaved(transcript)],
+        "steps": plural(len(transcript.steps), "step"),
+        "chips": [step.offload for step in transcript.steps if step.offload][-MOST_CHIPS:],
+        "offloaded": words.offloaded,
+    }
 
 
 def _on_a_page(transcript: Transcript, attach: Attach) -> str:
-    answer = _render("answer.html", answer=marks.typeset(transcript, WHOLE), notices=marks.notices(transcript, WHOLE))
+    answer = marks.html(transcript, WHOLE, typeset=True)
     without_offers = change_list_of(transcript, WHOLE).model_copy(update={"undo": "", "keep": ""})
-    changes = _render("changes.html", changes=without_offers)
-    links = {
-        step.call.step: outputs.attach_result(transcript, step.offload, attach)
-        for step in transcript.steps
-        if step.offload
-    }
+    offloads = {step.call.step: step.offload for step in transcript.steps if step.offload}
     return _render(
         "run.html",
-        request=typeset(transcript.state.opened.prompt),
-        card=_card(transcript, answer, changes, figures=[], caveats=marks.caveats(transcript, is_whole=True), rows=[]),
-        steps=words.steps(transcript),
-        rows=[abridge.row(transcript, index, abridge.UNCUT) for index in range(len(transcript.items))],
+        **_facts(transcript, is_whole=True),
+        request=markup.from_markdown(transcript.state.opened.prompt, typeset=True),
+        answer=_render("answer.html", answer=answer, notices=marks.notices(transcript, WHOLE)),
+        changes=_render("changes.html", changes=without_offers),
+        rows=[rows.row_at(transcript, index, rows.UNCUT) for index in range(len(transcript.items))],
         anchor=partial(marks.anchor, transcript),
-        links=links,
+        links={step: outputs.attach_result(transcript, offload, attach) for step, offload in offloads.items()},
     )
 
 
@@ -165,13 +145,14 @@ def _figures(transcript: Transcript, room: float) -> list[str]:
 def _newest_rows(transcript: Transcript, room: int) -> list[str]:
     """Return the newest rows that fit, after a line that counts the steps which do not."""
     anchor = partial(marks.anchor, transcript)
+    macros: Any = _environment().get_template("rows.html").module
     drawn: list[str] = []
     for index in reversed(range(len(transcript.items))):
-        row = _draw("row", abridge.row(transcript, index, abridge.UNDER_A_CELL), anchor, transcript.folder.id)
+        row = str(macros.row(rows.row_at(transcript, index, rows.UNDER_A_CELL), anchor, transcript.folder.id))
         room -= size(row)
         if room < 0:
             earlier = sum(isinstance(item, Step) for item in transcript.items[: index + 1])
-            drawn.append(_draw("left_out", plural(earlier, "earlier step")))
+            drawn.append(str(macros.left_out(plural(earlier, "earlier step"))))
             break
         if row:
             drawn.append(row)
@@ -180,11 +161,6 @@ def _newest_rows(transcript: Transcript, room: int) -> list[str]:
 
 def _render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
-
-
-def _draw(macro: str, *arguments: object) -> str:
-    """Call a macro of `rows.html`."""
-    return str(getattr(_environment().get_template("rows.html").module, macro)(*arguments))
 
 
 @cache

@@ -1,22 +1,25 @@
-"""The views of a run that is under way in this process, and the choice among them."""
+"""The views of a run that is under way in this process, the choice among them, and asking where no panel is drawn."""
 
 import logging
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from typing import Self
+from functools import partial
 
-from jazz_nb.core.events import Record, Retrying, Warned
-from jazz_nb.core.formatting import printable
-from jazz_nb.core.settings.definitions import Settings
-from jazz_nb.core.state import State
-from jazz_nb.kernel.interrupt import Interrupts
-from jazz_nb.kernel.shell import users_shell
-from jazz_nb.runtime.control import Control
-from jazz_nb.runtime.ports import Observer
+from jazz_nb.common.errors import UsageError
+from jazz_nb.common.formatting import listed, printable
+from jazz_nb.common.shell import users_shell
+from jazz_nb.execution.interrupt import Interrupts, interruptibly
+from jazz_nb.guards.inquiry import with_options
+from jazz_nb.loop.control import Control
+from jazz_nb.loop.ports import Observer
+from jazz_nb.record.events import Inquired, Record, Retrying, Warned
+from jazz_nb.record.state import State
+from jazz_nb.settings.definitions import Settings
 from jazz_nb.views import text, words
-from jazz_nb.views.notices import Notice
-from jazz_nb.views.prompting import ask_by_typing
+from jazz_nb.views.controls import ApprovalQuestion, question_of
+from jazz_nb.views.notices import ANOTHERS, Notice
 from jazz_nb.views.transcript import Remark, Step, Transcript
 
 log = logging.getLogger("jazz_nb")
@@ -30,9 +33,6 @@ class View(Observer, AbstractContextManager["View"]):
 
     attended = False  # whether a person is watching
 
-    def __enter__(self) -> Self:
-        return self
-
     def begin(self, transcript: Transcript, interrupts: Interrupts) -> None:
         pass
 
@@ -41,7 +41,7 @@ class View(Observer, AbstractContextManager["View"]):
 
     def show(self, transcript: Transcript) -> None:
         """Show a run that is not under way."""
-        for notice in transcript.preface:
+        for notice in transcript.preface if transcript.is_own else [ANOTHERS, *transcript.preface]:
             log.warning("Run %s. %s: %s", transcript.folder.id, notice.title, printable(notice.text))
 
     def recorded(self, record: Record, state: State) -> None:
@@ -124,3 +124,69 @@ def _say(line: str, end: str = "\n") -> None:
     with suppress(OSError, ValueError):  # a closed terminal must not end the run
         if line:
             print(line, end=end, file=sys.stderr, flush=True)
+
+
+def ask_by_typing(
+    control: Control, interrupts: Interrupts, has_news: Callable[[], bool], read: Callable[[str], str]
+) -> bool:
+    """Put the run's question at a prompt, and post what is typed. Return False if nobody can type.
+
+    It goes to the inbox, as a click would. An answer or a stop from elsewhere interrupts the prompt.
+    """
+    state = control.look()
+    if threading.current_thread() is not threading.main_thread():
+        return False
+    if question := question_of(state):
+        prompt, post = _approval_prompt(question), partial(_post_approval, control, question)
+    elif inquiry := state.inquiry:
+        prompt, post = _inquiry_prompt(inquiry), partial(_post_answer, control, inquiry)
+    else:
+        return False
+    typed: list[str] = []
+    try:
+        with interrupts.interrupting_when(has_news):
+            interruptibly(lambda: typed.append(read(printable(prompt))))
+    except KeyboardInterrupt:
+        return True
+    except (EOFError, OSError, NotImplementedError):
+        return False
+    with suppress(UsageError):  # anything but a clear answer is asked again
+        post(typed[0].strip())
+    return True
+
+
+def _approval_prompt(question: ApprovalQuestion) -> str:
+    variables = f", approve changes to these [v]ariables for this run ({listed(question.variables)})"
+    always = f", [a]lways allow {', '.join(question.rules)}"
+    offers = (variables if question.variables else "") + (always if question.offers_rules else "")
+    return (
+        f"\n{question.code}\n\nStep {question.step} {'; '.join(question.reasons)}.\n"
+        f"Run it? [y]es, [n]o (add a note after it){offers}, approve the [r]est, [s]top: "
+    )
+
+
+def _post_approval(control: Control, question: ApprovalQuestion, typed: str) -> None:
+    word, _, note = typed.partition(" ")
+    match word.lower().rstrip(",:."), note:
+        case "n" | "no", _:
+            control.deny(question.step, note)
+        case "y" | "yes", "":
+            control.approve(question.step)
+        case "v" | "variables", "" if question.variables:
+            control.approve(question.step, "variables")
+        case "a" | "always", "" if question.rules:
+            control.approve(question.step, "like")
+        case "r" | "rest", "":
+            control.approve(question.step, "rest")
+        case "s" | "stop", "":
+            control.stop()
+
+
+def _inquiry_prompt(inquiry: Inquired) -> str:
+    how = "An option's number, or your own answer" if inquiry.options else "Your answer"
+    return f"\nThe agent asks: {with_options(inquiry)}\n{how}: "
+
+
+def _post_answer(control: Control, inquiry: Inquired, typed: str) -> None:
+    numbered = {str(number): option for number, option in enumerate(inquiry.options, 1)}
+    control.steer(typed if typed in inquiry.options else numbered.get(typed, typed))

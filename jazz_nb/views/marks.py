@@ -1,14 +1,15 @@
 """The marks on an answer and the notices beside it. A traced figure leads to its step, any other is "not computed"."""
 
-from jazz_nb.core.events import TracedFigure
-from jazz_nb.core.formatting import excerpt, listed
-from jazz_nb.core.syntax import MAGIC
-from jazz_nb.runtime.output import gallery
-from jazz_nb.runtime.output.gallery import Exhibit
-from jazz_nb.runtime.stop import ABANDONED
-from jazz_nb.views import markup, typesetting, words
+from jazz_nb.common.formatting import excerpt, listed
+from jazz_nb.loop.stop import ABANDONED
+from jazz_nb.output import gallery
+from jazz_nb.output.gallery import Exhibit
+from jazz_nb.record.events import TracedFigure
+from jazz_nb.settings.syntax import MAGIC
+from jazz_nb.views import markup, words
+from jazz_nb.views.inert import in_entities, inert
 from jazz_nb.views.markup import Highlight
-from jazz_nb.views.notices import Notice
+from jazz_nb.views.notices import ANOTHERS, Notice
 from jazz_nb.views.transcript import Step, Transcript
 
 MOST_MARKED = 200  # in the text. The notice counts the rest
@@ -26,32 +27,28 @@ def anchor(transcript: Transcript, step: int) -> str:
     return f"jazz-{transcript.folder.id}-{step}"
 
 
-def html(transcript: Transcript, limit: int) -> str:
-    """Return the answer as HTML that Jupyter will sanitize, cut to about `limit` characters."""
-    return markup.from_markdown(*_marked(transcript, limit))
-
-
-def typeset(transcript: Transcript, limit: int) -> str:
-    """Return the answer as HTML with its formulas drawn, cut to about `limit` characters."""
-    return typesetting.typeset(*_marked(transcript, limit))
+def html(transcript: Transcript, limit: int, typeset: bool) -> str:
+    """Return the answer as HTML, cut to about `limit` characters."""
+    return markup.from_markdown(*_marked(transcript, limit), typeset=typeset)
 
 
 def at_a_glance(transcript: Transcript, limit: int) -> str:
-    """Return the answer for a list of runs, which has no steps to lead to and reads no results to trace figures."""
+    """Return the answer for a list of runs. It links to no steps, and marks only the figures recorded as untraced."""
     traced = transcript.state.traced
     untraced = [figure for figure in traced.figures if not figure.seen] if traced else []
     highlights = [Highlight(figure.start, figure.end, *_UNTRACED) for figure in untraced[:MOST_MARKED]]
-    return typesetting.typeset(excerpt(markup.with_highlights(transcript.answer, highlights), limit), highlights)
+    answer = excerpt(markup.with_highlights(transcript.answer, highlights), limit)
+    return markup.from_markdown(answer, highlights, typeset=True)
 
 
 def markdown(transcript: Transcript, limit: int) -> str:
     """Return the answer as Markdown for Jupyter to draw, cut to about `limit` characters."""
-    return markup.inert(*_marked(transcript, limit))
+    return inert(*_marked(transcript, limit))
 
 
 def notices(transcript: Transcript, most: int = MOST_NAMED) -> list[Notice]:
     """Return what stands right under the answer in every view."""
-    found = []
+    found = [] if transcript.is_own else [ANOTHERS]
     untraced = transcript.untraced
     if untraced:
         them = "these" if len(untraced) > 1 else "this"
@@ -73,18 +70,18 @@ def caveats(transcript: Transcript, is_whole: bool = False) -> list[Notice]:
 
 def not_shown(transcript: Transcript, left_out: list[Exhibit]) -> Notice:
     export = f"%agent export {transcript.folder.id} run.ipynb"
-    hint = f" {export} writes them all." if any(each.obstacle == gallery.NO_ROOM for each in left_out) else ""
+    hint = f" {export} writes them all." if any(each.lacks_room for each in left_out) else ""
     return Notice.of("not_shown", f"{'; '.join(gallery.named(left_out))}.{hint}")
 
 
-def way_on(transcript: Transcript) -> list[Notice]:
+def how_to_go_on(transcript: Transcript) -> list[Notice]:
     """Return what to do in a notebook about a run that is not done."""
     run, status, state = transcript.folder.id, transcript.status, transcript.state
     resume = MAGIC.resume.format(run)
     if status == "done" or state.undo:
         return []
     if status == "crashed" or state.halted == ABANDONED:
-        again = "run the cell again to resume, or " if state.opened.key else ""
+        again = "run the cell again to resume, or " if state.opened.key and transcript.is_own else ""
         return [Notice.of("way_on", f"The kernel is gone; {again}run {resume}")]
     if status == "awaiting_approval":
         return [Notice.of("way_on", f"Approve or deny the step in the Agent runs sidebar, or be asked here: {resume}")]
@@ -116,6 +113,6 @@ def _marked(transcript: Transcript, limit: int) -> tuple[str, list[Highlight]]:
 
 def _link(step: Step, transcript: Transcript) -> tuple[str, str]:
     number = step.call.step
-    title = markup.in_entities(f"From step {number}: {step.title}")  # in Markdown, even an attribute can hold a formula
+    title = in_entities(f"From step {number}: {step.title}")  # in Markdown, even an attribute can hold a formula
     target = markup.escape(anchor(transcript, number))
     return f'<a href="#{target}" data-step="{number}" title="{title}" style="{_TRACED}">', "</a>"

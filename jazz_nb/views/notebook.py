@@ -1,42 +1,51 @@
 """A run as a notebook that runs from top to bottom without jazz_nb.
 
-the guard      if running it has outside effects, a cell that lists them and halts
+the agreement  if the code has outside effects or may be another user's, a cell for which all other code waits
 its needs      the files that it reads, and a cell that halts unless the variables that no cell makes are there
 for each run   its set-up, its request, its steps and its answer
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 import nbformat
 from nbformat import v4
 
-from jazz_nb.core.events import Call, Json
-from jazz_nb.core.formatting import excerpt, fenced, printable, quoted
-from jazz_nb.runtime.output import displays
-from jazz_nb.views import cell_outputs, export_opening, export_setup, marks, outputs, words
-from jazz_nb.views.abridge import WHOLE
+from jazz_nb.common.formatting import excerpt, fenced, printable, quoted
+from jazz_nb.output import displays
+from jazz_nb.record.events import Json
+from jazz_nb.views import cell_outputs, marks, notebook_setup, outputs, words
 from jazz_nb.views.change_list import ChangeList, change_list_of
-from jazz_nb.views.export_setup import RAN_AS_A_CELL, Prelude
-from jazz_nb.views.markup import code_span, inert, literal
+from jazz_nb.views.code_cells import CodeCell, code_cells, is_whole_cell
+from jazz_nb.views.inert import code_span, inert, literal
 from jazz_nb.views.notices import title_of
 from jazz_nb.views.outputs import Attach, attach_result
 from jazz_nb.views.transcript import Remark, Step, Transcript
+from jazz_nb.views.wire import WHOLE
 
 NOTE_TEXT = 1_500
-LEFTOVER = "# Step {step} was cut off. This is the part of it that had finished, and that later steps need.\n{code}"
 
 
-def notebook(transcripts: Sequence[Transcript], attach: Attach) -> Any:
-    preludes = export_setup.preludes(transcripts)
-    leftovers = list(map(export_setup.leftovers, transcripts))
-    cells = list(_opening(transcripts, preludes, leftovers))
-    for transcript, prelude, leftover in zip(transcripts, preludes, leftovers, strict=True):
+def notebook_of(transcripts: Sequence[Transcript], attach: Attach, is_runnable: bool) -> Any:
+    """Return the notebook. One that is only to be read, as Markdown is, has no agreement."""
+    preludes = notebook_setup.preludes(transcripts)
+    setup = [source for prelude in preludes for source in prelude.cells]
+    cells = []
+    if missing := [name for prelude in preludes for name in prelude.missing]:
+        cells.append(v4.new_code_cell(notebook_setup.NEEDS.format(names=missing)))
+    cells += _bullets("To run this notebook", list(dict.fromkeys(notebook_setup.other_needs(transcripts, setup))))
+    for transcript, prelude in zip(transcripts, preludes, strict=True):
         if prelude.cells:
-            sources = map(export_opening.halting_if_masked, prelude.cells)
+            sources = map(notebook_setup.halting_if_masked, prelude.cells)
             cells += [v4.new_markdown_cell("# Set-up"), *map(v4.new_code_cell, sources)]
-        cells += _cells(transcript, leftover, attach)
+        cells += _cells(transcript, attach)
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    if is_runnable and code and (agreement := notebook_setup.agreement_to(transcripts, preludes)):
+        for cell in code:
+            cell.source = agreement.guarding(cell.source)
+        cells.insert(0, v4.new_code_cell(agreement.cell()))
     for number, cell in enumerate((cell for cell in cells if cell.cell_type == "code"), 1):
         for numbered in (cell, *cell.outputs):
             if "execution_count" in numbered:
@@ -49,34 +58,11 @@ def notebook(transcripts: Sequence[Transcript], attach: Attach) -> Any:
     return v4.new_notebook(cells=cells, metadata=metadata)
 
 
-def on_disk(written: Any) -> object:
-    """Return the notebook as a file holds it, with its texts in lines."""
-    return json.loads(nbformat.writes(written))
-
-
-def _opening(
-    transcripts: Sequence[Transcript], preludes: Sequence[Prelude], leftovers: Sequence[Mapping[int, str]]
-) -> Iterator[Any]:
-    setup = [source for prelude in preludes for source in prelude.cells]
-    effects = list(export_opening.effects_of_setup(setup))
-    for transcript, leftover in zip(transcripts, leftovers, strict=True):
-        steps = {step.call.step for step in transcript.steps if _is_a_code_cell(step)}
-        effects += export_opening.effects_of_steps(transcript, steps.union(leftover))
-    if effects:
-        yield v4.new_code_cell(export_opening.GUARD.format(effects="\n".join(effects)))
-    if missing := [name for prelude in preludes for name in prelude.missing]:
-        yield v4.new_code_cell(export_opening.NEEDS.format(names=missing))
-    yield from _bullets("To run this notebook", list(dict.fromkeys(export_opening.other_needs(transcripts, setup))))
-
-
-def _is_a_code_cell(step: Step) -> bool:
-    return step.code is not None and step.phase in RAN_AS_A_CELL
-
-
-def _cells(transcript: Transcript, leftover: Mapping[int, str], attach: Attach) -> Iterator[Any]:
+def _cells(transcript: Transcript, attach: Attach) -> Iterator[Any]:
     model = code_span(transcript.state.config.model)
     facts = f"{words.date(transcript.started)} · {model} · run `{transcript.folder.id}`"
     yield v4.new_markdown_cell(f"# Request\n\n{inert(transcript.state.opened.prompt)}\n\n{facts}")
+    code = code_cells(transcript)
     depth = 0
     for item in transcript.items:
         if item.depth != depth:  # headings, because JupyterLab folds the cells under one
@@ -86,7 +72,7 @@ def _cells(transcript: Transcript, leftover: Mapping[int, str], attach: Attach) 
             case Remark():
                 yield from [v4.new_markdown_cell(inert(item.text))] if item.text else []
             case Step():
-                yield from _step(item, transcript, leftover, attach)
+                yield from _step(item, code.get(item.call.step), transcript, attach)
             case _:
                 yield _note(item.title, excerpt(item.text, NOTE_TEXT))
     heading = "Answer" if transcript.status == "done" else f"Report: {words.status(transcript.status)}"
@@ -123,16 +109,13 @@ def _note(title: str, text: str) -> Any:
     return v4.new_markdown_cell(quoted(inert(f"**{title}.** {text}")))
 
 
-def _step(step: Step, transcript: Transcript, leftover: Mapping[int, str], attach: Attach) -> Iterator[Any]:
-    number = step.call.step
+def _step(step: Step, cell: CodeCell | None, transcript: Transcript, attach: Attach) -> Iterator[Any]:
     nodes = outputs.nodes(step, transcript.folder)
-    if _is_a_code_cell(step):
-        metadata = {"tags": ["raises-exception"]} if step.phase == "error" else {}
-        yield v4.new_code_cell(step.code, metadata=metadata, outputs=[_output(node, number) for node in nodes])
-    else:
-        yield v4.new_markdown_cell(_as_markdown(step, nodes))
-    if number in leftover:
-        yield v4.new_code_cell(LEFTOVER.format(step=number, code=leftover[number]))
+    if not is_whole_cell(step):
+        yield v4.new_markdown_cell(_step_as_markdown(step, nodes))
+    if cell:
+        shown = [_output(node, step.call.step) for node in nodes] if is_whole_cell(step) else []
+        yield v4.new_code_cell(cell.source, metadata={"tags": cell.tags} if cell.tags else {}, outputs=shown)
     if step.offload:
         link = attach_result(transcript, step.offload, attach)
         where = f"[The whole output]({link}) is beside this file." if link else "The whole output is no longer stored."
@@ -140,7 +123,7 @@ def _step(step: Step, transcript: Transcript, leftover: Mapping[int, str], attac
 
 
 def _output(node: Json, step: int) -> Any:
-    """Return an output that any front end may draw. A chart that none may is named."""
+    """Return an output that is safe for any front end to draw. An unsafe chart is replaced by its name."""
     if "data" not in node:
         return nbformat.from_dict(node)
     formats = node["data"]
@@ -151,13 +134,13 @@ def _output(node: Json, step: int) -> Any:
     return nbformat.from_dict(node | {"data": data if displays.is_a_chart(formats) else others | data})
 
 
-def _as_markdown(step: Step, nodes: list[Json]) -> str:
+def _step_as_markdown(step: Step, nodes: list[Json]) -> str:
     """Return a step that is no code cell: its call, and what came of it."""
     heading = f"Step {step.call.step}"
     if step.verdict:
         heading += f": {literal(step.verdict)}"
     if step.code is None:
-        parts = [f"**{heading}.** {code_span(step.call.name)}", *_arguments(step.call)]
+        parts = [f"**{heading}.** {code_span(step.call.name)}", *starmap(_argument, step.arguments.items())]
     else:
         parts = [f"**{heading}.**", fenced(printable(step.code), "python")]
     if said := "\n".join(map(outputs.text_of, nodes)):
@@ -165,11 +148,31 @@ def _as_markdown(step: Step, nodes: list[Json]) -> str:
     return "\n\n".join(parts)
 
 
-def _arguments(call: Call) -> Iterator[str]:
-    """Yield each one whole. A text keeps its lines, since it may be a query."""
-    for name, value in call.arguments.items():
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        if len(text) < 60 and text == " ".join(text.split()):
-            yield f"- {code_span(name)}: {code_span(text)}"
-        else:
-            yield f"- {code_span(name)}:\n\n{fenced(printable(text), 'text')}"
+def _argument(name: str, text: str) -> str:
+    if len(text) < 60 and text == " ".join(text.split()):
+        return f"- {code_span(name)}: {code_span(text)}"
+    return f"- {code_span(name)}:\n\n{fenced(printable(text), 'text')}"
+
+
+def as_markdown(written: Any, attach: Attach) -> str:
+    """Return the notebook as one Markdown file. What Markdown cannot hold is put beside it."""
+    parts = []
+    for cell in written.cells:
+        parts.append(cell.source if cell.cell_type == "markdown" else fenced(printable(cell.source), "python"))
+        for index, node in enumerate(cell.get("outputs", ()), 1):
+            parts.append(_output_as_markdown(node, f"{cell.execution_count}-{index}", attach))
+    return "\n\n".join(parts) + "\n"
+
+
+def _output_as_markdown(node: Json, place: str, attach: Attach) -> str:
+    data = node.get("data", {})
+    if figure := outputs.image_file(node):
+        return f"![A figure that the agent drew]({attach(figure[0], f'figure-{place}.{figure[1]}')})"
+    if chart := next((data[mime] for mime in displays.CHARTS if mime in data), None):
+        link = attach(json.dumps(chart).encode(), f"chart-{place}.json")
+        return f"> A {displays.noun(data)}, which Markdown cannot draw. Here is [its specification]({link})."
+    if "text/markdown" in data:
+        return str(data["text/markdown"])
+    if "text/latex" in data:
+        return inert(str(data["text/latex"]))
+    return fenced(printable(outputs.text_of(node)), "text")

@@ -1,8 +1,10 @@
 """Notices: what the user is told when a guard fires, or when something else happens that is no step."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
-from jazz_nb.core.events import (
+from jazz_nb.common.formatting import listed, plural
+from jazz_nb.guards.context import ATTEMPTS
+from jazz_nb.record.events import (
     Answered,
     ApprovalLapsed,
     Closing,
@@ -21,80 +23,59 @@ from jazz_nb.core.events import (
     Warned,
     WindowLearned,
 )
-from jazz_nb.core.formatting import listed, plural
-from jazz_nb.core.guards.context import ATTEMPTS
-from jazz_nb.core.state import State
+from jazz_nb.record.state import State
 from jazz_nb.views.wire import BaseRow
 
 Tone = Literal["info", "warning"]
-NoticeKind = Literal[
+_InfoKind = Literal[
     "answer",
-    "approval_lapsed",
     "approved",
+    "call_extracted",
+    "compaction",
+    "context_warning",
+    "no_code",
+    "recorded_answer",
+    "recorded_report",
+    "resumed",
+    "steering",
+    "undone",
+    "way_on",
+]
+_WarningKind = Literal[
+    "anothers",
+    "approval_lapsed",
     "asked_to_compute",
     "budget_pressure",
     "call_as_prose",
-    "call_extracted",
     "caveats",
     "closing_turn",
-    "compaction",
-    "context_warning",
     "denied",
     "empty_reply",
     "meltdown",
-    "no_code",
     "no_compression",
     "no_result",
     "not_computed",
     "not_sent",
     "not_shown",
     "outage",
-    "recorded_answer",
-    "recorded_report",
-    "resumed",
     "retry",
     "smaller_window",
-    "steering",
     "trim",
     "undo_unfinished",
-    "undone",
     "warning",
-    "way_on",
 ]
+NoticeKind = Literal[_InfoKind, _WarningKind]
 
-_HEADINGS: dict[NoticeKind, tuple[Tone, str]] = {
-    "answer": ("info", "Your answer"),
-    "approval_lapsed": ("warning", "Approval lapsed"),
-    "approved": ("info", "Approved"),
-    "asked_to_compute": ("warning", "Asked to compute"),
-    "budget_pressure": ("warning", "Budget pressure"),
-    "call_as_prose": ("warning", "Call written as prose"),
-    "call_extracted": ("info", "Call extracted"),
-    "caveats": ("warning", "Outside effects and unknown outcomes"),
-    "closing_turn": ("warning", "Closing turn"),
-    "compaction": ("info", "Compaction"),
-    "context_warning": ("info", "Context warning"),
-    "denied": ("warning", "Denied"),
-    "empty_reply": ("warning", "Empty reply"),
-    "meltdown": ("warning", "Meltdown"),
-    "no_code": ("info", "No code ran"),
-    "no_compression": ("warning", "Compression unavailable"),
-    "no_result": ("warning", "No result submitted"),
-    "not_computed": ("warning", "Not computed"),
-    "not_sent": ("warning", "Not sent"),
-    "not_shown": ("warning", "Not shown"),
-    "outage": ("warning", "Outage"),
-    "recorded_answer": ("info", "Recorded answer"),
-    "recorded_report": ("info", "Recorded report"),
-    "resumed": ("info", "Resumed"),
-    "retry": ("warning", "Retry"),
-    "smaller_window": ("warning", "Smaller window"),
-    "steering": ("info", "Steering"),
-    "trim": ("warning", "Trim"),
-    "undo_unfinished": ("warning", "Partly undone"),
-    "undone": ("info", "Undone"),
-    "warning": ("warning", "Warning"),
-    "way_on": ("info", "To go on"),
+_TITLES: dict[NoticeKind, str] = {  # any other title is the kind, in words
+    "anothers": "Not signed by you",
+    "answer": "Your answer",
+    "call_as_prose": "Call written as prose",
+    "caveats": "Outside effects and unknown outcomes",
+    "no_code": "No code ran",
+    "no_compression": "Compression unavailable",
+    "no_result": "No result submitted",
+    "undo_unfinished": "Partly undone",
+    "way_on": "To go on",
 }
 _NOTES: dict[NoteSource, NoticeKind] = {  # the notes to the model that the user sees too
     "empty": "empty_reply",
@@ -118,12 +99,17 @@ class Notice(BaseRow):
 
     @classmethod
     def of(cls, kind: NoticeKind, text: str, tone: Tone | None = None) -> Self:
-        usual_tone, title = _HEADINGS[kind]
-        return cls(kind=kind, tone=tone or usual_tone, title=title, text=text)
+        usual_tone: Tone = "info" if kind in get_args(_InfoKind) else "warning"
+        return cls(kind=kind, tone=tone or usual_tone, title=title_of(kind), text=text)
 
 
 def title_of(kind: NoticeKind) -> str:
-    return _HEADINGS[kind][1]
+    return _TITLES.get(kind) or kind.replace("_", " ").capitalize()
+
+
+ANOTHERS = Notice.of(
+    "anothers", "This run may be another user's, or from an earlier release. Its record is shown as it was found."
+)
 
 
 def notice_of(event: Event, state: State) -> Notice | None:
@@ -139,6 +125,8 @@ def notice_of(event: Event, state: State) -> Notice | None:
             return Notice.of("answer", f"{event.text}\n(To: {inquiry.text})")
         case Steered():
             return Notice.of("steering", event.text)
+        case Resumed(adopts=True):
+            return Notice.of("resumed", "The run went on from its record. Its earlier approvals no longer count.")
         case Resumed():
             return Notice.of("resumed", "The run went on from its record.")
         case Answered():

@@ -7,15 +7,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from jazz_nb.core.events import Json, Offload, Output
-from jazz_nb.runtime.output import displays
-from jazz_nb.runtime.output.displays import IMAGES, WIDGET
-from jazz_nb.runtime.output.gallery import formats_of
+from jazz_nb.common.formatting import one_line, printable
+from jazz_nb.output import displays
+from jazz_nb.output.displays import IMAGES, WIDGET
+from jazz_nb.output.gallery import formats_of
+from jazz_nb.record.events import Json, Offload, Output
 from jazz_nb.store.folder import RunFolder, data_url
 from jazz_nb.views import markup
 from jazz_nb.views.transcript import Step, Transcript
 
 Attach = Callable[[Path | bytes, str], str | None]  # puts a file beside an export, and returns a link to it
+_READ_AS_TEXT = {"text/plain", "text/html", "text/markdown", "text/latex", "application/json"}
 
 
 def nodes(step: Step, folder: RunFolder) -> list[Json]:
@@ -91,3 +93,27 @@ def attach_result(transcript: Transcript, offload: Offload, attach: Attach) -> s
     """Put an offloaded result beside an export, and return the link to it."""
     path = transcript.folder.result(offload.ref)  # its name is a plain one, whatever the journal holds
     return attach(path, f"{transcript.folder.id}-{path.name}")
+
+
+def captioned(node: Json) -> str:
+    """Return an output's text, with a caption for any part that a row cannot draw, such as a chart."""
+    data = node.get("data", {})
+    text = text_of(node)
+    others = [mime for mime in data if mime not in _READ_AS_TEXT and not mime.startswith("image/")]
+    if not others:
+        return text
+    caption = _chart(data) if displays.is_a_chart(data) else f"A display of the type {one_line(others[0], 100)}"
+    says_more = not (text.startswith("[") and text.endswith("]"))  # more than the kind of display
+    return printable(f"[{caption}, which is not drawn here. An exported notebook has it.]") + f"\n{text}" * says_more
+
+
+def _chart(data: Json) -> str:
+    chart = next(value for mime, value in data.items() if displays.is_a_chart({mime: value}))
+    title = _member(_member(chart, "layout") or chart, "title")  # plotly has a layout, and Vega has none
+    words = _member(title, "text") or title
+    titled = f' titled "{one_line(words, 100)}"' if isinstance(words, str) else ""
+    return f"A {displays.noun(data)}{titled}"
+
+
+def _member(part: object, key: str) -> object:
+    return part.get(key) if isinstance(part, dict) else None

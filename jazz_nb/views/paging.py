@@ -7,14 +7,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from jazz_nb.core.errors import UsageError
-from jazz_nb.store import results
+from jazz_nb.common.errors import UsageError
+from jazz_nb.output import results
+from jazz_nb.output.results import TextSource
 from jazz_nb.store.folder import RunFolder
-from jazz_nb.store.results import TextSource
 from jazz_nb.views.wire import Wire
 
 PAGE = 20_000  # characters
-LEAD = 2_000  # of a page, before its match
+LEAD = 2_000  # characters that a page shows before its match
 MOST_MATCHES = 5_000
 LONGEST_QUERY = 1_000
 
@@ -25,19 +25,11 @@ class ResultReference(Wire):
     kind: Literal["result"] = "result"
     name: str
 
-    @property
-    def title(self) -> str:
-        return self.name
-
 
 class RunReference(Wire):
     """What the user asked for, or the run's answer."""
 
     kind: Literal["prompt", "answer"]
-
-    @property
-    def title(self) -> str:
-        return "your request" if self.kind == "prompt" else "the answer"
 
 
 class RequestReference(Wire):
@@ -45,10 +37,6 @@ class RequestReference(Wire):
 
     kind: Literal["request", "tools"]
     request: int
-
-    @property
-    def title(self) -> str:
-        return f"request {self.request}" if self.kind == "request" else f"request {self.request}, tools"
 
 
 class MessageReference(Wire):
@@ -58,20 +46,12 @@ class MessageReference(Wire):
     request: int
     message: int
 
-    @property
-    def title(self) -> str:
-        return f"request {self.request}, message {self.message}"
-
 
 class SummaryReference(Wire):
     """A summary, or the history that it replaced."""
 
     kind: Literal["summary", "replaced"]
     summary: int
-
-    @property
-    def title(self) -> str:
-        return f"summary {self.summary}" if self.kind == "summary" else f"before summary {self.summary}"
 
 
 Reference = ResultReference | RunReference | RequestReference | MessageReference | SummaryReference
@@ -132,7 +112,7 @@ def page_for(request: PageRequest, look_up: Callable[[Reference], TextSource]) -
         why = "`jazz-nb gc` may have deleted it"
     except OSError as error:
         why = error.strerror or str(error)
-    return _page(reference, f"{reference.title} cannot be read: {why}.", 0)
+    return _page(reference, f"{_title(reference)} cannot be read: {why}.", 0)
 
 
 def page_of_result(request: PageRequest, folder: RunFolder) -> TextPage:
@@ -143,11 +123,25 @@ def page_of_result(request: PageRequest, folder: RunFolder) -> TextPage:
     return page_for(request, lambda _: folder.result(reference.name))
 
 
+def _title(reference: Reference) -> str:
+    match reference:
+        case ResultReference():
+            return reference.name
+        case RunReference():
+            return "your request" if reference.kind == "prompt" else "the answer"
+        case RequestReference(request=number):
+            return f"request {number}" if reference.kind == "request" else f"request {number}, tools"
+        case MessageReference():
+            return f"request {reference.request}, message {reference.message}"
+        case SummaryReference(summary=number):
+            return f"summary {number}" if reference.kind == "summary" else f"before summary {number}"
+
+
 def _page(reference: Reference, source: TextSource, offset: int, search: SearchMatch | None = None) -> TextPage:
     page = results.page(source, offset, PAGE)
     return TextPage(
         reference=reference,
-        title=reference.title,
+        title=_title(reference),
         text=page.text,
         start=page.start,
         size=PAGE,

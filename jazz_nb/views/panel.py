@@ -18,25 +18,24 @@ import anywidget
 from IPython.core.displaypub import CapturingDisplayPublisher
 from IPython.display import display
 
-from jazz_nb.core.events import Json, Record
-from jazz_nb.core.formatting import clip
-from jazz_nb.core.model import Delta
-from jazz_nb.core.state import State
-from jazz_nb.kernel import clicks
-from jazz_nb.kernel.interrupt import Interrupts
-from jazz_nb.runtime.output.displays import WIDGET
-from jazz_nb.runtime.secrets import mask
-from jazz_nb.runtime.stop import POLL
+from jazz_nb.common.formatting import clip
+from jazz_nb.execution.interrupt import Interrupts
+from jazz_nb.loop.stop import POLL
+from jazz_nb.masking.secrets import mask
+from jazz_nb.models.model import Delta
+from jazz_nb.notebook import clicks
+from jazz_nb.output.displays import WIDGET
+from jazz_nb.record.events import Json, Record
+from jazz_nb.record.state import State
 from jazz_nb.views import cell_outputs, html, words
 from jazz_nb.views.feed import Feed, FinalMessage, PanelMessage
-from jazz_nb.views.live import View
-from jazz_nb.views.prompting import ask_by_typing
+from jazz_nb.views.live import View, ask_by_typing
 from jazz_nb.views.transcript import Transcript
 
 ASSETS = Path(__file__).with_name("static")
 SEND_EVERY = 0.1  # seconds
-RESEND_EVERY = 2.0  # where the front end cannot be heard asking for what it missed
-DRAWN_WITHIN = 15.0  # of the first question, or there is no panel and it is typed
+RESEND_EVERY = 2.0  # seconds, where the front end's requests for what it missed cannot be heard
+DRAWN_WITHIN = 15.0  # seconds. If no panel is drawn this long after the first question, the answer is typed
 LONGEST_DRAFT = 2_000
 
 log = logging.getLogger("jazz_nb")
@@ -125,7 +124,7 @@ class Panel(View):
         """Tell the front end of the end, and put the cell's outputs in the panel's place."""
         transcript.note_owner(transcript.state.ended is not None)
         answer, *others = cell_outputs.of_run(transcript, self._with_steps, clip(mask(draft.strip()), LONGEST_DRAFT))
-        page = html.saved(transcript, self._with_steps) if self._reloaded else ""
+        page = html.card(transcript, self._with_steps, with_answer=True) if self._reloaded else ""
         self._final = FinalMessage(status=words.status(transcript.status), html=page)
         self._widget.send(self._final.to_json())
         self._replace(answer)
@@ -169,7 +168,7 @@ class Panel(View):
 
 
 def _note_drawing(front_end: str, request: object) -> None:
-    if request != {"type": "reloaded"}:  # that is the kernel's own word
+    if request != {"type": "reloaded"}:  # that message comes from the kernel, not from a front end
         _drawing.add(front_end)
 
 

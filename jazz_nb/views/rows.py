@@ -1,21 +1,22 @@
-"""Rows: the things that happened in a run, as the panel, the inspector and the static HTML draw them.
+"""Rows: a transcript's items as the panel, the inspector and the static HTML draw them, cut to a view's room.
 
-Remarks and steps change as a run goes on, so the transcript keeps them whole and `abridge` makes their rows. Every
-other row is an `EventRow`, which one event makes.
-
-To add a kind of row, give it a model here, add that to `EventRow`, and return it from `row_of`. Then draw its `shape`
-in `templates/rows.html` and in `labextension/src/components/rows.tsx`.
+To add a kind of row, give it a model here and add that to `Row`. Then draw its `shape` in `templates/rows.html` and in
+`labextension/src/components/rows.tsx`.
 """
 
+from dataclasses import dataclass
 from typing import Literal
 
-from jazz_nb.core.events import Event, Outcome
-from jazz_nb.core.state import State
-from jazz_nb.views.notices import Notice, notice_of
+from jazz_nb.common.formatting import duration, excerpt, plural, printable
+from jazz_nb.output import cuts
+from jazz_nb.record.events import Json, Offload
+from jazz_nb.views import markup, outputs, words
+from jazz_nb.views.notices import Notice
 from jazz_nb.views.paging import ResultReference
-from jazz_nb.views.wire import BaseRow, Html, Wire
+from jazz_nb.views.transcript import Phase, Remark, Step, Transcript
+from jazz_nb.views.wire import WHOLE, BaseRow, Html, Text, Wire
 
-Phase = Literal["waiting", "needs_approval", "running"] | Outcome
+SHORTEST_TIMED = 0.1  # seconds
 
 
 class RemarkRow(BaseRow):
@@ -41,7 +42,7 @@ class OffloadChip(Wire):
 
 
 class StepArgument(Wire):
-    name: str
+    name: Text
     text: str
 
 
@@ -50,7 +51,7 @@ class StepRow(BaseRow):
 
     shape: Literal["step"] = "step"
     step: int
-    title: str
+    title: Text
     code: Html | None
     arguments: list[StepArgument]  # of a tool, where the title has no room for them
     phase: Phase
@@ -60,11 +61,109 @@ class StepRow(BaseRow):
     offload: OffloadChip | None
 
 
-# Each has a `title` and a `text`, which is all that plain text and an exported notebook show of it.
-EventRow = Notice
-Row = RemarkRow | StepRow | EventRow
+Row = RemarkRow | StepRow | Notice
 
 
-def row_of(event: Event, state: State) -> EventRow | None:
-    """Return the row that an event adds to the transcript, if any. `state` is the one that the event left."""
-    return notice_of(event, state)
+@dataclass(frozen=True, slots=True)
+class Room:
+    """How much of a row a view shows. A table or a figure that does not fit is shown as its text."""
+
+    text: int  # this and the next two are in characters
+    table: int
+    figure: int
+    outputs: int
+    is_ours: bool  # Jupyter does not sanitize the view, so it can highlight code and typeset formulas
+
+
+IN_A_WIDGET = Room(text=6_000, table=30_000, figure=300_000, outputs=12, is_ours=True)
+UNDER_A_CELL = Room(text=1_500, table=6_000, figure=0, outputs=6, is_ours=False)
+UNCUT = Room(text=WHOLE, table=WHOLE, figure=WHOLE, outputs=WHOLE, is_ours=True)
+
+
+def row_at(transcript: Transcript, index: int, room: Room) -> Row:
+    return _Abridger(transcript, room).row(index)
+
+
+class _Abridger:
+    """Makes one row, and notes whether anything was left out of it."""
+
+    def __init__(self, transcript: Transcript, room: Room) -> None:
+        self._transcript = transcript
+        self._room = room
+        self._has_cut = False
+
+    def row(self, index: int) -> Row:
+        item = self._transcript.items[index]
+        made: Row
+        match item:
+            case Remark():
+                made = RemarkRow(html=self._prose(self._text(item.text)), reasoning=self._text(item.reasoning))
+            case Step():
+                made = self._step(item)
+            case _:
+                made = item.model_copy(update={"text": self._text(item.text)})
+        return made.model_copy(update={"index": index, "depth": item.depth, "is_cut": self._has_cut})
+
+    def _step(self, step: Step) -> StepRow:
+        seconds = step.seconds or 0
+        arguments = step.arguments if step.code is None and step.title.endswith("…") else {}
+        as_html = markup.highlighted if self._room.is_ours else markup.escape
+        return StepRow(
+            step=step.call.step,
+            title=step.title,
+            code=None if step.code is None else as_html(self._text(step.code)),
+            arguments=[StepArgument(name=name, text=self._text(text)) for name, text in arguments.items()],
+            phase=step.phase,
+            verdict=step.verdict,
+            took=duration(seconds) if seconds >= SHORTEST_TIMED else "",
+            outputs=self._outputs(outputs.nodes(step, self._transcript.folder)),
+            offload=_chip(step.offload) if step.offload else None,
+        )
+
+    def _prose(self, markdown: str) -> str:
+        return markup.from_markdown(markdown, typeset=self._room.is_ours)
+
+    def _outputs(self, nodes: list[Json]) -> list[StepOutput]:
+        """Return the outputs, or the first and the last ones where there are too many."""
+        if self._fits(len(nodes), self._room.outputs):
+            return list(map(self._output, nodes))
+        half = self._room.outputs // 2
+        gap = StepOutput(kind="text", content=f"[… {plural(len(nodes) - 2 * half, 'output')} left out …]")
+        return [*self._outputs(nodes[:half]), gap, *self._outputs(nodes[-half:])]
+
+    def _output(self, node: Json) -> StepOutput:
+        if image := self._image(node):
+            return StepOutput(kind="image", content=image)
+        rich = self._rich(node.get("data", {}))
+        if rich and self._fits(len(rich), self._room.table):
+            return StepOutput(kind="html", content=rich)
+        text = outputs.captioned(node)
+        shown = text if self._fits(len(text), self._room.text) else cuts.shortened(text, self._room.text)
+        return StepOutput(kind="error" if node["output_type"] == "error" else "text", content=shown)
+
+    def _image(self, node: Json) -> str | None:
+        """Return the output's image as a data URL, if it has one that fits or can be shrunk to."""
+        room = self._room.figure
+        url = outputs.image_of(node)
+        if url is None or self._fits(len(url), room):
+            return url
+        shrunk = outputs.image_of(node, room) if room else None
+        return shrunk if shrunk and len(shrunk) <= room else None
+
+    def _rich(self, data: Json) -> str:
+        """Return an output's table, Markdown or formula as HTML, if it has one."""
+        if "text/html" in data:
+            return str(data["text/html"])
+        markdown = data.get("text/markdown") or (self._room.is_ours and data.get("text/latex"))
+        return self._prose(str(markdown)) if markdown else ""
+
+    def _text(self, text: str) -> str:
+        return printable(text if self._fits(len(text), self._room.text) else excerpt(text, self._room.text))
+
+    def _fits(self, size: int, room: int) -> bool:
+        self._has_cut |= size > room
+        return size <= room
+
+
+def _chip(offload: Offload) -> OffloadChip:
+    return OffloadChip(reference=ResultReference(name=offload.ref), label=words.offloaded(offload))

@@ -1,10 +1,10 @@
-"""Plain text: the twin of the static HTML, the tables of the commands, and progress in a terminal."""
+"""Plain text: the card where HTML is not shown, the tables of the commands, and progress in a terminal."""
 
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from jazz_nb.core.events import Json, Undone
-from jazz_nb.core.formatting import excerpt, one_line, plural, printable
+from jazz_nb.common.formatting import excerpt, one_line, plural, printable
+from jazz_nb.record.events import Json, Undone
 from jazz_nb.views import cards, html, marks, words
 from jazz_nb.views.change_list import ChangeList
 from jazz_nb.views.notices import Notice
@@ -26,7 +26,7 @@ def saved_answer(transcript: Transcript) -> str:
 
 
 def card(transcript: Transcript, with_steps: bool, notices: list[Notice]) -> str:
-    """Return the twin of the card under a cell: these notices, the footer and the newest steps."""
+    """Return the card under a cell: these notices, the footer and the newest steps."""
     parts = [*(printable(f"{notice.title}: {notice.text}") for notice in notices), footer(transcript)]
     lines = _lines(transcript) if with_steps else []
     if len(lines) > SAVED_LINES:

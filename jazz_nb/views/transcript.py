@@ -1,21 +1,26 @@
 """The transcript: a run's records as the things that a person wants to see. Every view starts from it.
 
-A `Transcript` is fed one record at a time, and holds a list of items: remarks, steps, and the rows that one event
-makes, such as notices. An item keeps its index for good. A step is replaced in its place as it goes from waiting to
-running to finished, so a live view needs only the indexes that `feed` returns.
-
-In the run's own process the observer feeds the transcript. Anywhere else a `Follower` does, from the journal.
+A `Transcript` is fed one record at a time, and holds a list of items: remarks, steps and notices. An item keeps its
+index for good. A step is replaced in its place as it goes from waiting to running to finished, so a live view needs
+only the indexes that `feed` returns. A view in the run's own process feeds it. Any other calls `catch_up`.
 """
 
+import json
 import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, Self
 
-from jazz_nb.core import plans, text_calls
-from jazz_nb.core.changes import RunChanges
-from jazz_nb.core.effects import ON_FILES
-from jazz_nb.core.events import (
+from jazz_nb.answers import evidence
+from jazz_nb.common.formatting import one_line, printable
+from jazz_nb.guards import delegation, inquiry
+from jazz_nb.loop import plans
+from jazz_nb.loop.report import OUTCOMES, caveats, report, title
+from jazz_nb.models import text_calls
+from jazz_nb.record.changes import RunChanges
+from jazz_nb.record.events import (
     Answered,
     ApprovalRequested,
     Asked,
@@ -28,24 +33,23 @@ from jazz_nb.core.events import (
     Extracted,
     Halted,
     Offload,
+    Outcome,
     RanStep,
     Record,
     Replied,
     Traced,
 )
-from jazz_nb.core.formatting import one_line, printable
-from jazz_nb.core.guards import delegation, inquiry
-from jazz_nb.core.hazards import Hazard
-from jazz_nb.core.report import OUTCOMES, caveats, report, title
-from jazz_nb.core.state import State
-from jazz_nb.core.summaries import Change, changes_of
-from jazz_nb.store import evidence, replay
+from jazz_nb.record.hazards import Hazard
+from jazz_nb.record.state import State
+from jazz_nb.store import journal, replay
 from jazz_nb.store.folder import RunFolder
-from jazz_nb.views.notices import Notice, NoticeKind
-from jazz_nb.views.rows import EventRow, Phase, row_of
+from jazz_nb.undo.summaries import Change, changes_of
+from jazz_nb.views.notices import Notice, NoticeKind, notice_of
 
 MOST_WARNINGS = 5
 GONE = "The process that drove this run is gone."
+
+Phase = Literal["waiting", "needs_approval", "running"] | Outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +71,7 @@ class Step:
     seconds: float | None = None
     hazards: tuple[Hazard, ...] = ()
     asking: bool = False
-    stranded: Phase | None = None  # how it stands, if it has started and nobody drives its run
+    stranded: Phase | None = None  # its phase, if it has started and nobody drives its run
     depth: int = 0
 
     @property
@@ -79,6 +83,12 @@ class Step:
     @property
     def code(self) -> str | None:
         return self.call.code
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        """Each as text. A text keeps its lines, since it may be a query."""
+        given = self.call.arguments.items()
+        return {name: each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for name, each in given}
 
     @property
     def offload(self) -> Offload | None:
@@ -110,7 +120,7 @@ class Step:
         return "" if self.result.outcome == "ok" else OUTCOMES[self.result.outcome]
 
 
-Item = Remark | Step | EventRow
+Item = Remark | Step | Notice
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,30 +133,91 @@ class Point:
 
 
 @dataclass
-class Transcript:
+class Standing:
+    """A run's status and answer, and which figures of that answer its results showed."""
+
     folder: RunFolder
     state: State
+    crashed: bool  # if it has not ended: no process drives it
+
+    @property
+    def status(self) -> str:
+        if self.state.ended:
+            return self.state.ended.status
+        if self.crashed or self.state.undo:  # an undo holds the run's lock, but does not drive it
+            return "crashed"
+        return "awaiting_approval" if self.state.question else "running"
+
+    @property
+    def answer(self) -> str:
+        state = self.state
+        if state.ended:
+            return state.ended.answer
+        if state.undo:
+            return report(state, "crashed", GONE)
+        if self.crashed:
+            return report(state, "crashed", f"{GONE} It can be resumed.")
+        return report(state, "awaiting_approval", "The run is waiting for an answer.") if state.question else ""
+
+    @property
+    def traced(self) -> Traced:
+        """The run's own check of its answer. A report from the record has none, nor has a journal of format 1."""
+        if self.state.limits.check_answer == "off":
+            return Traced(figures=())
+        if self.state.ended and self.state.traced:
+            return self.state.traced
+        return evidence.check(self.folder, self.state, self.answer, self.status)
+
+    @property
+    def untraced(self) -> list[str]:
+        return self.traced.untraced(self.answer)
+
+
+@dataclass
+class Transcript(Standing):
+    record: Record  # the newest
     started: float
     items: list[Item] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     fired: Counter[NoticeKind] = field(default_factory=Counter)
     labels: dict[str, tuple[str, str]] = field(default_factory=dict)  # a key in the meltdown window -> letter, title
-    crashed: bool = False
-    preface: list[Notice] = field(default_factory=list)  # said of the record when it stands in for a new run
-    _traced: tuple[str, Traced] | None = None  # with the answer that it is of
-    _changes: tuple[RunChanges, list[Change]] | None = None  # with what they are of
-    _stages: set[str] = field(default_factory=set)  # of budget pressure, that the user has been told of
+    preface: list[Notice] = field(default_factory=list)  # shown above a recorded answer that is reused
+    _traced: tuple[str, Traced] | None = None  # the answer that was checked, and the result
+    _changes: tuple[RunChanges, list[Change]] | None = None  # the record of changes, and its summaries
+    _stages: set[str] = field(default_factory=set)  # the stages of budget pressure that have had a notice
     _open_steps: dict[int, int] = field(default_factory=dict)  # step -> its index in `items`
-    _held: dict[int, Step] = field(default_factory=dict)  # steps that come after a sub-agent's
+    _held: dict[int, Step] = field(default_factory=dict)  # steps that are added once the sub-agent before them is done
     _letters: str = "ABCDEFGHIJ"  # the one that has been free for longest comes first
 
     @classmethod
-    def read(cls, folder: RunFolder) -> "Transcript":
-        return Follower(folder).transcript
+    def read(cls, folder: RunFolder) -> Self:
+        has_owner = folder.has_owner  # asked first, or a run that ends meanwhile would pass for crashed
+        moments = replay.moments(folder)
+        first, state = next(moments)
+        transcript = cls(folder, state, crashed=False, record=first, started=first.at)
+        transcript._follow(moments, has_owner)
+        return transcript
+
+    def catch_up(self) -> None:
+        """Take in what another process or thread has added to the journal."""
+        has_owner = self.folder.has_owner
+        self._follow(replay.moments(self.folder, (self.record, self.state)), has_owner)
 
     @property
-    def status(self) -> str:
-        return status_of(self.state, self.crashed)
+    def traced(self) -> Traced:
+        answer = self.answer
+        if self._traced is None or self._traced[0] != answer:
+            self._traced = answer, super().traced
+        return self._traced[1]
+
+    @property
+    def is_own(self) -> bool:
+        """Whether all of the run is this user's. If not, its records may say anything, even of what its code did."""
+        return not self.state.is_adopted and self._is_signed
+
+    @cached_property
+    def _is_signed(self) -> bool:
+        return journal.is_signed(self.folder.journal)
 
     @property
     def is_live(self) -> bool:
@@ -158,21 +229,6 @@ class Transcript:
         state = self.state
         is_counting = self.is_live and not state.waits_for_a_person
         return state.elapsed + (max(0.0, time.time() - state.at) if is_counting else 0)
-
-    @property
-    def answer(self) -> str:
-        return answer_of(self.state, self.crashed)
-
-    @property
-    def traced(self) -> Traced:
-        answer = self.answer
-        if self._traced is None or self._traced[0] != answer:
-            self._traced = answer, traced_of(self.folder, self.state, self.crashed)
-        return self._traced[1]
-
-    @property
-    def untraced(self) -> list[str]:
-        return self.traced.untraced(self.answer)
 
     @property
     def steps(self) -> list[Step]:
@@ -190,7 +246,7 @@ class Transcript:
 
     @property
     def changes(self) -> list[Change]:
-        run_changes = self.state.run_changes
+        run_changes = self.state.all_changes
         if self._changes is None or self._changes[0] is not run_changes:
             self._changes = run_changes, changes_of(run_changes)
         return self._changes[1]
@@ -198,13 +254,6 @@ class Transcript:
     @property
     def caveats(self) -> list[str]:
         return caveats(self.state, self.crashed)
-
-    @property
-    def caveats_beside_changes(self) -> list[str]:
-        """The caveats, without the writes and deletions that the changes tell of."""
-        told = {(kind, change.name) for change in self.changes if change.kind == "file" for kind in ON_FILES}
-        others = [effect for effect in self.state.effects if (effect.hazard.kind, effect.hazard.subject) not in told]
-        return caveats(replace(self.state, effects=tuple(others)), self.crashed)
 
     def note_owner(self, has_owner: bool) -> None:
         """Take in whether a process drives the run, which no record says. Without one, no step is running."""
@@ -219,7 +268,7 @@ class Transcript:
         depth_before = self.state.depth
         known = len(self.items)
         changed = []
-        self.state = state
+        self.record, self.state = record, state
         event = record.event
         match event:
             case Asked():
@@ -236,14 +285,18 @@ class Transcript:
                 self.items.append(Remark(event.partial, depth=state.depth))
             case Ended():
                 return self._take_out(event.answer)
-        self._add(row_of(event, state))
+        self._add(notice_of(event, state))
         return [*changed, *range(known, len(self.items))]
 
-    def _add(self, row: EventRow | None) -> None:
-        if row:
-            self.items.append(row.model_copy(update={"depth": self.state.depth}))
-        if isinstance(row, Notice):
-            self.fired[row.kind] += 1
+    def _follow(self, moments: Iterable[replay.Moment], has_owner: bool) -> None:
+        for record, state in moments:
+            self.feed(record, state)
+        self.note_owner(has_owner)
+
+    def _add(self, notice: Notice | None) -> None:
+        if notice:
+            self.items.append(notice.model_copy(update={"depth": self.state.depth}))
+            self.fired[notice.kind] += 1
 
     def _asked(self, asked: Asked) -> None:
         state = self.state
@@ -329,56 +382,3 @@ class Transcript:
                 self.items[index] = replace(item, text="")
                 return [index]
         return []
-
-
-class Follower:
-    """Keeps a transcript up with a journal that someone else writes."""
-
-    def __init__(self, folder: RunFolder) -> None:
-        self.folder = folder
-        alive = folder.has_owner  # asked first, or a run that ends meanwhile would pass for crashed
-        moments = replay.moments(folder)
-        self.moment: replay.Moment = next(moments)
-        first, state = self.moment
-        self.transcript = Transcript(folder, state, first.at)
-        self._take_all(moments, alive)
-
-    def catch_up(self) -> None:
-        alive = self.folder.has_owner
-        self._take_all(replay.moments(self.folder, self.moment), alive)
-
-    def _take_all(self, moments: Iterable[replay.Moment], alive: bool) -> None:
-        for record, state in moments:
-            self._take(record, state)
-        self.transcript.note_owner(alive)
-
-    def _take(self, record: Record, state: State) -> None:
-        self.transcript.feed(record, state)
-        self.moment = (record, state)
-
-
-def status_of(state: State, crashed: bool) -> str:
-    if state.ended:
-        return state.ended.status
-    if crashed or state.undo:  # whoever undoes a run owns it, and does not drive it
-        return "crashed"
-    return "awaiting_approval" if state.question else "running"
-
-
-def answer_of(state: State, crashed: bool) -> str:
-    if state.ended:
-        return state.ended.answer
-    if state.undo:
-        return report(state, "crashed", GONE)
-    if crashed:
-        return report(state, "crashed", f"{GONE} It can be resumed.")
-    return report(state, "awaiting_approval", "The run is waiting for an answer.") if state.question else ""
-
-
-def traced_of(folder: RunFolder, state: State, crashed: bool) -> Traced:
-    """Return the run's own check of its answer. A report from the record has none, nor has a journal of format 1."""
-    if state.limits.check_answer == "off":
-        return Traced(figures=())
-    if state.ended and state.traced:
-        return state.traced
-    return evidence.check(folder, state, answer_of(state, crashed), status_of(state, crashed))

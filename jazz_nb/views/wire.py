@@ -7,13 +7,18 @@ Whatever crosses it is a `Wire` model. `npm run build` in `labextension/` writes
 from collections.abc import Iterable, Sequence
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from jazz_nb.core.events import Json
+from jazz_nb.common.errors import UsageError
+from jazz_nb.common.formatting import printable
+from jazz_nb.record.events import Json
+
+WHOLE = 10**9  # a limit that cuts nothing
 
 T = TypeVar("T")
 
 Html = Annotated[str, Field(description="Sanitized markup. A string without this note is text.")]
+Text = Annotated[str, AfterValidator(printable)]  # from a user, a model or a tool
 
 
 class Wire(BaseModel):
@@ -30,12 +35,12 @@ class BaseRow(Wire):
     is_cut: bool = False  # the view had no room for all of it
 
 
-def parsed(expected: TypeAdapter[T], received: object) -> T | None:
-    """Return what the front end sent as a model, or None if it fits none. No value is converted to fit."""
+def parsed(expected: TypeAdapter[T], received: object, refusal: str) -> T:
+    """Return what the front end sent as a model. If it fits none without converting a value, raise a `UsageError`."""
     try:
         return expected.validate_python(received, strict=True)
     except ValidationError:
-        return None
+        raise UsageError(refusal) from None
 
 
 def peaks(values: Sequence[float], columns: int) -> list[float]:

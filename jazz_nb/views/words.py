@@ -1,10 +1,13 @@
 """Figures and statuses as people read them, the same in every view."""
 
+from dataclasses import replace
 from datetime import datetime
 
-from jazz_nb.core.changes import CLOSED_FILE
-from jazz_nb.core.events import Json, Offload, Undone
-from jazz_nb.core.formatting import listed, money, one_line, plural
+from jazz_nb.common.formatting import listed, money, one_line, plural
+from jazz_nb.loop import report
+from jazz_nb.record.changes import CLOSED_FILE
+from jazz_nb.record.effects import ON_FILES
+from jazz_nb.record.events import Json, Offload, Undone
 from jazz_nb.views.notices import title_of
 from jazz_nb.views.transcript import Step, Transcript
 
@@ -69,21 +72,18 @@ def spending(transcript: Transcript) -> list[str]:
 
 
 def caveats(transcript: Transcript, is_whole: bool) -> list[str]:
-    """Return the outside effects and unknown outcomes, a line each: all, or the latest that the changes do not tell."""
-    found = transcript.caveats if is_whole else transcript.caveats_beside_changes
-    most = len(found) if is_whole else MOST_CAVEATS
-    lines = [one_line(line, 300) for line in found[-most:]]
-    if len(found) > most:
-        lines.insert(0, f"({len(found) - most:,} earlier ones are in an export)")
-    return lines
+    """Return the outside effects and unknown outcomes, a line each: all, or the latest that are not listed changes."""
+    if is_whole:
+        return [one_line(line, 300) for line in transcript.caveats]
+    told = {(kind, change.name) for change in transcript.changes if change.kind == "file" for kind in ON_FILES}
+    others = [effect for effect in transcript.state.effects if (effect.hazard.kind, effect.hazard.subject) not in told]
+    found = report.caveats(replace(transcript.state, effects=tuple(others)), transcript.crashed)
+    earlier = [f"({len(found) - MOST_CAVEATS:,} earlier ones are in an export)"] if len(found) > MOST_CAVEATS else []
+    return earlier + [one_line(line, 300) for line in found[-MOST_CAVEATS:]]
 
 
 def undo_command(run_id: str) -> str:
     return f"%agent undo {run_id}"
-
-
-def keep_command(run_id: str) -> str:
-    return f"%agent keep {run_id}"
 
 
 def undone(outcome: Undone, most: int = MOST_UNDONE) -> list[str]:
@@ -92,6 +92,7 @@ def undone(outcome: Undone, most: int = MOST_UNDONE) -> list[str]:
         "Put back": listed(outcome.restored, most=most),
         "Removed": listed(outcome.removed, most=most),
         "Not taken back": listed(outcome.remaining, "; ", most),
+        "Put aside encrypted, for jazz_nb.read_replaced": listed(outcome.encrypted, most=most),
     }
     return [f"{heading}: {names}" for heading, names in parts.items() if names] or ["There was nothing to put back."]
 
@@ -105,10 +106,6 @@ def unsaved(transcript: Transcript) -> str:
     """Return the variables that no snapshot holds, which a restart would lose."""
     lost = [f"{name} ({why})" for name, why in transcript.state.run_changes.unsaved.items() if why != CLOSED_FILE]
     return f"Not saved for a restart: {listed(lost, '; ', 5)}" if lost and not transcript.preface else ""
-
-
-def steps(transcript: Transcript) -> str:
-    return plural(len(transcript.steps), "step")
 
 
 def runs_left_out(count: int) -> str:

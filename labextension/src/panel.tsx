@@ -13,6 +13,7 @@ import { whenKernelGoes } from "./kernel";
 import { ownKeys } from "./keys";
 import { canNotify, notifier } from "./notify";
 import type { PanelMessage, PanelRequest } from "./protocol";
+import { keepSteady } from "./steady";
 import { learn, nothing } from "./store";
 import "./styles/shared.css";
 
@@ -65,6 +66,10 @@ export default {
   },
   render({ model, el }: RenderProps) {
     render(<Panel model={model} />, el);
-    return () => render(null, el);
+    const letGo = keepSteady(el);
+    return () => {
+      letGo();
+      render(null, el);
+    };
   },
 };

@@ -65,6 +65,7 @@ export type Wire =
   | RunCode
   | RunEnding
   | RunListing
+  | RunOrigin
   | RunReference
   | RunsPage
   | RunsQuestion
@@ -153,6 +154,7 @@ export interface CardWithControls {
   status: string;
   badge: Badge;
   live: boolean;
+  is_own: boolean;
   started: number;
   iterations: number;
   cost: string;
@@ -243,7 +245,7 @@ export interface ChangeList {
   keep: string;
 }
 /**
- * A variable or a file. The parts of `summary` are words and names of columns or keys, in turn.
+ * A variable or a file. The parts of `summary` alternate between prose and the name of a column or key.
  */
 export interface ChangeLine {
   name: string;
@@ -259,37 +261,38 @@ export interface Notice {
   shape: "notice";
   kind:
     | "answer"
-    | "approval_lapsed"
     | "approved"
+    | "call_extracted"
+    | "compaction"
+    | "context_warning"
+    | "no_code"
+    | "recorded_answer"
+    | "recorded_report"
+    | "resumed"
+    | "steering"
+    | "undone"
+    | "way_on"
+    | "anothers"
+    | "approval_lapsed"
     | "asked_to_compute"
     | "budget_pressure"
     | "call_as_prose"
-    | "call_extracted"
     | "caveats"
     | "closing_turn"
-    | "compaction"
-    | "context_warning"
     | "denied"
     | "empty_reply"
     | "meltdown"
-    | "no_code"
     | "no_compression"
     | "no_result"
     | "not_computed"
     | "not_sent"
     | "not_shown"
     | "outage"
-    | "recorded_answer"
-    | "recorded_report"
-    | "resumed"
     | "retry"
     | "smaller_window"
-    | "steering"
     | "trim"
     | "undo_unfinished"
-    | "undone"
-    | "warning"
-    | "way_on";
+    | "warning";
   tone: "info" | "warning";
   title: string;
   text: string;
@@ -298,10 +301,10 @@ export interface Notice {
  * What a run asks, and what waits in its inbox.
  */
 export interface Controls {
-  interactive: boolean;
   question: ApprovalQuestion | null;
   inquiry: OpenInquiry | null;
   asked: number;
+  interactive: boolean;
   queued: string[];
   answer: UnreadAnswer | null;
   stopping: boolean;
@@ -375,6 +378,7 @@ export interface Card {
   status: string;
   badge: Badge;
   live: boolean;
+  is_own: boolean;
   started: number;
   iterations: number;
   cost: string;
@@ -389,37 +393,38 @@ export interface Lane {
   kind:
     | (
         | "answer"
-        | "approval_lapsed"
         | "approved"
+        | "call_extracted"
+        | "compaction"
+        | "context_warning"
+        | "no_code"
+        | "recorded_answer"
+        | "recorded_report"
+        | "resumed"
+        | "steering"
+        | "undone"
+        | "way_on"
+        | "anothers"
+        | "approval_lapsed"
         | "asked_to_compute"
         | "budget_pressure"
         | "call_as_prose"
-        | "call_extracted"
         | "caveats"
         | "closing_turn"
-        | "compaction"
-        | "context_warning"
         | "denied"
         | "empty_reply"
         | "meltdown"
-        | "no_code"
         | "no_compression"
         | "no_result"
         | "not_computed"
         | "not_sent"
         | "not_shown"
         | "outage"
-        | "recorded_answer"
-        | "recorded_report"
-        | "resumed"
         | "retry"
         | "smaller_window"
-        | "steering"
         | "trim"
         | "undo_unfinished"
-        | "undone"
         | "warning"
-        | "way_on"
       )
     | ("offload" | "sub_agent");
   title: string;
@@ -875,6 +880,13 @@ export interface RunCode {
 export interface RunListing {
   runs: (CardWithControls | UnreadableRun)[];
   total: number;
+}
+/**
+ * Where a run was last driven. A kernel keeps its id when its notebook is renamed, and when it is restarted.
+ */
+export interface RunOrigin {
+  notebook: string;
+  kernel: string;
 }
 /**
  * The metadata of the output that stands in for a run's own.

@@ -1,4 +1,10 @@
+"""One Chromium and one JupyterLab serve this package.
+
+They do not last the whole session, since Playwright keeps an event loop running on the main thread.
+"""
+
 import os
+import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -8,7 +14,7 @@ from support import lab as jupyter
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def chromium():
     if (program := jupyter.find_browser()) is None:
         complaint = "No browser on PATH. Install Chromium (apt install chromium) or Google Chrome."
@@ -17,7 +23,7 @@ def chromium():
         yield playwright.chromium.launch(executable_path=program, args=jupyter.QUIET_BROWSER)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def _jupyterlab(chromium, tmp_path_factory, _server):
     root = tmp_path_factory.mktemp("lab")
     with pytest.MonkeyPatch.context() as patch:
@@ -28,8 +34,17 @@ def _jupyterlab(chromium, tmp_path_factory, _server):
             yield root, address, token
 
 
+@pytest.fixture(scope="module")
+def _as_new(_jupyterlab):
+    """No module finds the files, the runs or the settings that an earlier one left."""
+    root, *_ = _jupyterlab
+    for path in set(root.iterdir()) - {root / jupyter.HOME}:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    jupyter.set_settings(root, jupyter.SETTINGS)
+
+
 @pytest.fixture
-def lab(chromium, _jupyterlab):
+def lab(chromium, _jupyterlab, _as_new):
     with chromium.new_page(viewport={"width": 1300, "height": 1300}) as page:
         yield jupyter.Lab(page, *_jupyterlab)
         page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")

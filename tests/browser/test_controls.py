@@ -43,6 +43,7 @@ def test_approve_deny_allow_steer_and_stop(lab, provider):
     asked(lab, 3)
     button(lab, "Always allow write:out/").click()
     asked(lab, 5)
+    expect(button(lab, "Allow the rest")).to_be_enabled()
     button(lab, "Allow the rest").press("Enter")
 
     until(lambda: len(provider.seen) == 7)

@@ -22,6 +22,11 @@ def button(place, name):
     return place.get_by_role("button", name=name, exact=True)
 
 
+def last_lines(lab):
+    """An inserted run's agreement comes out as "agreement"."""
+    return ["agreement" if source.startswith("# The cells") else source.split("\n")[-1] for source in lab.sources()]
+
+
 def toolbar(lab, cell, command):
     lab.cells.nth(cell).locator(".jp-InputPrompt").click()
     return lab.cells.nth(cell).locator(f".jp-cell-toolbar [data-command='jazz-nb:{command}']")
@@ -96,8 +101,8 @@ def test_recorded_runs_are_listed_opened_and_inserted(lab, folder):
     button(product, "Details").click()
     expect(product.get_by_role("list", name="Meltdown window").get_by_role("listitem")).to_have_count(2)
     button(product, "Insert code").click()
-    expect(lab.cells).to_have_count(4)
-    assert lab.sources() == ["'first'", "x = 6", "x * 7", "'last'"]
+    expect(lab.cells).to_have_count(5)
+    assert last_lines(lab) == ["'first'", "agreement", "x = 6", "x * 7", "'last'"]
     button(product, "Open as notebook").click()
     expect(lab.page.get_by_role("tab", name="product.ipynb")).to_be_visible()
     nbformat.validate(nbformat.read("product.ipynb", 4))
@@ -120,12 +125,12 @@ def test_the_cell_toolbar_asks_about_an_error_and_inserts_the_runs_code(lab, fol
     request = provider.seen[0].text
     assert "```python\nkey = 'milk'\nprices[f'{key}']\n```" in request and "KeyError: 'milk'" in request
     toolbar(lab, 3, "insert-run-code").click()
-    expect(lab.cells).to_have_count(5)
+    expect(lab.cells).to_have_count(6)
     expect(lab.cells.nth(4)).to_be_focused()
-    toolbar(lab, 4, "insert-agent-cell").click()
-    expect(lab.cells.nth(5).locator(".cm-content")).to_be_focused()
+    toolbar(lab, 3, "insert-agent-cell").click()
+    expect(lab.cells.nth(4).locator(".cm-content")).to_be_focused()
     lab.page.keyboard.type("And now?")
-    assert lab.sources()[4:] == ["sorted(prices)", "%%agent\nAnd now?"]
+    assert lab.sources()[4] == "%%agent\nAnd now?" and last_lines(lab)[5:] == ["agreement", "sorted(prices)"]
 
 
 def test_a_saved_output_names_its_run_in_its_metadata_or_in_an_old_footer(lab, folder):
@@ -136,10 +141,10 @@ def test_a_saved_output_names_its_run_in_its_metadata_or_in_an_old_footer(lab, f
     notebook.cells[1].outputs = [v4.new_output("display_data", {"text/plain": footer})]
     lab.open_notebook(notebook)
     toolbar(lab, 1, "insert-run-code").click()
-    expect(lab.cells).to_have_count(3)
-    toolbar(lab, 0, "insert-run-code").click()
     expect(lab.cells).to_have_count(4)
-    assert lab.sources()[1::2] == ["'new'", "'old'"]
+    toolbar(lab, 0, "insert-run-code").click()
+    expect(lab.cells).to_have_count(6)
+    assert last_lines(lab)[2::3] == ["'new'", "'old'"]
 
 
 def test_the_palette_has_each_command(lab, folder):
@@ -156,10 +161,10 @@ def test_the_palette_has_each_command(lab, folder):
     expect(lab.cells.nth(2).locator(".cm-content")).to_be_focused()
     lab.palette("Insert an Agent Run's Code as Cells")
     dialog.locator(".jp-mod-accept").click()
-    expect(lab.cells).to_have_count(4)
-    lab.palette("Insert Agent Cell Below")
     expect(lab.cells).to_have_count(5)
-    assert "ZeroDivisionError" in lab.sources()[2] and lab.sources()[3:] == ["6 * 7", "%%agent\n"]
+    lab.palette("Insert Agent Cell Below")
+    expect(lab.cells).to_have_count(6)
+    assert "ZeroDivisionError" in lab.sources()[2] and lab.sources()[4] == "%%agent\n" and last_lines(lab)[5] == "6 * 7"
     lab.palette("Open an Agent Run as a Notebook")
     dialog.locator(".jp-mod-accept").click()
     expect(lab.page.get_by_role("tab", name=f"run-{run.id}.ipynb")).to_be_visible()
@@ -190,10 +195,10 @@ def test_notebook_7_has_the_sidebar_the_commands_and_the_inspector(chromium):
         expect(lab.inspector).to_contain_text("Iteration 2 of 2")
         lab.palette("Show Agent Runs")
         button(lab.sidebar, "Insert code").click()
-        expect(lab.cells).to_have_count(4)
-        toolbar(lab, 3, "insert-agent-cell").click()
         expect(lab.cells).to_have_count(5)
-        assert lab.sources()[3:] == ["6 * 7", "%%agent\n"]
+        toolbar(lab, 2, "insert-agent-cell").click()
+        expect(lab.cells).to_have_count(6)
+        assert lab.sources()[3] == "%%agent\n" and last_lines(lab)[4:] == ["agreement", "6 * 7"]
         with page.expect_popup() as opened:
             button(lab.sidebar, "Open as notebook").click()
         expect(opened.value.get_by_role("heading", name="Request")).to_be_visible()

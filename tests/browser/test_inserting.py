@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import nbformat
 import pytest
 from nbformat import v4
 from playwright.sync_api import expect
@@ -40,6 +41,43 @@ def test_shift_enter_through_inserted_code_has_no_effect_until_the_user_agrees(l
     lab.command("notebook:run-all-cells")
     expect(lab.cells.nth(3).locator(".jp-InputPrompt")).to_have_text("[7]:")
     assert notes.read_text() == "theirs"
+
+
+def test_shift_enter_through_an_opened_run_has_no_effect_until_the_user_agrees(lab, folder):
+    notes = Path("notes.txt")
+    run = play(py("text = 'theirs'"), py("%%writefile other.txt\ntheirs"), py("open('notes.txt', 'w').write(text)"))
+    notes.write_text("mine")
+    Path("other.txt").unlink()
+    lab.open("")
+    lab.page.get_by_role("tab", name="Agent runs").click()
+    button(lab.sidebar, "Open as notebook").click()
+    expect(lab.cells.first).to_contain_text("AGREED = False")
+    lab.page.wait_for_function(jupyter.KERNEL_IS_IDLE)
+    lab.cells.first.locator(".jp-InputPrompt").click()
+    for _ in nbformat.read(f"run-{run.id}.ipynb", 4).cells:
+        lab.page.keyboard.press("Shift+Enter")
+    expect(lab.cells.locator(".jp-OutputArea", has_text="Agree first")).to_have_count(4)
+    assert notes.read_text() == "mine" and not Path("other.txt").exists()
+
+    lab.cells.first.locator(".cm-content").fill(lab.sources()[0].replace("AGREED = False", "AGREED = True"))
+    lab.command("notebook:run-all-cells")
+    until(lambda: notes.read_text() == "theirs")
+    assert Path("other.txt").read_text() == "theirs\n"
+
+
+def test_inserted_code_does_not_replace_a_variable_that_has_become_the_users(lab, folder):
+    play(py("clean = 'theirs'"))
+    lab.open("clean = 'mine'", "clean.upper()")
+    lab.command("notebook:run-cell")
+    lab.page.get_by_role("tab", name="Agent runs").click()
+    button(lab.sidebar, "Insert code").click()
+    expect(lab.cells.nth(1)).to_contain_text("sets or changes clean")
+    for index in (1, 2):
+        expect(lab.cells.nth(index)).to_be_focused()
+        lab.page.keyboard.press("Shift+Enter")
+        expect(lab.cells.nth(index).locator(".jp-OutputArea")).to_contain_text("Agree first")
+    lab.page.keyboard.press("Control+Enter")
+    expect(lab.cells.last.locator(".jp-OutputArea")).to_contain_text("MINE")
 
 
 def test_a_question_about_an_error_runs_in_a_notebook_that_only_mentions_the_loader(lab, folder, provider):

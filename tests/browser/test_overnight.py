@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from support.provider import Refusal, call, code
 
-HURRIED = "from jazz_nb.core.guards import faults; faults.FIRST_WAIT = 0.0001"
+HURRIED = "from jazz_nb.guards import faults; faults.FIRST_WAIT = 0.0001"
 ITEMS = [
     {"text": "Count the errors by service", "status": "done"},
     {"text": "Rule out the <b>deploy</b> at 14:02", "status": "doing"},

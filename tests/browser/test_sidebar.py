@@ -43,3 +43,16 @@ def test_a_parked_run_comes_first_and_a_failed_one_has_its_reason(lab, folder, p
     button(cards.first, "Approve").click()
     expect(cards.first).to_contain_text("Approved, resume to go on")
     expect(cards.first).not_to_contain_text("Awaiting approval")
+
+
+def test_a_card_says_that_its_run_may_be_another_users(lab, folder, monkeypatch):
+    play(py("'own'"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(Path("another user").absolute()))
+    play(py("'theirs'"))
+    lab.open("")
+    lab.page.get_by_role("tab", name="Agent runs").click()
+    cards = lab.sidebar.get_by_role("article")
+    expect(cards.first).to_contain_text("may be another user's")
+    expect(cards.last).not_to_contain_text("may be another user's")
+    button(cards.first, "Insert code").click()
+    expect(lab.cells.nth(1)).to_contain_text("may be another user's")

@@ -2,6 +2,7 @@
 
 import threading
 from pathlib import Path
+from urllib.parse import quote
 
 import nbformat
 from nbformat import v4
@@ -72,9 +73,12 @@ def test_undo_works_in_a_new_kernel_and_untrusted_and_is_forced_only_when_asked(
     path = lab.run_all("%%agent --approval never\nWrite.")
     expect(button(lab.cells.last, "Undo")).to_be_visible()
     lab.save()
-    copy = nbformat.read(path, 4)
-    copy.cells[0].source = "# another notebook, which nobody has signed"
-    lab.open_notebook(copy)
+    lab.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+    lab.page.goto("about:blank")
+    edited = nbformat.read(path, 4)
+    edited.cells[0].source = "# edited elsewhere, so nobody has signed it"
+    nbformat.write(edited, path)
+    lab.visit(f"/lab/workspaces/anew/tree/{quote(path.relative_to(lab.root).as_posix())}")
     notes.write_text("third")
 
     for answer, left in [("Cancel", "third"), ("Undo anyway", "first")]:

@@ -111,7 +111,7 @@ def test_approving_the_rest_lasts_until_the_run_next_halts():
         *steps, max_iterations=3, on_event=answering(lambda run: run._handle.control.approve(None, "rest"))
     ).run("Go.")
     assert (run.status, len(written())) == ("iteration_capped", 2)
-    assert (scripted(*steps).resume(run).status, len(written())) == ("awaiting_approval", 2)
+    assert (scripted(*steps, max_iterations=9).resume(run).status, len(written())) == ("awaiting_approval", 2)
 
 
 def test_repeating_a_risky_call_that_was_cut_off_asks_whatever_the_settings():

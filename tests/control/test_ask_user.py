@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from jazz_nb import Agent, list_runs, open_run, tool
-from jazz_nb.core.events import Record
-from jazz_nb.core.transitions import apply, begin
+from jazz_nb.record.events import Record
+from jazz_nb.record.transitions import apply, begin
 from jazz_nb.testing import ScriptedModel
 
 from support.kernel import until

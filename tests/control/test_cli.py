@@ -6,10 +6,11 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from jazz_nb import Agent, cli, list_runs, open_run
-from jazz_nb.core.commands import COMMANDS, commands_in
-from jazz_nb.magic import subcommands
-from jazz_nb.magic.help import LINE_HELP
+from jazz_nb import Agent, list_runs, open_run
+from jazz_nb.commands import cli
+from jazz_nb.commands.magic import subcommands
+from jazz_nb.commands.magic.help import LINE_HELP
+from jazz_nb.commands.table import COMMANDS, commands_in
 from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM, model_flags

@@ -5,8 +5,8 @@ import psutil
 import pytest
 
 from jazz_nb import Agent, list_runs
-from jazz_nb.core.events import Ended
-from jazz_nb.runtime import driver
+from jazz_nb.loop import driver
+from jazz_nb.record.events import Ended
 from jazz_nb.testing import ScriptedModel
 
 from support.history import check
@@ -117,4 +117,4 @@ def test_steering_a_halted_run_is_heard_when_it_resumes():
     for wrong in ("  ", "word " * 50_000):
         with pytest.raises(ValueError, match=r"empty|quarter"):
             run.steer(wrong)
-    assert Agent(model=ScriptedModel(script)).resume(run).answer.startswith("Try \\udcff Lima.")
+    assert Agent(model=ScriptedModel(script), max_iterations=9).resume(run).answer.startswith("Try \\udcff Lima.")

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, list_runs, open_run
-from jazz_nb.core import admission
-from jazz_nb.core.errors import StoreError
+from jazz_nb.common.errors import StoreError
+from jazz_nb.loop import admission
 from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM
@@ -119,7 +119,8 @@ def test_a_snapshot_that_cannot_be_trusted_is_named_and_the_run_goes_on(harm, wh
         snapshot.write_bytes(snapshot.read_bytes()[:-1])
     else:
         snapshot.unlink()
-    assert job(*replies, namespace=(variables := {})).status == "done" and "total" not in variables
+    resumer = Agent(model=ScriptedModel(replies), namespace=(variables := {}), approval="never")
+    assert resumer.resume("job").status == "done" and "total" not in variables
     assert "total" in run.answer and why in run.answer
     assert any("total" in notice.text and why in notice.text for notice in notices(run))
     assert snapshot.exists() == (harm != "gone")

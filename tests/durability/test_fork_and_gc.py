@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent
-from jazz_nb.core.errors import Refusal
+from jazz_nb.common.errors import Refusal
 from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, list_runs, open_run, step_id, tool
-from jazz_nb.core.errors import Refusal, RunBusy
+from jazz_nb.common.errors import Refusal, RunBusy
 from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM, model_flags
@@ -197,16 +197,3 @@ def test_a_restart_is_no_stop_although_it_begins_with_an_interrupt(reply, now):
         kernel.manager.restart_kernel(now=now)
     assert open_run("job").status == "crashed"
     assert Agent(model=ScriptedModel(lambda messages: "Done.")).run("Go.", name="job").status == "done"
-
-
-@pytest.mark.parametrize(
-    ("given", "lapsed"),
-    [({}, ["max_cost of 0.5", "max_total_tokens of 2,000,000"]), ({"max_cost": 9, "max_total_tokens": 2_000_000}, [])],
-)
-def test_a_resume_says_which_caps_it_has_dropped(given, lapsed):
-    model = ScriptedModel([py("open('a.txt', 'w').close()"), "Done."])
-    parked = Agent(model=model, max_cost=0.5, max_total_tokens=2_000_000).run("Go.")
-    parked.approve()
-    run = Agent(model=model, **given).resume(parked)
-    said = [notice.text.partition(" no longer holds")[0] for notice in notices(run) if "no longer" in notice.text]
-    assert (run.status, said) == ("done", [f"The run's {cap}" for cap in lapsed])

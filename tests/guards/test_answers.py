@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, open_run
-from jazz_nb.store import results
+from jazz_nb.output import results
 from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM

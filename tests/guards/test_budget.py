@@ -2,9 +2,9 @@ import threading
 
 import pytest
 
-from jazz_nb.core.actions import Ask
-from jazz_nb.core.decide import decide
-from jazz_nb.core.events import Asked, CallFinished, Usage
+from jazz_nb.loop.actions import Ask
+from jazz_nb.loop.decide import decide
+from jazz_nb.record.events import Asked, CallFinished, Usage
 
 from support.provider import Answer, Refusal, busy, call, code
 from support.script import fired, notices, play, py, results

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, tool
-from jazz_nb.core import prompts
-from jazz_nb.core.model import Facts
-from jazz_nb.core.settings.definitions import Settings
-from jazz_nb.runtime.models.choice import protocol_for
+from jazz_nb.common import prompts
+from jazz_nb.models.choice import protocol_for
+from jazz_nb.models.model import Facts
+from jazz_nb.settings.definitions import Settings
 from jazz_nb.testing import ScriptedModel
 
 from support.provider import Answer, code
@@ -190,7 +190,7 @@ def test_history_is_compacted(agent, provider):
 def test_a_run_is_resumed_under_the_other_protocol(agent, provider):
     provider.play(code("print('first')"), "Half done.", block("print('second')"), "Done.")
     run = agent(max_iterations=2).run("Go.")
-    agent(protocol="code").resume(run)
+    agent(protocol="code", max_iterations=9).resume(run)
     assert (run.status, results(run)) == ("done", ["first", "second"])
     assert block("print('first')") in provider.seen[-1].said("assistant")
 

@@ -6,9 +6,10 @@ from itertools import count, pairwise
 import pytest
 
 from jazz_nb import Agent
-from jazz_nb.core import identifiers, prompts
-from jazz_nb.runtime import summarizer
-from jazz_nb.runtime.models import tokens
+from jazz_nb.common import prompts
+from jazz_nb.loop import summarizer
+from jazz_nb.models import tokens
+from jazz_nb.record import identifiers
 from jazz_nb.testing import ScriptedModel
 
 from support.provider import Answer, Refusal, busy, call, code
@@ -123,7 +124,7 @@ def test_a_request_that_can_never_fit_fails_with_the_reason(agent, provider):
 
 
 def test_a_summary_model_of_another_provider_does_not_get_the_api_base(agent):
-    from jazz_nb.runtime.models import choice
+    from jazz_nb.models import choice
 
     def bases(**settings):
         return [

@@ -52,3 +52,11 @@ def test_first_meltdown_reads_as_far_as_the_loop_does():
 
 def test_another_timeout_does_not_make_a_call_new():
     assert play(*(py("1", timeout=seconds) for seconds in range(10, 40))).status == "stalled"
+
+
+@pytest.mark.parametrize("rows", [3, 3_000], ids=["sent whole", "offloaded"])
+@pytest.mark.parametrize(("restarts", "status"), [("0", "stalled"), ("tick", "done")])
+def test_a_query_stalls_if_only_its_ages_change(rows, restarts, status):
+    query = py(f"tick = next(ticks)\nfor n in range({rows}): print(f'pod-{{n}}  {{{restarts}}}  {{tick * 7}}s')")
+    plan = ("plan", {"items": [{"text": "List the pods", "status": "todo"}]})
+    assert play(py("ticks = iter(range(99))"), *[query, plan] * 16).status == status

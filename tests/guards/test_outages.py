@@ -7,9 +7,9 @@ from itertools import count
 import pytest
 
 from jazz_nb import list_runs
-from jazz_nb.core import prompts
-from jazz_nb.core.events import Asked, Faulted, Halted, Replied, Usage
-from jazz_nb.core.guards import faults
+from jazz_nb.common import prompts
+from jazz_nb.guards import faults
+from jazz_nb.record.events import Asked, Faulted, Halted, Replied, Usage
 from jazz_nb.views import words
 from jazz_nb.views.transcript import Transcript
 
@@ -22,7 +22,7 @@ DOWN = Refusal(503, "Upstream is down")
 WAITING_RUN = """
 import sys
 from jazz_nb import Agent
-from jazz_nb.core.guards import faults
+from jazz_nb.guards import faults
 faults.FIRST_WAIT = faults.LONGEST_WAIT = 0.001
 Agent(model="openai/mock", api_base=sys.argv[1], approval="never").run("Go.", name="night")
 """

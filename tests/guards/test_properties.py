@@ -9,10 +9,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from jazz_nb import Agent, list_runs
-from jazz_nb.core import prompts
-from jazz_nb.core.events import Faulted, Usage
-from jazz_nb.core.model import Completion, Facts, Model, RawCall
-from jazz_nb.runtime.models import tokens
+from jazz_nb.common import prompts
+from jazz_nb.models import tokens
+from jazz_nb.models.model import Completion, Facts, Model, RawCall
+from jazz_nb.record.events import Faulted, Usage
 
 from support.history import check
 

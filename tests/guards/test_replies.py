@@ -4,11 +4,11 @@ import threading
 
 import pytest
 
-from jazz_nb.core import prompts
-from jazz_nb.core.events import Asked, Faulted
-from jazz_nb.core.guards import faults
-from jazz_nb.core.model import Facts, ModelRequest
-from jazz_nb.runtime.models.provider_errors import diagnose
+from jazz_nb.common import prompts
+from jazz_nb.guards import faults
+from jazz_nb.models.model import Facts, ModelRequest
+from jazz_nb.models.provider_errors import diagnose
+from jazz_nb.record.events import Asked, Faulted
 
 from support.provider import Answer, Refusal, code
 from support.script import fired, notices
@@ -71,7 +71,7 @@ def test_a_passing_fault_is_retried_visibly_and_is_no_iteration(played, provider
 
 
 def test_an_idle_stream_is_retried(played, monkeypatch):
-    monkeypatch.setattr("jazz_nb.runtime.models.litellm.IDLE_TIMEOUT", 2)
+    monkeypatch.setattr("jazz_nb.models.litellm.IDLE_TIMEOUT", 2)
     run, _ = played(Answer("Never ends", hold=threading.Event()), "ok")
     assert run.answer == "ok" and "retry" in fired(run)
 

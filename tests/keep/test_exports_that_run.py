@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from pathlib import Path
 
 import nbclient
@@ -53,6 +54,43 @@ def test_a_set_up_with_an_outside_effect_halts_first_and_its_secret_is_named(ker
     assert "writes the file seen.txt (the set-up)" in sources("out.ipynb")[0]
     assert "A secret in the set-up" in (text := Path("out.ipynb").read_text()) and "hunter2" not in text
     assert not any(b"hunter2" in path.read_bytes() for path in Path(".jazz_nb").rglob("cells.json"))
+
+
+def test_no_cell_has_an_effect_before_the_reader_agrees(kernel, provider):
+    provider.play(code("!touch by_a_shell"), code("open('by_a_step', 'w').write(str(count))"), "ok")
+    kernel.run("count = open('by_the_set_up', 'w').write('x')")
+    kernel.run("%%agent --approval never\nGo.")
+    kernel.run("%agent export out.ipynb\n%agent export out.md")
+    for path in Path().glob("by_*"):
+        path.unlink()
+    exported = nbformat.read("out.ipynb", 4)
+    nbclient.execute(exported, allow_errors=True)  # as Shift+Enter does, it goes on after an error
+    assert not list(Path().glob("by_*"))
+    exported.cells[0].source = exported.cells[0].source.replace("AGREED = False", "AGREED = True")
+    nbclient.execute(exported)
+    assert len(list(Path().glob("by_*"))) == 3 and "AGREED" not in Path("out.md").read_text()
+
+
+def test_all_code_of_a_run_that_may_be_another_users_waits(monkeypatch):
+    run = play(py("print(6 * 7)"))
+    assert sources(run.export("own.ipynb")) == ["print(6 * 7)"]
+    monkeypatch.setenv("XDG_STATE_HOME", str(Path("another user").absolute()))
+    agreement, step = sources(run.export("theirs.ipynb"))
+    assert "may be another user's" in agreement
+    with pytest.raises(RuntimeError, match="Agree first"):
+        exec(step, {})
+
+
+def test_so_does_an_own_run_whose_set_up_has_such_code(kernel, provider):
+    provider.play(code("total = 42"), "ok", code("print(total)"), "ok")
+    kernel.run("%%agent\nMake it.")
+    kernel.run("import os; os.environ['XDG_STATE_HOME'] = os.path.abspath('another user')")
+    kernel.run("%%agent --new\nShow it.")
+    kernel.run("%agent export out.ipynb")
+    kernel.run(f"os.environ['XDG_STATE_HOME'] = {os.environ['XDG_STATE_HOME']!r}")  # later tests share this kernel
+    agreement, *cells = sources("out.ipynb")
+    assert "may be another user's" in agreement and "Not signed by you" not in Path("out.ipynb").read_text()
+    assert "total = 42" in "".join(cells) and all("Agree first" in cell for cell in cells)
 
 
 def test_a_set_up_never_puts_a_mask_in_the_place_of_a_secret(kernel, provider):
@@ -169,6 +207,6 @@ def test_the_set_up_has_what_only_a_call_or_an_import_did(kernel, provider):
     provider.play(code(step), "ok")
     kernel.run("%%agent\nGo.")
     kernel.run("%agent export out.ipynb")
-    exec("\n".join(source for source in sources("out.ipynb") if "raise " not in source), found := {})
+    exec("\n".join(sources("out.ipynb")).replace("AGREED = False", "AGREED = True"), found := {})
     assert (found["mean"].value, found["projects"]) == (2, ["jazz_nb"])
     assert found["duckdb"].sql("from t").fetchall() == [(38,)] and "enable_iterative_imputer" in found

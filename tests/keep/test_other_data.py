@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from jazz_nb.code_to_keep.kept_code import KeptCode
+from jazz_nb.keep.kept_code import KeptCode
 
 from support.provider import code as replying_with
 from support.script import play, py
@@ -157,13 +157,10 @@ def test_a_function_from_the_users_cells_is_judged_by_its_text(kernel, provider)
         "df.x.value_counts()\ndf.groupby('id').x.sum()\nlen(df)\nn = 1",
         "for c in df.columns:\n    print(c, df[c].nunique())",
         "if len(df) > 9:\n    print(df.tail())",
-        "report(df)",
         "def peek(t):\n    t = t.copy()\n    t['y'] = 1\n    print(t)\npeek(df)",
-        "def note(rows, t):\n    rows.append(len(t))\nnote([], df)",
         "big = df[df.x > 10]\nbig['y'] = 1\nprint(big)",
         "columns = ['x']\nsome = df[columns]\nsome['y'] = 1",
         "for _, row in df.iterrows():\n    row['x'] = 0",
-        "both = [df]\nboth.append(1)",
         "n = df.shape[0]\nn += 1",
         "import polars as pl\npl.from_pandas(df).sort('x')",
         "from scipy import stats\nprint(stats.norm.fit(df.x))",
@@ -173,7 +170,51 @@ def test_a_function_from_the_users_cells_is_judged_by_its_text(kernel, provider)
     ],
 )
 def test_a_look_is_dropped(look):
-    assert kept([look, "out = df.x.sum()"], "def report(t):\n    print(t.shape)") == "out = df.x.sum()"
+    assert kept([look, "out = df.x.sum()"]) == "out = df.x.sum()"
+
+
+def test_unknown_code_that_only_printed_on_this_data_is_kept():
+    cell = "def mend(t):\n    print((t.x < 0).sum(), 'to mend')\n    t.loc[t.x < 0, 'x'] = 0"
+    assert_works_on_other_data(["d = df.copy()", "mend(d)", "out = d.x.sum()"], cell)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [PAIR, "t = a if len(df) > 3 else b", "t['x'] = t.x.abs()", "out = a.x.sum()"],
+        [
+            "g = {'a': df.copy()}\nimport operator",
+            "t = operator.getitem(g, 'a')",
+            "t['x'] = t.x.abs()",
+            "out = g['a'].x.sum()",
+        ],
+        ["d = df.copy()", "%prun -q -s cumulative d.sort_values('id', inplace=True)", "out = list(d.id)"],
+        ["big = np.resize(df.x, 2_000_000)", "n = np.median(big, overwrite_input=True)\nm = 1", "out = big[:9].sum()"],
+        ["d = df.copy()", "class C:\n    def __init__(s, t): t['x'] = t.x.abs()", "c = C(d)", "out = d.x.sum()"],
+        ["g = {'a': df.copy()}\ndef get(): return g['a']", "get()['x'] = df.x.abs()", "out = g['a'].x.sum()"],
+        ["bad = []", "note = bad.append", "for v in df.x[df.x < 0]: note(v)", "out = bad"],
+        ["bad = []", "r = df.x.map(lambda v: bad.append(v) if v < 0 else None)", "out = bad"],
+        ["bad = []", "f = lambda v: v < 0 and bad.append(v)", "r = df.x.map(f)", "out = bad"],
+        [CHECK, "def each():\n    yield check(df)", "g = each()", "n = sum(g)", "out = bad"],
+        [CHECK, "hooks = {'ids': check}", "n = hooks['ids'](df)", "out = bad"],
+        ["ids = iter(list(df.id))", "print(any(ids))", "out = list(ids)"],
+        [
+            "import sqlite3\ncon = sqlite3.connect(':memory:')\ncur = con.cursor()",
+            "cur.execute('create table t (x)')",
+            "for v in df.x[df.x < 0]:\n    cur.execute('insert into t values (?)', [v])",
+            "out = con.execute('select count(*) from t').fetchone()",
+        ],
+    ],
+)
+def test_a_change_that_is_hard_to_see_is_kept(steps):
+    code = kept(steps)
+    plain = [step.removeprefix("%prun -q -s cumulative ") for step in steps]
+    assert after(UNTIDY, code)["out"] == after(UNTIDY, *plain)["out"], code
+
+
+def test_what_a_magic_binds_is_kept_with_it():
+    code = kept(["n = 1", "%%capture shown\nprint(n)", "out = shown.stdout"])
+    assert code.startswith("n = 1\n\nget_ipython().run_cell_magic('capture', 'shown'")
 
 
 def test_by_default_it_keeps_what_would_change_the_users_values_through_another_name():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from jazz_nb.code_to_keep.kept_code import KeptCode
+from jazz_nb.keep.kept_code import KeptCode
 
 from support.sample_runs import are_equal, samples, write_orders
 from support.script import play, py
@@ -178,3 +178,8 @@ def test_a_call_that_failed_after_it_had_changed_a_value_is_kept():
     exec(cell, namespace := {})
     exec(f"{cell}\n" + sliced("grow(rows)", "n = sum(rows)", names=["n"], namespace=namespace), found := {})
     assert found["n"] == 3
+
+
+def test_a_sum_of_hundreds_of_terms_is_kept():
+    step = "n = " + " + ".join(["1"] * 500)
+    assert sliced(step, names=["n"]) == step

@@ -10,7 +10,7 @@ import pydantic
 import pytest
 
 from jazz_nb import Agent, open_run
-from jazz_nb.code_to_keep import verifying
+from jazz_nb.keep import verifying
 from jazz_nb.testing import ScriptedModel
 
 from support.script import play, py
@@ -92,7 +92,7 @@ def test_an_input_that_has_changed_since_is_named():
 def test_the_code_of_somebody_elses_run_is_not_run(monkeypatch, tmp_path):
     run = play(py("x = 1"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "other"))
-    assert "made by another user" in verdict(open_run(run.id), "x")
+    assert "may be another user's" in verdict(open_run(run.id), "x")
 
 
 def test_a_wrong_name_gets_the_closest_and_a_run_without_code_says_so():

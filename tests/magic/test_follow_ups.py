@@ -4,7 +4,7 @@ import re
 import shutil
 
 from jazz_nb import list_runs
-from jazz_nb.runtime.models import tokens
+from jazz_nb.models import tokens
 
 from support.kernel import until
 from support.provider import call, code

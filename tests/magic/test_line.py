@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jazz_nb.core.errors import UsageError
-from jazz_nb.magic import line
+from jazz_nb.commands.magic import line
+from jazz_nb.common.errors import UsageError
 
 OPTIONS = line.CELL_OPTIONS
 

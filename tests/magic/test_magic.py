@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import list_runs
-from jazz_nb.core.settings.definitions import DEFINITIONS, flag
-from jazz_nb.runtime.models import tokens
+from jazz_nb.models import tokens
+from jazz_nb.settings.definitions import DEFINITIONS, flag
 
 from support.provider import Refusal, call, code
 

@@ -9,7 +9,7 @@ import pytest
 from nbformat import v4
 
 from jazz_nb import list_runs
-from jazz_nb.kernel import cell_log
+from jazz_nb.notebook import cell_log
 
 from support.provider import call, code
 
@@ -92,14 +92,14 @@ def test_a_cell_with_our_own_lines_is_told_without_them(kernel, provider):
 def test_the_line_at_which_a_cell_failed_is_known(kernel):
     kernel.run("def fail():\n    return 1 / 0")
     kernel.run("first = 1\nsecond = 2\nfail()\nlast = 3")
-    asked = "from jazz_nb.kernel.cell_log import log_of; print(log_of(get_ipython()).executions()[-1].failed_at)"
+    asked = "from jazz_nb.notebook.cell_log import log_of; print(log_of(get_ipython()).executions()[-1].failed_at)"
     assert kernel.run(asked).printed == "3"
 
 
 @pytest.mark.skipif(IPython.version_info < (9,), reason="an older IPython keeps neither errors nor what was printed")
 def test_cells_from_before_the_extension_was_loaded_are_read_from_ipython(kernel, provider):
     kernel.run("print('ear' + 'ly'); 1 / 0")
-    kernel.run("from jazz_nb.kernel.cell_log import log_of; del log_of(get_ipython())._logged[1]")
+    kernel.run("from jazz_nb.notebook.cell_log import log_of; del log_of(get_ipython())._logged[1]")
     result = read(kernel, provider)
     assert "ZeroDivisionError" in provider.seen[0].text
     assert "early" in result
@@ -173,9 +173,8 @@ def test_secrets_are_masked_even_where_a_long_output_was_cut(kernel, provider):
 def test_memory_is_bounded_and_what_was_dropped_is_said_to_be(kernel, provider):
     kernel.run("print('old')")
     kernel.run("for n in range(12): display({'image/png': 'A' * 4_000_000}, raw=True)")
-    held = (
-        "from jazz_nb.kernel.cell_log import log_of\nprint(sum(e.size for e in log_of(get_ipython())._logged.values()))"
-    )
+    kernel.run("from jazz_nb.notebook.cell_log import log_of")
+    held = "print(sum(e.size for e in log_of(get_ipython())._logged.values()))"
     assert int(kernel.run(held).printed) <= cell_log.MOST_HELD
     assert read(kernel, provider).endswith("There may have been more:")
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from jazz_nb import Agent, doctor
-from jazz_nb.core.settings.precedence import SettingsSource, resolve
-from jazz_nb.runtime.models import choice
-from jazz_nb.runtime.models.litellm import litellm
-from jazz_nb.runtime.models.providers import PROVIDERS
+from jazz_nb import Agent
+from jazz_nb.commands import doctor
+from jazz_nb.models import choice
+from jazz_nb.models.litellm import litellm
+from jazz_nb.models.providers import PROVIDERS
+from jazz_nb.settings.precedence import SettingsSource, resolve
 
 from support.wires import Chat, Ollama
 

@@ -9,9 +9,10 @@ import pytest
 from pydantic import BaseModel
 
 from jazz_nb import open_run, tool
-from jazz_nb.runtime.models.litellm import litellm
+from jazz_nb.models.litellm import litellm
 
 from support.command import PROGRAM
+from support.insides import state_of
 from support.provider import Answer, Refusal
 from support.script import fired
 from support.wires import WIRES, Anthropic, Chat, Gemini, Mistral, Ollama, Responses
@@ -162,7 +163,7 @@ def test_a_model_that_the_catalogue_lacks_is_unpriced_and_not_free(serve, name):
 def test_ollama_is_told_its_window(serve, setting, window):
     wire = serve(Ollama)
     run = wire.agent(context_window=setting).run("Go.")
-    assert wire.heard[0].body["options"]["num_ctx"] == run._handle.state.limits.window == window
+    assert wire.heard[0].body["options"]["num_ctx"] == state_of(run).limits.window == window
 
 
 def test_a_model_without_tools_acts_by_code(serve):

@@ -12,13 +12,13 @@ import pexpect
 import pytest
 from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
 
-from jazz_nb.runtime.models.local import progress, weights
+from jazz_nb.models.local import weights
 
 from support.command import PROGRAM
 from support.hub import serving
 from support.kernel import Kernel, until
 
-FETCH = "import sys; from jazz_nb.runtime.models.local import weights; print(weights.named(sys.argv[1]).fetch().name)"
+FETCH = "import sys; from jazz_nb.models.local import weights; print(weights.named(sys.argv[1]).fetch().name)"
 QUESTION = "What is the capital of France? Answer in one word."
 CHOSEN = f"No model is set, and no key was found, so the model is local/{weights.DEFAULT}. It runs on this machine"
 OTHER_WAYS = ("local/<path>.gguf", "ollama/<name>", "OPENAI_API_KEY")
@@ -66,7 +66,7 @@ def test_with_no_key_the_command_announces_its_model_fetches_it_and_answers_in_p
 
 def test_a_kernel_shows_the_download_while_it_is_under_way_and_can_interrupt_it(stalled_hub, tmp_path):
     with closing(Kernel(env=stalled_hub.env)) as kernel:
-        kernel.run("%load_ext jazz_nb\nfrom jazz_nb.runtime.models.local import progress; progress.REDRAW_EVERY = 0")
+        kernel.run("%load_ext jazz_nb\nfrom jazz_nb.models.local import weights; weights.REDRAW_EVERY = 0")
         cell = kernel.start("%%agent\nGo.")
         kernel.expect(cell, lambda _: re.search(PART_WAY, cell.printed))
         assert is_announced(cell.printed, stalled_hub, "30 MB")
@@ -80,7 +80,7 @@ def test_a_kernel_shows_the_download_while_it_is_under_way_and_can_interrupt_it(
 
 def test_a_program_in_a_terminal_shows_the_download_while_it_is_under_way(stalled_hub):
     program = (
-        "from jazz_nb.runtime.models.local import progress; progress.REDRAW_EVERY = 0\n"
+        "from jazz_nb.models.local import weights; weights.REDRAW_EVERY = 0\n"
         "from jazz_nb import Agent; Agent().run('Go.')"
     )
     with pexpect.spawn(sys.executable, ["-c", program], env=stalled_hub.env, encoding="utf-8", timeout=90) as terminal:
@@ -107,7 +107,7 @@ def test_the_choice_is_explained_even_where_the_hub_cannot_be_asked(hub):
 
 def test_a_download_through_xet_has_one_bar_that_follows_what_has_arrived(capsys):
     """The real hub serves large files that way, and the mock cannot. So the client's reporter is driven by hand."""
-    options = {"reconstruction_desc": "", "total": 100, "log_level": 0, "tqdm_class": progress.Bar}
+    options = {"reconstruction_desc": "", "total": 100, "log_level": 0, "tqdm_class": weights.Bar}
     rates = {"total_bytes_completion_rate": 1, "total_transfer_bytes_completion_rate": 1}
     with XetDownloadProgressReporter(**options) as reporter:
         for arrived, written, shown in [(40, 0, 40), (50, 70, 70), (120, 100, 100)]:

@@ -7,9 +7,10 @@ from itertools import count
 import pytest
 
 from jazz_nb import Agent
-from jazz_nb.core.model import Facts, ModelRequest
-from jazz_nb.runtime.models.provider_errors import diagnose
+from jazz_nb.models.model import Facts, ModelRequest
+from jazz_nb.models.provider_errors import diagnose
 
+from support.insides import state_of
 from support.provider import Answer, Refusal, code
 from support.script import fired, notices
 from support.wires import Chat, Ollama
@@ -55,7 +56,7 @@ def test_a_window_that_is_smaller_than_assumed_is_learned(wire, stream):
 
     wire.play(answer, window=5_000)
     run = wire.agent(stream=stream).run("Go.")
-    assert run.status == "done" and run._handle.state.limits.window <= 5_500
+    assert run.status == "done" and state_of(run).limits.window <= 5_500
     if isinstance(wire, Ollama):
         cut = sum(heard.truncated for heard in wire.heard)
         noticed = sum("silently dropped" in notice.text for notice in notices(run))
@@ -89,7 +90,7 @@ def test_a_stream_without_usage_is_counted_by_us(serve, monkeypatch):
     wire = serve(Chat)
     monkeypatch.setattr(wire, "_usage", lambda answer, heard: None)
     run = wire.agent().run("Go.")
-    assert run._handle.state.scale == 1 and run.usage.input_tokens > 500 and run.usage.output_tokens and run.cost_usd
+    assert state_of(run).scale == 1 and run.usage.input_tokens > 500 and run.usage.output_tokens and run.cost_usd
 
 
 def test_geminis_quota_for_a_minute_is_waited_out():

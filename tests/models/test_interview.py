@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from jazz_nb import doctor
-from jazz_nb.core.settings.precedence import SettingsSource
+from jazz_nb.commands import doctor
+from jazz_nb.settings.precedence import SettingsSource
 
 from support.command import PROGRAM
 from support.provider import Answer, Refusal

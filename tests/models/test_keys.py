@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from jazz_nb import Agent, doctor
-from jazz_nb.core.settings.precedence import SettingsSource, resolve
-from jazz_nb.runtime.models import choice
+from jazz_nb import Agent
+from jazz_nb.commands import doctor
+from jazz_nb.models import choice
+from jazz_nb.settings.precedence import SettingsSource, resolve
 
 from support.command import PROGRAM
 from support.provider import Refusal
@@ -110,7 +111,7 @@ def test_the_users_extra_body_is_added_to_ours(serve):
 
 def test_another_providers_summarizer_does_not_get_the_options():
     given = {"model": "openai/gpt-4o", "summary_model": Mistral.model, "request_options": {"api_key": SECRET}}
-    assert SECRET not in str(choice.connect(resolve(SettingsSource(given))).summarizers[0]._fixed)
+    assert SECRET not in str(choice.connect(resolve(SettingsSource(given))).summarizers[0]._options)
 
 
 @pytest.mark.parametrize(

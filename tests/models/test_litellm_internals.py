@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 import pytest
 
-from jazz_nb.runtime.models import endings, litellm_logging
+from jazz_nb.models import litellm_patches
 
 LOGGING = "litellm.litellm_core_utils.litellm_logging:Logging"
 STREAM = "litellm.litellm_core_utils.streaming_handler:CustomStreamWrapper"
-SILENCED = [name for name in vars(litellm_logging.Unlogged) if not name.startswith("__") and name != "reply_body"]
+SILENCED = [name for name in vars(litellm_patches.Unlogged) if not name.startswith("__") and name != "reply_body"]
 
 
 def moved(what):
@@ -18,7 +18,7 @@ def moved(what):
 
 
 def find(path):
-    import_module("jazz_nb.runtime.models.litellm")  # which keeps litellm off the network
+    import_module("jazz_nb.models.litellm")  # which keeps litellm off the network
     module, _, name = path.partition(":")
     return getattr(import_module(module), name, None) or pytest.fail(moved(path))
 
@@ -27,16 +27,18 @@ def find(path):
     ("owner", "method"),
     [
         *((LOGGING, name) for name in [*SILENCED, "update_environment_variables"]),
-        *((STREAM, name) for name in litellm_logging.STREAM_LOGGING),
+        *((STREAM, name) for name in litellm_patches.STREAM_LOGGING),
     ],
 )
 def test_each_method_that_we_silence_or_call_exists(owner, method):
     assert callable(getattr(find(owner), method, None)), moved(f"{owner}.{method}")
 
 
-@pytest.mark.parametrize("name", ["received_finish_reason", "intermittent_finish_reason", "chunks", "logging_obj"])
-def test_a_stream_has_each_attribute_that_we_read(name):
-    assert f"self.{name}" in inspect.getsource(find(STREAM).__init__), moved(f"{STREAM}.{name}")
+def test_a_stream_has_a_place_for_a_reason_to_end_that_comes_early(provider):
+    """No other test would miss it: the error would pass for a stream that broke off, which is retried."""
+    messages = [{"role": "user", "content": "Go."}]
+    stream = find("litellm:completion")("openai/mock", messages, api_base=provider.url, api_key="none", stream=True)
+    assert hasattr(stream, "intermittent_finish_reason"), moved(f"{STREAM}.intermittent_finish_reason")
 
 
 @pytest.mark.parametrize(
@@ -62,7 +64,7 @@ def test_the_log_takes_its_arguments_in_the_order_that_we_pass_them():
 
 def test_a_reason_for_a_replys_end_is_overheard_only_by_who_listens():
     translate = find("litellm.litellm_core_utils.core_helpers:map_finish_reason")
-    with endings.overheard() as heard:
+    with litellm_patches.finish_reasons() as heard:
         assert translate("error") == "stop"
     assert translate("end_turn") == "stop"
     assert heard == ["error"], moved("one table of finish reasons")

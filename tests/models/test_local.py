@@ -8,12 +8,12 @@ import psutil
 import pytest
 
 from jazz_nb import Agent
-from jazz_nb.core.events import Faulted
-from jazz_nb.core.model import Facts, ModelRequest
-from jazz_nb.core.settings.definitions import Settings
-from jazz_nb.runtime.models import probes
-from jazz_nb.runtime.models.local import Local, serve, servers
-from jazz_nb.runtime.tools import schemas
+from jazz_nb.models import local, self_hosted
+from jazz_nb.models.local import Local, serve
+from jazz_nb.models.model import Facts, ModelRequest
+from jazz_nb.record.events import Faulted
+from jazz_nb.settings.definitions import Settings
+from jazz_nb.tools import schemas
 
 from support.kernel import Kernel, until
 
@@ -26,7 +26,7 @@ NESTED = schemas.of_tool("plant", "", {"properties": {"tree": {"$ref": "#/$defs/
 @pytest.fixture(scope="module", autouse=True)
 def _no_server_is_left():
     yield
-    servers.stop_all()
+    local.stop_all()
 
 
 @pytest.fixture
@@ -60,7 +60,10 @@ def test_the_server_listens_on_loopback_and_wants_its_key(model):
     server, anonymous = model._server, Facts("", address=model._server.address)
     listening = psutil.Process(server._process.pid).net_connections()
     assert {socket.laddr.ip for socket in listening} == {"127.0.0.1"}
-    assert (probes.llama_server(anonymous, None).window, probes.llama_server(anonymous, server.key).window) == (
+    assert (
+        self_hosted.llama_server(anonymous, None).window,
+        self_hosted.llama_server(anonymous, server.key).window,
+    ) == (
         None,
         2048,
     )

@@ -2,9 +2,9 @@
 
 import pytest
 
-from jazz_nb.core.settings.precedence import SettingsSource, resolve
-from jazz_nb.runtime import opening
-from jazz_nb.runtime.models import choice, probes
+from jazz_nb.loop import opening
+from jazz_nb.models import choice, self_hosted
+from jazz_nb.settings.precedence import SettingsSource, resolve
 
 from support.provider import Answer, code
 from support.script import fired, notices
@@ -64,7 +64,7 @@ def test_the_default_cap_on_an_unpriced_hosted_model_is_warned_of(serve):
 )
 def test_who_is_warned(monkeypatch, given, warns):
     monkeypatch.setenv("OPENAI_API_KEY", "a")
-    monkeypatch.setattr(probes, "llama_server", lambda facts, key: facts)  # those addresses are not ours to ask
+    monkeypatch.setattr(self_hosted, "llama_server", lambda facts, key: facts)  # those addresses are not ours to ask
     settings = resolve(SettingsSource(given))
     assert bool(opening.warnings(settings, choice.connect(settings))) == warns
 

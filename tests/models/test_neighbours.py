@@ -7,7 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
-from jazz_nb.runtime.models.litellm import litellm
+from jazz_nb.models.litellm import litellm
 
 from support.provider import Answer, Refusal, code
 from support.script import fired

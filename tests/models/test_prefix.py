@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from jazz_nb.core import prompts
+from jazz_nb.common import prompts
 
+from support.insides import state_of
 from support.provider import Answer, Refusal, code
 from support.script import fired
 from support.wires import Anthropic, Chat, GeminiAsOpenAI, OpenRouter, Responses
@@ -93,7 +94,7 @@ def test_pressure_does_not_follow_a_run_past_its_budget(serve):
     wire.play(working())
     run = wire.agent(max_iterations=10).run("Go.")
     wire.play("ok")
-    assert wire.agent().fork(run, at=9).status == wire.agent().resume(run).status == "done"
+    assert wire.agent().fork(run, at=9).status == wire.agent(max_iterations=100).resume(run).status == "done"
     for heard in wire.heard:
         assert "budget" not in str(heard.all("user")) and len(heard.all("signature")) == 6
     assert not wire.refused
@@ -139,4 +140,4 @@ def test_claude_behind_a_gateway_is_cached_priced_and_shown_figures(serve, monke
     wire.play(code(PLOT.format(1)), "ok")
     run = wire.agent(model=model).run("Go.")
     assert json.dumps(wire.heard[1].body).count("cache_control") == 3 and wire.heard[1].all("image")
-    assert run.cost_usd and run._handle.state.limits.window == 200_000 and fired(run) == []
+    assert run.cost_usd and state_of(run).limits.window == 200_000 and fired(run) == []

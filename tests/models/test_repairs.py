@@ -8,14 +8,15 @@ from itertools import count
 import pytest
 from PIL import Image
 
-from jazz_nb.core import prompts
-from jazz_nb.core.model import Facts, ModelRequest
-from jazz_nb.runtime.models import pictures
-from jazz_nb.runtime.models.peculiarities import COMPLAINTS, PECULIARITIES, Dialect
-from jazz_nb.runtime.models.provider_errors import diagnose
-from jazz_nb.runtime.tools import schemas
-from jazz_nb.runtime.tools.functions import named
+from jazz_nb.common import prompts
+from jazz_nb.models import request_options
+from jazz_nb.models.model import Facts, ModelRequest
+from jazz_nb.models.peculiarities import COMPLAINTS, PECULIARITIES, Dialect
+from jazz_nb.models.provider_errors import diagnose
+from jazz_nb.tools import schemas
+from jazz_nb.tools.functions import named
 
+from support.insides import state_of
 from support.provider import Answer, Refusal, call, code
 from support.script import fired, notices
 from support.wires import Anthropic, Chat, DeepSeek, Gemini, Mistral, OpenAI, Responses, anthropic, claude
@@ -110,7 +111,7 @@ def test_a_figure_is_sent_as_what_it_is(kind, sent):
     if kind:
         Image.new("RGB", (8, 8)).save(file, kind)
     url = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
-    assert sent in str(pictures.fitted({"type": "image_url", "image_url": {"url": url}}))
+    assert sent in str(request_options._fitted({"type": "image_url", "image_url": {"url": url}}))
 
 
 @pytest.mark.parametrize(
@@ -177,8 +178,8 @@ def test_a_learned_window_outlasts_a_resume_unless_the_user_sets_another(agent, 
 
     provider.play(answer, window=6_000)
     run = agent().resume(agent().run("Go."))
-    assert (run._handle.state.limits.window, provider.overflows) == (6_000, 1)
-    assert agent(context_window="20k").resume(run)._handle.state.limits.window == 20_000
+    assert (state_of(run).limits.window, provider.overflows) == (6_000, 1)
+    assert state_of(agent(context_window="20k").resume(run)).limits.window == 20_000
 
 
 def test_a_window_that_nothing_fitted_is_tried_again_on_a_resume(agent, provider):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from jazz_nb.server.insertion import cells_of
+from jazz_nb.server.runs import cells_of
 from jazz_nb.views.transcript import Transcript
 
 from support.script import play, py
@@ -18,9 +18,36 @@ def agreeing(agreement):
     return agreement.replace("= False", "= True")
 
 
-def test_code_with_nothing_to_agree_to_is_inserted_as_it_is():
-    run = play(py("total = sum(rows)"), py("exit()"), py("total += 1"), namespace={"rows": [1]})
-    assert sources(run) == ["total = sum(rows)", "total += 1"]
+def test_a_variable_that_the_run_made_may_be_the_users_by_now(kernel):
+    agreement, *cells = sources(play(py("total = sum(rows)"), py("exit()"), py("total += 1"), namespace={"rows": [1]}))
+    assert "sets or changes total (step 1)" in agreement and len(cells) == 2
+    kernel.run("rows = [5]; total = 100")
+    assert all(kernel.run(each).error for each in (agreement, *cells)) and not kernel.run("assert total == 100").error
+    assert not any(kernel.run(each).error for each in (agreeing(agreement), *cells, "assert total == 6"))
+
+
+def test_a_change_that_the_run_had_no_cause_to_make_waits_too(kernel):
+    _, cell = sources(play(py("if len(rows) > 1: getattr(rows, 'cl' + 'ear')()"), namespace={"rows": [1]}))
+    kernel.run("rows = [1, 2]")
+    assert kernel.run(cell).error and not kernel.run("assert rows == [1, 2]").error
+
+
+def test_of_a_step_that_was_cut_off_it_has_what_later_steps_need(kernel):
+    agreement, *cells = sources(play(py("rows = [42]\nexit()"), py("total = sum(rows)")))
+    assert not any(kernel.run(each).error for each in (agreeing(agreement), *cells, "assert total == 42"))
+
+
+def test_a_run_without_code_has_no_cells():
+    assert sources(play()) == []
+
+
+@pytest.mark.parametrize("body", ["one\ntwo", "a \\n \\", '""" and ' + "'" * 3 + ' and "', "?\n!x\n%y\n>>> z"])
+def test_a_cell_magic_keeps_its_lines_and_its_meaning(kernel, body):
+    agreement, cell = sources(play(py(f"%%writefile made\n{body}")))
+    written = Path("made").read_text()
+    Path("made").unlink()
+    assert not any(kernel.run(each).error for each in (agreeing(agreement), cell))
+    assert Path("made").read_text() == written and ("one" not in body or body in cell)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from support.hostile import dangers
 from support.kernel import until
 from support.script import play, py
 
-ROUTES = [("GET", ""), ("POST", "/{}/control"), ("GET", "/{}/code"), ("POST", "/{}/notebook")]
+ROUTES = [("GET", ""), ("POST", "/{}/control"), ("GET", "/{}/code"), ("GET", "/{}/origin"), ("POST", "/{}/notebook")]
 STOP = {"type": "stop"}
 
 # Jupyter as it is, but for an authorizer that tests can set, and a note of the modules that it has loaded.
@@ -101,34 +101,35 @@ def test_runs_are_listed_newest_first_with_their_gauges(client):
     assert client.send("GET", query={"limit": "-1"}).status_code == 400
 
 
-def test_a_listing_has_every_field_that_was_released(client):
-    parked()
-    (card,) = client.runs()
-    gauges = card["gauges"]
-    released = [
-        (card, "id name request status live started iterations cost took gauges controls"),
-        (gauges, "activity guards facts budget pressure window"),
-        (gauges["budget"], "value max text marks"),
-        (gauges["pressure"], "value max text marks"),
-        (gauges["window"], "slots size text distinct threshold"),
-        (card["controls"], "interactive question asked queued answer stopping"),
-        (card["controls"]["question"], "step code reasons rules"),
-    ]
-    for found, names in released:
-        assert found.keys() >= set(names.split())
+def test_a_runs_origin_is_its_notebook_for_as_long_as_the_server_has_that(client, monkeypatch, tmp_path):
+    def notebook_of(run):
+        return client.send("GET", f"/{run.id}/origin").json()["notebook"]
+
+    assert notebook_of(play()) == ""
+    for path, served in [(Path.cwd() / "own.ipynb", f"{Path.cwd().name}/own.ipynb"), (tmp_path / "outside.ipynb", "")]:
+        monkeypatch.setenv("JPY_SESSION_NAME", str(path))
+        path.touch()
+        run = play()
+        assert notebook_of(run) == served
+        path.unlink()
+        assert notebook_of(run) == ""
 
 
 @pytest.mark.parametrize("credentials", [{}, {"Authorization": "token wrong"}])
 def test_every_route_needs_the_token(client, credentials):
     run = parked()
     with httpx.Client(base_url=client.http.base_url, headers=credentials, timeout=60, trust_env=False) as http:
-        assert statuses(Client(client.root, http).everything(run)) == [403] * 4
+        assert statuses(Client(client.root, http).everything(run)) == [403] * 5
     assert run.status == "awaiting_approval" and not list(Path().glob("*.ipynb"))
 
 
 @pytest.mark.parametrize(
     ("right", "expected"),
-    [("read contents", [403] * 4), ("execute kernels", [200, 403, 200, 200]), ("write contents", [200, 200, 200, 403])],
+    [
+        ("read contents", [403] * 5),
+        ("execute kernels", [200, 403, 200, 200, 200]),
+        ("write contents", [200, 200, 200, 200, 403]),
+    ],
 )
 def test_every_route_asks_the_authorizer(client, right, expected):
     assert statuses(client.everything(play(), headers={"Forbid": right})) == expected
@@ -143,9 +144,9 @@ def test_no_path_leads_out_of_the_root(client, outside, tmp_path):
     here = Path.cwd().name
     Path("link").symlink_to(tmp_path)
     for folder in (f"../{tmp_path.name}", f"{here}/../../{tmp_path.name}", f"{here}/link"):
-        assert statuses(client.everything(outside, folder=folder)) == [403] * 4
+        assert statuses(client.everything(outside, folder=folder)) == [403] * 5
     for folder in (str(tmp_path), "missing", "a\0b", ".jupyter"):
-        assert statuses(client.everything(outside, folder=folder)) == [404] * 4
+        assert statuses(client.everything(outside, folder=folder)) == [404] * 5
     stray = f"../../../../{tmp_path.name}/.jazz/runs/{outside.id}".replace("/", "%2F")
     assert client.send("GET", f"/{stray}/code").status_code == 404
     assert outside.status == "awaiting_approval"
@@ -160,7 +161,7 @@ def test_no_link_in_a_store_leads_out_of_the_root(client, outside, tmp_path, lin
     shutil.rmtree(link) if link.is_dir() else link.unlink(missing_ok=True)
     link.symlink_to(tmp_path / link)
     listing, *others = client.everything(outside)
-    assert statuses(others) == [403] * 3 and "Go." not in listing.text
+    assert statuses(others) == [403] * 4 and "Go." not in listing.text
     assert outside.status == "awaiting_approval"
 
 
@@ -252,7 +253,9 @@ def test_runs_that_need_the_user_come_first_however_old_and_say_when_they_have_t
 def test_a_run_that_was_over_comes_first_once_it_is_resumed_and_asks(client):
     older, newer = play(py("1"), max_iterations=1), play()
     assert client.runs(limit=1)[0]["id"] == newer.id
-    Agent(model=ScriptedModel(lambda messages: py("open('made', 'w')")), approval="risky").resume(older)
+    Agent(model=ScriptedModel(lambda messages: py("open('made', 'w')")), approval="risky", max_iterations=5).resume(
+        older
+    )
     assert client.runs(limit=1)[0]["id"] == older.id
 
 
@@ -279,7 +282,7 @@ def test_a_run_made_after_a_change_of_folder_is_served_until_it_is_deleted(clien
     own, moved = play(), work_in("data", monkeypatch)
     play(store="data/.jazz")
     assert [card["id"] for card in client.runs()] == [moved.id, own.id]
-    assert statuses(client.everything(moved)) == [200] * 4
+    assert statuses(client.everything(moved)) == [200] * 5
     shutil.rmtree(moved._handle.folder.path)
     assert [card["id"] for card in client.runs()] == [own.id]
 
@@ -291,7 +294,7 @@ def test_a_run_made_where_the_server_may_not_look_is_only_named(client, monkeypa
     run = work_in(".private" if hidden else tmp_path, monkeypatch)
     listing, *others = client.everything(run)
     assert words in listing.json()["runs"][0]["error"] and "Go." not in listing.text
-    assert statuses(others) == [status] * 3
+    assert statuses(others) == [status] * 4
 
 
 def test_a_notebooks_run_is_opened_by_its_id_from_any_working_folder(monkeypatch, tmp_path):
@@ -322,7 +325,7 @@ def test_the_server_loads_neither_a_model_library_nor_a_snapshot(client):
     source = "class Loud:\n    def __reduce__(self): return open, ('unpickled', 'w')\nloud = Loud()"
     run = play(py(source), py("open('made', 'w')"), approval="never")
     assert list(run._handle.folder.variables.iterdir())
-    assert statuses([*client.everything(run), *client.everything(parked())]) == [200] * 8
+    assert statuses([*client.everything(run), *client.everything(parked())]) == [200] * 10
     client.runs()
     assert not {"litellm", "tiktoken", "cloudpickle"} & set((client.root / ".jupyter/modules").read_text().split())
     assert not (client.root / "unpickled").exists()

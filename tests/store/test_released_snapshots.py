@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, open_run
-from jazz_nb.kernel import plots
-from jazz_nb.kernel.snapshots import pickling
+from jazz_nb.execution import plots
 from jazz_nb.testing import ScriptedModel
+from jazz_nb.values.snapshots import pickling
 
 from support.script import notices, py, results
 

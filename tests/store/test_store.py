@@ -65,7 +65,7 @@ def test_the_agents_code_may_change_the_working_folder(tmp_path):
 def test_a_newer_format_is_refused():
     run = play()
     with closing(sqlite3.connect(journal_of(run))) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
         assert db.execute("PRAGMA journal_mode").fetchone() != ("wal",)
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(OSError, match=r"format 99.*Upgrade"):

@@ -2,7 +2,7 @@
 
 import sys
 
-PROGRAM = [sys.executable, "-c", "from jazz_nb.cli import main; main()"]
+PROGRAM = [sys.executable, "-c", "from jazz_nb.commands.cli import main; main()"]
 
 
 def model_flags(provider):

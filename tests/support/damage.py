@@ -3,17 +3,19 @@
 import sqlite3
 from contextlib import closing
 
+from support.insides import folder_of
+
 
 def _executing(statement):
     def harm(run):
-        with closing(sqlite3.connect(run._handle.folder.journal)) as db, db:
+        with closing(sqlite3.connect(folder_of(run).journal)) as db, db:
             db.execute(statement)
 
     return harm
 
 
 def overwrite(run):
-    run._handle.folder.journal.write_bytes(b"not a database" * 100)
+    folder_of(run).journal.write_bytes(b"not a database" * 100)
 
 
 HARMS = [
@@ -25,7 +27,7 @@ HARMS = [
 
 
 def rewrite(run, old, new):
-    with closing(sqlite3.connect(run._handle.folder.journal)) as db, db:
+    with closing(sqlite3.connect(folder_of(run).journal)) as db, db:
         db.execute("UPDATE records SET event = replace(event, ?, ?)", (old, new))
 
 

@@ -4,7 +4,6 @@ import time
 from dataclasses import dataclass, field
 
 from jupyter_client.manager import start_new_kernel
-from nbformat import v4
 
 
 def until(condition, seconds=60):
@@ -95,6 +94,8 @@ class Kernel:
             self._receive()
 
     def _receive(self):
+        from nbformat import v4  # it takes a second to import, and most tests use no kernel
+
         message = self.client.get_iopub_msg(timeout=90)
         if cell := self._cells.get(message["parent_header"].get("msg_id")):
             cell.messages.append(message)

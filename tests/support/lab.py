@@ -17,6 +17,7 @@ from playwright.sync_api import TimeoutError as BrowserTimeout
 
 from support.kernel import until
 
+HOME = ".jupyter"  # in the server's root
 QUIET_SERVER = [
     "--no-browser",
     "--allow-root",
@@ -42,14 +43,21 @@ def notebook(*sources):
     return v4.new_notebook(cells=[v4.new_code_cell(source) for source in sources], metadata=metadata)
 
 
+def set_settings(root, settings):
+    """These become the user's only settings."""
+    folder = Path(root, HOME, "lab/user-settings/@jupyterlab")
+    shutil.rmtree(folder, ignore_errors=True)
+    for plugin, values in settings.items():
+        path = folder / f"{plugin}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values))
+
+
 @contextmanager
 def server(root, command=("-m", "jupyterlab"), settings=SETTINGS):
     """Yields the address and the token."""
-    home, token = Path(root, ".jupyter"), secrets.token_hex(8)
-    for plugin, values in settings.items():
-        path = home / "lab/user-settings/@jupyterlab" / f"{plugin}.jupyterlab-settings"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(values))
+    home, token = Path(root, HOME), secrets.token_hex(8)
+    set_settings(root, settings)
     homes = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"], str(home))
     with (home / "log").open("w") as log:
         arguments = [sys.executable, *command, *QUIET_SERVER, f"--IdentityProvider.token={token}"]

@@ -11,6 +11,7 @@ from subprocess import DEVNULL, Popen
 from jazz_nb import list_runs
 
 from support.command import PROGRAM
+from support.insides import state_of
 from support.script import fired
 from support.wires.server import KEY, Answer
 
@@ -90,7 +91,7 @@ class Findings:
         notices = fired(run)
         return cls(
             run.status,
-            run._handle.state.steps,
+            state_of(run).steps,
             notices.count("compaction"),
             "budget_pressure" in notices,
             "resumed" in notices,

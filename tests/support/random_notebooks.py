@@ -19,6 +19,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jazz_nb import Agent
+from jazz_nb.common import prompts
 from jazz_nb.testing import ScriptedModel
 
 from support.script import py
@@ -70,6 +71,8 @@ STEPS = [
     "random.seed(rate)",
     "def scaled(x): return x - rate",
     "rate = int(grid.sum())",
+    "if len(rows) > 2:\n    rate = 1\nrate = rate * 3\nprint(rate)",
+    "for row in rows[2:]:\n    rate = row['n']\nprint(rate)",
     "Path('out.txt').write_text(str(rate))",
 ]
 CAVEATS = ("could not be checked", "Not restored", "Conflict", "separate copies", "No longer as")
@@ -156,6 +159,11 @@ def as_plain_python(cells, files):
     return execution
 
 
+def without_the_remark(result):
+    """A step that changes a variable of the user's is told so, before its output."""
+    return result.partition("\n")[2].lstrip() if result.startswith(prompts.CHANGED.partition("{")[0]) else result
+
+
 def by_agents(cells, files, namespace, dies_at=None):
     execution, log = Execution(), io.StringIO()
     logging.getLogger("jazz_nb").handlers = [logging.StreamHandler(log)]
@@ -170,7 +178,9 @@ def by_agents(cells, files, namespace, dies_at=None):
             if len(results) < len(cell.code):
                 return py(cell.code[len(results)])
             printed = (
-                result.split("\n")[0] for code, result in zip(cell.code, results, strict=True) if "print" in code
+                without_the_remark(result).split("\n")[0]
+                for code, result in zip(cell.code, results, strict=True)
+                if "print" in code
             )
             return " ".join(["Printed:", *printed])
 

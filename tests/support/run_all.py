@@ -11,6 +11,7 @@ from contextlib import closing
 
 from jazz_nb import Agent, list_runs, open_run
 
+from support.insides import state_of
 from support.lab import notebook
 from support.provider import Refusal, code
 
@@ -66,7 +67,7 @@ class Table:
         outputs = executed.cells[1 + list(ROWS).index(row)].outputs
         shown = "".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)
         error = "".join(output.get("evalue", "") for output in outputs)
-        runs = [run for run in list_runs(self.folder / ".jazz") if run._handle.state.opened.prompt == f"Row {row}."]
+        runs = [run for run in list_runs(self.folder / ".jazz") if state_of(run).opened.prompt == f"Row {row}."]
         seen = (len(runs), self.asked[row], runs[0].status)
         match row:
             case "unchanged":

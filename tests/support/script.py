@@ -3,7 +3,8 @@
 from jazz_nb import Agent
 from jazz_nb.testing import ScriptedModel
 from jazz_nb.views.notices import Notice
-from jazz_nb.views.transcript import Transcript
+
+from support.insides import transcript_of
 
 
 def py(source, **more):
@@ -16,7 +17,7 @@ def play(*replies, **settings):
 
 
 def notices(run):
-    return [item for item in Transcript.read(run._handle.folder).items if isinstance(item, Notice)]
+    return [item for item in transcript_of(run).items if isinstance(item, Notice)]
 
 
 def fired(run):

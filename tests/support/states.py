@@ -1,8 +1,8 @@
 """States for tests of the core, made without any I/O."""
 
-from jazz_nb.core.events import Call, Configured, Note, Opened, Record, Replied
-from jazz_nb.core.settings.precedence import SettingsSource, resolve
-from jazz_nb.core.transitions import apply, begin
+from jazz_nb.record.events import Call, Configured, Note, Opened, Record, Replied
+from jazz_nb.record.transitions import apply, begin
+from jazz_nb.settings.precedence import SettingsSource, resolve
 
 TOOL = {
     "type": "function",

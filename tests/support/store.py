@@ -5,9 +5,11 @@ from contextlib import closing
 
 from jazz_nb.store import journal
 
+from support.insides import folder_of
+
 
 def events(run):
-    return [record.event for record in journal.read(run._handle.folder.journal)]
+    return [record.event for record in journal.read(folder_of(run).journal)]
 
 
 def alter(path, statement, *values):
@@ -22,5 +24,5 @@ def cut(path, after):
 def cut_inside(run, step):
     """As if its process had died while that step ran."""
     started = (e.kind == "call_started" and e.step == step for e in events(run))
-    cut(run._handle.folder.journal, list(started).index(True) + 1)
+    cut(folder_of(run).journal, list(started).index(True) + 1)
     run._handle.moment = None

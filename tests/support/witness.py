@@ -59,17 +59,19 @@ def _state(value):
         case ModuleType():
             return value.__name__
         case dict():
-            return [*value, *value.values()]
+            return [*value, *value.values(), *getattr(value, "__dict__", {}).values()]
         case list() | tuple() | deque():
-            return list(value)
+            return [*value, *getattr(value, "__dict__", {}).values()]
         case set() | frozenset():
             return sorted(value, key=repr)
         case np.ma.MaskedArray():
             return value.tolist()
         case np.ndarray():
-            return [value.dtype, value.shape, value.tolist() if value.dtype == object else value.tobytes()]
+            items = value.tolist() if value.dtype == object else value.tobytes()
+            return [value.dtype, value.shape, value.flags.writeable, items, getattr(value, "unit", None)]
         case pd.DataFrame():
-            return [value.attrs, *(column for _, column in value.items())]
+            own = [getattr(value, name, None) for name in value._metadata]
+            return [value.attrs, own, *(column for _, column in value.items())]
         case pd.Series():
             return [value.name, str(value.dtype), value.index.name, value.index.to_numpy(), value.to_numpy()]
         case pl.DataFrame() | pa.Table():

@@ -3,10 +3,10 @@
 import pytest
 
 from jazz_nb import Agent
-from jazz_nb.core.events import READ_ONLY, RISKY
-from jazz_nb.runtime.tools import toolbox
-from jazz_nb.runtime.tools.define import Parameters, Tool
+from jazz_nb.record.events import READ_ONLY, RISKY
 from jazz_nb.testing import ScriptedModel
+from jazz_nb.tools import toolbox
+from jazz_nb.tools.define import Parameters, Tool
 
 from support.script import play
 from support.store import cut_inside

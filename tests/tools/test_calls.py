@@ -16,8 +16,8 @@ import pandas as pd
 import pytest
 
 from jazz_nb import Agent, list_runs, step_id, tool
-from jazz_nb.runtime.tools import loop
 from jazz_nb.testing import ScriptedModel
+from jazz_nb.tools import parallel
 
 from support.provider import Answer, call
 from support.script import play, results
@@ -223,7 +223,7 @@ def test_a_call_that_timed_out_does_not_work_on_in_the_background():
 
 
 def test_an_async_tool_that_blocks_holds_up_no_later_call(never, monkeypatch):
-    monkeypatch.setattr(loop, "PATIENCE", 0.2)
+    monkeypatch.setattr(parallel, "PATIENCE", 0.2)
 
     @tool(timeout=1)
     async def block():

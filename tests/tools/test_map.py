@@ -89,6 +89,18 @@ def test_a_run_is_found_by_name_prompt_and_values_unless_a_fresh_one_is_asked_fo
     assert len({first, *others}) == len(effects()) == 5
 
 
+def test_items_that_an_unsigned_run_with_effects_may_have_done_are_not_started(monkeypatch, tmp_path):
+    agent = Agent(
+        model=ScriptedModel([("python", {"code": "open('sent', 'a').write('x')"}), "Sent."]), approval="never"
+    )
+    with monkeypatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path / "earlier"))
+        agent.run("Send it.", name="mail/named-otherwise")
+    with pytest.raises(RuntimeError, match="which item it did cannot be told"):
+        agent.map("Send it.", [{"n": 1}], name="mail")
+    assert Path("sent").read_text() == "x"
+
+
 def test_an_item_whose_process_dies_is_resumed_without_its_effect():
     runs = scripted(f"{EFFECT}\nif n == 2: os.kill(os.getpid(), 9)\nn").map("Go.", numbers(1, 2))
     assert [run.status for run in runs] == ["done"] * 2

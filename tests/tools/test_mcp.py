@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 import pytest
 
 from jazz_nb import Agent, list_runs
-from jazz_nb.core import reuse
-from jazz_nb.runtime.mcp import connection
+from jazz_nb.common.formatting import digest
 from jazz_nb.testing import ScriptedModel
+from jazz_nb.tools.mcp import connection
 
+from support.insides import state_of
 from support.kernel import until
 from support.processes import is_gone, lines
 from support.provider import Answer, call
@@ -97,7 +98,7 @@ def test_a_servers_instructions_structures_and_nulls_reach_the_model(agent, prov
 
 def test_the_user_picks_among_a_servers_tools():
     run = play(mcp={"ops": STDIO | {"tools": ["echo", "a*"]}})
-    assert list(run._handle.state.config.traits) == ["ops__echo", "ops__a_b_" + reuse.digest("a.b")[:4], "ops__a_b"]
+    assert list(state_of(run).config.traits) == ["ops__echo", "ops__a_b_" + digest("a.b")[:4], "ops__a_b"]
     with pytest.raises(ValueError, match=r"no tool 'ecko'\. Did you mean echo"):
         play(mcp={"ops": STDIO | {"tools": ["ecko"]}})
 

@@ -18,6 +18,7 @@ from jazz_nb import Agent, list_runs, open_run
 from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM
+from support.insides import folder_of
 from support.provider import Answer, call, code
 from support.script import py, results
 from support.store import cut, events
@@ -151,7 +152,7 @@ def test_what_is_no_type_is_refused_before_a_run_starts(returns):
 
 def test_a_kill_just_after_the_result_costs_no_further_request():
     run = submitting(Count, submit("Count(2)"))
-    cut(run._handle.folder.journal, len(events(run)) - 1)
+    cut(folder_of(run).journal, len(events(run)) - 1)
     assert Agent(model=ScriptedModel([]), namespace={"Count": Count}).resume(run.id).value == Count(2)
 
 
@@ -205,7 +206,8 @@ def test_a_resume_in_a_new_process_still_checks_the_type(is_defined):
     classes = first if is_defined else "import jazz_nb, jazz_nb.testing"
     model = f"jazz_nb.testing.ScriptedModel({[submit('{}'), submit(FINDING)]!r})"
     in_a_new_process(f"{first}\njazz_nb.Agent(model={model}, approval='always').run('Go.', 'job', Finding).approve()")
-    resumed = f"{classes}\nvalue = jazz_nb.Agent(model={model}).resume('job').value\n"
+    resume = f"jazz_nb.Agent(model={model}).resume('job')"
+    resumed = f"{classes}\n{resume}.approve()\nvalue = {resume}.value\n"
     assert in_a_new_process(resumed + "print(type(value) is globals().get('Finding', type(value)))") == "True"
     assert results(open_run("job"))[0].startswith("Not accepted as Finding")
 

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from jazz_nb import Agent, skills
+from jazz_nb import Agent
 from jazz_nb.testing import ScriptedModel
+from jazz_nb.tools import skills
 
 from support.provider import call, code
 from support.script import fired, notices, play, py, results

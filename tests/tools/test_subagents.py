@@ -12,10 +12,10 @@ import pytest
 from jazz_nb import Agent, list_runs, open_run, tool
 from jazz_nb.testing import ScriptedModel
 from jazz_nb.views import text
-from jazz_nb.views.transcript import Transcript
 
 from support.command import PROGRAM, model_flags
 from support.history import check
+from support.insides import folder_of, transcript_of
 from support.provider import Answer, Refusal, busy, call, code
 from support.script import play, py, results
 from support.store import cut, events
@@ -62,8 +62,11 @@ def test_a_priced_child_under_an_unpriced_parent_gives_a_figure(agent, provider)
     assert (run.status, run.cost_usd) == ("failed", None)
     provider.play("Dug.", Refusal(400))
     agent(price=PRICE).resume(run)
-    (child, _), _ = provider.seen, provider.play("Done.")
-    assert agent().resume(run).status == "done" and run.cost_usd == pytest.approx(child.tokens / 1e6)
+    child, _ = provider.seen
+    assert run.cost_usd == pytest.approx(child.tokens / 1e6)
+    provider.play("Done.")
+    assert agent().resume(run).status == "done"
+    assert run.cost_usd == pytest.approx((child.tokens + provider.seen[-1].tokens) / 1e6)  # a resume keeps the price
 
 
 def test_sub_agents_go_three_deep(agent, provider):
@@ -181,7 +184,7 @@ def test_a_journal_that_ends_at_any_record_resumes_to_the_same_answer():
     script = [[delegate("A."), ("look", {}), delegate("B.")], delegate("C."), ("look", {}), "c", "a", "b", "Done."]
     agent = Agent(model=ScriptedModel(script), tools=[look])
     for kept in range(2, len(events(agent.run("Go.")))):
-        cut((run := agent.run("Go."))._handle.folder.journal, kept)
+        cut(folder_of(run := agent.run("Go.")).journal, kept)
         run = agent.resume(run.id)
         assert (run.answer, results(run)) == ("Done.", ["a", "seen", "b"]), kept
 
@@ -200,9 +203,7 @@ NESTED = [
 
 
 def test_a_sub_agents_steps_are_shown_under_the_step_that_started_it():
-    lines = [
-        line for line in map(text.line, Transcript.read(play(*NESTED)._handle.folder).steps) if "nothing" not in line
-    ]
+    lines = [line for line in map(text.line, transcript_of(play(*NESTED)).steps) if "nothing" not in line]
     shown = [(line.count("│"), re.search(r"\d+ (.{5})", line)[1]) for line in lines]
     expected = [(0, "deleg"), (1, "a = 1"), (0, "b = a"), (0, "deleg"), (1, "deleg"), (2, "c = b"), (0, "d = c")]
     assert shown == expected

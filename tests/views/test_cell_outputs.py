@@ -6,13 +6,13 @@ import re
 import nbformat
 import pytest
 
-from jazz_nb.runtime.output import cuts
-from jazz_nb.runtime.output.displays import PLOTLY, VEGA_LITE
+from jazz_nb.output import cuts
+from jazz_nb.output.displays import PLOTLY, VEGA_LITE
 from jazz_nb.views import cell_outputs
 from jazz_nb.views.feed import Feed
-from jazz_nb.views.transcript import Transcript
 
 from support.hostile import HOSTILE, dangers
+from support.insides import transcript_of
 from support.provider import code
 from support.script import play, py, results
 
@@ -27,7 +27,7 @@ def figures(count, start=0):
 
 def shown(run):
     """The data of the answer, of each display and of the card."""
-    outputs = cell_outputs.of_run(Transcript.read(run._handle.folder), with_steps=True)
+    outputs = cell_outputs.of_run(transcript_of(run), with_steps=True)
     nbformat.validate(nbformat.v4.new_code_cell(outputs=list(map(nbformat.from_dict, outputs))), "code_cell", 4, 5)
     answer, *displays, card = [output["data"] for output in outputs]
     return answer, displays, card
@@ -97,7 +97,7 @@ def test_the_answer_and_the_card_stay_under_200_kb():
 def test_a_cut_keeps_values_under_their_headings_and_counts_all_that_is_missing():
     rows = [f"row{n:04}" + " 0.123456" * 60 for n in range(900)]
     run = play(py("for n in range(900): print(f'row{n:04}' + ' 0.123456' * 60)"))
-    (output,) = Transcript.read(run._handle.folder).steps[0].result.outputs
+    (output,) = transcript_of(run).steps[0].result.outputs
     for text in (output.node["text"], cuts.shortened(output.node["text"], 1_000)):
         head, count, tail = re.split(r"\n\[… ([\d,]+) characters left out …\]\n", text)
         assert all(line.startswith("row") for line in head.splitlines() + tail.splitlines())
@@ -112,7 +112,7 @@ def test_a_run_that_is_not_done_says_how_to_go_on():
 
 
 def test_a_resumed_panel_starts_with_the_earlier_steps():
-    feed = Feed(Transcript.read(play(py("1"), py("2"))._handle.folder), interactive=True)
+    feed = Feed(transcript_of(play(py("1"), py("2"))), interactive=True)
     assert [row.step for row in feed.update(everything=False).rows if row.shape == "step"] == [1, 2]
 
 

@@ -6,9 +6,9 @@ import nbformat
 import pytest
 from markdown_it import MarkdownIt
 
-from jazz_nb.core.changes import FileState, FormerFile, StepChanges
-from jazz_nb.core.events import CallFinished, Undone, UndoStarted
-from jazz_nb.core.hazards import Hazard
+from jazz_nb.record.changes import FileState, FormerFile, StepChanges
+from jazz_nb.record.events import CallFinished, Undone, UndoStarted
+from jazz_nb.record.hazards import Hazard
 from jazz_nb.store import journal
 from jazz_nb.views import cards, html, text
 from jazz_nb.views.controls import question_of
@@ -51,7 +51,12 @@ def compact_views(run):
     overview = InspectorHandler(read.folder).answer({"type": "overview", "run": run.id})
     sent = [Feed(read, interactive=True).update(everything=True), cards.listed_run(read.folder), overview]
     wired = [json.dumps(each.to_json(), ensure_ascii=False) for each in sent]
-    return [html.saved(read, with_steps=False), text.saved(read, with_steps=False), text.whole(read), *wired]
+    return [
+        html.card(read, with_steps=False, with_answer=True),
+        text.saved(read, with_steps=False),
+        text.whole(read),
+        *wired,
+    ]
 
 
 def exports(run):
@@ -108,7 +113,7 @@ def test_names_summaries_and_reasons_stay_text():
     undo = UndoStarted(), Undone(restored=[hostile], remaining=[hostile])
     run = rewritten(play(py("1")), *undo, changes=link | making(hostile), outcome="blocked", blocked=blocked)
     page, markdown, *_ = exports(run)
-    for view in (html.saved(transcript(run), with_steps=True), page, render(markdown)):
+    for view in (html.card(transcript(run), with_steps=True, with_answer=True), page, render(markdown)):
         assert dangers(view) == []
         assert "<strong>x</strong>" not in view
     assert "\x1b" not in text.whole(transcript(run))
@@ -146,7 +151,7 @@ def test_a_blocked_step_says_what_it_was_about_to_do_and_is_no_code_cell():
     blocked = Hazard(kind="delete", subject="a.txt", reason="deletes a.txt")
     run = rewritten(play(py("1")), outcome="blocked", blocked=blocked)
     read = transcript(run)
-    for view in (html.saved(read, with_steps=True), text.whole(read), *exports(run)[:3]):
+    for view in (html.card(read, with_steps=True, with_answer=True), text.whole(read), *exports(run)[:3]):
         assert "it deletes a.txt, which was not approved" in view
     assert all(cell.cell_type == "markdown" for cell in nbformat.read("exported.ipynb", 4).cells)
 

@@ -10,14 +10,16 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import list_runs
-from jazz_nb.core.errors import UsageError
-from jazz_nb.store import gc, results
+from jazz_nb.common.errors import UsageError
+from jazz_nb.output import results
+from jazz_nb.store import gc
 from jazz_nb.store.folder import Store
 from jazz_nb.views import paging
 from jazz_nb.views.inspector import RunTable
 from jazz_nb.views.inspector.handler import InspectorHandler
 
 from support import damage
+from support.insides import folder_of
 from support.kernel import news, until
 from support.provider import Answer, Refusal, busy, call, code
 from support.script import play, py
@@ -28,7 +30,7 @@ NOISE = "import numpy, matplotlib.pyplot as plt; plt.figure(figsize=(9, 7)); plt
 
 class Reader:
     def __init__(self, run):
-        self._run, self._handler = run, InspectorHandler(run._handle.folder)
+        self._run, self._handler = run, InspectorHandler(folder_of(run))
 
     def ask(self, kind, **more):
         return self._handler.answer({"type": kind, "run": self._run.id, **more}).to_json()
@@ -148,7 +150,7 @@ def test_a_step_is_running_again_once_its_run_has_an_owner():
     damage.crash_in_the_last_call(run := play(py("1")))
     reader = Reader(run)
     assert reader.frame(1)["rows"][0]["phase"] == "unknown"
-    with run._handle.folder.owned():
+    with folder_of(run).owned():
         reader.ask("overview")
         assert reader.frame(1)["rows"][0]["phase"] == "running"
 
@@ -181,7 +183,7 @@ def test_the_table_has_the_runs_that_the_store_has_now():
     assert listed() == []
     run = play()
     assert listed() == [run.id] and handler.answer({"type": "overview", "run": run.id}).card.status == "done"
-    shutil.rmtree(run._handle.folder.path)
+    shutil.rmtree(folder_of(run).path)
     assert listed() == []
 
 
@@ -204,8 +206,8 @@ def test_a_run_that_cannot_be_read_is_listed_beside_the_others(harm, words):
     store = Store(".jazz")
     entries = InspectorHandler(store).answer({"type": "runs", "page": 0}).to_json()["entries"]
     assert words in entries[0]["error"] and entries[1]["id"] == good.id
-    for twin in RunTable(store)._repr_mimebundle_()[0].values():
-        assert words in twin and good.id in twin
+    for static in RunTable(store)._repr_mimebundle_()[0].values():
+        assert words in static and good.id in static
 
 
 def test_search_finds_every_match_across_chunks_and_wraps_around(monkeypatch):

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from jazz_nb.views import markup
+from jazz_nb.views.inert import inert
 
 from support.hostile import dangers
 
@@ -47,9 +48,9 @@ def words(page):
 
 @given(st.lists(st.sampled_from(PIECES), min_size=4).map("".join))
 def test_no_markdown_smuggles_a_tag_or_an_image(source):
-    written = markup.inert(source)
+    written = inert(source)
     assert not dangers(commonmark(written)) and not dangers(markdown2html_mistune(written))
-    assert not dangers(markup.from_markdown(source))
+    assert not dangers(markup.from_markdown(source, typeset=False))
 
 
 @pytest.mark.parametrize(
@@ -62,7 +63,7 @@ def test_no_markdown_smuggles_a_tag_or_an_image(source):
     ],
 )
 def test_harmless_markdown_is_left_as_it_is(source):
-    assert markup.inert(source) == source
+    assert inert(source) == source
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ def test_harmless_markdown_is_left_as_it_is(source):
     ],
 )
 def test_a_formula_is_written_between_dollars(source, written):
-    assert markup.inert(source) == written
+    assert inert(source) == written
 
 
 @pytest.mark.parametrize(
@@ -92,32 +93,32 @@ def test_a_formula_is_written_between_dollars(source, written):
 )
 def test_prose_reads_the_same_and_holds_no_pair_of_dollars_for_mathjax(text):
     for render in (commonmark, markdown2html_mistune):
-        page = render(markup.inert(text))
+        page = render(inert(text))
         assert words(page) == text and not re.search(r"\$[^<]*\$", page)
 
 
 @pytest.mark.parametrize("tex", [r"\href{javascript:x}{y}", r"\bbox[background:url(//x.invalid)]{y}", r"\frac{a}{b"])
 def test_a_formula_that_could_do_more_than_draw_is_code(tex):
-    assert commonmark(markup.inert(f"${tex}$")).strip() == f"<p><code>{tex}</code></p>"
+    assert commonmark(inert(f"${tex}$")).strip() == f"<p><code>{tex}</code></p>"
 
 
 def test_code_that_holds_a_tag_is_moved_out_of_its_list_whole():
-    written = markup.inert("1. Run:\n   ```python\n   print('<b>$a</b>')\n   ```\n   Then wait.\n2. Look.")
+    written = inert("1. Run:\n   ```python\n   print('<b>$a</b>')\n   ```\n   Then wait.\n2. Look.")
     assert written == "1. Run:\n\n```python\nprint('<b>$a</b>')\n```\n\nThen wait.\n\n2. Look."
 
 
 def test_a_diagram_is_shown_as_its_source_because_it_could_load_an_image():
-    assert markup.inert("```mermaid\nflowchart\n```") == "```\nflowchart\n```"
+    assert inert("```mermaid\nflowchart\n```") == "```\nflowchart\n```"
 
 
 def test_a_highlight_marks_prose_and_spoils_no_formula_or_link():
     source = "42, $x = 42$, `42`, [42](https://a.example/42) and <https://b.example>"
     found = re.finditer(r"42|https://b\.example", source)
     highlights = [markup.Highlight(each.start(), each.end(), "<u>", "</u>") for each in found]
-    assert markup.inert(markup.with_highlights(source, highlights), highlights) == (
+    assert inert(markup.with_highlights(source, highlights), highlights) == (
         "<u>42</u>, $x = 42$, <u>`42`</u>, [42](https://a.example/42) and [https://b.example](https://b.example)"
     )
 
 
 def test_emphasis_of_any_depth_can_be_written():
-    assert words(commonmark(markup.inert("**" * 1_000 + "x" + "**" * 1_000))) == "x"
+    assert words(commonmark(inert("**" * 1_000 + "x" + "**" * 1_000))) == "x"

@@ -7,10 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jazz_nb.views.typesetting import typeset
+from jazz_nb.views.markup import from_markdown
 
 from support.displays import QUERY, rich_run
 from support.hostile import HOSTILE, dangers
+
+
+def typeset(source):
+    return from_markdown(source, typeset=True)
 
 
 def words(page):

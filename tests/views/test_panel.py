@@ -106,7 +106,7 @@ def test_an_output_that_shows_a_run_names_it_in_its_metadata(kernel, provider):
 WITHOUT_HOOKS = """
 from unittest import mock
 import contextlib
-with mock.patch("jazz_nb.kernel.clicks.listening", lambda *_: contextlib.nullcontext(False)):
+with mock.patch("jazz_nb.notebook.clicks.listening", lambda *_: contextlib.nullcontext(False)):
     get_ipython().run_cell_magic("agent", "--approval risky", "Go.")
 """
 
@@ -124,7 +124,7 @@ def test_without_buttons_approval_is_typed(kernel, provider, source):
 
 
 def test_a_kernel_that_lacks_the_private_hooks_is_left_alone():
-    from jazz_nb.kernel import clicks
+    from jazz_nb.notebook import clicks
 
     with clicks.listening(object(), "id", print) as hearing:
         assert not hearing

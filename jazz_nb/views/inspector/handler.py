@@ -1,38 +1,83 @@
-"""Answers the front end's questions about the runs that it was shown."""
+"""The front end's questions about the runs that it was shown, and their answers. Frames count from 1, pages from 0."""
 
 import math
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Literal
 
-from pydantic import TypeAdapter
+from pydantic import NonNegativeInt, TypeAdapter
 
-from jazz_nb.core.errors import UsageError
+from jazz_nb.common.errors import UsageError
 from jazz_nb.store.folder import RunFolder, Store
-from jazz_nb.views import cards, paging, wire
+from jazz_nb.views import cards, paging, rows, wire
 from jazz_nb.views.export import ExportedFile, export_under_a_free_name
-from jazz_nb.views.inspector import documents, payloads
-from jazz_nb.views.inspector.payloads import FrameDetail, Overview, WholeRow
-from jazz_nb.views.inspector.questions import (
-    ExportQuestion,
-    FrameQuestion,
-    OverviewQuestion,
-    Question,
-    RowQuestion,
-    RunQuestion,
-    RunsQuestion,
-    StartQuestion,
-    Ticket,
-)
-from jazz_nb.views.inspector.timeline import Timeline
-from jazz_nb.views.paging import TextPage
+from jazz_nb.views.inspector import payloads
+from jazz_nb.views.inspector.payloads import FrameDetail, Overview, Tab, WholeRow
+from jazz_nb.views.inspector.timeline import Timeline, look_up
+from jazz_nb.views.paging import FindRequest, ReadRequest, TextPage
 from jazz_nb.views.wire import Wire
 
 RUNS = 15  # on a page of the table
+NOT_HERE = "The inspector was asked for something that it does not have. Run its cell again."
 
+
+# A widget lasts as long as its kernel, so it holds no timeline of its own. A dropped one is read again.
+_timeline = lru_cache(4)(Timeline.read)
+
+
+class Ticket(Wire):
+    """What a question carries and its reply repeats, because all views of a widget hear all its replies."""
+
+    ticket: str
+
+
+class StartQuestion(Wire):
+    type: Literal["start"]
+
+
+class RunsQuestion(Wire):
+    type: Literal["runs"]
+    page: NonNegativeInt
+
+
+class AboutARun(Wire):
+    run: str
+
+
+class OverviewQuestion(AboutARun):
+    type: Literal["overview"]
+
+
+class FrameQuestion(AboutARun):
+    type: Literal["frame"]
+    number: int
+    tab: Tab
+    page: NonNegativeInt
+
+
+class RowQuestion(AboutARun):
+    """Asks for all of a row that was cut."""
+
+    type: Literal["row"]
+    index: NonNegativeInt
+
+
+class ExportQuestion(AboutARun):
+    type: Literal["export"]
+    suffix: str
+
+
+class ReadQuestion(AboutARun, ReadRequest):
+    pass
+
+
+class FindQuestion(AboutARun, FindRequest):
+    pass
+
+
+RunQuestion = OverviewQuestion | FrameQuestion | RowQuestion | ExportQuestion | ReadQuestion | FindQuestion
+Question = StartQuestion | RunsQuestion | RunQuestion
 _QUESTION: TypeAdapter[Question] = TypeAdapter(Question)
-
-# A widget lasts as long as its kernel, so it holds no timeline of its own. One that was dropped is replayed.
-_timeline = lru_cache(4)(Timeline)
 
 
 class FirstView(Wire):
@@ -47,17 +92,6 @@ class RunsPage(Wire):
     pages: int
 
 
-# The answer to each `type` of question.
-ANSWERS: dict[str, type[Wire]] = {
-    "start": FirstView,
-    "runs": RunsPage,
-    "overview": Overview,
-    "frame": FrameDetail,
-    "row": WholeRow,
-    "export": ExportedFile,
-    "read": TextPage,
-    "find": TextPage,
-}
 InspectorAnswer = FirstView | RunsPage | Overview | FrameDetail | WholeRow | ExportedFile | TextPage
 
 
@@ -69,24 +103,21 @@ class InspectorReply(Ticket):
 
 
 class InspectorHandler:
-    """Its subject is one run, or a store with whatever runs that has by now."""
+    """Answers questions about one run, or about the runs that a store has when it is asked."""
 
     def __init__(self, subject: RunFolder | Store) -> None:
         self._subject = subject
 
     def answer(self, received: object) -> InspectorAnswer:
-        question = wire.parsed(_QUESTION, received)
+        question = wire.parsed(_QUESTION, received, NOT_HERE)
         if isinstance(question, StartQuestion):
             return FirstView(run=self._subject.id if isinstance(self._subject, RunFolder) else None)
         if isinstance(question, RunsQuestion):
             return self._page_of_runs(question.page)
-        if question is None or (folder := self._run(question.run)) is None:
-            raise UsageError("The inspector was asked for something that it does not have. Run its cell again.")
+        folder = self._subject if isinstance(self._subject, RunFolder) else self._subject.run(question.run)
+        if folder.id != question.run or not folder.journal.exists():
+            raise UsageError(NOT_HERE)
         return _about(_timeline(folder), question)
-
-    def _run(self, run_id: str) -> RunFolder | None:
-        folder = self._subject if isinstance(self._subject, RunFolder) else self._subject.run(run_id)
-        return folder if folder.id == run_id and folder.journal.exists() else None
 
     def _page_of_runs(self, page: int) -> RunsPage:
         """Return that page, or the last one if runs have been deleted since."""
@@ -104,9 +135,9 @@ def _about(timeline: Timeline, question: RunQuestion) -> InspectorAnswer:
         case FrameQuestion():
             return payloads.frame_detail(timeline, question.number, question.tab, question.page)
         case RowQuestion():
-            return payloads.whole_row(timeline, question.index)
+            return WholeRow(row=rows.row_at(timeline, question.index, rows.UNCUT))
         case ExportQuestion():
             timeline.catch_up()
-            return export_under_a_free_name(timeline.transcript, Path.cwd(), question.suffix)
+            return export_under_a_free_name(timeline, Path.cwd(), question.suffix)
         case _:
-            return paging.page_for(question, partial(documents.look_up, timeline))
+            return paging.page_for(question, partial(look_up, timeline))

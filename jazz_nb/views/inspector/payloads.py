@@ -4,14 +4,12 @@ import math
 from collections import defaultdict
 from typing import Literal
 
-from jazz_nb.core.events import Asked
-from jazz_nb.core.formatting import clip, duration, money, one_line, printable
-from jazz_nb.views import abridge, marks, wire, words
+from jazz_nb.common.formatting import clip, duration, money, one_line, printable
+from jazz_nb.record.events import Asked
+from jazz_nb.views import marks, rows, wire, words
 from jazz_nb.views.cards import Card, card_of
 from jazz_nb.views.gauges import Gauges
-from jazz_nb.views.inspector import documents
-from jazz_nb.views.inspector.questions import Tab
-from jazz_nb.views.inspector.timeline import LaneKind, Timeline
+from jazz_nb.views.inspector.timeline import LaneKind, Timeline, message_text, put_back, replaced_history, sent_request
 from jazz_nb.views.notices import Notice, title_of
 from jazz_nb.views.rows import Row
 from jazz_nb.views.transcript import Step
@@ -21,7 +19,9 @@ COLUMNS = 500
 ROWS = 20  # on a page
 MESSAGES = 12  # on a page
 MESSAGE_TEXT = 2_000  # characters. The pager has the rest
-TEXT = abridge.IN_A_WIDGET.text
+TEXT = rows.IN_A_WIDGET.text
+
+Tab = Literal["calls", "sent", "summary"]
 
 
 class Lane(Wire):
@@ -158,15 +158,15 @@ class FrameDetail(Wire):
 
 def overview(timeline: Timeline) -> Overview:
     frames = timeline.frames
-    record, state = timeline.moment
+    state = timeline.state
     lanes: dict[LaneKind, list[int]] = defaultdict(list)
     for number, frame in enumerate(frames, 1):
         for kind in frame.events.elements():
             lanes[kind].append(number)
     spent = [frame.tokens if state.cost is None else round(frame.cost or 0, 6) for frame in frames]
     return Overview(
-        card=card_of(timeline.transcript),
-        version=record.seq,
+        card=card_of(timeline),
+        version=timeline.record.seq,
         count=len(frames),
         unit="request" if any(frame.depth for frame in frames) else "iteration",
         pressure=wire.peaks([frame.pressure for frame in frames], COLUMNS),
@@ -182,6 +182,7 @@ def overview(timeline: Timeline) -> Overview:
 
 def frame_detail(timeline: Timeline, number: int, tab: Tab, page: int) -> FrameDetail:
     frame = timeline.frame(number)
+    content = _calls if tab == "calls" else _sent if tab == "sent" else _summaries
     eventful = [other for other, each in enumerate(timeline.frames, 1) if each.events]
     return FrameDetail(
         number=number,
@@ -192,70 +193,48 @@ def frame_detail(timeline: Timeline, number: int, tab: Tab, page: int) -> FrameD
         previous=max((other for other in eventful if other < number), default=None),
         next=min((other for other in eventful if other > number), default=None),
         page=page,
-        content=_content(timeline, number, tab, page),
+        content=content(timeline, number, page),
     )
-
-
-def whole_row(timeline: Timeline, index: int) -> WholeRow:
-    return WholeRow(row=abridge.row(timeline.transcript, index, abridge.UNCUT))
 
 
 def _title(kind: LaneKind) -> str:
     if kind == "offload":
         return "Offload"
-    if kind == "sub_agent":
-        return "Sub-agent"
-    return title_of(kind)
-
-
-def _content(timeline: Timeline, number: int, tab: Tab, page: int) -> CallsTab | SentTab | SummaryTab:
-    match tab:
-        case "calls":
-            return _calls(timeline, number, page)
-        case "sent":
-            return _sent(timeline, number, page)
-        case "summary":
-            return _summaries(timeline, number, page)
+    return "Sub-agent" if kind == "sub_agent" else title_of(kind)
 
 
 def _calls(timeline: Timeline, number: int, page: int) -> CallsTab:
-    transcript = timeline.transcript
-    items = timeline.items(number)
+    items = timeline.items_of(number)
     shown = items[page * ROWS : (page + 1) * ROWS]
-    is_end = number == len(timeline.frames) and shown.stop == items.stop and transcript.status != "running"
+    is_end = number == len(timeline.frames) and shown.stop == items.stop and timeline.status != "running"
     return CallsTab(
         pages=math.ceil(len(items) / ROWS),
-        rows=[abridge.row(transcript, index, abridge.IN_A_WIDGET) for index in shown],
+        rows=[rows.row_at(timeline, index, rows.IN_A_WIDGET) for index in shown],
         answer=_answer(timeline) if is_end else None,
-        last_finished=_last_finished(timeline) if number == len(timeline.frames) and transcript.is_live else None,
+        last_finished=_last_finished(timeline) if number == len(timeline.frames) and timeline.is_live else None,
     )
 
 
 def _last_finished(timeline: Timeline) -> EarlierStep | None:
-    transcript = timeline.transcript
-    for index in reversed(range(len(transcript.items))):
-        if isinstance(step := transcript.items[index], Step) and step.result:
-            number = timeline.number_of(index)
-            is_earlier = number < len(timeline.frames)
-            return (
-                EarlierStep(number=number, row=abridge.row(transcript, index, abridge.IN_A_WIDGET))
-                if is_earlier
-                else None
-            )
+    """Return the newest step that has finished, unless it is in the newest frame."""
+    for index in reversed(range(len(timeline.items))):
+        if isinstance(step := timeline.items[index], Step) and step.result:
+            if (number := timeline.number_of(index)) == len(timeline.frames):
+                return None
+            return EarlierStep(number=number, row=rows.row_at(timeline, index, rows.IN_A_WIDGET))
     return None
 
 
 def _answer(timeline: Timeline) -> MarkedAnswer:
-    transcript = timeline.transcript
-    notices = marks.notices(transcript) + marks.caveats(transcript)
-    cited = {figure.step for figure in transcript.traced.figures}
+    notices = marks.notices(timeline) + marks.caveats(timeline)
+    cited = {figure.step for figure in timeline.traced.figures}
     return MarkedAnswer(
-        html=marks.typeset(transcript, TEXT),
-        whole=len(transcript.answer) <= TEXT,
+        html=marks.html(timeline, TEXT, typeset=True),
+        whole=len(timeline.answer) <= TEXT,
         notices=[notice.model_copy(update={"text": printable(notice.text)}) for notice in notices],
         places={
             item.call.step: _place(timeline, index)
-            for index, item in enumerate(transcript.items)
+            for index, item in enumerate(timeline.items)
             if isinstance(item, Step) and item.call.step in cited
         },
     )
@@ -270,13 +249,13 @@ def _sent(timeline: Timeline, number: int, page: int) -> SentTab:
     record = timeline.frame(number).asked
     if record is None:
         return SentTab(pages=0, messages=[], count=0, tools=0, may_call_tools=False)
-    request = documents.request(timeline, number)
+    request = sent_request(timeline, number)
     count = len(request.messages)
     has_pressure = isinstance(record.event, Asked) and bool(record.event.pressure)
     end = max(0, count - page * MESSAGES)
     messages = []
     for index in range(max(0, end - MESSAGES), end):
-        text = printable(documents.message(request.messages[index]))
+        text = printable(message_text(request.messages[index]))
         messages.append(
             SentMessage(
                 number=index + 1,
@@ -320,11 +299,12 @@ def _summary(timeline: Timeline, index: int) -> ShownSummary:
         trimmed=event.trimmed,
         restored=event.restored,
         lost=event.lost,
-        replaced=_excerpt(printable(documents.replaced(timeline, compaction)), TEXT),
-        written=_excerpt(printable(event.summary), TEXT),
-        identifiers=_excerpt(printable(documents.put_back(compaction)), TEXT),
+        replaced=_excerpt(replaced_history(timeline, compaction), TEXT),
+        written=_excerpt(event.summary, TEXT),
+        identifiers=_excerpt(put_back(compaction), TEXT),
     )
 
 
 def _excerpt(text: str, limit: int) -> Excerpt:
+    text = printable(text)
     return Excerpt(text=clip(text, limit), characters=len(text), whole=len(text) <= limit)

@@ -5,18 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import anywidget
-from pydantic import TypeAdapter
 
-from jazz_nb.core.errors import JazzError
-from jazz_nb.kernel import clicks
-from jazz_nb.views import wire
+from jazz_nb.common.errors import JazzError
+from jazz_nb.notebook import clicks
 from jazz_nb.views.inspector.handler import InspectorHandler, InspectorReply
-from jazz_nb.views.inspector.questions import Ticket
 
 ASSETS = Path(__file__).parents[1] / "static"
 
 log = logging.getLogger("jazz_nb")
-_TICKET = TypeAdapter(Ticket)
 _thread = ThreadPoolExecutor(1, "jazz_nb inspector")  # one, because the handlers share their timelines
 
 
@@ -31,9 +27,9 @@ class InspectorWidget(anywidget.AnyWidget):
         clicks.overhear(self.model_id, self._heard)
 
     def _heard(self, question: object) -> None:
-        carried = wire.parsed(_TICKET, question)
-        if carried:
-            _thread.submit(self._answer, question, carried.ticket)
+        match question:
+            case {"ticket": str(ticket)}:
+                _thread.submit(self._answer, question, ticket)
 
     def _answer(self, question: object, ticket: str) -> None:
         try:

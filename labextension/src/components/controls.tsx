@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { setNotifying, wantsNotifying } from "../notify";
 import type { ApprovalQuestion, ApproveRequest, ControlRequest, Controls, OpenInquiry, RefusedMessage } from "../protocol";
+import { useSeen } from "../steady";
 import { Field } from "./field";
 
 const MOST_NAMED = 3; // variables on a button
@@ -39,14 +40,16 @@ export function ControlBar({ controls, refusal, send, drafted, patience, childre
   return (
     // Without this attribute, Ctrl+Enter in a text box runs the cell again.
     <div class="jz-controls" data-lm-suppress-shortcuts="true">
-      {question && answer?.step === question.step ? (
-        <p class="jz-hint" role="status">
-          Step {answer.step} is {answer.kind === "approve" ? "approved" : "denied"}. A parked run goes on when it is resumed.
-        </p>
-      ) : (
-        question && <Approval key={controls.asked} question={question} refusal={refusal} send={send} />
-      )}
-      {inquiry && !controls.queued.length && <Inquiry key={inquiry.step} inquiry={inquiry} refusal={refusal} send={send} />}
+      <div class="jz-asking">
+        {question && answer?.step === question.step ? (
+          <p class="jz-hint" role="status">
+            Step {answer.step} is {answer.kind === "approve" ? "approved" : "denied"}. A parked run goes on when it is resumed.
+          </p>
+        ) : (
+          question && <Approval key={controls.asked} question={question} refusal={refusal} send={send} />
+        )}
+        {inquiry && !controls.queued.length && <Inquiry key={inquiry.step} inquiry={inquiry} refusal={refusal} send={send} />}
+      </div>
       {controls.queued.map((text) => (
         <p class="jz-hint">Queued for the next request: {text}</p>
       ))}
@@ -70,6 +73,7 @@ export function ControlBar({ controls, refusal, send, drafted, patience, childre
 function Approval({ question, refusal, send }: { question: ApprovalQuestion; refusal: RefusedMessage | null; send: Send }) {
   const { step, rules, variables } = question;
   const [note, setNote] = useState("");
+  const [box, isSeen] = useSeen<HTMLFieldSetElement>();
   const [answered, setAnswered] = useState(false);
   useEffect(() => setAnswered(false), [refusal]);
   const answer = (request: ControlRequest) => {
@@ -79,32 +83,32 @@ function Approval({ question, refusal, send }: { question: ApprovalQuestion; ref
   const approve = (scope: ApproveRequest["scope"]) => answer({ type: "approve", step, scope });
   const deny = () => answer({ type: "deny", step, note });
   return (
-    <fieldset class="jz-approval" aria-label="Approval needed" disabled={answered}>
+    <fieldset class="jz-approval" aria-label="Approval needed" ref={box} disabled={answered}>
       <p role="alert">
         <strong>Step {step} needs approval.</strong> It {question.reasons.join("; ")}.
       </p>
       <pre tabIndex={0}>{question.code}</pre>
       <div class="jz-line-up">
-        <button class="jz-button jz-primary" onClick={() => approve("once")}>
+        <button class="jz-button jz-primary" disabled={!isSeen} onClick={() => approve("once")}>
           Approve
         </button>
         {variables.length > 0 && (
-          <button class="jz-button" title={variables.join(", ")} onClick={() => approve("variables")}>
+          <button class="jz-button" title={variables.join(", ")} disabled={!isSeen} onClick={() => approve("variables")}>
             Approve changes to {variables.length > MOST_NAMED ? `these ${variables.length} variables` : <code>{variables.join(", ")}</code>} for
             this run
           </button>
         )}
-        <button class="jz-button" title="Until this run next halts" onClick={() => approve("rest")}>
+        <button class="jz-button" title="Until this run next halts" disabled={!isSeen} onClick={() => approve("rest")}>
           Allow the rest
         </button>
         {question.offers_rules && (
-          <button class="jz-button" title="In this kernel" onClick={() => approve("like")}>
+          <button class="jz-button" title="In this kernel" disabled={!isSeen} onClick={() => approve("like")}>
             Always allow <code>{rules.join(", ")}</code>
           </button>
         )}
         <div class="jz-line-up jz-denial">
           <Field label="Note for the agent" hint="Why not? (optional)" value={note} change={setNote} enter={deny} />
-          <button class="jz-button" onClick={deny}>
+          <button class="jz-button" disabled={!isSeen} onClick={deny}>
             Deny
           </button>
         </div>
@@ -115,6 +119,7 @@ function Approval({ question, refusal, send }: { question: ApprovalQuestion; ref
 
 /** The agent's question. An option is sent as steering, like any other answer. */
 function Inquiry({ inquiry, refusal, send }: { inquiry: OpenInquiry; refusal: RefusedMessage | null; send: Send }) {
+  const [box, isSeen] = useSeen<HTMLFieldSetElement>();
   const [answered, setAnswered] = useState(false);
   useEffect(() => setAnswered(false), [refusal]);
   const choose = (text: string) => {
@@ -122,13 +127,13 @@ function Inquiry({ inquiry, refusal, send }: { inquiry: OpenInquiry; refusal: Re
     send({ type: "steer", text });
   };
   return (
-    <fieldset class="jz-approval jz-inquiry" aria-label="The agent asks" disabled={answered}>
+    <fieldset class="jz-approval jz-inquiry" aria-label="The agent asks" ref={box} disabled={answered}>
       <p role="alert">
         <strong>The agent asks:</strong> {inquiry.text}
       </p>
       <div class="jz-line-up">
         {inquiry.options.map((option, index) => (
-          <button class="jz-button" onClick={() => choose(option)}>
+          <button class="jz-button" disabled={!isSeen} onClick={() => choose(option)}>
             <span aria-hidden="true">{index + 1}. </span>
             {option}
           </button>

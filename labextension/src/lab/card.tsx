@@ -48,6 +48,11 @@ export function RunCard({ card, isNewest, control, open, insert }: Props) {
       <p class="jz-hint" title={card.gauges.facts.join(" · ")}>
         {facts.filter(Boolean).join(" · ")}
       </p>
+      {!card.is_own && (
+        <p class="jz-notice" data-tone="warning">
+          This run may be another user's, or from an earlier release.
+        </p>
+      )}
       {card.ending && <Ending ending={card.ending} unfolded={unfolded} />}
       {(isActive || unfolded) && <Dashboard gauges={card.gauges} chart={null} />}
       {(isActive || unfolded) && card.gauges.guards && <p class="jz-fired">{card.gauges.guards}</p>}

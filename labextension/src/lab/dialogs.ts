@@ -5,8 +5,17 @@ export async function tell(title: string, text: string): Promise<void> {
   await showDialog({ title, body: paragraph(text), buttons: [Dialog.okButton()] });
 }
 
-export async function agrees(title: string, text: string, label: string): Promise<boolean> {
-  const buttons = [Dialog.cancelButton(), Dialog.warnButton({ label })];
+export function agrees(title: string, text: string, label: string): Promise<boolean> {
+  return accepts(title, text, Dialog.warnButton({ label }));
+}
+
+/** Like `agrees`, for something that does no harm. */
+export function invites(title: string, text: string, label: string): Promise<boolean> {
+  return accepts(title, text, Dialog.okButton({ label }));
+}
+
+async function accepts(title: string, text: string, yes: Dialog.IButton): Promise<boolean> {
+  const buttons = [Dialog.cancelButton(), yes];
   const { button } = await showDialog({ title, body: paragraph(text), buttons, defaultButton: 0 });
   return button.accept;
 }

@@ -5,9 +5,13 @@ import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { KernelMessage } from "@jupyterlab/services";
 import { underwayIn } from "./standIns";
 
+const AIMED_AT = ".jz :is(button, input, .jz-asking):hover"; // then it is steady.ts that scrolls
+
 export function followRuns({ content, sessionContext, disposed }: NotebookPanel): void {
   let hasMovedOn = true;
-  const growth = new ResizeObserver(([cell]) => cell?.target.scrollIntoView({ block: "nearest" }));
+  const growth = new ResizeObserver(([cell]) => {
+    if (cell && !cell.target.querySelector(AIMED_AT)) cell.target.scrollIntoView({ block: "nearest" });
+  });
   const moveOn = () => {
     hasMovedOn = true;
     growth.disconnect();

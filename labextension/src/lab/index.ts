@@ -81,10 +81,11 @@ const buttons: JupyterFrontEndPlugin<void> = {
   description: 'Makes the Undo and "Keep code" buttons work, and shows an undo in the outputs of its run.',
   autoStart: true,
   requires: [INotebookTracker],
-  activate({ shell }, notebooks: INotebookTracker) {
+  activate(app, notebooks: INotebookTracker) {
+    const lab = { app, notebooks, server: new Server(app.serviceManager.serverSettings) };
     document.body.classList.add("jazz-nb-has-buttons");
-    document.addEventListener("click", (event) => keepOnClick(event, notebooks, shell), { capture: true });
-    document.addEventListener("click", (event) => undoOnClick(event, notebooks), { capture: true });
+    document.addEventListener("click", (event) => keepOnClick(event, lab), { capture: true });
+    document.addEventListener("click", (event) => undoOnClick(event, lab), { capture: true });
     notebooks.forEach(redrawAfterUndo);
     notebooks.widgetAdded.connect((_, notebook) => redrawAfterUndo(notebook));
   },

@@ -1,32 +1,32 @@
-/** The "Keep code" buttons. A click runs `%agent keep` in a notebook's kernel, and inserts the cell that it offers. */
+/** The "Keep code" buttons. A click runs `%agent keep` in the run's own kernel, and inserts the cell that it offers. */
 
-import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { Notification, showErrorMessage } from "@jupyterlab/apputils";
-import type { INotebookTracker, Notebook } from "@jupyterlab/notebook";
+import type { Notebook } from "@jupyterlab/notebook";
 import { wording } from "../wording";
 import { goTo, insert, isAgentCell, runOf } from "./cells";
 import { tell } from "./dialogs";
 import { type Click, clickOn, execute } from "./magics";
+import { type Lab, ownNotebook } from "./ownNotebook";
 
 const FAILED = "The code was not kept";
 
 const underway = new Set<string>(); // the runs whose code is being checked
 
-export function keepOnClick(event: MouseEvent, notebooks: INotebookTracker, shell: JupyterFrontEnd.IShell): void {
-  const click = clickOn("jazz-nb-keep", event, notebooks);
+export function keepOnClick(event: MouseEvent, lab: Lab): void {
+  const click = clickOn("jazz-nb-keep", event);
   if (!click || underway.has(click.run)) return;
   underway.add(click.run);
-  keep(click, shell)
+  keep(click, lab)
     .catch((error: unknown) => showErrorMessage(FAILED, wording(error)))
     .finally(() => underway.delete(click.run));
 }
 
-async function keep(click: Click, shell: JupyterFrontEnd.IShell): Promise<void> {
-  const { run, notebook } = click;
-  if (!notebook) throw new Error("This needs a kernel. Open the notebook that made this run.");
+async function keep(click: Click, lab: Lab): Promise<void> {
+  const notebook = await ownNotebook(lab, click, FAILED);
+  if (!notebook) return;
   const notice = Notification.emit("Checking the run's code", "in-progress", { autoClose: 3_600_000 });
-  const { failed, text, nextInput } = await execute(notebook, `%agent keep ${run}`).finally(() => Notification.dismiss(notice));
-  if (nextInput) await goTo(shell, notebook, cellWith(nextInput, notebook.content, click));
+  const { failed, text, nextInput } = await execute(notebook, `%agent keep ${click.run}`).finally(() => Notification.dismiss(notice));
+  if (nextInput) await goTo(lab.app.shell, notebook, cellWith(nextInput, notebook.content, click));
   else await tell(failed ? FAILED : "Keep code", text);
 }
 

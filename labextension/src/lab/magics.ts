@@ -1,8 +1,7 @@
 /** Running `%agent` for a button: in a notebook's kernel, and outside any cell. */
 
-import type { INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
+import type { NotebookPanel } from "@jupyterlab/notebook";
 import { KernelMessage } from "@jupyterlab/services";
-import { outputsShowing } from "./cells";
 
 const RUN_ID = /^\d{8}-\d{6}-[0-9a-f]+$/; // any notebook can hold such a button, so its value must never be code
 const LOAD = 'get_ipython().extension_manager.load_extension("jazz_nb")'; // unlike %load_ext, it is silent the second time
@@ -10,12 +9,12 @@ const LOAD = 'get_ipython().extension_manager.load_extension("jazz_nb")'; // unl
 export interface Click {
   button: HTMLElement;
   run: string;
-  /** The one that holds the button, or else one that shows the run, or else the current one. */
-  notebook: NotebookPanel | null;
 }
 
 export interface MagicOutcome {
   failed: boolean;
+  /** The class of the error that it raised, if any. */
+  error?: string;
   /** What it printed, or why it failed. */
   text: string;
   /** The cell that it offers, if any. */
@@ -23,15 +22,9 @@ export interface MagicOutcome {
 }
 
 /** Returns what a click asks for, if it is on a button of this class. Those are plain markup, whose value names a run. */
-export function clickOn(className: string, { target }: MouseEvent, notebooks: INotebookTracker): Click | undefined {
+export function clickOn(className: string, { target }: MouseEvent): Click | undefined {
   const button = target instanceof Element ? target.closest<HTMLButtonElement>(`button.${className}`) : null;
-  if (!button || !RUN_ID.test(button.value)) return undefined;
-  const run = button.value;
-  const notebook =
-    notebooks.find(({ node }) => node.contains(button)) ??
-    notebooks.find(({ content }) => outputsShowing(content, run).length > 0) ??
-    notebooks.currentWidget;
-  return { button, run, notebook };
+  return button && RUN_ID.test(button.value) ? { button, run: button.value } : undefined;
 }
 
 export async function execute({ sessionContext }: NotebookPanel, magic: string): Promise<MagicOutcome> {
@@ -47,7 +40,8 @@ export async function execute({ sessionContext }: NotebookPanel, magic: string):
     const offer = content.payload?.findLast(({ source }) => source === "set_next_input")?.text;
     return { failed: false, text: printed, nextInput: typeof offer === "string" ? offer : undefined };
   }
-  return { failed: true, text: content.status === "error" ? content.evalue : "An earlier cell failed, and the kernel dropped this. Try again." };
+  if (content.status === "error") return { failed: true, error: content.ename, text: content.evalue };
+  return { failed: true, text: "An earlier cell failed, and the kernel dropped this. Try again." };
 }
 
 /** Loads the magics, so that an inserted `%%agent` cell works whether or not the cell that loads them has been run. */

@@ -2,7 +2,7 @@
 
 import { URLExt } from "@jupyterlab/coreutils";
 import { ServerConnection } from "@jupyterlab/services";
-import type { CellOutputs, ControlRequest, ExportedFile, Obeyed, PageRequest, RouteFailure, RunCode, RunListing, TextPage, Underway } from "../protocol";
+import type { CellOutputs, ControlRequest, ExportedFile, Obeyed, PageRequest, RouteFailure, RunCode, RunListing, RunOrigin, TextPage, Underway } from "../protocol";
 
 const MISSING = "The server extension jazz_nb.server is not loaded. Restart Jupyter in the environment that has jazz-nb.";
 
@@ -19,6 +19,10 @@ export class Server {
 
   code(folder: string, run: string): Promise<RunCode> {
     return this.call(`runs/${encodeURIComponent(run)}/code`, { folder });
+  }
+
+  origin(folder: string, run: string): Promise<RunOrigin> {
+    return this.call(`runs/${encodeURIComponent(run)}/origin`, { folder });
   }
 
   notebook(folder: string, run: string): Promise<ExportedFile> {

@@ -2,9 +2,11 @@ import { Poll } from "@lumino/polling";
 import { Widget } from "@lumino/widgets";
 import { render } from "preact";
 import type { ListedRun, RunListing } from "../protocol";
+import { keepSteady } from "../steady";
 import { wording } from "../wording";
 import { RunCard } from "./card";
 import { runsIcon } from "./icons";
+import { asks, inPlace, queued } from "./order";
 import type { Server } from "./server";
 
 export const TITLE = "Agent runs";
@@ -22,6 +24,11 @@ export interface Workbench {
 /** The list of runs. It polls only while it can be seen. */
 export class Sidebar extends Widget {
   private shown: { folder: string; listing?: RunListing; error?: string } = { folder: "" };
+  /** The cards as they stand, and the one that is unfolded for being the newest. */
+  private drawn: { runs: ListedRun[]; newest?: string } = { runs: [] };
+  private hasPointer = false;
+  private readonly list = this.node.appendChild(document.createElement("div"));
+  private readonly letGo = keepSteady(this.list);
   private limit = BATCH;
   private looks = 0;
   private readonly poll = new Poll({
@@ -40,6 +47,12 @@ export class Sidebar extends Widget {
     this.title.icon = runsIcon;
     this.title.caption = TITLE;
     this.addClass("jz-sidebar");
+    this.list.className = "jz-runs";
+    this.list.addEventListener("pointerenter", () => (this.hasPointer = true));
+    this.list.addEventListener("pointerleave", () => {
+      this.hasPointer = false;
+      this.draw();
+    });
   }
 
   refresh(): void {
@@ -48,7 +61,8 @@ export class Sidebar extends Widget {
 
   override dispose(): void {
     this.poll.dispose();
-    render(null, this.node);
+    this.letGo();
+    render(null, this.list);
     super.dispose();
   }
 
@@ -62,6 +76,7 @@ export class Sidebar extends Widget {
     const look = ++this.looks;
     if (folder !== this.shown.folder) {
       this.shown = { folder };
+      this.drawn = { runs: [] };
       this.limit = BATCH;
       this.draw();
     }
@@ -75,18 +90,29 @@ export class Sidebar extends Widget {
     }
   }
 
+  private arranged(fresh: ListedRun[]): typeof this.drawn {
+    const { runs, newest } = this.drawn;
+    const isHeld = this.hasPointer && runs.length > 0;
+    const latest = fresh.map(({ id }) => id).sort().at(-1);
+    this.drawn = isHeld ? { runs: inPlace(runs, fresh), newest } : { runs: queued(runs, fresh), newest: latest };
+    return this.drawn;
+  }
+
   private draw(): void {
     const { folder, listing, error } = this.shown;
-    const newest = listing?.runs.map(({ id }) => id).sort().at(-1);
+    const { runs, newest } = this.arranged(listing?.runs ?? []);
+    const waiting = runs.filter((run) => "controls" in run && asks(run) && !run.controls.answer).length;
     const more = () => {
       this.limit += BATCH;
       this.refresh();
     };
     render(
-      <div class="jz">
+      <div class="jz" data-folder={folder}>
         <div class="jz-title">
           <h2>{TITLE}</h2>
-          <span class="jz-hint">/{folder}</span>
+          <span class="jz-hint">
+            {waiting > 0 && <strong>{waiting} waiting · </strong>}/{folder}
+          </span>
         </div>
         {error && <Complaint text={error} />}
         {!listing && !error && <p class="jz-hint">Reading the runs</p>}
@@ -95,14 +121,14 @@ export class Sidebar extends Widget {
             This folder has no runs yet. Start a cell with <code>%%agent</code> to make one.
           </p>
         )}
-        {listing?.runs.map((entry) => this.card(folder, entry, entry.id === newest))}
+        {runs.map((entry) => this.card(folder, entry, entry.id === newest))}
         {listing && listing.total > listing.runs.length && (
           <button class="jz-button jz-earlier" onClick={more}>
             Show older runs
           </button>
         )}
       </div>,
-      this.node,
+      this.list,
     );
   }
 

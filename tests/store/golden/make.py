@@ -13,7 +13,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from jazz_nb import Agent, list_runs, tool
-from jazz_nb.core.events import Event
+from jazz_nb.record.events import Event
 from jazz_nb.store import journal
 from jazz_nb.testing import ScriptedModel
 
@@ -91,6 +91,7 @@ if __name__ == "__main__":
     os.environ["XDG_STATE_HOME"] = str(folder.absolute() / "state")
     make()
     shutil.copytree(".jazz", target / "store", ignore=shutil.ignore_patterns(".gitignore", "*lock", "*-journal"))
-    shutil.copytree("state", target / "state")  # the key that signed these snapshots, and nothing else
+    # The key that signed this store, and nothing else.
+    shutil.copytree("state", target / "state", ignore=shutil.ignore_patterns("*lock"))
     (target / "expected.json").write_text(json.dumps(list(map(described, list_runs())), indent=1) + "\n")
     (target / "fields.txt").write_text("\n".join(fields()) + "\n")

@@ -1,0 +1,1 @@
+"""What the text of some code says. Nothing here runs code, or looks at a live value."""

@@ -1,0 +1,168 @@
+"""`%%agent`: a cell's flags and text become a run, and this kernel's earlier runs become its memory."""
+
+import keyword
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any
+
+from jazz_nb import kernel_state
+from jazz_nb.commands import table
+from jazz_nb.commands.magic import line, new_cells, references
+from jazz_nb.common import template
+from jazz_nb.common.errors import RunNotDone, UsageError
+from jazz_nb.common.formatting import digest, one_line, printable
+from jazz_nb.execution.interrupt import in_agent_code
+from jazz_nb.handle import RunHandle
+from jazz_nb.kernel_state import CellRun
+from jazz_nb.launch import Launch
+from jazz_nb.loop.first_request import Exchange
+from jazz_nb.loop.request import RunRequest, Wording
+from jazz_nb.loop.stop import STOPPED
+from jazz_nb.models.model import Model
+from jazz_nb.notebook import origin
+from jazz_nb.notebook.cell_log import log_of
+from jazz_nb.observe.ownership import ownership_of
+from jazz_nb.run import Run
+from jazz_nb.settings import config
+from jazz_nb.settings.definitions import DEFINITIONS, Settings, flag
+from jazz_nb.settings.precedence import SettingsSource
+from jazz_nb.settings.syntax import MAGIC
+from jazz_nb.values import variables
+from jazz_nb.views.live import view_for
+
+Flags = Mapping[str, str]
+
+
+def run_cell(shell: Any, flag_line: str, body: str) -> None:
+    parsed = line.parse(flag_line, line.CELL_OPTIONS)
+    if parsed.rest:
+        raise UsageError(
+            f"{parsed.rest[0]!r} is not a flag. Put the request below %%agent, and quote a value with spaces."
+        )
+    flags = parsed.flags
+    settings = config.load(source(flags, shell))
+    launched = launch(shell, flags, settings)
+    run_request = _run_request(shell, flags, body.strip(), settings.store)
+    if "dry_run" in flags:
+        print(launched.dry_run(run_request))
+        return
+    run = launched.start(run_request)
+    # Without ids, the same text after a run that halted is taken for the same cell, tried again.
+    if run_request.origin.cell_id or run.status == "done":
+        kernel_state.current.claims.append(CellRun(run, run_request.origin.cell_id))
+    conclude(shell, run, flags)
+
+
+def launch(shell: Any, flags: Flags, settings: Settings, usual_tools: Iterable[str] = ()) -> Launch:
+    if in_agent_code():
+        raise UsageError("The agent's own code cannot start or resume a run. Do the work directly, or call delegate.")
+    if "into" in flags and (not flags["into"].isidentifier() or keyword.iskeyword(flags["into"])):
+        raise UsageError(f"--into takes a variable's name, and {flags['into']!r} cannot be one.")
+    namespace = shell.user_ns
+    if "tools" in flags:
+        tools = references.tools(flags["tools"], namespace)
+    else:
+        tools = references.tools(",".join(name for name in usual_tools if callable(namespace.get(name))), namespace)
+    ownership = ownership_of(namespace)
+    view = view_for(settings, with_answer=True)
+    return Launch(
+        settings, ownership, view, tools, syntax=MAGIC, tells_of_runs="new" not in flags, into=flags.get("into")
+    )
+
+
+def conclude(shell: Any, run: RunHandle, flags: Flags) -> None:
+    """Remember the run for follow-ups, set `_agent`, and raise unless it is done."""
+    remembered = kernel_state.current
+    claimed_by = next((item.cell_id for item in remembered.claims if item.run.folder == run.folder), None)
+    others = [item for item in remembered.past if item.run.folder != run.folder]
+    latest = CellRun(run, claimed_by or origin.cell_id(), flags.get("into"), log_of(shell).running.number)
+    remembered.past[:] = [*others, latest]
+    shell.push({"_agent": Run(run)}, interactive=False)
+    if run.status != "done":
+        said = [f"The run ended as {run.status}.", one_line(_reason(run), 600), MAGIC.to_go_on(run.id, run.status)]
+        raise RunNotDone(printable(" ".join(filter(None, said))))
+    if run.was_driven:
+        new_cells.hand_over(shell, new_cells.added_by(run))
+
+
+def source(flags: Flags, shell: Any) -> SettingsSource:
+    given = {name: value for name, value in flags.items() if name in DEFINITIONS}
+    given |= dict(setting for name, setting in table.SHORTHANDS.items() if name in flags)
+    return SettingsSource(evaluated(given, shell), spell=flag)
+
+
+def evaluated(given: Flags, shell: Any) -> dict[str, object]:
+    """Return the values of flags.
+
+    `{name}` in a value is that variable's text, or the variable itself if it is a model or a table.
+    """
+    found = variables.visible(shell.user_ns)
+    objects = {f"{{{name}}}": value for name, value in found.items() if issubclass(type(value), Model | dict | list)}
+    return {key: objects[text] if text in objects else expanded(text, shell) for key, text in given.items()}
+
+
+def expanded(text: str, shell: Any) -> str:
+    return template.expand(text, lambda path: variables.value_as_text(shell.user_ns, path))
+
+
+def wording(text: str, shell: Any) -> Wording:
+    return Wording.of(text, lambda path: variables.value_as_text(shell.user_ns, path))
+
+
+def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
+    if "continue" in flags and "new" in flags:
+        raise UsageError("--continue and --new are opposites. Keep one of them.")
+    # A cell that is run again wants a new answer, not a reminder of its last one.
+    cell_id = origin.cell_id()
+    earlier = [
+        item
+        for item in kernel_state.current.past
+        if item.run.state.all_replies and not (cell_id and item.cell_id == cell_id)
+    ]
+    if "continue" in flags and not earlier:
+        raise UsageError("--continue has no earlier run in this kernel to continue. Leave it out.")
+    told = [] if flags.keys() & {"new", "continue"} else earlier
+    run_request = RunRequest(
+        wording(body, shell),
+        name=expanded(flags["name"], shell) if "name" in flags else None,
+        returns=references.result_type(flags["returns"], shell.user_ns) if "returns" in flags else None,
+        in_cell=True,
+        into=flags.get("into"),
+        follows=earlier[-1].run.folder if earlier and "new" not in flags else None,
+        exchanges=list(map(_exchange, told)),
+        elsewhere=[] if "store" in flags else [item.run.folder for item in kernel_state.current.past],
+        carries="continue" in flags,
+    )
+    others = [item for item in kernel_state.current.claims if not (cell_id and item.cell_id == cell_id)]
+    twins = [] if run_request.name else [item for item in others if item.run.state.opened.key == run_request.key]
+    place = origin.here(store, shell.user_ns, twin=len({item.cell_id or item.run.id for item in twins}))
+    answers = {} if "new" in flags else _earlier_answers([item.run for item in earlier], cell_id or run_request.key)
+    return replace(run_request, origin=place, claimed=[item.run.folder for item in twins], earlier=answers)
+
+
+def _exchange(item: CellRun) -> Exchange:
+    run = item.run
+    state = run.state
+    return Exchange(
+        run.folder, state.opened.prompt, run.status, run.answer, run.untraced, item.number, bool(state.undo)
+    )
+
+
+def _earlier_answers(told: list[RunHandle], cell: str) -> dict[str, str]:
+    """Return the answers that are inputs of this cell: those of the cells that first ran before it did.
+
+    A cell that is run again is told of later ones too. Were they inputs, two cells would keep each other stale.
+    """
+    before = takewhile(lambda item: (item.cell_id or item.run.state.opened.key) != cell, kernel_state.current.claims)
+    keys = {item.run.state.opened.key for item in before}
+    opened = ((run.state.opened, run.answer) for run in told if run.status == "done")
+    return {f"{each.key[:12]}/{each.origin.twin}": digest(answer)[:12] for each, answer in opened if each.key in keys}
+
+
+def _reason(run: RunHandle) -> str:
+    """Return why a run is not done, unless its status says it all."""
+    verdict = run.state.halted or run.state.closing
+    if verdict and verdict.reason == STOPPED.reason:
+        return ""
+    return verdict.reason if verdict else run.answer.partition("\n")[0]

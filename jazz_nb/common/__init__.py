@@ -1,0 +1,1 @@
+"""What every layer needs: errors, the texts that a model reads, and small helpers."""

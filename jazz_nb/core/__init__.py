@@ -1,1 +1,0 @@
-"""The rules of a run, as pure functions: no clock, randomness, file, thread or network."""

@@ -1,0 +1,189 @@
+"""Adds a run's statements to a program, each with what it was observed to read and change."""
+
+import ast
+import os
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
+
+from jazz_nb.analysis import intent
+from jazz_nb.analysis.programs import any_of
+from jazz_nb.analysis.python import Statement
+from jazz_nb.keep.slicing.backward import Program
+from jazz_nb.keep.slicing.statements import ANYTHING, CHANCE, FOLDERS, SETTINGS, Executed, top_level, unwrapped
+from jazz_nb.loop.report import source
+from jazz_nb.record.changes import Lineage, RunChanges, StatementRecord, StepChanges
+from jazz_nb.record.events import RanStep
+from jazz_nb.record.state import State
+from jazz_nb.values.adapters import all_adapters
+
+RAN_TO_ITS_END = ("ok", "rejected")
+CUT_SHORT = ("error", "interactive", "blocked", "stopped", "timed_out", "flooded")
+FAILED_PART_WAY = "# This failed part-way in the run, and what it had done by then is used below.\n"
+
+_FILE = "<the file {}>"
+_A_FILES_NAME = re.compile(r"""\w\.[a-z]\w{1,7}["']""")
+_REPLACING = any_of(r"to_(csv|json|parquet|pickle|excel|feather) write_(csv|parquet|text|bytes) savefig")
+_READING = re.compile(r"\b(\w*read\w*|scan_\w+|load\w*|open|sql|execute|connect|i?glob|getoutput)\(")
+
+
+def file_thing(key: str) -> str:
+    return _FILE.format(key)
+
+
+def writes_a_file(statement: Executed) -> bool:
+    return any(thing.startswith(_FILE.partition("{")[0]) for thing in statement.binds | statement.alters)
+
+
+def result_name(state: State, steps: Sequence[RanStep]) -> str:
+    """Return the variable that holds a run's typed result in its code, if it has one."""
+    submitted = next(((step.call.code or "").strip() for step in steps if step.result.value), None)
+    if submitted is None or state.into:
+        return "" if submitted is None else state.into or ""
+    if submitted.isidentifier() and submitted in state.run_changes.latest:
+        return submitted
+    return "submitted" if state.run_changes.fingerprint("result") else "result"
+
+
+def imports_of(run_changes: RunChanges) -> dict[str, str]:
+    """Return the statement that gives each module that the run had from the user."""
+    modules = {name: signed.partition(" ")[0] for name, signed in run_changes.modules.items() if name.isidentifier()}
+    return {
+        name: f"import {module}" if name == module else f"import {module} as {name}"
+        for name, module in modules.items()
+        if all(map(str.isidentifier, module.split(".")))
+    }
+
+
+def add_run(program: Program, steps: Iterable[RanStep], run_changes: RunChanges, result: str) -> None:
+    """`result` is the variable that gets a typed result."""
+    fingerprints = dict(run_changes.before)
+    program.definitions.modules |= imports_of(run_changes).keys()
+    for step in steps:
+        changes = step.result.changes or StepChanges()
+        lineage = step.result.lineage or Lineage()
+        changed = _changed_variables(changes, fingerprints)
+        statements = list(_observed(step, lineage, result) if lineage.statements else _whole(step, changed, result))
+        for each in statements:
+            program.add(each)
+        _blame_for_the_rest(statements, changed | _changed_state(changes, step.call.code or ""))
+        _note_files(statements, changes, lineage, run_changes)
+
+
+def _observed(step: RanStep, lineage: Lineage, result: str) -> Iterator[Executed]:
+    """Yield the statements that ran, each with its record."""
+    statements = top_level(step.call.code or "")
+    for statement, record in zip(statements, lineage.statements, strict=False):
+        is_last = statement is statements[-1]
+        if record.was_cut_short:
+            kept = _part_way(statement, record) if step.result.outcome == "error" else ()
+        else:
+            kept = _with_its_result(statement, result) if is_last and step.result.value else (*unwrapped(statement),)
+        for inner in kept:
+            executed = Executed(inner, step.call.step)
+            executed.is_shown = is_last and inner is kept[-1] and record.gave_a_value
+            _take_in(executed, record, is_alone=len(kept) == 1)
+            yield executed
+
+
+def _take_in(executed: Executed, record: StatementRecord, is_alone: bool) -> None:
+    """The statements under one magic share its record, so each of them only may have done what that says."""
+    seen = {*record.changed, *record.bound}
+    suspected = set(record.perhaps_changed) if is_alone else seen.union(record.perhaps_changed)
+    executed.record = record if is_alone else record.model_copy(update={"gave_a_value": False, "printed": False})
+    executed.reads.update(record.read)
+    executed.alters |= seen - executed.binds if is_alone else set()
+    executed.alters |= set() if intent.only_looks(executed.statement) else suspected - executed.binds
+
+
+def _whole(step: RanStep, changed: set[str], result: str) -> list[Executed]:
+    """Return the statements of a step that has no records. They are mates, so it is kept or dropped whole."""
+    call, outcome, lineage = step.call, step.result.outcome, step.result.lineage or Lineage()
+    statements = list(top_level(call.code if call.code is not None else source(call) if changed else ""))
+    if step.result.value and statements:
+        statements[-1:] = _with_its_result(statements[-1], result)
+    elif outcome in CUT_SHORT and lineage.last_line:
+        statements = [each for each in statements if each.last_line < lineage.last_line]
+    elif outcome in CUT_SHORT:  # only its bindings say how far it got
+        del statements[max((place for place, each in enumerate(statements, 1) if each.binds & changed), default=0) :]
+    elif outcome not in RAN_TO_ITS_END:
+        return []
+    whole = [Executed(inner, call.step) for each in statements for inner in unwrapped(each)]
+    for each in whole:
+        each.mates.update(whole)
+        each.reads.update(name for loaded in each.statement.loads for name in lineage.through.get(loaded, ()))
+    return whole
+
+
+def _with_its_result(last: Statement, name: str) -> Sequence[Statement]:
+    """Return the last statement of a step that submitted its value, as one that binds it."""
+    if not isinstance(last.node, ast.Expr):
+        return [last]
+    expression = ast.unparse(last.node.value)
+    return top_level(f"{name} = {expression}" if expression != name else "")
+
+
+def _part_way(failed: Statement, record: StatementRecord) -> Sequence[Statement]:
+    """Return the failed statement in a form that goes on, if it may have changed something before it failed."""
+    if not (record.bound or record.changed or record.perhaps_changed or record.wrote):
+        return ()
+    body = textwrap.indent(ast.unparse(failed.node), "    ")
+    return top_level(f"{FAILED_PART_WAY}try:\n{body}\nexcept Exception:\n    pass")
+
+
+def _changed_variables(changes: StepChanges, fingerprints: dict[str, str]) -> set[str]:
+    """Return what the step was seen to change, and bring the fingerprints up to date."""
+    changed = {name for name, saved in changes.bound.items() if saved.fingerprint != fingerprints.get(name)}
+    fingerprints |= {name: saved.fingerprint for name, saved in changes.bound.items()}
+    return changed.union(changes.deleted)
+
+
+def _changed_state(changes: StepChanges, code: str) -> set[str]:
+    """How pandas displays a table is no part of a result."""
+    facets = {facet for facet, saved in changes.process.items() if not saved.why}
+    facets -= {"pandas' options"} if "display." in code else set()
+    generators = {facet.name for adapter in all_adapters() for facet in adapter.facets if facet.is_a_generator}
+    return {CHANCE if facet in generators else SETTINGS for facet in facets}
+
+
+def _blame_for_the_rest(statements: Sequence[Executed], changed: set[str]) -> None:
+    """If no statement explains a change, blame every statement that could have caused it."""
+    suspects = [each for each in statements if ANYTHING in each.alters or not intent.only_looks(each.statement)]
+    for thing in changed.difference(*(each.binds | each.alters for each in statements)):
+        for each in suspects or statements:
+            each.alters.add(thing)
+            each.reads.add(thing)
+
+
+def _note_files(
+    statements: Sequence[Executed], changes: StepChanges, lineage: Lineage, run_changes: RunChanges
+) -> None:
+    """Native code reads unseen, so a statement's text counts besides its record."""
+    calling = [each for each in statements if each.called - {"print"}]
+    for key in changes.left_files:
+        seen = [each for each in statements if each.record and key in each.record.wrote]
+        for each in seen or calling:
+            is_replaced = _names(each, key) and any(map(_REPLACING.fullmatch, each.called)) and "mode" not in each.text
+            (each.binds if is_replaced and isinstance(each.node, ast.Expr) else each.alters).add(file_thing(key))
+            each.reads.update(file_thing(str(folder)) for folder in PurePath(key).parents)
+            each.reads.add(FOLDERS)
+            if "savefig" in each.called:  # pyplot's figure is in no variable, and lasts until the step ends
+                each.mates.update(other for other in statements if other.may_display and not other.shows)
+        for each in _may_read(statements, key):
+            each.reads.add(file_thing(key))
+    for key in lineage.reread:
+        inside = [other for other in run_changes.left_files if other.startswith(key + os.sep)]
+        seen = [each for each in statements if each.record and key in each.record.reread]
+        for each in {*seen, *_may_read(statements, key)} or calling:
+            each.reads.update(map(file_thing, [key, *inside]))
+
+
+def _may_read(statements: Sequence[Executed], key: str) -> list[Executed]:
+    """Return those of the statements that read some file which name this one, or name none."""
+    doing = (each for each in statements if each.called and _READING.search(each.text))
+    return [each for each in doing if _names(each, key) or not _A_FILES_NAME.search(each.text) or "{" in each.text]
+
+
+def _names(statement: Executed, key: str) -> bool:
+    return PurePath(key).name in statement.text

@@ -1,0 +1,1 @@
+"""The loop: `decide` chooses, `perform` acts, and `driver` joins them to the journal."""

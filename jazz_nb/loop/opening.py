@@ -1,0 +1,171 @@
+"""The records with which a process takes a run on: what it is asked, and what it has to work with."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+
+from jazz_nb.common import prompts
+from jazz_nb.common.errors import UsageError
+from jazz_nb.loop import first_request
+from jazz_nb.loop.ports import Notebook, Scene
+from jazz_nb.loop.request import RunRequest
+from jazz_nb.masking.secrets import mask
+from jazz_nb.models import code_protocol, tokens
+from jazz_nb.models.choice import UNCAPPED, Models, protocol_for
+from jazz_nb.record import cells, history, prefix
+from jazz_nb.record.events import Configured, Entry, Note, Opened, Terms
+from jazz_nb.record.state import State
+from jazz_nb.settings.definitions import Settings
+from jazz_nb.store import replay
+from jazz_nb.store.folder import Store
+from jazz_nb.tools import asking, built_in
+from jazz_nb.tools.toolbox import Toolbox
+
+LARGEST_OPENING = 0.9
+MOST_SEARCHABLE = 50  # earlier runs
+
+
+def configure(
+    settings: Settings, models: Models, tools: Toolbox, agents_file: str, of_servers: Iterable[str]
+) -> Configured:
+    facts = models.main.facts()
+    summarizer = models.summarizers[0].facts()
+    if facts.scripted and "check_answer" not in settings.given:  # a script has no reply for one more request
+        settings = replace(settings, check_answer="mark")
+    limits = settings.limits(facts.window)
+    protocol = protocol_for(settings, facts, has_tools=bool(tools.given))
+    parts = [_system_prompt(protocol, settings, tools), *of_servers]
+    if settings.instructions:
+        parts.append(prompts.INSTRUCTIONS.format(text=mask(settings.instructions)))
+    if agents_file.strip():
+        parts.append(prompts.AGENTS_FILE.format(text=tokens.shortened(mask(agents_file).strip(), limits.window // 8)))
+    if tools.offers_skills:
+        parts.append(built_in.skills_listing(tools.skills, limits.window // 12))
+    system = "\n\n".join(parts)
+    schemas = tools.schemas
+    price = models.facts().input_price
+    return Configured(
+        model=facts.name,
+        vision=facts.vision,
+        summary_window=summarizer.window,
+        limits=limits,
+        system=system,
+        tools=schemas,
+        tokens=tokens.message(system) + (tokens.count(json.dumps(schemas)) if protocol == "tools" else 0),
+        traits=tools.traits,
+        built_in=tools.built_in_traits,
+        protocol=protocol,
+        demands=facts.demands,
+        input_price=price,
+        summary_input_price=price if summarizer.name == facts.name or not summarizer.priced else summarizer.input_price,
+        price=asdict(settings.price) if settings.price else {},
+        usual_caps=dict(settings.usual_caps),
+    )
+
+
+def _system_prompt(protocol: str, settings: Settings, tools: Toolbox) -> str:
+    if protocol == "tools":
+        return prompts.SYSTEM.format(in_doubt=prompts.ASK_OR_ASSUME if tools.may_ask else prompts.ASSUME)
+    named = [tool.schema for tool in tools.given]  # a small model is told only of the tools that the user wants
+    if tools.submit:
+        named.append(tools.submit.tool.schema)
+    if tools.may_ask and settings.expects_questions:
+        named.append(asking.ASK_USER)
+    if tools.offers_skills:
+        named.append(built_in.skill_reader(tools.skills).schema)
+    return code_protocol.system_prompt(named)
+
+
+def warnings(settings: Settings, models: Models) -> list[str]:
+    """Warn of a setting that is accepted but does nothing, so that it does not look as if it did."""
+    main = models.main.facts()
+    texts = [*settings.warnings, *main.caveats]
+    if settings.max_cost and not settings.price and not main.key_problem:
+        unpriced = (
+            facts for facts in (main, models.summarizers[0].facts()) if not (facts.priced or facts.reports_cost)
+        )
+        matters = (facts for facts in unpriced if facts.hosted or (facts is main and "max_cost" in settings.given))
+        if first := next(matters, None):
+            texts.append(UNCAPPED.format(model=first.name))
+    return texts
+
+
+def open_with(
+    run_request: RunRequest,
+    terms: Terms,
+    config: Configured,
+    scene: Scene | None,
+    notebook: Notebook | None,
+    store: Store,
+) -> Opened:
+    wording = run_request.wording
+    text = first_request.compose(wording.prompt, config.limits, scene, notebook, run_request.exchanges)
+    executed = notebook.cells if notebook else ()
+    if config.protocol == "code":
+        text += f"\n\n{prompts.CODE_FIRST} {prompts.CODE_LOADED}" if executed else f"\n\n{prompts.CODE_FIRST}"
+    if run_request.returns:
+        text += "\n\n" + prompts.RETURNS.format(name=run_request.returns.name)
+    before = replay.latest(run_request.follows)[1] if run_request.follows and run_request.carries else None
+    carried = prefix.handed_over(before.root.settled, before.root.config, config) if before else ()
+    return Opened(
+        prompt=wording.prompt,
+        template=wording.template,
+        name=run_request.name,
+        follows=run_request.follows.id if run_request.follows else None,
+        history=(*map(_demoted, carried), _request(text, config)),
+        steps_before=before.steps if before else 0,
+        key=run_request.key,
+        origin=run_request.origin,
+        terms=terms,
+        into=run_request.into,
+        failures=tuple(map(cells.seen, cells.failed(executed))),
+        follows_a_failure=bool(executed and cells.failed(executed[-1:])),
+        earlier_runs=before.opened.earlier_runs if before else _searchable(run_request, store),
+        doubted=_doubted(run_request, before),
+        skills=dict(before.root.skills) if before else {},
+    )
+
+
+def branch(source: State, prompt: str | None, config: Configured) -> Opened:
+    """Open a fork. The original request still holds, so it stays verbatim."""
+    added = [Note.saying("resumed", prompts.FORKED), *([_request(prompt, config)] if prompt else [])]
+    return Opened(
+        prompt=prompt or source.opened.prompt,
+        template=prompt or source.opened.prompt,
+        history=(*prefix.handed_over(source.history, source.config, config), *added),
+        steps_before=source.steps,
+        doubted=source.opened.doubted,
+        earlier_runs=source.opened.earlier_runs,
+        plan=source.plan,
+        skills=dict(source.skills),
+    )
+
+
+def _searchable(run_request: RunRequest, store: Store) -> tuple[str, ...]:
+    folders = [exchange.folder for exchange in reversed(run_request.exchanges)][:MOST_SEARCHABLE]
+    return tuple(folder.id if folder.store == store.path else str(folder.path) for folder in folders)
+
+
+def _doubted(run_request: RunRequest, carried: State | None) -> tuple[str, ...]:
+    """Return the untraced figures of earlier answers.
+
+    An invented figure does not become a fact by being quoted to the next run.
+    """
+    quoted = [figure for exchange in run_request.exchanges for figure in exchange.untraced]
+    return tuple(dict.fromkeys([*(carried.opened.doubted if carried else ()), *quoted]))
+
+
+def _request(text: str, config: Configured) -> Note:
+    request = Note(source="request", text=text, tokens=tokens.message(text))
+    window = config.limits.window
+    if (size := config.tokens + request.tokens) > LARGEST_OPENING * window:
+        raise UsageError(
+            f"The first request takes {size:,} tokens, too many for a window of {window:,}. "
+            "Raise context_window, or put long text in a variable and name it in the prompt."
+        )
+    return request
+
+
+def _demoted(entry: Entry) -> Entry:
+    """Let this run summarize what the earlier one had to keep verbatim."""
+    return entry.model_copy(update={"source": "earlier_request"}) if history.is_verbatim(entry) else entry

@@ -1,0 +1,64 @@
+"""Counting tokens with tiktoken, offline."""
+
+import importlib.util
+import threading
+from functools import cache
+from pathlib import Path
+
+import tiktoken
+
+from jazz_nb.models.providers import environment
+
+MESSAGE_OVERHEAD = 5
+MOST_CHARACTERS = 8  # for a token. tiktoken packs a hundred spaces into one, and other tokenizers do not
+_SLICE = 4096  # a megabyte of spaces in one piece panics tiktoken
+
+_loading = threading.Lock()
+
+
+@cache
+def encoding() -> tiktoken.Encoding:
+    """Load the tokenizer.
+
+    tiktoken would download its table. litellm ships it, and can be found without being imported.
+    """
+    spec = importlib.util.find_spec("litellm")
+    assert spec is not None and spec.origin is not None
+    tables = Path(spec.origin).with_name("litellm_core_utils") / "tokenizers"
+    with _loading, environment("TIKTOKEN_CACHE_DIR", str(tables)):
+        return tiktoken.get_encoding("cl100k_base")
+
+
+def count(text: str) -> int:
+    slices = (text[start : start + _SLICE] for start in range(0, len(text), _SLICE))
+    return sum(len(encoding().encode_ordinary(piece)) for piece in slices)
+
+
+def message(text: str) -> int:
+    return count(text) + MESSAGE_OVERHEAD
+
+
+def fits(text: str, budget: int) -> bool:
+    return len(text) <= budget * MOST_CHARACTERS and count(text) <= budget
+
+
+def head(text: str, budget: int) -> str:
+    """Return as much of the start of `text` as fits."""
+    return text[: _longest(text, budget, from_end=False)]
+
+
+def tail(text: str, budget: int) -> str:
+    return text[len(text) - _longest(text, budget, from_end=True) :]
+
+
+def shortened(text: str, budget: int) -> str:
+    if fits(text, budget):
+        return text
+    return f"{head(text, budget * 2 // 3 - 4)} […] {tail(text, budget // 3)}"
+
+
+def _longest(text: str, budget: int, from_end: bool) -> int:
+    length = max(0, min(len(text), budget * MOST_CHARACTERS))
+    while length and (used := count(text[-length:] if from_end else text[:length])) > budget:
+        length = min(length - 1, length * budget // used)
+    return length

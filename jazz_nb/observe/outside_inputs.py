@@ -1,0 +1,126 @@
+"""What a step's code and its variables say of inputs that raise no audit event."""
+
+import ast
+import os
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from jazz_nb.analysis import sql
+from jazz_nb.analysis.python import Code
+from jazz_nb.observe.audit.records import could_be_a_path, is_pattern, paths_in, paths_matching
+from jazz_nb.observe.audit.step import Audit
+from jazz_nb.record.changes import CHANCE, CLOCK, DATABASE, MACHINE, NETWORK, PROCESS
+from jazz_nb.values import databases, kinds
+from jazz_nb.values.fingerprints import ValueReading
+
+# A client that is connected already, or written in C, raises no event.
+_CLIENTS = {
+    **dict.fromkeys(("sqlalchemy", "psycopg", "psycopg2", "asyncpg", "pymysql", "MySQLdb"), DATABASE),
+    **dict.fromkeys(("duckdb", "_duckdb", "pyodbc", "oracledb", "pymongo", "redis", "snowflake", "pyspark"), DATABASE),
+    **dict.fromkeys(("socket", "httpx", "aiohttp", "grpc", "paramiko", "openai", "anthropic"), NETWORK),
+    "distributed": PROCESS,
+}
+# Nor does what code reads by these names, if it has all of one row's. joblib keeps its workers from call to call.
+_NAMES: dict[tuple[str, ...], str] = {
+    **{(module,): _CLIENTS[module] for module in ("duckdb", "psycopg2", "pyodbc")},
+    **dict.fromkeys([("psutil",), ("statvfs",), ("getloadavg",), ("shutil", "disk_usage")], MACHINE),
+    ("Parallel", "delayed"): PROCESS,
+}
+_CLOCK_METHODS = {"now", "utcnow", "today"}  # also the texts that pandas and NumPy take for a time
+_CLOCK_FUNCTIONS = (time.time, time.time_ns, time.strftime, time.ctime, time.asctime, time.localtime, time.gmtime)
+_UNSEEDED = re.compile(r"\b(default_rng|Random|RandomState|uuid4)\(\)|\b(urandom|token_hex)\(")
+_REMOTE = re.compile(r"\b(s3|gs|gcs|az|abfss?|hf|https?)://")
+
+
+def note_code(audit: Audit, code: str, names: Iterable[str], texts: Iterable[str]) -> None:
+    """Note what code may read, from its names and its strings."""
+    names = set(names)
+    texts = list(texts)
+    for row in filter(names.issuperset, _NAMES):
+        audit.reads.note_unchecked(_NAMES[row])
+    if any(text.lower() in _CLOCK_METHODS or sql.reads_clock(text) for text in texts):
+        audit.reads.note_unchecked(CLOCK)
+    if _UNSEEDED.search(code):
+        audit.reads.note_unchecked(CHANCE)
+    for path in paths_in(texts):
+        audit.records.watch(path)
+
+
+def note_clock(audit: Audit, code: Code, namespace: dict[str, Any]) -> None:
+    """Note the clock, if the code calls it under any name. Call this after the step, when its imports are there."""
+    if any(_names_a_clock(node, namespace) for node in code.nodes):
+        audit.reads.note_unchecked(CLOCK)
+
+
+def note_value(audit: Audit, value: Any, reading: ValueReading, is_users: bool) -> None:
+    """Note the database, the server or the files that are behind a variable."""
+    if kinds.is_module(value):
+        note_code(audit, "", [value.__name__], ())
+        return
+    if source := _CLIENTS.get(kinds.library(type(value))):
+        audit.reads.note_unchecked(source)
+    for path in databases.files(value):
+        if path or is_users:  # one that the run made in memory holds only what the run put there
+            audit.use_database(path)
+    if _is_a_clock(value) or not reading.names.isdisjoint(("time_ns", "localtime", "gmtime")):
+        audit.reads.note_unchecked(CLOCK)
+    note_code(audit, "", reading.names, (reading.names - reading.globals) | reading.texts)
+    for source in filter(could_be_a_path, reading.sources):
+        with suppress(OSError, ValueError):
+            if os.path.isfile(source):
+                audit.records.watch(source)
+            elif (os.path.isdir(source) and source.strip("./\\")) or (
+                is_pattern(source) and any(paths_matching(source))
+            ):
+                audit.reads.note_source(source)
+    if any(map(_REMOTE.search, reading.sources)):
+        audit.reads.note_unchecked(NETWORK)
+
+
+def note_tool(audit: Audit, function: object, its_globals: dict[str, Any]) -> None:
+    """Note the clients among a tool's globals."""
+    for name in kinds.globals_used(function, its_globals) & its_globals.keys():
+        note_value(audit, its_globals[name], ValueReading(), is_users=True)
+
+
+def note_modules(audit: Audit, names: Iterable[str]) -> None:
+    """Note the files of the user's own modules among these, and of those that they use."""
+    for module in _users_modules(list(names)):
+        audit.reads.note(vars(module)["__file__"])
+
+
+def _names_a_clock(node: ast.AST, namespace: dict[str, Any]) -> bool:
+    match node:
+        case ast.Attribute(ast.Name(name), word) if namespace.get(name, sys.modules.get(name)) is time:
+            return _is_a_clock(getattr(time, word, None))
+        case ast.Attribute(attr=word):
+            return word in _CLOCK_METHODS
+    return isinstance(node, ast.Name) and _is_a_clock(namespace.get(node.id))
+
+
+def _is_a_clock(value: object) -> bool:
+    return any(value is function for function in _CLOCK_FUNCTIONS)
+
+
+def _users_modules(names: Sequence[str]) -> Iterator[Any]:
+    met = set()
+    pending = list(names)
+    while pending:
+        name = pending.pop()
+        if name not in met and kinds.is_users_module(name):
+            met.add(name)
+            yield sys.modules[name]
+            for member in list(vars(sys.modules[name]).values()):
+                pending += _origins(member)
+
+
+def _origins(member: Any) -> Iterable[str]:
+    if kinds.is_module(member):
+        return [vars(member).get("__name__", "")]
+    if type(member) is type(_origins):  # it may import within its body
+        return [member.__module__, *member.__code__.co_names]
+    return [(member if issubclass(type(member), type) else type(member)).__module__]

@@ -1,0 +1,310 @@
+"""The hazards that a walk finds: of a change to a variable, of a call into a library, and of a magic."""
+
+import ast
+import builtins
+import posixpath
+import re
+import shlex
+import tempfile
+from collections.abc import Callable, Collection
+from keyword import iskeyword
+from pathlib import Path
+
+from IPython.utils.text import DollarFormatter
+
+from jazz_nb.analysis import shell_lines, sql
+from jazz_nb.analysis.programs import UNKNOWN_ARGUMENT, any_of
+from jazz_nb.analysis.python import Magic, magic_of, read
+from jazz_nb.common.formatting import one_line, printable
+from jazz_nb.common.shell import Namespace, users_shell
+from jazz_nb.masking.secrets import mask
+from jazz_nb.record.hazards import Hazard, HazardKind
+from jazz_nb.risk import guess, libraries, objects
+from jazz_nb.risk.guess import ANYWHERE, HOLE, Args, Guess, TooMuch, settled, text
+from jazz_nb.risk.libraries import Ask, Behaviour
+
+LONGEST_QUOTE = 100
+
+_PATH_KEYWORDS = (
+    *("path", "path_or_buf", "path_or_buffer", "filepath_or_buffer", "file", "filename", "file_name", "filepath"),
+    *("fname", "fp", "f", "fid", "buf", "io", "source", "excel_writer", "where", "out_file", "outfile", "store"),
+    *("dst", "sink", "root_path", "base_dir", "location", "name", "url", "uri", "target", "filename_or_obj"),
+)
+_URL = re.compile(rf"(?!file:)[\w+:{HOLE}]+://")
+_IN_PROCESS_URL = re.compile(r"(sqlite|duckdb)(\+\w+)?://(?!/md:)")
+_SPARES_A_FILE = re.compile(r"file\..*|.*\.(close|flush|load\w*|read\w*|seek|tell)")
+
+Fill = Callable[[ast.expr], Guess | None]  # gives the value of a field, or None if it names no variable
+
+LONGEST_CODE = 200_000  # characters
+LONGEST_LINE = 4_000  # IPython takes quadratic time over a magic's line
+
+_HARMLESS = any_of(
+    """dhist dirs html HTML latex ldir lf lk ll lsmagic lx magic markdown matplotlib page pdef pdoc pfile pinfo2?
+    pprint precision psearch psource pwd pycat quickref svg SVG tb who who_ls whos xmode"""
+)
+_HARMLESS_WITH = {"env": r"\w*", "config": r"InlineBackend\..*", **dict.fromkeys(("hist", "history"), "(?!.*-f).*")}
+_PROGRAM_MAGICS = any_of("cat conda cp ls (micro)?mamba mkdir mv perl pip pypy python[23]? rm rmdir ruby sc script uv")
+_OTHER_MAGICS = any_of(  # that work without a `%`, also where there is no shell of the user's to ask
+    r"""alias\w* auto(call|magic) bookmark cd code_wrap config debug ed edit env hist(ory)? killbgscripts load(_ext|py)?
+    logstart macro notebook pastebin pdb popd prun pushd pylab reload_ext rerun reset(_selective)? run save set_env
+    store sx system time(it)? unalias unload_ext xdel"""
+)
+
+
+class Findings:
+    def __init__(self, namespace: Namespace, users: Collection[str]) -> None:
+        self.namespace = namespace
+        self.hazards: dict[tuple[HazardKind, str, str], Hazard] = {}
+        self.is_inside_a_library = False  # where only changes to variables count
+        self._users = {name: namespace[name] for name in sorted(users) if name in namespace and name != "_"}
+        self._changed: dict[int, object] = {}  # keeps each object, or its id could be used again
+
+    def add(self, kind: HazardKind, subject: str, reason: str, unseen: bool = False) -> None:
+        """`reason` may have a `{}` for the subject, of which it shows as much as is known."""
+        if self.is_inside_a_library and kind != "variable":
+            return
+        subject = mask(subject).encode(errors="replace").decode()  # a journal cannot hold a lone surrogate
+        quote = printable(one_line(subject.replace(HOLE, "…"), LONGEST_QUOTE))
+        reason = reason.replace("{}", quote if quote.strip("…") else "(not known until it runs)")
+        hazard = Hazard(kind=kind, subject="" if HOLE in subject else subject, reason=reason, unseen=unseen)
+        key = (kind, hazard.subject, "" if hazard.subject else reason)
+        if unseen or key not in self.hazards:
+            self.hazards[key] = hazard
+
+    # Variables
+
+    def bind(self, name: str, reason: str) -> None:
+        if name in self._users and not objects.is_figure(self._users[name]):
+            self.add("variable", name, reason)
+
+    def change(self, value: Guess) -> None:
+        """Note a change in place, for every name that would see it."""
+        for thing in value.within:
+            if id(thing) not in self._changed:
+                self._changed[id(thing)] = thing
+                for name in objects.aliases(thing, self._users):
+                    self.bind(name, "changes your variable {} in place")
+
+    # Calls
+
+    def call(self, name: str, behaviour: Behaviour, arguments: Args) -> None:
+        subject = arguments.get(behaviour.at, *_PATH_KEYWORDS)
+        match behaviour.does:
+            case "inspect":
+                return
+            case Ask(kind, reason):
+                self._ask(name, kind, reason, arguments, behaviour.unseen)
+            case "change" if changed := arguments.get(behaviour.at, "x", "a", "dst"):
+                self.change(changed)
+            case "read" if subject:
+                self._read(*(subject.contents() if subject.family == "list" else subject).spellings)
+            case "open" if _opens_to_write(arguments.get(behaviour.at, "mode"), by_default=name.endswith("memmap")):
+                self._write(arguments.get(0, *_PATH_KEYWORDS) or text(), behaviour.unseen)
+            case "write" if name.endswith((".mkdir", ".makedirs")):
+                self._each_path(subject or text(), "write", "makes the folder {}")
+            case "write" if subject or behaviour.at is None:
+                self._write(_in_folder(subject or text(), name, arguments), behaviour.unseen)
+            case "delete":
+                self._each_path(subject or text(), "delete", "deletes {}", behaviour.unseen)
+            case "move":
+                self._each_path(arguments.get(0, "src") or text(), "delete", "moves {}")
+                self._write(_in_folder(arguments.get(1, "dst", "target") or text(), name, arguments))
+            case "run":
+                self._run(*_lines(arguments.get(0, "args", "cmd", "command") or text()))
+            case "query":
+                self._query(name, arguments)
+            case "connect":
+                self._connect(name, behaviour, arguments)
+        self._options(name, arguments)
+
+    def _ask(self, name: str, kind: HazardKind, reason: str, arguments: Args, unseen: bool) -> None:
+        name = name.removeprefix("builtins.").removeprefix(f"{libraries.TOOLS}.")
+        urls = [url for value in arguments for url in value.texts if kind == "network" and _URL.match(url)]
+        if urls and (host := re.search(r"://([\w.-]+)", _public(urls[0]))):
+            reason += f" ({host[1]})"
+        is_subject = kind not in ("command", "sql")  # a rule would take the name for a command, or for SQL
+        self.add(kind, name if is_subject else "", reason if is_subject else reason.format(name), unseen)
+
+    def _options(self, name: str, arguments: Args) -> None:
+        """Note the arguments that mean the same in every library."""
+        for value in arguments:
+            if value.family == "file" and value.texts and not _SPARES_A_FILE.fullmatch(name):
+                self._write(value)
+        for keyword, value in arguments.keywords.items():
+            if keyword == "out":
+                self.change(value.contents() if value.family == "list" else value)
+            elif keyword == "buf" or (name, keyword) == ("logging.basicConfig", "filename"):
+                self._write(value)
+        if name == "numpy.load" and arguments.is_set("allow_pickle"):
+            self.call(name, libraries.UNPICKLE, Args())
+
+    # Files
+
+    def _write(self, target: Guess, unseen: bool = False) -> None:
+        if target.family == "file" and not target.texts:  # it is in memory, or was asked about when it was opened
+            self.change(target)
+        elif target.live is not None and not target.names:  # such as `sys.stdout`
+            self._each_path(target, "write", "writes the file {}", unseen or target.family == "file")
+
+    def _each_path(self, paths: Guess, kind: HazardKind, reason: str, unseen: bool = False) -> None:
+        for path in paths.spellings:
+            if _URL.match(path):
+                self.add("network", _public(path), "changes {} over the network")
+            elif path != "/dev/null" and not _is_temporary(path):
+                self.add(kind, path, reason, unseen)
+
+    def _read(self, *sources: str) -> None:
+        for url in filter(_URL.match, sources):
+            self.add("network", _public(url), "reads {} over the network")
+
+    # Commands and databases
+
+    def _run(self, *lines: str) -> None:
+        """An unknown part of a command that only looks is let through: the audit sees the whole line when it starts."""
+        for line in lines:
+            if not shell_lines.only_looks(line.replace(HOLE, "1").replace(UNKNOWN_ARGUMENT, "1")):
+                self.add("command", line.strip(), "runs {}")
+
+    def _connect(self, name: str, behaviour: Behaviour, arguments: Args) -> None:
+        if connects_to_server(name, behaviour, arguments):
+            self.add("sql", "", f"uses a database through {name}")
+        elif name.startswith("duckdb.") and not arguments.is_set("read_only"):
+            for path in (arguments.get(0, "database") or Guess()).texts:
+                if path[:1] not in ("", ":") and HOLE not in path and not Path(path).expanduser().exists():
+                    self._each_path(text(path), "write", "creates the database {}", unseen=True)
+
+    def _query(self, name: str, arguments: Args) -> None:
+        """A reader takes the query and then the database. A method's first argument is the database itself."""
+        is_reader = ".read_" in name
+        database = (arguments.get(1, "con", "connection", "uri") if is_reader else arguments.first) or Guess()
+        given = arguments.get(0 if is_reader else 1, "sql", "query", "statement", "operation", "sqlQuery", "table_name")
+        for query in (given or text()).spellings:
+            if is_reader and re.fullmatch(r"[\w.]+", query):
+                query = f"SELECT * FROM {query}"
+            if not sql.only_reads(query):
+                self.add("sql", query, "runs the SQL {}", unseen=True)
+                for path in sql.files_written(query):
+                    self._write(text(path), unseen=True)
+            elif not _is_in_process(database):
+                self.add("sql", query, "runs the SQL {}")
+            self._read(*sql.files_read(query))
+
+    # Magics
+
+    def magic(self, magic: Magic, fill: Fill) -> None:
+        """Note the hazards of a magic that wraps no Python."""
+        name, line, body = magic.name, magic.line, magic.body
+        given = _expanded(line, fill)
+        if name in ("!", "sx", "system"):
+            self._run(*(_expanded(body, fill) if body else given))
+        elif name in ("bash", "sh", "zsh"):
+            self._run(body)
+        elif _PROGRAM_MAGICS.fullmatch(name):
+            self._run(*(f"{name} {rest}" for rest in given))
+        elif name in ("writefile", "file"):
+            paths = (re.sub(r"(^|\s)(-a|--append)(\s|$)", "", rest).strip().strip("'\"") for rest in given)
+            self._write(text(*paths))
+        elif name == "sql":
+            for query in [f"{line} {body}".strip()] if body else given:
+                self.add("sql", query, "runs the SQL {}", unseen=not sql.only_reads(query))
+        elif not (_HARMLESS.fullmatch(name) or (name in _HARMLESS_WITH and re.fullmatch(_HARMLESS_WITH[name], line))):
+            self.add("escape", f"%{name}", "may change the kernel or run unseen code with {}")
+
+
+def temporary_path() -> str:
+    return posixpath.join(tempfile.gettempdir(), "tmp________")
+
+
+def connects_to_server(name: str, behaviour: Behaviour, arguments: Args) -> bool:
+    address = arguments.get(0, "url", "database") or text()
+    if name.endswith(".create_engine"):
+        return not _is_in_process(address)
+    return behaviour.gives == "server" or any(each.startswith(("md:", "motherduck:")) for each in address.texts)
+
+
+def _is_in_process(database: Guess) -> bool:
+    return database.family == "database" or all(map(_IN_PROCESS_URL.match, database.spellings))
+
+
+def _is_temporary(path: str) -> bool:
+    """Whether `tempfile` made it, or a folder that it is in, other than the one that the user works in."""
+    made = re.match(re.escape(tempfile.gettempdir()) + r"/tmp\w{8}", posixpath.normpath(path))
+    return bool(made and not str(Path.cwd()).startswith(made[0]))
+
+
+def _opens_to_write(mode: Guess | None, by_default: bool) -> bool:
+    if mode is None:
+        return by_default
+    return any(set(each.partition(":")[0]) & set("wax+") for each in mode.spellings)
+
+
+def _in_folder(target: Guess, name: str, arguments: Args) -> Guess:
+    """Return the file that is written by a function that may be given its folder."""
+    if name in ("shutil.copy", "shutil.copy2", "shutil.move") and all(map(posixpath.isdir, target.spellings)):
+        return guess.joined_path(target, guess.applied(posixpath.basename, arguments.first))
+    return target
+
+
+def _public(url: str) -> str:
+    """Return it without the parts that hold passwords and tokens, since a hazard is stored."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
+
+
+def _lines(command: Guess) -> tuple[str, ...]:
+    if command.family != "list" or not command.items:
+        return command.spellings
+    words = [text() if key is ANYWHERE else settled(place) for key, place in command.items.items()]
+    return tuple(HOLE if HOLE in each[0] else " ".join(map(_quoted, each)) for each in guess.choices(words))
+
+
+def _quoted(argument: str) -> str:
+    return UNKNOWN_ARGUMENT if HOLE in argument else shlex.quote(argument)
+
+
+# IPython's syntax
+
+
+def statements_of(code: str, namespace: Namespace) -> list[ast.stmt]:
+    """Code with a syntax error has none, because none of it runs."""
+    if len(code) > LONGEST_CODE:
+        raise TooMuch
+    step = read(f"%{code.strip()}" if _is_automagic(code, namespace) else code)
+    if step.problem and not isinstance(step.problem, SyntaxError | ValueError):
+        raise TooMuch
+    return [statement.node for statement in step.statements]
+
+
+def _is_automagic(code: str, namespace: Namespace) -> bool:
+    """In a cell of one line, a magic needs no `%`. So `rm /tmp/x` is a command, and not a division."""
+    start = re.match(r"(\w++)(?!\.|\s*[=,])", code.strip())
+    if not start or "\n" in code.strip():
+        return False
+    name, shell = start[1], users_shell()
+    is_listed = any(names.fullmatch(name) for names in (_HARMLESS, _PROGRAM_MAGICS, _OTHER_MAGICS))
+    is_magic = is_listed or (shell is not None and name in shell.magics_manager.magics["line"])
+    return is_magic and not (name in namespace or name in vars(builtins) or iskeyword(name))
+
+
+def magic_in(call: ast.Call) -> Magic | None:
+    """`!line` counts as `%system line`."""
+    match call.func, call.args:
+        case ast.Attribute(ast.Call(ast.Name("get_ipython")), "system" | "getoutput"), [ast.Constant(str(line))]:
+            return Magic("system", line)
+    return magic_of(call)
+
+
+def _expanded(line: str, fill: Fill) -> tuple[str, ...]:
+    """IPython fills in `{expression}` and `$name`, unless one of them fails, as `{}` does: then it fills in none."""
+    if len(line) > LONGEST_LINE:
+        raise TooMuch
+    pieces: list[Guess] = []
+    try:
+        for before, field, specification, conversion in DollarFormatter().parse(line):
+            value = fill(ast.parse(field.strip(), mode="eval").body) if field is not None else text("")
+            if value is None:
+                return (line,)
+            pieces += [text(before), text() if specification or conversion else value]
+    except (SyntaxError, ValueError):
+        return (line,)
+    return guess.concatenated(*pieces).texts

@@ -1,1 +1,0 @@
-"""The driver, and all that it does to the world: asking models and calling tools."""
