@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from jazz_nb import kernel_state
+from jazz_nb.common.errors import Refusal
 from jazz_nb.common.formatting import listed, one_line
 from jazz_nb.common.shell import users_shell
 from jazz_nb.handle import RunHandle
@@ -45,6 +46,12 @@ class KeptCode:
     def unverified(self) -> str:
         """The script, without its opening comments. It is empty if nothing of the run is code to keep."""
         return self._script.text(self._tight, self._imports) if self._tight.statements else ""
+
+    def for_its_cell(self) -> str:
+        """Return the code as the body of the run's own cell, where a typed result is its last expression."""
+        if not self.unverified:
+            raise Refusal("The run has no code to keep.")
+        return f"{self.unverified}\n{self._result}".rstrip()
 
     def verified(self) -> str:
         """Return the script, with what came of its trial as the first line."""
