@@ -1,5 +1,6 @@
 """Notices: what the user is told when a guard fires, or when something else happens that is no step."""
 
+from collections.abc import Sequence
 from typing import Literal, Self, get_args
 
 from jazz_nb.common.formatting import listed, plural
@@ -89,18 +90,27 @@ _NOTES: dict[NoteSource, NoticeKind] = {  # the notes to the model that the user
 
 
 class Notice(BaseRow):
-    """A few words to the user. Code tells notices apart by `kind`, and `title` is only for reading."""
+    """A few words to the user. Code tells notices apart by `kind`, and `title` is only for reading.
+
+    A text that starts with a line break is a list, with a point on each line. `diff` is a unified diff, drawn under it.
+    """
 
     shape: Literal["notice"] = "notice"
     kind: NoticeKind
     tone: Tone
     title: str
     text: str
+    diff: str = ""
 
     @classmethod
-    def of(cls, kind: NoticeKind, text: str, tone: Tone | None = None) -> Self:
+    def of(cls, kind: NoticeKind, text: str, tone: Tone | None = None, diff: str = "") -> Self:
         usual_tone: Tone = "info" if kind in get_args(_InfoKind) else "warning"
-        return cls(kind=kind, tone=tone or usual_tone, title=title_of(kind), text=text)
+        return cls(kind=kind, tone=tone or usual_tone, title=title_of(kind), text=text, diff=diff)
+
+    @classmethod
+    def listing(cls, kind: NoticeKind, points: Sequence[str]) -> list[Self]:
+        """Return a notice with a line for each point, or none if there are no points."""
+        return [cls.of(kind, "".join(f"\n{point}" for point in points))] if points else []
 
 
 def title_of(kind: NoticeKind) -> str:
