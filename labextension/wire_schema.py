@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from jazz_nb.server import runs, stand_ins
-from jazz_nb.views import cards, cell_outputs, controls, export, feed, gauges, paging, rows
+from jazz_nb.views import cards, cell_outputs, controls, edits, export, feed, gauges, paging, rows
 from jazz_nb.views.inspector import handler, payloads
 
 UNIONS = {
@@ -40,6 +40,7 @@ MESSAGES = [
     cards.OutputMetadata,
     cell_outputs.StandInMetadata,
     create_model("Answers", __doc__="The answer to each type of question.", **ANSWERS),
+    edits.EditsMetadata,
     handler.InspectorReply,
     handler.Ticket,
     cell_outputs.UndoNews,

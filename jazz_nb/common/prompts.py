@@ -62,6 +62,8 @@ AGENTS_FILE = "From AGENTS.md in the working folder:\n\n{text}"
 CELLS = "Cells that have been run, oldest first, without their outputs:\n\n{text}"
 CELL = "Cell {number}:\n{source}"
 FAILED_CELL = "Cell {number}, which failed with {error}:\n{source}"
+ABOVE = "The code cell above this request is cell {number}."
+UNRUN_ABOVE = "The code cell above this request is cell 0. It has not been run as it now stands."
 AGENT_CELL = "Cell {number}, a request to you: {text}"
 RAISED = "It raised {error}"
 TRACEBACK = "The last traceback, from cell {number}:\n{text}"
@@ -137,6 +139,16 @@ READ_SKILL = "Load the instructions of one of the user's skills."
 PLAN = "Set your whole to-do list, which the user sees. Only for long tasks. Update it beside your other calls."
 ADD_CELL = "Give the user a new cell below theirs, if they ask for one. It is not run, so try its code first."
 CELL_ADDED = "The user gets this cell when you have answered. It has not been run."
+EDIT_CELL = (
+    "Propose the whole new source of a user's cell, to fix or change it. They accept or reject the diff. It is not "
+    "run. If you try exactly that code with `python`, as you can in the same reply, they are shown what it did."
+)
+CELL_EDITED = "The user gets this edit as a diff when you have answered, so do not repeat its code."
+SAME_CELL = "Nothing was proposed: the cell already holds that source."
+MASK_IN_AN_EDIT = (
+    "Nothing was proposed: {mask} would take the place of the secret that it stands for. Leave each line that holds "
+    "a mask exactly as it is."
+)
 CELL_NUMBER = "Its execution number."
 WAIT = "Do nothing for a while. Call this between looks at something that you are polling."
 ASK_USER = (
@@ -212,7 +224,9 @@ HOLDS_A_MASK = (
 )
 BAD_ARGUMENTS = "Not run: the arguments do not fit the tool. {why}"
 NO_INPUT = "nobody can type an answer here. Make an assumption and go on."
-NO_NEW_CELL = "no cell was added, and the text above did not run. Use add_cell if you have it, or your answer."
+NO_NEW_CELL = (
+    "no cell was added, and the text above did not run. Use add_cell or edit_cell if you have them, or your answer."
+)
 NO_EXIT = "the session belongs to the user and stays open. To finish, just give your answer."
 NOT_RUN = "Not run: the run ended before this call started."
 DENIED = "Not run: the user denied this call. Do not try to get the same effect in another way."

@@ -72,13 +72,15 @@ def _notebook(notebook: Notebook, room: int) -> list[str]:
     prose = "\n\n".join(reversed(_within(nearest_first, room // 4, room // 4, "Markdown cell")))
     markdown = _section(prompts.MARKDOWN, prose)
     traceback = ""
-    if failed := cells.failed(notebook.cells):
+    above = [notebook.above] if notebook.above else []
+    if failed := cells.failed([*notebook.cells, *above]):
         text = tokens.shortened(printable(notebook.traceback(failed[-1])), room // 3)
         traceback = prompts.TRACEBACK.format(number=failed[-1].number, text=fenced(text))
-    left = room - tokens.count(markdown + traceback)
+    place = "".join(prompts.ABOVE.format(number=cell.number) if cell.number else prompts.UNRUN_ABOVE for cell in above)
+    left = room - tokens.count(markdown + traceback + place)
     newest_first = (_cell(cell, room // 3) for cell in reversed(notebook.cells))
     listing = "\n\n".join(reversed(_within(newest_first, left, left, "cell")))
-    return [markdown, _section(prompts.CELLS, listing), traceback]
+    return [markdown, _section(prompts.CELLS, listing), traceback, place]
 
 
 def _cell(cell: ExecutedCell, budget: int) -> str:

@@ -120,6 +120,7 @@ def open_with(
         into=run_request.into,
         failures=tuple(map(cells.seen, cells.failed(executed))),
         follows_a_failure=bool(executed and cells.failed(executed[-1:])),
+        above=cells.seen(notebook.above) if notebook and notebook.above else None,
         earlier_runs=before.opened.earlier_runs if before else _searchable(run_request, store),
         doubted=_doubted(run_request, before),
         skills=dict(before.root.skills) if before else {},

@@ -32,6 +32,10 @@ class Notebook(Protocol):
         """Those that ran before the request's own, oldest first."""
 
     @property
+    def above(self) -> ExecutedCell | None:
+        """The one of them that stands above the request's own, if the front end says which that is."""
+
+    @property
     def has_ids(self) -> bool:
         """Whether the front end says which cell it runs."""
 

@@ -31,7 +31,7 @@ from typing import Any
 from jazz_nb import masking
 from jazz_nb.common.formatting import one_line
 from jazz_nb.masking.secrets import hold, mask
-from jazz_nb.record.cells import CellOutput, ExecutedCell, PastCell
+from jazz_nb.record.cells import OURS, CellOutput, ExecutedCell, PastCell
 from jazz_nb.record.events import Json
 
 MOST_HELD = 32 << 20  # characters, of all cells together
@@ -47,7 +47,6 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # IPython 7 does not name the line in a frame's heading, and only points at it.
 _LINE = re.compile(r"(?:In ?\[\d+\], line| in <(?:cell line: \d+|module)>.*\n(?: .*\n)*-*>) (\d+)")
 _BARE_REPR = re.compile(r"(<[^\n]*>)?")  # such as a Styler's, whose content is only in its HTML
-_OURS = re.compile(r"^[ \t]*%(agent\b|(re)?load_ext jazz_nb\b).*\n?", re.MULTILINE)
 
 
 @dataclass(eq=False, slots=True)
@@ -123,12 +122,13 @@ class CellLog:
         self._pid = os.getpid()
         if session := getattr(getattr(shell, "kernel", None), "session", None):
             is_from_its_start = self._sources[-1].lstrip().startswith("%load_ext jazz_nb")
-            self._begin(len(self._sources) - 1, shell.parent_header, is_from_its_start)  # the cell that is running
+            if is_a_cell(shell.parent_header):  # the extension loads us between cells
+                self._begin(len(self._sources) - 1, shell.parent_header, is_from_its_start)
             session.send = self._overheard(session.send)
 
-    def notice_secrets(self) -> None:
+    def notice_secrets(self, *unrun: str) -> None:
         """Have the secrets that were typed in any cell masked from now on, wherever they stand."""
-        for source in self._sources:
+        for source in (*self._sources, *unrun):
             if source not in self._searched:
                 self._searched.add(source)
                 hold(masking.typed_in(source))
@@ -141,10 +141,12 @@ class CellLog:
             places = {self._entry(running[0]).cell_id, *self._deleted} - {""}
             for number, typed in reversed(earlier):
                 entry = self._entry(number)
-                source = _OURS.sub("", typed).strip()
+                source = OURS.sub("", typed).strip()
                 if source and entry.cell_id not in places and typed != running[1] and source not in newest:
                     error = one_line(readable(entry.error), 300)
-                    newest[source] = ExecutedCell(number, mask(source), entry.cell_id, error, entry.is_whole)
+                    newest[source] = ExecutedCell(
+                        number, mask(source), entry.cell_id, error, entry.is_whole, mask(typed)
+                    )
                 places |= {entry.cell_id} - {""}
         return list(reversed(newest.values()))
 
@@ -187,7 +189,7 @@ class CellLog:
 
     def _hear(self, message: Json, request: Json | None) -> None:
         kind = message["header"]["msg_type"]
-        if kind == "execute_input" and request and request["content"].get("store_history", True):
+        if kind == "execute_input" and request and is_a_cell(request):
             self._begin(len(self._sources), request)  # after a reset, an older IPython's own count is one ahead
         elif entry := self._logged.get(self._numbers.get(message["parent_header"].get("msg_id"), -1)):
             before = entry.size
@@ -219,6 +221,11 @@ class CellLog:
 def log_of(shell: Any) -> CellLog:
     """Return the shell's log, which listens from the first call on."""
     return CellLog(shell)
+
+
+def is_a_cell(request: Json | None) -> bool:
+    """Whether a request to execute comes from a cell, and not from a button or a terminal."""
+    return bool(request and request["content"].get("store_history", True))
 
 
 def readable(text: str) -> str:

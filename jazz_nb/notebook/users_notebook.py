@@ -1,19 +1,22 @@
 """The notebook as it stands when a request is made."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from jazz_nb.common.formatting import one_line
 from jazz_nb.common.libraries import shown_without_libraries
 from jazz_nb.common.shell import Namespace, users_shell
 from jazz_nb.masking.secrets import mask
-from jazz_nb.notebook.cell_log import log_of
-from jazz_nb.record.cells import CellOutput, ExecutedCell, PastCell
+from jazz_nb.notebook.cell_log import log_of, readable
+from jazz_nb.record.cells import OURS, CellOutput, ExecutedCell, PastCell
 from jazz_nb.record.events import Json
 from jazz_nb.scene import SECONDS
 from jazz_nb.scene.deadline import Deadline
@@ -30,13 +33,30 @@ class KernelNotebook:
     def __init__(self, shell: Any, with_agent_cells: bool) -> None:
         self._shell = shell
         self._log = log_of(shell)
-        self._log.notice_secrets()
+        # `labextension/src/lab/asking.ts` sends this along with an agent cell.
+        self._above: Json = (getattr(shell, "parent_header", {}).get("metadata") or {}).get("jazz_nb_above", {})
+        self._log.notice_secrets(self._above.get("source", ""))
         self._with_agent_cells = with_agent_cells
 
     @cached_property
     def cells(self) -> list[ExecutedCell]:
         real = (cell for cell in self._log.cells() if not cell.is_a_dry_run)
-        return [cell for cell in real if self._with_agent_cells or not cell.is_agents]
+        cells = [cell for cell in real if self._with_agent_cells or not cell.is_agents]
+        if not (above := self.above):
+            return cells
+        others = [cell for cell in cells if cell.number != above.number and cell.cell_id != above.cell_id]
+        return sorted([*others, above], key=lambda cell: cell.number or math.inf)
+
+    @cached_property
+    def above(self) -> ExecutedCell | None:
+        """The front end knows its text and its id. It also knows its error, where the log was not there to hear it."""
+        typed = mask(self._above.get("source", ""))
+        if not (source := OURS.sub("", typed).strip()):
+            return None
+        unrun = ExecutedCell(0, source, is_whole=False)
+        cell = next((cell for cell in self._log.cells() if cell.source == source), unrun)
+        error = cell.error or ("" if cell.is_whole else one_line(readable(self._above["error"]), 300))
+        return replace(cell, cell_id=self._above["id"], error=error, typed=typed)
 
     @property
     def has_ids(self) -> bool:

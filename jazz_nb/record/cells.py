@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from jazz_nb.common.formatting import digest, one_line
-from jazz_nb.record.events import Frozen, Json, SeenCell
+from jazz_nb.record.events import CellEdit, Frozen, Json, Opened, SeenCell
 
 MOST_FAILURES = 20
+OURS = re.compile(r"^[ \t]*%(?:agent\b|(?:re)?load_ext jazz_nb\b).*\n?", re.MULTILINE)  # lines that no model is shown
 
 # What differs between two executions that show the same: addresses, the kernel's temporary folder, and %time.
 _INCIDENTAL = re.compile(r"(?<= at )0x[0-9a-fA-F]+|ipykernel_\d+[/\\]\d+|^(?:CPU times|Wall time): .*", re.MULTILINE)
@@ -27,11 +28,17 @@ class CellOutput:
 
 @dataclass(frozen=True, slots=True)
 class ExecutedCell:
-    number: int
-    source: str
+    number: int  # 0 for the cell above a request, if it has not been run as it stands
+    source: str  # as a model is shown it
     cell_id: str = ""
     error: str = ""  # the exception's name and message, if it failed
     is_whole: bool = True  # all that it showed was heard, and is still held
+    typed: str = ""  # all of its text
+
+    def typed_as(self, source: str) -> str:
+        """Return all of its text with another source, around which our own lines stay."""
+        above, found, below = self.typed.partition(self.source)
+        return above + source + below if found else f"{source}\n{''.join(OURS.findall(self.typed))}".rstrip()
 
     @property
     def error_name(self) -> str:
@@ -94,3 +101,26 @@ def successors(then: SeenCell, cells: Sequence[ExecutedCell]) -> Iterator[Execut
     """Yield the cells that may be the one that was seen: those with its source, and then one that has been edited."""
     yield from (cell for cell in reversed(cells) if digest(cell.source) == then.source)
     yield from (cell for cell in reversed(cells) if then.cell_id and cell.cell_id == then.cell_id)
+
+
+def is_still_above(opened: Opened, above: ExecutedCell | None) -> bool:
+    """Whether "the cell above" means the code that it meant to a run, as far as the front ends said."""
+    return not (opened.above and above) or digest(above.source) == opened.above.source
+
+
+def with_edit(edits: tuple[CellEdit, ...], new: CellEdit | None) -> tuple[CellEdit, ...]:
+    return (*(edit for edit in edits if edit.number != new.number), new) if new else edits
+
+
+def edits_stand(
+    edits: Sequence[CellEdit], opened: Opened, cells: Sequence[ExecutedCell], above: ExecutedCell | None
+) -> bool:
+    """Whether a run that proposed edits still answers its request: each was taken or left, and no error is new."""
+    texts = {text.strip() for edit in edits for text in (edit.was, edit.source)}
+    edited = [cell for cell in cells if cell.typed.strip() in texts]
+    others = {cell.cell_id for cell in cells if cell not in edited}
+    # With ids, a cell that is missing has yet to run. Without them, it may as well have been edited.
+    is_rewritten = any(edit.cell_id in others for edit in edits if edit.cell_id) or not (edited or any(others))
+    known = {(cell.source, cell.shown) for cell in opened.failures}
+    errors = {(cell.source, cell.shown) for cell in map(seen, failed([*edited, above] if above else edited))}
+    return not is_rewritten and errors <= known and (above in edited or is_still_above(opened, above))

@@ -251,6 +251,15 @@ class SeenCell(Frozen):
     error: str = ""  # the name of the exception, if it failed
 
 
+class CellEdit(Frozen):
+    """New text that a run proposed for a cell of the user's."""
+
+    number: int
+    cell_id: str = ""
+    was: str
+    source: str
+
+
 class PlanItem(Frozen):
     text: str
     status: PlanStatus
@@ -273,6 +282,7 @@ class CallFinished(Frozen):
     blocked: Hazard | None = None  # what it was about to do
     value: Value | None = None
     cell: SeenCell | None = None  # that it read
+    edit: CellEdit | None = None  # that it proposed
     plan: tuple[PlanItem, ...] | None = None  # that it set
     skill: str = ""  # whose instructions `text` is
 
@@ -387,6 +397,7 @@ class Opened(Frozen):
     into: str | None = None  # the variable that gets the answer
     failures: tuple[SeenCell, ...] = ()  # the user's cells that had failed. It was told the last one's traceback
     follows_a_failure: bool = False  # that one ran just before the request
+    above: SeenCell | None = None  # the code cell above the request's own, if the front end said which that is
     earlier_runs: tuple[str, ...] = ()  # that it can search, newest first: by id, or by path if in another store
     plan: tuple[PlanItem, ...] = ()  # that a fork takes over
     skills: dict[str, str] = Field(default_factory=dict)  # that were read in the history which it starts from

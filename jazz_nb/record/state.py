@@ -11,6 +11,7 @@ from jazz_nb.record.events import (
     ApprovalRequested,
     Asked,
     Call,
+    CellEdit,
     Closing,
     Configured,
     Ended,
@@ -99,6 +100,7 @@ class SharedState:
     run_changes: RunChanges = field(default_factory=RunChanges)
     used: frozenset[str] = frozenset()  # the user's tools that were called
     cells_read: tuple[SeenCell, ...] = ()
+    edits: tuple[CellEdit, ...] = ()  # the last one that was proposed for each cell
     into: str | None = None  # the variable that was last named to get the answer
     assignments: tuple[StepChanges, ...] = ()  # of the result, to such variables
     origin: Origin = field(default_factory=Origin)  # the notebook that last drove it

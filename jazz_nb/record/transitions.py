@@ -65,7 +65,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, assert_never
 
 from jazz_nb.common.formatting import rough_tokens
-from jazz_nb.record import effects, history, lessons, nesting, prefix
+from jazz_nb.record import cells, effects, history, lessons, nesting, prefix
 from jazz_nb.record.changes import StepChanges
 from jazz_nb.record.copying import replace
 from jazz_nb.record.events import (
@@ -463,12 +463,13 @@ def _call_finished(state: State, result: CallFinished) -> State:
             state, interrupted={key: step for key, step in state.interrupted.items() if key != call.key}, dry_resumes=0
         )
     # A history may be copied into another run.
-    told = result.model_copy(update={"changes": None, "watched": False, "blocked": None, "value": None})
+    told = result.model_copy(update={"changes": None, "watched": False, "blocked": None, "value": None, "edit": None})
     return replace(
         state,
         run_changes=state.run_changes.after(result.changes),
         value=result.value or state.value,
         cells_read=(*state.cells_read, result.cell) if result.cell else state.cells_read,
+        edits=cells.with_edit(state.edits, result.edit),
         plan=state.plan if result.plan is None else result.plan,
         skills={**state.skills, result.skill: result.text} if result.skill else state.skills,
         gate=Gate(),

@@ -117,14 +117,21 @@ class CellParameters(Parameters):
 
 
 def cell_reader(notebook: Notebook) -> Tool:
-    return Tool("read_cell", prompts.READ_CELL, CellParameters, partial(_read_cell, notebook), READ_ONLY)
+    read = partial(on_a_cell, notebook, partial(_read_cell, notebook))
+    return Tool("read_cell", prompts.READ_CELL, CellParameters, read, READ_ONLY)
 
 
-def _read_cell(notebook: Notebook, arguments: CellParameters, invocation: Invocation) -> CallFinished:
+def on_a_cell(
+    notebook: Notebook, tool: Callable[..., CallFinished], arguments: CellParameters, invocation: Invocation
+) -> CallFinished:
     cell = next((cell for cell in notebook.cells if cell.number == arguments.number), None)
     if cell is None:
         known = listed([str(cell.number) for cell in reversed(notebook.cells)], most=MOST_CELLS_NAMED)
         return invocation.finished(prompts.UNKNOWN_CELL.format(number=arguments.number, known=known), "error")
+    return tool(cell, arguments, invocation)
+
+
+def _read_cell(notebook: Notebook, cell: ExecutedCell, _: CellParameters, invocation: Invocation) -> CallFinished:
     outputs = notebook.outputs(cell)
     collector = outcomes.collector_for(invocation)
     collector.remark(prompts.CELL.format(number=cell.number, source=fenced(cell.source, "python")))

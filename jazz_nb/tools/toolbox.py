@@ -17,6 +17,7 @@ from jazz_nb.record.transitions import CUT_OFF
 from jazz_nb.tools import asking, built_in, parallel
 from jazz_nb.tools.built_in import BUILT_IN, Submit
 from jazz_nb.tools.define import Invocation, Tool
+from jazz_nb.tools.edit_cell import cell_editor
 from jazz_nb.tools.functions import GivenTool, check_names
 
 
@@ -98,6 +99,8 @@ class Toolbox:
             tools.append(built_in.cell_reader(self.notebook))
         if self.is_in_a_cell:
             tools.append(built_in.ADD_CELL)
+        if self.is_in_a_cell and self.notebook and self.notebook.cells:
+            tools.append(cell_editor(self.notebook))
         if self.skills:
             tools.append(built_in.skill_reader(self.skills))
         if self.submit:

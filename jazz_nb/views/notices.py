@@ -59,6 +59,7 @@ _WarningKind = Literal[
     "not_sent",
     "not_shown",
     "outage",
+    "proposed_edit",
     "retry",
     "smaller_window",
     "trim",

@@ -1,7 +1,8 @@
-"""Hands cells to the front end, which puts them below the running one and does not run them.
+"""Hands cells to the front end, which puts them below the running one and does not run them, or gives it new text.
 
 They go in the cell's reply, as a `set_next_input` payload. A front end takes one of those, and only as code. So it
-holds them all as one code cell, and lists them one by one for the extension, which puts those in that one's place.
+holds them all as one code cell, and lists them one by one for the extension. `labextension/src/lab/payloads.ts` takes
+our payloads before JupyterLab does.
 """
 
 import textwrap
@@ -9,14 +10,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from IPython.display import publish_display_data
 
 from jazz_nb.common.formatting import digest, fenced, printable
 from jazz_nb.handle import RunHandle
+from jazz_nb.masking.secrets import mask
 from jazz_nb.notebook import origin
+from jazz_nb.notebook.cell_log import is_a_cell
 from jazz_nb.tools import schemas
 from jazz_nb.tools.built_in import ADD_CELL, NewCell
+from jazz_nb.views.edits import EditsMetadata, Proposal
 from jazz_nb.views.inert import inert
 from jazz_nb.views.transcript import Transcript
 
@@ -40,9 +45,28 @@ def hand_over(shell: Any, cells: Sequence[NewCell]) -> None:
         shell.set_next_input(text)
         return
     payload = {"source": "set_next_input", "text": text, "replace": False, "jazz_nb_cells": listed}
-    shell.payload_manager.write_payload(payload)
+    shell.payload_manager.write_payload(payload, single=False)
     if not origin.cell_id() and _is_a_cell(shell):
         publish_display_data({"text/markdown": fenced(text, "python"), "text/plain": text})
+
+
+def running(shell: Any) -> str:
+    """Return all the text of the running cell, as it was sent."""
+    return str(shell.history_manager.input_hist_raw[-1])
+
+
+def rewrite(shell: Any, source: str) -> None:
+    """Have the front end put this in place of the running cell. Where the user has typed since, it is only proposed."""
+    payload = {"source": "set_next_input", "text": source, "replace": True, "jazz_nb_rewrite": True}
+    shell.payload_manager.write_payload(payload, single=False)
+
+
+def propose(shell: Any, source: str, note: str = "") -> None:
+    """Show new text for the running cell as a diff, which the extension offers in the cell."""
+    was = mask(running(shell))
+    proposal = Proposal(id=uuid4().hex, cell_id=origin.cell_id(), was=was, source=mask(source), note=note)
+    shown = {"text/markdown": fenced(proposal.diff, "diff"), "text/plain": proposal.diff}
+    publish_display_data(shown, EditsMetadata(jazz_nb_edits=[proposal]).to_json())
 
 
 class Receipt:
@@ -65,9 +89,7 @@ class Receipt:
 
 
 def _is_a_cell(shell: Any) -> bool:
-    """Whether a cell is running, and not a button's request or a line in a terminal."""
-    request = getattr(shell, "parent_header", None) or {}
-    return bool(request) and request["content"].get("store_history", True)
+    return is_a_cell(getattr(shell, "parent_header", None))
 
 
 def _safe(cell: NewCell) -> str:

@@ -1,0 +1,110 @@
+"""The edits that are proposed for the user's cells, each with what its code did if the agent tried it.
+
+An edit reaches the user twice. Every view draws it as a diff. It is also in an output's metadata, from which
+`labextension/src/lab/edits.ts` takes it into its cell, with Accept and Reject.
+"""
+
+import ast
+import difflib
+from dataclasses import replace
+
+from jazz_nb.analysis.python import read
+from jazz_nb.common.formatting import digest, listed, one_line, printable
+from jazz_nb.record.changes import RunChanges, StepChanges
+from jazz_nb.record.events import CellEdit, Json, RanStep
+from jazz_nb.undo.summaries import Change, changes_of
+from jazz_nb.views.notices import Notice
+from jazz_nb.views.transcript import Transcript
+from jazz_nb.views.wire import Text, Wire
+
+MOST_CHANGES = 6
+
+
+class Proposal(Wire):
+    """New text for a cell that holds `was`. Secrets are masked in both. Saved notebooks hold it: rename no field."""
+
+    id: str
+    cell_id: str
+    was: str
+    source: str
+    note: Text = ""  # with the names of variables and columns in backticks
+    undoes: str = ""  # the run to undo before the cell is run, since its try has made the cell's change once already
+
+    @property
+    def diff(self) -> str:
+        lines = difflib.unified_diff(self.was.split("\n"), self.source.split("\n"), lineterm="", n=2)
+        return printable("\n".join(list(lines)[2:]))  # without the names of two files
+
+
+class EditsMetadata(Wire):
+    """The metadata of an output that proposes edits."""
+
+    jazz_nb_edits: list[Proposal]
+
+
+def metadata(transcript: Transcript) -> Json:
+    proposals = [_proposal(edit, transcript) for edit in transcript.state.edits]
+    return EditsMetadata(jazz_nb_edits=proposals).to_json() if proposals else {}
+
+
+def notices(transcript: Transcript) -> list[Notice]:
+    proposals = ((edit.number, _proposal(edit, transcript)) for edit in transcript.state.edits)
+    return [
+        Notice.of(
+            "proposed_edit", f"For {f'cell {number}' if number else 'the cell above'}. {each.note}", diff=each.diff
+        )
+        for number, each in proposals
+    ]
+
+
+def _proposal(edit: CellEdit, transcript: Transcript) -> Proposal:
+    run = transcript.folder.id
+    proposal = Proposal(
+        id=f"{run}/{edit.number}/{digest(edit.source)}", cell_id=edit.cell_id, was=edit.was, source=edit.source
+    )
+    steps = transcript.ran_steps
+    tries = [place for place, step in enumerate(steps) if _is_a_try(step, edit.source)]
+    if not tries:
+        return proposal.model_copy(update={"note": "Not tried."})
+    *earlier, tried = steps[: tries[-1] + 1]
+    if tried.result.outcome != "ok":
+        error = one_line(tried.result.text.strip().rpartition("\n")[2], 200)
+        return proposal.model_copy(update={"note": f"Tried: fails; {error}"})
+    alone = _by_itself(tried, earlier, transcript.state.run_changes)
+    changes = changes_of(alone)
+    said = ["runs", *(f"`{each.name}` {each.summary}" for each in changes[:MOST_CHANGES])]
+    if more := [f"`{each.name}`" for each in changes[MOST_CHANGES:]]:
+        said.append(f"also changes {listed(more)}")
+    if made := [f"`{name}`" for name in alone.made if not name.startswith("_")]:
+        said.append(f"makes {listed(made, most=MOST_CHANGES)}")
+    undoes = run if _would_be_made_twice(changes, edit.source, transcript) else ""
+    return proposal.model_copy(update={"note": printable(f"Tried: {'; '.join(said)}"), "undoes": undoes})
+
+
+def _is_a_try(step: RanStep, source: str) -> bool:
+    """Whether a step ran this very code. It may have gone on to look at the result."""
+    proposed = [ast.dump(each.node) for each in read(source).statements]
+    ran = [ast.dump(each.node) for each in read(step.call.code or "").statements]
+    if not proposed or ran[: len(proposed)] != proposed or not step.result.lineage:
+        return False
+    rest = step.result.lineage.statements[len(proposed) :]
+    return not any(each.bound or each.changed or each.wrote or each.was_cut_short for each in rest)
+
+
+def _by_itself(step: RanStep, earlier: list[RanStep], whole: RunChanges) -> RunChanges:
+    """Return a step's changes as if it had been the only one, and had found what the earlier ones left."""
+    left = RunChanges()
+    for each in earlier:
+        left = left.after(each.result.changes)
+    own = RunChanges().after(step.result.changes or StepChanges())
+    former = {
+        name: found.model_copy(update={"outline": left.outlines.get(name, found.outline)})
+        for name, found in whole.former.items()
+    }
+    return replace(own, before=whole.before, former=former, former_files=whole.former_files)
+
+
+def _would_be_made_twice(changes: list[Change], source: str, transcript: Transcript) -> bool:
+    """Whether the code reads what it changed, and an undo of the run would take back no more than that."""
+    names = {each.name for each in changes}
+    return bool(names & read(source).loads) and names >= {each.name for each in transcript.changes}
