@@ -16,6 +16,15 @@ class CellRun:
     number: int = 0  # that cell's execution number
 
 
+@dataclass(frozen=True, slots=True)
+class Order:
+    """What a button wants of the next execution of a cell: flags over its own, and perhaps a run to resume."""
+
+    cell_id: str
+    flags: dict[str, str] = field(default_factory=dict)
+    run: "RunHandle | None" = None
+
+
 @dataclass
 class KernelState:
     defaults: dict[str, object] = field(default_factory=dict)  # what `%agent config` has set
@@ -24,6 +33,12 @@ class KernelState:
     claims: list[CellRun] = field(default_factory=list)  # so that a second cell with the same text gets its own run
     ownership: "Ownership | None" = None  # of IPython's user namespace, which all agents in the kernel share
     other_ownership: "Ownership | None" = None  # of the other namespace that an agent was last given
+    order: Order | None = None
+
+    def take_order(self, cell_id: str) -> Order:
+        """Return the order for this cell, or an empty one. No order outlasts the next cell that asks."""
+        order, self.order = self.order, None
+        return order if order and order.cell_id == cell_id else Order(cell_id)
 
 
 current = KernelState()

@@ -39,7 +39,14 @@ class UndoConflict(Refusal):
 
 
 class RunNotDone(JazzError):
-    """Raised by the magic, so that Run All halts."""
+    """Raised by the magic, so that Run All halts. `is_shown` says that a person has just read why, above the error."""
+
+    def __init__(self, message: str, is_shown: bool = False) -> None:
+        super().__init__(message)
+        self._is_shown = is_shown
+
+    def _render_traceback_(self) -> list[str]:
+        return ["RunNotDone: Run All goes no further."] if self._is_shown else super()._render_traceback_()
 
 
 def closest(wrong: str, valid: Iterable[str]) -> str:

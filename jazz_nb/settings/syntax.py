@@ -21,7 +21,7 @@ class Syntax:
     fresh: str = "--fresh"
     reuse_only: str = "--reuse only"
     name: str = "--name"
-    force: str = "--force"
+    force: str = "pass --force"
 
     def to_raise_the_cap(self, run: str, status: str) -> str:
         """Return the command that goes on with a capped run, and nothing for any other."""
@@ -34,5 +34,5 @@ class Syntax:
 MAGIC = Syntax("%agent resume {}")
 CLI = Syntax("jazz-nb resume {}")
 PYTHON = Syntax(
-    'agent.resume("{}")', fresh='reuse="never"', reuse_only='reuse="only"', name="name=", force="force=True"
+    'agent.resume("{}")', fresh='reuse="never"', reuse_only='reuse="only"', name="name=", force="pass force=True"
 )

@@ -45,7 +45,7 @@ def undo(folder: RunFolder, ownership: Ownership, force: bool, syntax: Syntax) -
             paths.stage()
             if not force and (objection := _objection(variables, paths)):
                 raise UndoConflict(
-                    f"Run {folder.id} was not undone, and nothing was changed. {objection}, pass {syntax.force}."
+                    f"Run {folder.id} was not undone, and nothing was changed. {objection}, {syntax.force}."
                 )
             not_put_aside = variables.put_aside()
             paths.put_aside()

@@ -44,6 +44,9 @@ class View(Observer, AbstractContextManager["View"]):
         for notice in transcript.preface if transcript.is_own else [ANOTHERS, *transcript.preface]:
             log.warning("Run %s. %s: %s", transcript.folder.id, notice.title, printable(notice.text))
 
+    def halted(self, transcript: Transcript, can_run_anew: bool) -> None:
+        """Show the recorded run over which a refusal is about to be raised, where that keeps its buttons in reach."""
+
     def recorded(self, record: Record, state: State) -> None:
         match record.event:
             case Warned(text=warning) | Retrying(text=warning, outage=True):

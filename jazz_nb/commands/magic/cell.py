@@ -20,7 +20,7 @@ from jazz_nb.loop.first_request import Exchange
 from jazz_nb.loop.request import RunRequest, Wording
 from jazz_nb.loop.stop import STOPPED
 from jazz_nb.models.model import Model
-from jazz_nb.notebook import origin
+from jazz_nb.notebook import clicks, origin
 from jazz_nb.notebook.cell_log import log_of
 from jazz_nb.observe.ownership import ownership_of
 from jazz_nb.run import Run
@@ -40,14 +40,15 @@ def run_cell(shell: Any, flag_line: str, body: str) -> None:
         raise UsageError(
             f"{parsed.rest[0]!r} is not a flag. Put the request below %%agent, and quote a value with spaces."
         )
-    flags = parsed.flags
+    order = kernel_state.current.take_order(origin.cell_id())
+    flags = {**parsed.flags, **order.flags}
     settings = config.load(source(flags, shell))
     launched = launch(shell, flags, settings)
     run_request = _run_request(shell, flags, body.strip(), settings.store)
     if "dry_run" in flags:
         print(launched.dry_run(run_request))
         return
-    run = launched.start(run_request)
+    run = launched.resume(order.run) if order.run else launched.start(run_request)
     # Without ids, the same text after a run that halted is taken for the same cell, tried again.
     if run_request.origin.cell_id or run.status == "done":
         kernel_state.current.claims.append(CellRun(run, run_request.origin.cell_id))
@@ -81,7 +82,8 @@ def conclude(shell: Any, run: RunHandle, flags: Flags) -> None:
     shell.push({"_agent": Run(run)}, interactive=False)
     if run.status != "done":
         said = [f"The run ended as {run.status}.", one_line(_reason(run), 600), MAGIC.to_go_on(run.id, run.status)]
-        raise RunNotDone(printable(" ".join(filter(None, said))))
+        is_watched = bool(origin.cell_id()) and clicks.is_attended(getattr(shell, "kernel", None))
+        raise RunNotDone(printable(" ".join(filter(None, said))), is_shown=is_watched)
     if run.was_driven:
         new_cells.hand_over(shell, new_cells.added_by(run))
 

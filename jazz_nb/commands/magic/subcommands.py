@@ -27,7 +27,7 @@ from jazz_nb.run import Run, handle_of
 from jazz_nb.settings import config
 from jazz_nb.settings.definitions import DEFINITIONS, Settings, canonical
 from jazz_nb.settings.precedence import SettingsSource, resolve
-from jazz_nb.settings.syntax import MAGIC
+from jazz_nb.settings.syntax import MAGIC, Syntax
 from jazz_nb.tools.built_in import NewCell
 from jazz_nb.undo import undoing
 from jazz_nb.values.fingerprints import Reader
@@ -98,11 +98,11 @@ def _with_into(run: RunHandle, flags: cell.Flags) -> cell.Flags:
     return {"into": into, **flags} if into else flags
 
 
-def _undo(shell: Any, parsed: Parsed) -> None:
+def undo(shell: Any, parsed: Parsed, syntax: Syntax = MAGIC) -> None:
     if in_agent_code():
         raise UsageError("The agent's own code cannot undo a run. Ask the user to.")
     run = _find(shell, parsed.rest, parsed.flags)
-    undone = undoing.undo(run.folder, ownership_of(shell.user_ns), "force" in parsed.flags, MAGIC)
+    undone = undoing.undo(run.folder, ownership_of(shell.user_ns), "force" in parsed.flags, syntax)
     cell_outputs.redraw_after_undo(run.folder)
     print(text.undone(run.id, undone))
 
@@ -190,5 +190,5 @@ def _find(shell: Any, words: list[str], flags: Mapping[str, str]) -> RunHandle:
 
 _HANDLERS: dict[str, Callable[[Any, Parsed], None]] = {
     handler.__name__.lstrip("_"): handler
-    for handler in (_runs, _show, _resume, _rerun, _undo, _keep, _export, _config, _doctor)
+    for handler in (_runs, _show, _resume, _rerun, undo, _keep, _export, _config, _doctor)
 }

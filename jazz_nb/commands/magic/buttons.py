@@ -1,0 +1,41 @@
+"""What the buttons of the JupyterLab extension call in a notebook's kernel: see `undo.ts` and `resume.ts`.
+
+Resume and Run anew execute the run's own cell again, and first leave an *order* for that one execution. So the cell's
+flags hold, the answer lands under its request, and no command stays in the notebook for Run All to repeat.
+
+Any notebook can hold a button. So a button only names a run, and all else is read from the store.
+"""
+
+from dataclasses import replace
+
+from jazz_nb import kernel_state
+from jazz_nb.commands.magic import subcommands
+from jazz_nb.commands.magic.line import Parsed
+from jazz_nb.common.errors import Refusal
+from jazz_nb.common.shell import users_shell
+from jazz_nb.kernel_state import Order
+from jazz_nb.run import handle_of
+from jazz_nb.settings.syntax import MAGIC
+from jazz_nb.views.resuming import higher_cap
+
+DIALOG = replace(MAGIC, force="use the button below")
+
+
+def undo(run_id: str, force: bool) -> None:
+    subcommands.undo(users_shell(), Parsed(flags={"force": ""} if force else {}, rest=[run_id]), DIALOG)
+
+
+def resume(run_id: str, cell_id: str) -> None:
+    """Have the cell go on with the run, under the higher cap that the button named."""
+    run = handle_of(run_id)
+    if not run.is_signed:
+        typed = MAGIC.resume.format(run.id)
+        raise Refusal(f"Run {run.id} may be another user's. If you trust its code, type {typed}.")
+    cap = higher_cap(run.state)
+    kernel_state.current.order = Order(cell_id, {cap.setting: cap.value} if cap else {}, run)
+
+
+def run_anew(run_id: str, cell_id: str) -> None:
+    """Have the cell make its request afresh, in place of the recorded run."""
+    handle_of(run_id)  # a button that names no run of this store executes no cell
+    kernel_state.current.order = Order(cell_id, {"fresh": ""})
