@@ -13,7 +13,7 @@ from jazz_nb.common.errors import StoreError, UnknownRun
 from jazz_nb.common.formatting import one_line
 from jazz_nb.handle import RunHandle
 from jazz_nb.loop import messages
-from jazz_nb.notebook import signposts
+from jazz_nb.notebook import belonging
 from jazz_nb.record import nesting
 from jazz_nb.record.events import Usage
 from jazz_nb.settings import config
@@ -160,7 +160,7 @@ def handle_of(run: Run | str, store: StorePath = None) -> RunHandle:
         case Run(handle):
             return handle
     found = config.find_store(store)
-    for folder in [*found.runs(), *(signposts.of_this_notebook() if store is None else ())]:
+    for folder in [*found.runs(), *(belonging.runs_here() if store is None else ())]:
         if folder.id == run:
             return RunHandle.read(folder)
     for folder, opened in _readable(found.runs(), lambda folder: (folder, journal.opening(folder.journal))):

@@ -1,34 +1,64 @@
-"""Which notebook and which cell is running. JupyterLab says; nbclient and papermill do not."""
+"""Which notebook and which cell is running. This is the one place that knows how each front end says so.
+
+                          the cell's id              the notebook's path
+JupyterLab, Notebook 7    `cellId` in a request      `JPY_SESSION_NAME`, or the server's note of a rename
+VS Code                   `cellId` in a request      the variable `__vsc_ipynb_file__`
+Colab                     `colab.cell_id` in one
+nbclient, papermill       say neither
+"""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from jazz_nb.common.shell import Namespace, users_shell
-from jazz_nb.record.events import Origin
+from jazz_nb.record.events import Json, Origin
 from jazz_nb.store.folder import Store
 
 
-def cell_id() -> str:
-    request = getattr(users_shell(), "parent_header", None) or {}
-    return str(request.get("metadata", {}).get("cellId") or "")
+def cell_id(request: Json | None = None) -> str:
+    """Return the id of the cell that made a request to execute: by default, the running one."""
+    metadata = (request or getattr(users_shell(), "parent_header", None) or {}).get("metadata") or {}
+    return str(metadata.get("cellId") or metadata.get("colab", {}).get("cell_id") or "")
+
+
+def path() -> Path | None:
+    """Return the file of this kernel's notebook."""
+    shell = users_shell()
+    told = getattr(shell, "user_ns", {}).get("__vsc_ipynb_file__") or _renamed() or os.environ.get("JPY_SESSION_NAME")
+    if not told:
+        return None
+    file = Path(told)
+    # An older server names it from its own root. The kernel starts in the notebook's folder.
+    folder = file.parent if file.is_absolute() else Path(getattr(shell, "starting_dir", ""))
+    return folder.resolve() / file.name
+
+
+def tell_of_rename(connection_file: str, notebook: Path) -> None:
+    """Give a running kernel its notebook's new path. Jupyter changes a kernel's environment only at a restart."""
+    Path(connection_file).with_suffix(".notebook").write_bytes(os.fsencode(notebook))
 
 
 def here(store: str | os.PathLike[str], namespace: Namespace, twin: int = 0) -> Origin:
-    """A notebook is named from the store's folder, so that a project can be moved."""
-    notebook = Path(os.environ.get("JPY_SESSION_NAME", ""))
-    project = Store(store).path.parent
-    name = notebook.relative_to(project) if notebook.is_relative_to(project) else notebook
     shell = users_shell()
     return Origin(
-        notebook=name.as_posix() if name.name else "",
+        notebook=named_from(Store(store).path, path()),
         cell_id=cell_id(),
         twin=twin,
-        kernel=_kernel_id(),
-        process=_stamp_of(os.getpid()) if _kernel_id() else "",
+        kernel=kernel_id(),
+        process=_stamp_of(os.getpid()) if kernel_id() else "",
         is_apart=shell is not None and namespace is not shell.user_ns,
     )
+
+
+def named_from(store: Path, notebook: Path | None) -> str:
+    """A notebook is named from the store's folder, so that a project can be moved."""
+    if notebook is None:
+        return ""
+    project = store.parent.resolve()
+    return (notebook.relative_to(project) if notebook.is_relative_to(project) else notebook).as_posix()
 
 
 def is_elsewhere(theirs: Origin, ours: Origin) -> bool:
@@ -37,8 +67,23 @@ def is_elsewhere(theirs: Origin, ours: Origin) -> bool:
         return False
     if theirs.notebook:
         return theirs.notebook != ours.notebook
-    pid = theirs.process.partition(" ")[0]
-    return pid.isdecimal() and _stamp_of(int(pid)) == theirs.process
+    return is_alive(theirs.process)
+
+
+def is_alive(process: str) -> bool:
+    pid = process.partition(" ")[0]
+    return pid.isdecimal() and _stamp_of(int(pid)) == process
+
+
+def kernel_id() -> str:
+    return Path(_connection_file()).stem.removeprefix("kernel-")
+
+
+def _renamed() -> str:
+    with suppress(FileNotFoundError):
+        if connection_file := _connection_file():
+            return os.fsdecode(Path(connection_file).with_suffix(".notebook").read_bytes())
+    return ""
 
 
 def _stamp_of(pid: int) -> str:
@@ -48,6 +93,6 @@ def _stamp_of(pid: int) -> str:
         return ""
 
 
-def _kernel_id() -> str:
+def _connection_file() -> str:
     application = getattr(getattr(users_shell(), "kernel", None), "parent", None)
-    return Path(getattr(application, "connection_file", "")).stem.removeprefix("kernel-")
+    return str(getattr(application, "connection_file", ""))

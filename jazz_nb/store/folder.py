@@ -11,6 +11,7 @@
                   known.secrets  what was known to be secret when snapshots were saved, encrypted
                   inbox/        steering and answers on their way to the owner
                   cells.json    the notebook's cells that had run, for an export's set-up
+                  notebook      the path of its notebook, if that is no longer the one in the first record
                   tracebacks.txt  of errors that we did not foresee
                   key-<digest>  says what the run is found by, even if its journal is damaged
 """
@@ -18,6 +19,7 @@
 import base64
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -68,6 +70,10 @@ class RunFolder:
         return self.path / "cells.json"
 
     @property
+    def notebook(self) -> Path:
+        return self.path / "notebook"
+
+    @property
     def tracebacks(self) -> Path:
         return self.path / "tracebacks.txt"
 
@@ -116,6 +122,16 @@ class RunFolder:
             raise self.busy() from None
         with held:
             yield
+
+    def delete(self) -> None:
+        """Remove the run, unless it has an owner. Its marks go first, since a mark without a journal means damage."""
+        if self.path.is_symlink():
+            raise StoreError(f"{self.path} is a link, so nothing was deleted. Remove it by hand.")
+        with writing(self.path):
+            with self.owned():
+                for path in (*self.path.glob("key-*"), self.journal):
+                    path.unlink()
+            shutil.rmtree(self.path)  # Windows cannot remove a lock that is held
 
     def busy(self) -> RunBusy:
         return RunBusy(

@@ -23,12 +23,6 @@ def absolute(path: str | os.PathLike[str]) -> Path:
     return given if given.is_absolute() else folder() / given
 
 
-def of_the_notebook() -> Path | None:
-    """Return the folder of this kernel's notebook, if Jupyter's server has said which that is."""
-    notebook = Path(os.environ.get("JPY_SESSION_NAME", ""))
-    return notebook.parent.resolve() if notebook.is_absolute() and notebook.parent.is_dir() else None
-
-
 def stay_at(home: Path) -> None:
     """Keep `home` as the user's working folder, since it was the agent's code that changed directory."""
     _moved.clear()

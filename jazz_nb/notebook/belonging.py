@@ -1,0 +1,105 @@
+"""A run belongs to a notebook, and follows it when it is renamed or moved. A copy is another notebook.
+
+A run's first record names its notebook. If that has changed since, the file `notebook` in the run's folder says so.
+The run itself stays in its store, from whose folder its files are named, and the notebook's new folder gets a signpost.
+
+    moved in Jupyter      the server hears of it, and calls `follow`
+    moved in another way  a notebook whose agent cells show the runs of one that is gone is that notebook: `recognize`
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from jazz_nb.common.errors import StoreError
+from jazz_nb.notebook import origin, signposts
+from jazz_nb.record.events import Origin
+from jazz_nb.store import journal
+from jazz_nb.store.folder import RunFolder, Store
+
+MOST_CACHED = 10_000
+
+
+def notebook_of(run: RunFolder) -> Path | None:
+    """Raises `StoreError` if the run is damaged."""
+    name = signposts.read(run.notebook) or _first_notebook(run)
+    return Path(os.path.normpath(run.store.parent.resolve() / name)) if name else None
+
+
+def name_of(run: RunFolder) -> str:
+    return origin.named_from(run.store, notebook_of(run))
+
+
+def is_foreign(run: RunFolder) -> bool:
+    """Whether a run is another notebook's. Where the run or this kernel has none, it is not."""
+    ours = _this_notebook()
+    return ours is not None and notebook_of(run) not in (None, ours)
+
+
+def is_elsewhere(run: RunFolder, theirs: Origin) -> bool:
+    """Whether a run's variables are in another notebook or, where notebooks have no names, in another live kernel."""
+    if theirs.kernel and theirs.kernel == origin.kernel_id():
+        return False
+    return _this_notebook() != notebook_of(run) if theirs.notebook else origin.is_alive(theirs.process)
+
+
+def runs_here() -> list[RunFolder]:
+    """Return the runs of this notebook's folder, wherever they are kept and whatever the working folder is now."""
+    notebook = _this_notebook()
+    return signposts.runs_of(signposts.store_in(notebook.parent)) if notebook else []
+
+
+def take(run: RunFolder) -> None:
+    """Make a run this notebook's, since it goes on among this notebook's variables."""
+    if notebook := origin.path():
+        signposts.write(run.notebook, origin.named_from(run.store, notebook))
+
+
+def follow(runs: Iterable[RunFolder], old: Path, new: Path) -> None:
+    """Have those of these runs that belong to a notebook follow it. `old` may also be a folder above it."""
+    for run in runs:
+        with suppress(StoreError):
+            if (notebook := notebook_of(run)) and notebook.is_relative_to(old):
+                moved = new / notebook.relative_to(old)
+                signposts.write(run.notebook, origin.named_from(run.store, moved))
+                signposts.lead_from(moved.parent, run)
+
+
+def recognize(notebook: Path) -> None:
+    """Give a notebook the runs that it had under another path. Its file is read once for each time that it is saved."""
+    with suppress(OSError):
+        if notebook.is_file():
+            _recognize(notebook, notebook.stat().st_ctime_ns)
+
+
+@lru_cache(MOST_CACHED)
+def _recognize(notebook: Path, saved: int) -> None:
+    stores = [signposts.store_in(notebook.parent), *signposts.known_stores()]
+    for run_id in _runs_shown(notebook):
+        with suppress(StoreError):
+            run = next((store.run(run_id) for store in stores if store.run(run_id).journal.is_file()), None)
+            if run and (old := notebook_of(run)) and not old.exists():
+                theirs = signposts.runs_of(signposts.store_in(old.parent))
+                follow({*theirs, *signposts.runs_of(Store(run.store))}, old, notebook)
+
+
+def _runs_shown(notebook: Path) -> Iterator[str]:
+    with suppress(ValueError, LookupError, TypeError, AttributeError):  # it is no notebook
+        for cell in json.loads(notebook.read_bytes())["cells"]:
+            if "".join(cell["source"]).lstrip().startswith("%%agent"):
+                shown = {output.get("metadata", {}).get("jazz_nb_run") for output in cell.get("outputs", ())}
+                yield from map(str, filter(None, shown))
+
+
+def _this_notebook() -> Path | None:
+    if notebook := origin.path():
+        recognize(notebook)
+    return notebook
+
+
+@lru_cache(MOST_CACHED)
+def _first_notebook(run: RunFolder) -> str:
+    return journal.opening(run.journal).origin.notebook
