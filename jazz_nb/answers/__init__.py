@@ -29,7 +29,7 @@ from jazz_nb.answers.readings import DateOrTime
 from jazz_nb.answers.sightings import Sightings
 from jazz_nb.record.events import TracedFigure
 
-__all__ = ["Figure", "Passage", "figures_in", "trace"]
+__all__ = ["Figure", "Passage", "figures_in", "trace", "unseen"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,11 @@ def trace(figures: Sequence[Figure], passages: Iterable[Passage]) -> list[Traced
         choices |= passage.choices
     verdicts = (_verdict(figure, sightings, read, choices) for figure in figures)
     return [verdict for verdict in verdicts if verdict]
+
+
+def unseen(text: str, printed: str) -> list[str]:
+    """Return the figures of a text that another does not show."""
+    return [text[each.start : each.end] for each in trace(figures_in(text), [Passage([printed])]) if not each.seen]
 
 
 def _verdict(

@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import takewhile
 
 from jazz_nb import answers
-from jazz_nb.answers import Passage, typed
+from jazz_nb.answers import Passage, expressions, typed
 from jazz_nb.guards import delegation
 from jazz_nb.loop.report import own_words
 from jazz_nb.output import results
-from jazz_nb.record.events import Call, CallFinished, Extracted, Note, Replied, Traced
+from jazz_nb.record.events import Call, CallFinished, Extracted, Note, Replied, Traced, TracedFigure
 from jazz_nb.record.state import State
 from jazz_nb.store import replay
 from jazz_nb.store.folder import RunFolder
@@ -25,18 +25,31 @@ def check(
     folder: RunFolder, state: State, answer: str, status: str, give_up: Callable[[], bool] = lambda: False
 ) -> Traced:
     """Trace each figure. Offloaded results can be huge, so they are read only for what their previews lack."""
+    places = expressions.places_in(answer, state)
+    failed = [TracedFigure(start=each.start, end=each.end, seen=False) for each in places if each.evaluated.problem]
     figures = answers.figures_in(answer, state.opened.prompt)
+    figures = [each for each in figures if not any(each.start < at.end and at.start < each.end for at in places)]
     if not figures:
-        return Traced(figures=())
+        return Traced(figures=tuple(failed))
     passages = [*_given(folder, state, status), *_said(folder)]
-    verdicts = answers.trace(figures, passages)
+    verdicts = sorted(answers.trace(figures, passages) + failed, key=lambda verdict: verdict.start)
     doubted = {verdict.start for verdict in verdicts if not verdict.seen}
     if not doubted:
         return Traced(figures=tuple(verdicts))
     in_full = _with_offloaded(passages, folder, give_up)
     again = answers.trace([figure for figure in figures if figure.start in doubted], in_full)
-    merged = sorted([verdict for verdict in verdicts if verdict.seen] + again, key=lambda verdict: verdict.start)
+    merged = sorted(
+        [verdict for verdict in verdicts if verdict.seen] + again + failed, key=lambda verdict: verdict.start
+    )
     return Traced(figures=tuple(merged), gone=_gone(folder))
+
+
+def is_quoted(folder: RunFolder, state: State, source: str) -> bool:
+    """Whether the model was sent this very expression as data. Whoever wrote that data may not have it run."""
+    written = re.compile(r"\{python\}\s+" + r"\s+".join(map(re.escape, source.split())) + r"\s*`")
+    said = replay.said(folder)
+    data = (each for each in said if isinstance(each, CallFinished) or getattr(each, "source", "") == "request")
+    return not written.search(state.opened.prompt) and any(written.search(getattr(each, "text", "")) for each in data)
 
 
 def _given(folder: RunFolder, state: State, status: str) -> Iterator[Passage]:

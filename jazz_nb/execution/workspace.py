@@ -17,6 +17,7 @@ from jazz_nb.masking.in_variables import lookout
 from jazz_nb.observe import outside_inputs
 from jazz_nb.observe.audit import listener
 from jazz_nb.observe.audit.step import Audit
+from jazz_nb.observe.looking import ObservedLook
 from jazz_nb.observe.observer import Found, KernelObserver, Reach
 from jazz_nb.observe.ownership import Ownership
 from jazz_nb.observe.step_variables import StepVariables
@@ -114,6 +115,11 @@ class KernelWorkspace:
             found = Found(self._observer, run_changes)
         self._watch = ObservedStep(found, step, code, permit, hazards)
         return self._watch
+
+    def look(self, code: str, run_changes: RunChanges) -> ObservedLook:
+        self._found = None
+        self._watch = look = ObservedLook(Found(self._observer, run_changes), code)
+        return look
 
     def execute(
         self, code: str, sink: Sink, must_stop: Callable[[], bool], accept: Callable[[object], None] | None = None

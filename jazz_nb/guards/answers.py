@@ -1,29 +1,48 @@
-"""Checked answers. A model can state a number that it never computed, so each figure is traced before the run ends."""
+"""Checked answers. Before a run ends, its answer's expressions are evaluated, and its typed figures are traced."""
 
 from jazz_nb import answers
+from jazz_nb.answers import expressions
 from jazz_nb.common import prompts
-from jazz_nb.common.formatting import listed
+from jazz_nb.common.formatting import listed, one_line
 from jazz_nb.guards import budget
-from jazz_nb.loop.actions import Trace
-from jazz_nb.record.events import Ended, Note
+from jazz_nb.loop.actions import Evaluate, Trace
+from jazz_nb.record.events import Ended, Evaluated, Note
 from jazz_nb.record.state import State
 
 MOST_NAMED = 20
 
 
-def check(state: State, ending: Ended) -> Trace | Note | Ended:
-    """Trace the answer, and ask once for what is untraced. A sub-agent's figures are checked in the root's answer."""
-    if state.parent or state.limits.check_answer == "off":
+def check(state: State, ending: Ended) -> Evaluate | Evaluated | Trace | Note | Ended:
+    """A sub-agent's figures are checked in the root's answer. A closing report and a typed result run no code."""
+    if state.parent:
         return ending
-    if state.traced is None:
-        return Trace(ending.answer, ending.status) if answers.figures_in(ending.answer) else ending
-    untraced = state.traced.untraced(ending.answer)
-    if untraced and _may_ask(state):
+    if state.closing or state.value:
+        return _trace(state, ending) or ending
+    if pending := expressions.pending(state):
+        was_cut_off = state.evaluating  # by a crash, so it may have run
+        return Evaluated(source=pending[0], problem=prompts.NO_VALUE) if was_cut_off else Evaluate(pending[0])
+    ending = ending.model_copy(update={"answer": expressions.filled(state)[0]})
+    return _trace(state, ending) or _send_back(state, ending.answer) or ending
+
+
+def _trace(state: State, ending: Ended) -> Trace | None:
+    if state.traced or state.limits.check_answer == "off":
+        return None
+    has_claims = state.evaluated or state.run_changes.left_files or answers.figures_in(ending.answer)
+    return Trace(ending.answer, ending.status) if has_claims else None
+
+
+def _send_back(state: State, answer: str) -> Note | None:
+    """The model is told once of expressions that failed, and once of figures that have no source."""
+    if not (state.traced and state.limits.check_answer == "ask" and budget.has_room_for_a_step(state)):
+        return None
+    failed = {answer[each.start : each.end]: each.evaluated.problem for each in expressions.failures(state)}
+    if failed and not state.asked_to_mend:
+        lines = [f"- {one_line(written, 300)}: {problem}" for written, problem in failed.items()]
+        return Note.saying("failed_expression", prompts.FAILED_EXPRESSIONS.format("\n".join(lines[:MOST_NAMED])))
+    paths = {each.written: f"{each.written} (in {each.path})" for each in state.traced.in_files}
+    untraced = [paths.get(figure, figure) for figure in state.traced.untraced(answer) if figure not in failed]
+    if untraced and not state.asked_to_compute:
         wording = prompts.CODE_UNTRACED if state.config.protocol == "code" else prompts.UNTRACED
         return Note.saying("untraced", wording.format(figures=listed(untraced, "; ", MOST_NAMED)))
-    return ending
-
-
-def _may_ask(state: State) -> bool:
-    is_final = state.closing or state.value or state.asked_to_compute
-    return state.limits.check_answer == "ask" and not is_final and budget.has_room_for_a_step(state)
+    return None

@@ -89,8 +89,15 @@ class Compact:
 
 
 @dataclass(frozen=True, slots=True)
+class Evaluate:
+    """Evaluate an expression of the answer."""
+
+    source: str
+
+
+@dataclass(frozen=True, slots=True)
 class Trace:
-    """Look for the figures of an answer in all that the run has seen."""
+    """Look for the figures of an answer in what the model was sent."""
 
     answer: str
     status: Status
@@ -108,6 +115,7 @@ Action = (
     | HandBack
     | Summarize
     | Compact
+    | Evaluate
     | Trace
 )
 Choice = Action | Event  # something to perform, or a verdict to record

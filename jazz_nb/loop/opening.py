@@ -65,7 +65,11 @@ def configure(
 
 def _system_prompt(protocol: str, settings: Settings, tools: Toolbox) -> str:
     if protocol == "tools":
-        return prompts.SYSTEM.format(in_doubt=prompts.ASK_OR_ASSUME if tools.may_ask else prompts.ASSUME)
+        evaluates = settings.approval != "always" and not tools.submit
+        return prompts.SYSTEM.format(
+            in_doubt=prompts.ASK_OR_ASSUME if tools.may_ask else prompts.ASSUME,
+            figures=prompts.EXPRESSIONS if evaluates else prompts.TYPED_FIGURES,
+        )
     named = [tool.schema for tool in tools.given]  # a small model is told only of the tools that the user wants
     if tools.submit:
         named.append(tools.submit.tool.schema)

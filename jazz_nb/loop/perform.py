@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jazz_nb.answers import evidence
+from jazz_nb.answers.evaluation import Evaluation
 from jazz_nb.common.errors import JazzError, RunNotDone
 from jazz_nb.guards import approval
 from jazz_nb.loop import admission, compaction, messages, summarizer
@@ -17,6 +18,7 @@ from jazz_nb.loop.actions import (
     Choice,
     Compact,
     Delegate,
+    Evaluate,
     HandBack,
     Inquire,
     RequestApproval,
@@ -136,6 +138,8 @@ class Performer:
                 yield from summarizer.attempt(action, state, self.models, self.stop_signal)
             case Compact():
                 yield compaction.compacted(state, action, tokens.count)
+            case Evaluate(source):
+                yield from Evaluation(source, state, self.folder, self.workspace, self.stop_signal).events()
             case Trace(answer, status):
                 traced = evidence.check(self.folder, state, answer, status, lambda: self.stop_signal.halt is not None)
                 yield self.stop_signal.halt or traced

@@ -83,6 +83,23 @@ class CodeWatch(StepWatch, Protocol):
     def lineage(self) -> Lineage: ...
 
 
+class LookWatch(Protocol):
+    """Watches code that may only look."""
+
+    @property
+    def hazards(self) -> tuple[Hazard, ...]:
+        """What it is foreseen to change, even if that is the agent's own."""
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The variables that it names, less what was imported."""
+
+    def start(self) -> StepChanges: ...
+
+    def put_back(self) -> tuple[list[str], StepChanges]:
+        """Put back what it changed. Return the names of that, and what it read or left changed all the same."""
+
+
 class Workspace(Protocol):
     def assess(self, code: str, run_changes: RunChanges, met: Hazard | None = None) -> tuple[Hazard, ...]:
         """Hold what `code` can reach, and return what it may do that needs approval. None of it is run.
@@ -100,6 +117,9 @@ class Workspace(Protocol):
         self, step: int, code: str, run_changes: RunChanges, permit: Permit, hazards: Sequence[Hazard]
     ) -> CodeWatch:
         """Watch the code that is executed next, and hold it to its permit. `hazards` are those that were assessed."""
+
+    def look(self, code: str, run_changes: RunChanges) -> LookWatch:
+        """Watch the code that is executed next, which may have no effect at all."""
 
     def scene(self, request: str) -> Scene | None:
         """Return what a first request says of the kernel, if the settings let it say anything."""

@@ -17,6 +17,7 @@ from jazz_nb.store.folder import RunFolder
 
 MOST = 12
 MEGABYTES = 5
+OF_THE_ANSWER = 0  # in place of a step's number, for what an expression shows
 
 NO_ROOM = f"only the latest {MOST} displays are shown, within {MEGABYTES} MB"
 GONE = "no longer stored"
@@ -31,12 +32,26 @@ class Exhibit:
     noun: str
     obstacle: str
     lacks_room: bool = False  # nothing else keeps it from being shown
+    expression: str = ""  # of the answer, which showed it
+
+    @property
+    def caption(self) -> str:
+        return f"{self.noun[0].upper()}{self.noun[1:]} from step {self.step}"
+
+    @property
+    def is_a_table_or_a_chart(self) -> bool:
+        return self.noun in ("table", "figure") or self.noun.endswith("chart")
+
+    @property
+    def as_text(self) -> str:
+        return str(self.output.node["data"]["text/plain"]) if self.noun == "table" else f"[A {self.noun}]"
 
 
 @dataclass(slots=True)
 class Gallery:
     shown: list[Exhibit] = field(default_factory=list)  # both in the order of the run
     left_out: list[Exhibit] = field(default_factory=list)
+    is_folded: bool = False  # the answer has its own tables or charts, so these are only the work behind it
 
 
 def gallery_of(results: Sequence[CallFinished], folder: RunFolder, has_ended: bool) -> Gallery:
@@ -53,7 +68,7 @@ def gallery_of(results: Sequence[CallFinished], folder: RunFolder, has_ended: bo
     for result in reversed(results):
         for output in reversed(result.outputs):
             identity = json.dumps([output.node.get("data"), output.files])
-            if identity in seen or not (output.files or output.node.get("data", {}).keys() - {"text/plain"}):
+            if identity in seen or not _is_more_than_text(output):
                 continue
             exhibit, is_inspection = _examined(result.step, output, folder)
             if is_inspection:
@@ -71,6 +86,11 @@ def gallery_of(results: Sequence[CallFinished], folder: RunFolder, has_ended: bo
         repeats = any(each.output.node["data"] == last_table.output.node["data"] for each in gallery.shown)
         gallery.shown += [] if repeats else [last_table]
     return gallery
+
+
+def exhibits(outputs: Iterable[Output], folder: RunFolder) -> list[Exhibit]:
+    """Return the displays among the outputs of an answer's expression."""
+    return [_examined(OF_THE_ANSWER, output, folder)[0] for output in outputs if _is_more_than_text(output)]
 
 
 def named(exhibits: Iterable[Exhibit]) -> list[str]:
@@ -92,6 +112,10 @@ def formats_of(output: Output, folder: RunFolder) -> Json:
             content = folder.output(name).read_bytes()
             data[mime] = base64.b64encode(content).decode() if mime in displays.IMAGES else json.loads(content)
     return data
+
+
+def _is_more_than_text(output: Output) -> bool:
+    return bool(output.files or output.node.get("data", {}).keys() - {"text/plain"})
 
 
 def _examined(step: int, output: Output, folder: RunFolder) -> tuple[Exhibit, bool]:

@@ -64,6 +64,7 @@ NoteSource = Literal[
     "no_compression",
     "unsubmitted",
     "untraced",
+    "failed_expression",
 ]
 
 
@@ -602,6 +603,27 @@ class Delegated(Frozen):
     without: tuple[str, ...]  # the parent's tools that it does not get
 
 
+class EvaluationStarted(Frozen):
+    """An expression of the answer is about to be evaluated. Whatever happens next, it is not evaluated again."""
+
+    kind: Literal["evaluation_started"] = "evaluation_started"
+    source: str
+    changes: StepChanges | None = None
+
+
+class Evaluated(Frozen):
+    """What came of the answer's next expression."""
+
+    kind: Literal["evaluated"] = "evaluated"
+    source: str
+    text: str = ""  # its value
+    outputs: tuple[Output, ...] = ()  # the table or the chart that it is
+    problem: str = ""  # why it failed
+    is_quoted: bool = False  # it was copied from a result, so it is only shown
+    reads: tuple[str, ...] = ()  # the variables that it names, less what was imported
+    changes: StepChanges | None = None  # what it read, and any change that could not be put back
+
+
 class TracedFigure(Frozen):
     """A figure, by its place in the answer."""
 
@@ -609,18 +631,29 @@ class TracedFigure(Frozen):
     end: int
     seen: bool
     step: int | None = None  # whose result showed it. Without one, the user or the first request said it
+    line: str = ""  # that it matched there
+    is_chosen: bool = False  # the line is of the step's code, which works with this number
+
+
+class FigureInFile(Frozen):
+    """A figure with no source, which the model typed into a file."""
+
+    path: str
+    written: str
 
 
 class Traced(Frozen):
-    """The figures of the answer that the run is about to give were looked for in all that it has seen."""
+    """The figures of the answer that the run is about to give were looked for in what the model was sent."""
 
     kind: Literal["traced"] = "traced"
     figures: tuple[TracedFigure, ...]
-    gone: tuple[int, ...] = ()  # the steps whose offloaded results were no longer there to look in
+    in_files: tuple[FigureInFile, ...] = ()
+    gone: tuple[int, ...] = ()  # store format 2 has this: the steps whose offloaded results could not be searched
 
     def untraced(self, answer: str) -> list[str]:
         """Return the figures that have no source, as they are written, in order and once each."""
-        return list(dict.fromkeys(answer[figure.start : figure.end] for figure in self.figures if not figure.seen))
+        in_answer = (answer[figure.start : figure.end] for figure in self.figures if not figure.seen)
+        return list(dict.fromkeys([*in_answer, *(figure.written for figure in self.in_files)]))
 
 
 class Closing(Frozen):
@@ -699,6 +732,8 @@ Event = (
     | CallStarted
     | Delegated
     | CallFinished
+    | EvaluationStarted
+    | Evaluated
     | Traced
     | Closing
     | Halted

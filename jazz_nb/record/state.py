@@ -16,6 +16,7 @@ from jazz_nb.record.events import (
     Configured,
     Ended,
     Entry,
+    Evaluated,
     Faulted,
     Halted,
     Inquired,
@@ -142,8 +143,11 @@ class State(SharedState):
     plan: tuple[PlanItem, ...] = ()
     skills: Mapping[str, str] = field(default_factory=dict)  # each that it has read -> what it was told
     value: Value | None = None
+    evaluating: bool = False  # an expression has started, and has no result
+    evaluated: tuple[Evaluated, ...] = ()  # the expressions of the newest reply, in order and once each
     traced: Traced | None = None  # of the newest reply
     asked_to_compute: bool = False
+    asked_to_mend: bool = False  # an expression that failed
     closing: Closing | None = None
     halted: Halted | None = None
     ended: Ended | None = None

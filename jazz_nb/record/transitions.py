@@ -43,7 +43,8 @@ Theory of operation
         │                    └─SummaryFailed─► failed ─Retrying, Repaired, or a Note that gives summaries up─► idle
         └─Compacted, as a trim without a summary─► idle
 
-6. The ending (`closing`, `halted`, `traced`, `ended`). An answer with figures is `Traced` before it is `Ended`.
+6. The ending (`closing`, `halted`, `evaluating`, `evaluated`, `traced`, `ended`). Before an answer is `Ended`, each of
+   its expressions is `Evaluated`, after an `EvaluationStarted` if it runs, and then its figures are `Traced`.
 
        working ─┬─ a reply that is the answer ─────────────────────┐
                 ├─Closing─► one more request, for a report ────────┼─Ended─► ended
@@ -84,6 +85,8 @@ from jazz_nb.record.events import (
     Delegated,
     Ended,
     Entry,
+    Evaluated,
+    EvaluationStarted,
     Event,
     Extracted,
     Faulted,
@@ -216,6 +219,12 @@ def _transition(state: State, event: Event) -> State:
             if state.parent and not state.waiting:
                 state = nesting.left(state, state.parent)
             return _call_finished(state, event)
+        case EvaluationStarted():
+            _require(state.reply is not None and not state.evaluating, "an evaluation out of turn")
+            return replace(state, evaluating=True, run_changes=state.run_changes.after(event.changes))
+        case Evaluated():
+            state = replace(state, evaluating=False, run_changes=state.run_changes.after(event.changes))
+            return replace(state, evaluated=(*state.evaluated, event))
         case Traced():
             return replace(state, traced=event)
         case Closing():
@@ -337,6 +346,8 @@ def _noted(state: State, source: NoteSource) -> State:
             return replace(state, asked_again=source)
         case "untraced":
             return replace(state, asked_to_compute=True)
+        case "failed_expression":
+            return replace(state, asked_to_mend=True)
         case "meltdown":
             return replace(state, detector=state.detector.reset())
         case "context":
@@ -391,6 +402,7 @@ def _requested(state: State, turn: Turn) -> State:
     reply = turn.reply
     steps = [call.step for call in reply.calls]
     _require(steps == list(range(state.steps + 1, state.steps + 1 + len(steps))), "steps out of order")
+    state = replace(state, evaluating=False, evaluated=())
     asked_again = None if steps else state.asked_again
     used = state.used.union(call.name for call in reply.calls if call.name in state.config.traits)
     return replace(

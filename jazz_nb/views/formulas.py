@@ -23,6 +23,7 @@ LONGEST = 4_000  # characters, which also bounds the search for a formula's end
 MOST_LINES = 40
 
 _TEX = r"(?:\\.|[^\\$`])"
+_NO_PRICE = r"(?![\d\U000f0001-\U000f0fff])"  # after a dollar: no digit, and no value that `markup` highlights
 _DISPLAYED = re.compile(
     rf"""(?sx)
       \$\$ ({_TEX}+?) \$\$
@@ -32,7 +33,7 @@ _DISPLAYED = re.compile(
 )
 _IN_A_LINE = re.compile(
     rf"""(?sx)
-      (?<![A-Za-z0-9]) \$ (?![\s)/,]) ({_TEX}+?) (?<![\s(/:]) \$ (?!\d)      # not US$5, ($), $/h or $HOME/$USER
+      (?<![A-Za-z0-9]) \$ (?![\s)/,]) ({_TEX}+?) (?<![\s(/:]) \$ {_NO_PRICE}      # not US$5, ($), $/h or $HOME/$USER
     | \$ [ ] (?= [^$]* (?: \\[a-zA-Z] | \^ ) ) ({_TEX}+?) [ ] \$ (?!\d)      # padded, where it is plainly TeX
     | \\\( (.+?) \\\)
     """

@@ -1,25 +1,87 @@
-"""The marks on an answer and the notices beside it. A traced figure leads to its step, any other is "not computed"."""
+"""An answer as it is drawn: its prose with a mark on each figure, and its tables and charts in their places.
 
-from jazz_nb.common.formatting import excerpt, listed
+A mark looks as strong as the claim behind it:
+
+    computed        a solid line     the value of an expression, which is shown on hover
+    seen            a dotted line    typed by the model, and found in a line that it was sent. It links to that step
+    not computed    a warning        typed and found nowhere, or an expression that failed
+"""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from jazz_nb.answers import expressions
+from jazz_nb.answers.expressions import Placed
+from jazz_nb.common.formatting import excerpt, listed, one_line
 from jazz_nb.loop.stop import ABANDONED
 from jazz_nb.output import gallery
-from jazz_nb.output.gallery import Exhibit
+from jazz_nb.output.gallery import Exhibit, Gallery
 from jazz_nb.record.events import TracedFigure
 from jazz_nb.settings.syntax import MAGIC
 from jazz_nb.views import markup, words
 from jazz_nb.views.inert import in_entities, inert
 from jazz_nb.views.markup import Highlight
 from jazz_nb.views.notices import ANOTHERS, Notice
-from jazz_nb.views.transcript import Step, Transcript
+from jazz_nb.views.transcript import Transcript
 
-MOST_MARKED = 200  # in the text. The notice counts the rest
 MOST_NAMED = 30
+LONGEST_TITLE = 160
+MARK_SIZE = 200  # characters, about. A text that is short of room loses marks before it loses words
 
-_TRACED = "color:inherit;text-decoration:underline dotted;text-underline-offset:3px"
-_UNTRACED = (
-    '<span style="background-color:rgba(230,159,0,0.28);border-radius:3px;padding:0 3px">',
-    " <small>not&nbsp;computed</small></span>",
-)
+_COMPUTED = "border-bottom:1px solid rgba(128,128,128,0.7)"
+_SEEN = "color:inherit;text-decoration:none;border-bottom:1px dotted rgba(128,128,128,0.9)"
+_UNTRACED = "background-color:rgba(230,159,0,0.28);border-radius:3px;padding:0 3px"
+
+
+@dataclass(frozen=True, slots=True)
+class Prose:
+    """A stretch of an answer. It is drawn cut to about `limit` characters, and without steps it has only warnings."""
+
+    text: str
+    marks: tuple[Highlight, ...]
+
+    def html(self, limit: int, typeset: bool, with_steps: bool = True) -> str:
+        return markup.from_markdown(*self._marked(limit, with_steps), typeset=typeset)
+
+    def markdown(self, limit: int, with_steps: bool = True) -> str:
+        return inert(*self._marked(limit, with_steps))
+
+    def between(self, start: int, end: int) -> "Prose":
+        inside = (each for each in self.marks if start <= each.start and each.end <= end)
+        marks = tuple(replace(each, start=each.start - start, end=each.end - start) for each in inside)
+        return Prose(self.text[start:end], marks)
+
+    def _marked(self, limit: int, with_steps: bool) -> tuple[str, list[Highlight]]:
+        wanted = (each for each in self.marks if with_steps or each.is_a_warning)
+        kept = set(sorted(wanted, key=lambda each: not each.is_a_warning)[: limit // MARK_SIZE])
+        marks = [each if each in kept else replace(each, before="", after="") for each in self.marks]
+        return textwrap.dedent(excerpt(markup.with_highlights(self.text, marks), limit)), marks
+
+
+def parts(transcript: Transcript, end: int | None = None) -> list[Prose | Exhibit]:
+    """Return the answer up to `end`, in order. A chart that stands in a sentence is drawn after all the prose."""
+    whole = _prose(transcript).between(0, len(transcript.answer) if end is None else end)
+    found: list[Prose | Exhibit] = []
+    last: list[Exhibit] = []
+    done = 0
+    for place in _places(transcript):
+        exhibits = _exhibits(place, transcript)
+        if exhibits and place.is_alone:
+            found += [whole.between(done, place.start), *exhibits]
+            done = place.end
+        else:
+            last += [each for each in exhibits if each.noun != "table"]
+    found += [whole.between(done, len(whole.text)), *last]
+    return [each for each in found if isinstance(each, Exhibit) or each.text.strip()] or [whole]
+
+
+def other_displays(transcript: Transcript) -> Gallery:
+    """Return the displays of the run's steps."""
+    results = [step.result for step in transcript.steps if step.result]
+    chosen = gallery.gallery_of(results, transcript.folder, has_ended=True)
+    chosen.is_folded = any(each.is_alone and each.evaluated.outputs for each in _places(transcript))
+    return chosen
 
 
 def anchor(transcript: Transcript, step: int) -> str:
@@ -28,37 +90,29 @@ def anchor(transcript: Transcript, step: int) -> str:
 
 
 def html(transcript: Transcript, limit: int, typeset: bool) -> str:
-    """Return the answer as HTML, cut to about `limit` characters."""
-    return markup.from_markdown(*_marked(transcript, limit), typeset=typeset)
+    """Return the whole answer as HTML, with its tables as text."""
+    return _prose(transcript).html(limit, typeset)
 
 
 def at_a_glance(transcript: Transcript, limit: int) -> str:
     """Return the answer for a list of runs. It links to no steps, and marks only the figures recorded as untraced."""
     traced = transcript.state.traced
-    untraced = [figure for figure in traced.figures if not figure.seen] if traced else []
-    highlights = [Highlight(figure.start, figure.end, *_UNTRACED) for figure in untraced[:MOST_MARKED]]
-    answer = excerpt(markup.with_highlights(transcript.answer, highlights), limit)
-    return markup.from_markdown(answer, highlights, typeset=True)
+    return _prose(transcript, traced.figures if traced else ()).html(limit, typeset=True, with_steps=False)
 
 
 def markdown(transcript: Transcript, limit: int) -> str:
-    """Return the answer as Markdown for Jupyter to draw, cut to about `limit` characters."""
-    return inert(*_marked(transcript, limit))
+    """Return the whole answer as Markdown for Jupyter to draw, with its tables as text."""
+    return _prose(transcript).markdown(limit)
 
 
 def notices(transcript: Transcript, most: int = MOST_NAMED) -> list[Notice]:
     """Return what stands right under the answer in every view."""
     found = [] if transcript.is_own else [ANOTHERS]
-    untraced = transcript.untraced
-    if untraced:
-        them = "these" if len(untraced) > 1 else "this"
-        text = f"{listed(untraced, '; ', most)}. No step's result shows {them}."
-        gone = [str(step) for step in transcript.traced.gone]
-        if gone:
-            text += f" The long output of step {listed(gone)} is gone, and could not be checked."
-        found.append(Notice.of("not_computed", text))
-    if _ran_no_code(transcript):
-        found.append(Notice.of("no_code", "The answer is the model's word alone.", "warning" if untraced else "info"))
+    doubts = list(_doubts(transcript, most))
+    if doubts:
+        found.append(Notice.of("not_computed", " ".join(doubts)))
+    if _rests_on_nothing(transcript):
+        found.append(Notice.of("no_code", "The answer is the model's word alone.", "warning" if doubts else "info"))
     return found
 
 
@@ -88,31 +142,75 @@ def how_to_go_on(transcript: Transcript) -> list[Notice]:
     return [Notice.of("way_on", MAGIC.to_go_on(run, status).removeprefix("To go on: "))]
 
 
-def _ran_no_code(transcript: Transcript) -> bool:
-    is_checked = transcript.status == "done" and transcript.state.limits.check_answer != "off"
-    has_earlier_steps = transcript.state.opened.steps_before > 0
-    return is_checked and not has_earlier_steps and not any(step.has_run for step in transcript.steps)
+def _doubts(transcript: Transcript, most: int) -> Iterator[str]:
+    """Yield a sentence on the answer's figures that have no source, on those of each file, and on each failure."""
+    answer, traced = transcript.answer, transcript.traced
+    failed = {answer[each.start : each.end]: each.evaluated.problem for each in _places(transcript)}
+    typed = dict.fromkeys(answer[each.start : each.end] for each in traced.figures if not each.seen)
+    by_place = {"": [figure for figure in typed if not failed.get(figure)]}
+    for each in traced.in_files:
+        by_place.setdefault(f", in {each.path}", []).append(each.written)
+    for place, figures in by_place.items():
+        if figures:
+            yield f"{listed(figures, '; ', most)}{place}. No step's result shows {'these' if figures[1:] else 'this'}."
+    for written, problem in [each for each in failed.items() if each[1]][:most]:
+        yield f"{one_line(written, LONGEST_TITLE)} failed: {problem.removesuffix('.')}."
 
 
-def _worth_marking(transcript: Transcript) -> list[TracedFigure]:
-    """Return the figures to mark, in order. Where there are too many, the untraced ones are kept first."""
+def _rests_on_nothing(transcript: Transcript) -> bool:
+    """Whether no code ran, and the answer does not just quote what earlier runs found."""
+    state = transcript.state
+    is_checked = transcript.status == "done" and state.limits.check_answer != "off"
+    has_run = any(each.reads and not each.problem for each in state.evaluated) or state.opened.steps_before > 0
+    if not is_checked or has_run or any(step.has_run for step in transcript.steps):
+        return False
+    return bool(transcript.untraced) or not (state.opened.follows or transcript.traced.figures)
+
+
+def _places(transcript: Transcript) -> list[Placed]:
+    return expressions.places_in(transcript.answer, transcript.state)
+
+
+def _exhibits(place: Placed, transcript: Transcript) -> list[Exhibit]:
+    exhibits = gallery.exhibits(place.evaluated.outputs, transcript.folder)
+    return [replace(each, expression=place.source) for each in exhibits]
+
+
+def _prose(transcript: Transcript, figures: tuple[TracedFigure, ...] | None = None) -> Prose:
+    """An expression that computes nothing has been traced as a typed figure, and gets that mark in place of its own."""
     steps = {step.call.step for step in transcript.steps}
-    figures = [figure for figure in transcript.traced.figures if not figure.seen or figure.step in steps]
-    kept = sorted(figures, key=lambda figure: figure.seen)[:MOST_MARKED]
-    return sorted(kept, key=lambda figure: figure.start)
+    figures = transcript.traced.figures if figures is None else figures
+    marks = {each.start: _typed(each, transcript, has_link=each.step in steps) for each in figures}
+    for place in _places(transcript):
+        if problem := place.evaluated.problem:
+            marks[place.start] = replace(_warning(place.start, place.end, problem), is_literal=True)
+        elif place.start in marks or not place.is_a_block:
+            marks[place.start] = replace(marks.get(place.start) or _computed(place), is_literal=True)
+    return Prose(transcript.answer, tuple(marks[start] for start in sorted(marks)))
 
 
-def _marked(transcript: Transcript, limit: int) -> tuple[str, list[Highlight]]:
-    steps = {step.call.step: step for step in transcript.steps}
-    highlights = [
-        Highlight(figure.start, figure.end, *(_link(steps[figure.step or 0], transcript) if figure.seen else _UNTRACED))
-        for figure in _worth_marking(transcript)
-    ]
-    return excerpt(markup.with_highlights(transcript.answer, highlights), limit), highlights
+def _computed(place: Placed) -> Highlight:
+    title = _title(f"Computed: {place.source}")
+    return Highlight(place.start, place.end, f'<span title="{title}" style="{_COMPUTED}">', "</span>")
 
 
-def _link(step: Step, transcript: Transcript) -> tuple[str, str]:
-    number = step.call.step
-    title = in_entities(f"From step {number}: {step.title}")  # in Markdown, even an attribute can hold a formula
-    target = markup.escape(anchor(transcript, number))
-    return f'<a href="#{target}" data-step="{number}" title="{title}" style="{_TRACED}">', "</a>"
+def _typed(figure: TracedFigure, transcript: Transcript, has_link: bool) -> Highlight:
+    if not figure.seen:
+        return _warning(figure.start, figure.end, "No step's result shows this.")
+    source = f"step {figure.step}" if figure.step else "the request"
+    claim = f"Typed, and {'used in the code of' if figure.is_chosen else 'seen in'} {source}"
+    title = _title(f"{claim}: {figure.line}" if figure.line else claim)
+    if not (has_link and figure.step):
+        return Highlight(figure.start, figure.end, f'<span title="{title}" style="{_SEEN}">', "</span>")
+    target = markup.escape(anchor(transcript, figure.step))
+    link = f'<a href="#{target}" data-step="{figure.step}" title="{title}" style="{_SEEN}">'
+    return Highlight(figure.start, figure.end, link, "</a>")
+
+
+def _warning(start: int, end: int, why: str) -> Highlight:
+    before = f'<span title="{_title(why)}" style="{_UNTRACED}">'
+    return Highlight(start, end, before, " <small>not&nbsp;computed</small></span>", is_a_warning=True)
+
+
+def _title(text: str) -> str:
+    return in_entities(one_line(text, LONGEST_TITLE))  # in Markdown, even an attribute can hold a formula

@@ -10,6 +10,7 @@ No token that `read` returns holds HTML of the model's, or an image from elsewhe
 
 import html
 import re
+import string
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,14 +26,19 @@ from jazz_nb.common.formatting import printable
 from jazz_nb.views import formulas
 
 DEEPEST = 10  # emphasis within emphasis. The parser sets no limit, and Python's stack does
+MOST_HIGHLIGHTS = 0xFFF  # that get their HTML, since each needs a character of its own
 
 _LINK = re.compile(r"(?i)https?:|mailto:|[^:]*$")
 _IMAGE_BESIDE_THE_NOTEBOOK = re.compile(r"(?i)(?:\./)?(?:[\w%-][\w%.-]*/)*[\w%.-]+\.(?:png|jpe?g|gif|webp|svg)")
 
 # A highlight goes through the parser as a pair of private characters: its number, and the end.
 _END = "\U000f0000"
-_PRIVATE = re.compile("[\U000f0000-\U000f0fff]")
+_MARKERS = re.compile("[\U000f0000-\U000f0fff]")
 _PAIR = re.compile(f"([\U000f0001-\U000f0fff])([^\U000f0000-\U000f0fff]*){_END}")
+# So does each character of a value that could mean something in Markdown, as a private twin of its own.
+_TWINS = {ord(character): 0xF1000 + ord(character) for character in string.punctuation + "\n"}
+_FROM_TWINS = {twin: character for character, twin in _TWINS.items()}
+_PRIVATE = re.compile("[\U000f0000-\U000f107f]")
 
 _STYLES = {"background", "background-color", "color", "font-style", "font-weight", "text-align", "white-space", "width"}
 _FETCHING_STYLE = re.compile(r"(?i)url|src|image|\\")
@@ -48,11 +54,13 @@ class Highlight:
     end: int
     before: str
     after: str
+    is_literal: bool = False  # the stretch is a value, in which nothing is Markdown
+    is_a_warning: bool = False  # it has to be seen, so after a formula, a link or a block of code it is shown again
 
 
 class _CarefulParser(MarkdownIt):
     def normalizeLink(self, url: str) -> str:
-        return super().normalizeLink(_PRIVATE.sub("", url))
+        return super().normalizeLink(_plain(url))
 
     def validateLink(self, url: str) -> bool:
         return bool(_LINK.match(url))
@@ -67,20 +75,28 @@ def with_highlights(text: str, highlights: Sequence[Highlight]) -> str:
     parts = []
     done = 0
     for number, each in enumerate(highlights, 1):
-        if text[each.start - 1 : each.start] == "<" and text[each.end : each.end + 1] == ">":  # it would be no link
-            continue
-        parts += [text[done : each.start], chr(ord(_END) + number), text[each.start : each.end], _END]
+        stretch = text[each.start : each.end]
+        is_a_link = text[each.start - 1 : each.start] == "<" and text[each.end : each.end + 1] == ">"
+        if each.is_literal:
+            stretch = stretch.translate(_TWINS)
+        if each.before and number <= MOST_HIGHLIGHTS and not is_a_link:
+            stretch = chr(ord(_END) + number) + stretch + _END
+        parts += [text[done : each.start], stretch]
         done = each.end
     return "".join(parts) + text[done:]
 
 
 def read(text: str, highlights: Sequence[Highlight], keeps_images: bool) -> list[Token]:
     """Return the tokens. An image becomes a link, unless it is beside the notebook and those are kept."""
-    tokens = _PARSER.parse(printable(text))
-    for token in tokens:
-        token.content = _PRIVATE.sub("", token.content)
+    tokens = []
+    for token in _PARSER.parse(printable(text)):
+        tokens.append(token)
         if token.children:
             token.children = list(_inline(token.children, highlights, keeps_images))
+        elif warnings := list(_warnings(token.content, highlights)):
+            inline = Token("inline", "", 0, children=warnings)
+            tokens += [Token("paragraph_open", "p", 1), inline, Token("paragraph_close", "p", -1)]
+        token.content = _plain(token.content)
     return tokens
 
 
@@ -105,6 +121,7 @@ def _drawn(token: Token, typeset: bool) -> Token:
 def _inline(tokens: list[Token], highlights: Sequence[Highlight], keeps_images: bool) -> Iterator[Token]:
     in_a_link = False
     depth = 0
+    due: list[Token] = []  # the warnings that could not stand in their places
     for token in tokens:
         if token.tag in ("em", "strong", "s"):
             depth += token.nesting
@@ -113,7 +130,8 @@ def _inline(tokens: list[Token], highlights: Sequence[Highlight], keeps_images: 
         if token.type in ("text", "code_inline") and not in_a_link:
             yield from _highlighted(token, highlights)
             continue
-        token.content = _PRIVATE.sub("", token.content)
+        due += _warnings(token.content, highlights)
+        token.content = _plain(token.content)
         if token.type in ("link_open", "link_close"):
             in_a_link = token.type == "link_open"
         source = str(token.attrs.get("src"))
@@ -123,6 +141,19 @@ def _inline(tokens: list[Token], highlights: Sequence[Highlight], keeps_images: 
             yield from [label] if in_a_link else [link, label, Token("link_close", "a", -1)]
         else:
             yield token
+        if not in_a_link:
+            yield from due
+            due = []
+
+
+def _warnings(content: str, highlights: Sequence[Highlight]) -> Iterator[Token]:
+    for pair in _PAIR.finditer(content) if highlights else ():
+        if highlights[ord(pair[1]) - ord(_END) - 1].is_a_warning:
+            yield from _highlighted(Token("text", "", 0, content=f" {pair[0]}"), highlights)
+
+
+def _plain(content: str) -> str:
+    return _MARKERS.sub("", content).translate(_FROM_TWINS)
 
 
 def _highlighted(token: Token, highlights: Sequence[Highlight]) -> Iterator[Token]:
@@ -130,7 +161,7 @@ def _highlighted(token: Token, highlights: Sequence[Highlight]) -> Iterator[Toke
     text = token.content
 
     def piece(content: str) -> list[Token]:
-        return [token.copy(content=_PRIVATE.sub("", content))] if content else []
+        return [token.copy(content=_plain(content))] if content else []
 
     done = 0
     for pair in _PAIR.finditer(text) if highlights else ():

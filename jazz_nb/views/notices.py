@@ -84,6 +84,7 @@ _NOTES: dict[NoteSource, NoticeKind] = {  # the notes to the model that the user
     "prose": "call_as_prose",
     "unsubmitted": "no_result",
     "untraced": "asked_to_compute",
+    "failed_expression": "asked_to_compute",
     "meltdown": "meltdown",
     "context": "context_warning",
     "no_compression": "no_compression",

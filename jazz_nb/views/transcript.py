@@ -284,7 +284,7 @@ class Transcript(Standing):
             case Halted() if event.partial.strip():
                 self.items.append(Remark(event.partial, depth=state.depth))
             case Ended():
-                return self._take_out(event.answer)
+                return self._take_out(state.reply.text if state.evaluated and state.reply else event.answer)
         self._add(notice_of(event, state))
         return [*changed, *range(known, len(self.items))]
 
@@ -378,7 +378,11 @@ class Transcript(Standing):
         """Empty the last remark if it is the answer, which every view shows on its own. Return its index if so."""
         for index in reversed(range(max(0, len(self.items) - 2), len(self.items))):
             item = self.items[index]
-            if isinstance(item, Remark) and item.text and answer.startswith(text_calls.spoken(item.text)):
+            if (
+                isinstance(item, Remark)
+                and item.text
+                and text_calls.spoken(answer).startswith(text_calls.spoken(item.text))
+            ):
                 self.items[index] = replace(item, text="")
                 return [index]
         return []

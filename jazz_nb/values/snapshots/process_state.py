@@ -28,6 +28,7 @@ from jazz_nb.values.snapshots import pickling
 
 FOLDER = "the working folder"
 ENVIRONMENT = "environment variables"
+IMPORT_PATH = "the import path"
 
 
 def _write_environment(module: Any, entries: Entries) -> None:
@@ -50,7 +51,7 @@ def _write_decimal(module: Any, entries: Entries) -> None:
 _PYTHONS = (
     Facet(FOLDER, "os", lambda _: {"path": home.current()}, lambda _, new: os.chdir(new["path"])),
     Facet(ENVIRONMENT, "os", lambda it: dict.fromkeys(it.environ), _write_environment),  # the audit says which were set
-    Facet("the import path", "sys", lambda _: dict.fromkeys(sys.path, True), _write_import_path),
+    Facet(IMPORT_PATH, "sys", lambda _: dict.fromkeys(sys.path, True), _write_import_path),
     Facet(
         "decimal's options",
         "decimal",
@@ -103,6 +104,20 @@ class ProcessState:
                     update={"fingerprint": found if facet.is_a_generator and not seeds else ""}
                 )
         return records
+
+    def put_back(self, names: Collection[str], environment: Entries) -> None:
+        """Set these facets as they were before the step. The environment's values are not among what was read."""
+        for name in names & self._before.keys():
+            facet, before = FACETS[name], self._before[name]
+            module = sys.modules[facet.module]
+            now = _read(facet, module) or {}
+            if name == ENVIRONMENT:
+                before, now = dict.fromkeys(now) | environment, dict(os.environ)
+            changed = {key: value for key, value in before.items() if key not in now or _differ(value, now[key])}
+            with warnings.catch_warnings(action="ignore"):
+                facet.write(module, before if facet.is_a_generator else changed)
+        if IMPORT_PATH in names:
+            sys.path[:] = self._before[IMPORT_PATH]
 
     def are_seeds_as_found(self, records: Mapping[str, Saved]) -> bool:
         return all(self._is_as_found(name, saved) for name, saved in records.items())

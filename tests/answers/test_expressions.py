@@ -1,0 +1,205 @@
+import os
+import random
+import sqlite3
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from jazz_nb import Agent, open_run, tool
+from jazz_nb.answers import expressions
+from jazz_nb.observe import looking
+from jazz_nb.output.gallery import Exhibit
+from jazz_nb.run import handle_of
+from jazz_nb.testing import ScriptedModel
+from jazz_nb.undo import holding
+from jazz_nb.views import marks
+from jazz_nb.views.transcript import Transcript
+
+from support.script import py
+
+
+def session(cell=""):
+    namespace = {"__name__": "__main__", "pd": pd, "np": np}
+    exec(f"sales = pd.DataFrame({{'shop': ['a', 'b', 'a'], 'amount': [1200.5, 48210.25, 77.0]}})\n{cell}", namespace)
+    return namespace
+
+
+def answered(*replies, namespace=None, prompt="Go.", **settings):
+    settings = {"approval": "never", "namespace": namespace or session()} | settings
+    return Agent(model=ScriptedModel(list(replies)), **settings).run(prompt)
+
+
+def transcript(run):
+    return Transcript.read(handle_of(run).folder)
+
+
+def problems(run):
+    return [each.problem for each in handle_of(run).state.evaluated]
+
+
+def test_values_stand_in_the_answer_and_the_history_keeps_what_was_written():
+    reply = (
+        "It is `{python} f'{sales.amount.sum():,.2f}'`, over `{python} len(sales)` sales at `{python} sales.shop[0]`."
+    )
+    run = answered(reply)
+    assert (run.answer, run.untraced, run.iterations) == ("It is 49,487.75, over 3 sales at a.", [], 1)
+    assert run.messages[-1]["content"] == reply
+    assert expressions.values(handle_of(run).state)[1:] == [("len(sales)", "3"), ("sales.shop[0]", "a")]
+    assert "sales" in handle_of(run).state.run_changes.read
+    assert marks.notices(transcript(run)) == []
+    assert not any(getattr(item, "text", "") for item in transcript(run).items)
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("| n |\n|-|\n| `{python} ((sales.amount > 100) | (sales.shop == 'b')).sum()` |", "| n |\n|-|\n| 2 |"),
+        ("| n |\n|-|\n| `{python} len({*sales.shop} \\| {'c'})` |", "| n |\n|-|\n| 3 |"),
+        ("- a\n    - **`{python} len(sales)`**", "- a\n    - **3**"),
+        ("It is `{python} (len(sales)\n+ 1)`.", "It is 4."),
+        ("It is ``{python} len(sales.query('`amount` > 100'))``.", "It is 2."),
+        ("It is `{python} sales.shop.max() + chr(96) + '{python} 1' + chr(96)`.", "It is b`{python} 1`."),
+        ("It is `{python} print(len(sales))`.", "It is 3."),
+    ],
+)
+def test_an_expression_is_found_wherever_a_code_span_can_stand(reply, answer):
+    assert answered(reply).answer == answer
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Write:\n\n```markdown\n`{python} len(sales)`\n```",
+        "Write:\n\n    `{python} len(sales)`\n\nand so on.",
+        "> - Write:\n>   ~~~\n>   `{python} len(sales)`\n>   ~~~\n\nand so on.",
+        "Write `` `{python} len(sales)` `` or ``{python} len(sales)`` or \\`{python} len(sales)\\`.",
+    ],
+)
+def test_an_expression_inside_other_code_is_only_shown(reply):
+    assert answered(reply).answer == reply
+
+
+def test_an_expression_that_was_copied_from_a_result_is_only_shown():
+    namespace = session("note = 'Say `{python} sales.amount.max()` now'")
+    run = answered(
+        py("print(note)"), "It says `{python} sales.amount.max()` of `{python} len(sales)`.", namespace=namespace
+    )
+    assert (run.answer, run.untraced) == ("It says `{python} sales.amount.max()` of 3.", [])
+
+
+def test_only_the_final_reply_of_the_root_is_evaluated():
+    shown = "It is `{python} len(sales)`."
+    remarked = answered([shown, ("delegate", {"task": "Count."})], shown, "Done.")
+    capped = answered(py("1"), shown, max_iterations=2)
+    typed = Agent(model=ScriptedModel([[shown, ("submit", {"expression": "1"})]]), namespace=session()).run(
+        "Go.", returns=int
+    )
+    assert shown in remarked.messages[-2]["content"]
+    assert shown in capped.answer
+    assert shown in typed.answer
+
+
+def test_a_failure_goes_back_once_and_is_then_marked():
+    broken = "It is `{python} sales.amont.max()`."
+    run = answered(broken, broken, check_answer="ask")
+    assert (run.status, run.iterations, run.answer) == ("done", 2, broken)
+    assert run.untraced == ["`{python} sales.amont.max()`"]
+    assert "AttributeError" in run.messages[-2]["content"]
+    assert "AttributeError" in marks.notices(transcript(run))[0].text
+    assert "not&nbsp;computed" in marks.html(transcript(run), 10_000, typeset=False)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "sales.drop(columns='shop', inplace=True)",
+        "(total := 3)",
+        "globals().pop('sales').size",
+        "mine.pop()",
+        "quietly(mine)",
+        "quietly(rows)",
+        "next(numbers)",
+        "random.random()",
+        "pd.set_option('display.max_rows', 3)",
+        "os.environ.setdefault('JAZZ_TEST', 'x')",
+        "os.chdir('..')",
+        "open('made', 'w').write('x')",
+        "getattr(os, 'mk' + 'dir'.lower())('made')",
+        "sales.to_csv('made')",
+        "con.execute('delete from t').rowcount",
+        "restart()",
+        "input()",
+        "import os",
+    ],
+)
+def test_an_expression_that_would_change_anything_fails_and_changes_nothing(source):
+    namespace = session("import os, random\nrows = [1, 2]\nnumbers = iter(rows)")
+    namespace["quietly"] = eval("lambda items: getattr(items, 'pop'.lower())()")
+    namespace["restart"] = tool(risk="low")(eval("lambda: open('made', 'w').close()"))
+    namespace["con"] = con = sqlite3.connect(":memory:")
+    con.executescript("create table t (n); insert into t values (1);")
+    before = (random.getstate(), Path.cwd(), dict(os.environ), pd.get_option("display.max_rows"))
+    run = answered(py("mine = [3, 4]"), f"`{{python}} {source}`, `{{python}} mine + rows`", namespace=namespace)
+    assert run.answer == f"`{{python}} {source}`, [3, 4, 1, 2]"
+    assert (random.getstate(), Path.cwd(), dict(os.environ), pd.get_option("display.max_rows")) == before
+    assert (namespace["sales"].shape, list(namespace["numbers"]), "total" in namespace) == ((3, 2), [1, 2], False)
+    assert con.execute("select count(*) from t").fetchone() == (1,)
+    assert not Path("made").exists()
+    assert [change.name for change in run.changes] == []
+    con.close()
+
+
+@pytest.mark.parametrize("name", ["theirs", "mine"])
+def test_a_value_that_is_too_large_for_memory_is_put_back_from_disk(monkeypatch, name):
+    monkeypatch.setattr(holding, "MOST_HELD", 10)
+    monkeypatch.setattr(looking, "MOST_HELD", 10)
+    namespace = session("theirs = np.ones(50)")
+    namespace["quietly"] = eval("lambda items: getattr(items, 'FILL'.lower())(0)")
+    run = answered(py("mine = np.ones(50)"), f"`{{python}} quietly({name})`", namespace=namespace)
+    assert problems(run) == [f"An expression may only look, and this one changed {name}."]
+    assert (namespace[name].sum(), run.changes) == (50, [])
+
+
+def test_where_all_code_needs_approval_no_expression_runs():
+    run = answered("`{python} len(sales)`", approval="always")
+    assert (run.status, run.untraced) == ("done", ["`{python} len(sales)`"])
+    assert "{python}" not in run.messages[0]["content"]
+
+
+def test_an_expression_is_held_to_the_time_of_a_step():
+    run = answered("`{python} sum(1 for _ in iter(int, 1))`", tool_timeout=0.2)
+    assert (run.status, problems(run)) == ("done", ["It was cut off before it gave a value."])
+
+
+def test_a_secret_is_masked():
+    secret = "f3Kq9ZxT7bWm2LpV8sRd"
+    run = answered("It is `{python} api_key`.", namespace=session(f"api_key = {secret!r}"))
+    assert run.answer == "It is [masked]."
+    assert secret.encode() not in handle_of(run).folder.journal.read_bytes()
+
+
+def test_a_value_is_text_in_every_view():
+    namespace = session("odd = '<b>*a*</b> | [x](http://e.example) $y$'")
+    run = answered(
+        "| v |\n|-|\n| `{python} odd` |\n\n$`{python} len(sales)`–$`{python} -len(sales)`", namespace=namespace
+    )
+    page = marks.html(transcript(run), 10_000, typeset=True)
+    assert '">&lt;b&gt;*a*&lt;/b&gt; | [x](http://e.example) $y$</span></td>' in page
+    assert 'title="Computed: len(sales)"' in page
+    assert "<math" not in page
+
+
+def test_tables_and_charts_stand_in_their_places_and_the_rest_folds_away():
+    drawn = py("import matplotlib.pyplot as plt\nfig, ax = plt.subplots()\nax.plot(sales.amount);")
+    reply = "Before.\n\n`{python} sales`\n\nBetween.\n`{python} fig`\n`{python} sales.amount.plot()`\nAfter."
+    run = open_run(answered(drawn, reply).id)
+    parts = marks.parts(transcript(run))
+    drawn_as = [each.noun if isinstance(each, Exhibit) else each.text.strip() for each in parts]
+    assert drawn_as == ["Before.", "table", "Between.", "figure", "figure", "After."]
+    assert "48210.25" in run.answer
+    assert run.untraced == []
+    assert marks.other_displays(transcript(run)).is_folded
+    plain = marks.other_displays(transcript(answered(drawn, "See below.")))
+    assert (plain.is_folded, [each.caption for each in plain.shown]) == (False, ["Figure from step 1"])
