@@ -56,7 +56,7 @@ def running(shell: Any) -> str:
 
 
 def rewrite(shell: Any, source: str) -> None:
-    """Have the front end put this in place of the running cell. Where the user has typed since, it is only proposed."""
+    """Give the running cell new text, with kept code. Where the user has typed since, it is only proposed."""
     payload = {"source": "set_next_input", "text": source, "replace": True, "jazz_nb_rewrite": True}
     shell.payload_manager.write_payload(payload, single=False)
 

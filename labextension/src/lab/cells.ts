@@ -7,19 +7,53 @@ import type { Notebook, NotebookPanel } from "@jupyterlab/notebook";
 import type { CodeCell, OutputMetadata } from "../protocol";
 
 export const MAGIC = /^\s*%%agent(?=\s|$)/;
+export const KEPT = /^# Kept code\b/m; // the line at which an agent cell's code begins
 const LOADS = /^\s*%(re)?load_ext\s+jazz_nb\b/m;
+const OURS = /^[ \t]*%(agent\b|(re)?load_ext jazz_nb\b).*/gm;
 const CELL_MAGIC = /^\s*%%/;
 const OLD_FOOTER = /· run (\d{8}-\d{6}-[0-9a-f]+)$/gm;
-// eslint-disable-next-line no-control-regex
-const COLOURS = /\u001b\[[\d;]*[A-Za-z]/g;
-const LONGEST = 4000; // characters of a cell, and of its traceback
+
+export function sourceOf({ model }: Cell): string {
+  return model.sharedModel.getSource();
+}
 
 export function isAgentCell(cell: Cell | null): boolean {
-  return cell?.model.type === "code" && MAGIC.test(cell.model.sharedModel.getSource());
+  return cell?.model.type === "code" && MAGIC.test(sourceOf(cell));
+}
+
+/** Returns the parts of an agent cell. Its `head` is the line of flags and the request. */
+export function partsOf(source: string): { head: string; request: string; code: string } {
+  const end = KEPT.exec(source)?.index ?? source.length;
+  const head = source.slice(0, end).trimEnd();
+  return { head, request: head.trimStart().replace(/^.*/, "").trim(), code: source.slice(end) };
+}
+
+export function isUsersCode(cell: Cell | null): boolean {
+  return cell?.model.type === "code" && !isAgentCell(cell) && Boolean(sourceOf(cell).replace(OURS, "").trim());
+}
+
+export function canBeFixed(cell: Cell | null): boolean {
+  const error = errorOf(cell);
+  return error !== undefined && error.ename !== "KeyboardInterrupt" && isUsersCode(cell);
 }
 
 export function errorOf(cell: Cell | null): IError | undefined {
-  return outputsOf(cell).find((output): output is IError => output.output_type === "error");
+  if (cell?.model.type !== "code") return undefined;
+  const { outputs } = cell.model as ICodeCellModel;
+  const all = Array.from({ length: outputs.length }, (_, index) => outputs.get(index));
+  return all.find(({ type }) => type === "error")?.toJSON() as IError | undefined;
+}
+
+/** Whether its code is in view. */
+export function isOnScreen({ inputArea, parent }: Cell): boolean {
+  const [code, page] = [inputArea, parent].map((widget) => widget?.node.getBoundingClientRect());
+  return Boolean(code?.height && page && code.bottom > page.top && code.top < page.bottom);
+}
+
+/** Returns the cell that is wanted and nearest to the active one. Of two as near, it is the one above. */
+export function nearest({ widgets, activeCellIndex }: Notebook, isWanted: (cell: Cell) => unknown): Cell | undefined {
+  const distance = (cell: Cell) => Math.abs(widgets.indexOf(cell) - activeCellIndex);
+  return widgets.filter(isWanted).sort((one, other) => distance(one) - distance(other))[0];
 }
 
 /** Returns the id of the last run that the cell's outputs show. */
@@ -68,10 +102,10 @@ export async function goTo(shell: JupyterFrontEnd.IShell, { id, content: noteboo
 }
 
 /** Inserts an `%%agent` cell with the cursor after `request`, and first a cell that loads the magic if none does yet. */
-export async function insertAgentCell(shell: JupyterFrontEnd.IShell, panel: NotebookPanel, request = "", material = ""): Promise<void> {
+export async function insertAgentCell(shell: JupyterFrontEnd.IShell, panel: NotebookPanel, request = ""): Promise<void> {
   const notebook = panel.content;
   const loader = notebook.widgets.slice(0, notebook.activeCellIndex + 1).some(isLoader) ? [] : ["%load_ext jazz_nb"];
-  const sources = [...loader, `%%agent\n${request}${material}`];
+  const sources = [...loader, `%%agent\n${request}`];
   const first = insert(notebook, sources.map((source) => ({ source, tags: [] })));
   await goTo(shell, panel, first + loader.length);
   notebook.mode = "edit";
@@ -80,21 +114,8 @@ export async function insertAgentCell(shell: JupyterFrontEnd.IShell, panel: Note
 }
 
 /** Markdown and a prompt can only mention the line. */
-function isLoader({ model }: Cell): boolean {
-  const source = model.sharedModel.getSource();
-  return model.type === "code" && !CELL_MAGIC.test(source) && LOADS.test(source);
-}
-
-/** Returns a cell's source and traceback in fences, inside which the magic replaces no `{name}`. */
-export function evidence(cell: Cell, error: IError): string {
-  const traceback = error.traceback.join("\n").replace(COLOURS, "").replace(/^-+\n/, "") || `${error.ename}: ${error.evalue}`;
-  return `\n\n${fenced(cell.model.sharedModel.getSource(), "python")}\n\n${fenced(traceback, "text")}`;
-}
-
-function fenced(text: string, language: string): string {
-  const shown = text.length > LONGEST ? `${text.slice(0, LONGEST / 2)}\n[…]\n${text.slice(-LONGEST / 2)}` : text;
-  const fence = "`".repeat(Math.max(3, ...Array.from(shown.matchAll(/`+/g), ([run]) => run.length + 1)));
-  return `${fence}${language}\n${shown.toWellFormed().trimEnd()}\n${fence}`;
+function isLoader(cell: Cell): boolean {
+  return cell.model.type === "code" && !CELL_MAGIC.test(sourceOf(cell)) && LOADS.test(sourceOf(cell));
 }
 
 function outputsOf(cell: Cell | null): IOutput[] {

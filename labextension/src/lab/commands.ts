@@ -1,24 +1,32 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { InputDialog, showErrorMessage } from "@jupyterlab/apputils";
+import type { Cell } from "@jupyterlab/cells";
 import { PathExt } from "@jupyterlab/coreutils";
-import { type INotebookTracker, NotebookActions } from "@jupyterlab/notebook";
+import { type INotebookTracker, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { began } from "../components/status";
 import { wording } from "../wording";
-import { errorOf, evidence, goTo, insert, insertAgentCell, isAgentCell, runOf } from "./cells";
-import { agentIcon, codeIcon, errorIcon } from "./icons";
-import { load } from "./magics";
+import { canBeFixed, goTo, insert, insertAgentCell, isOnScreen, isUsersCode, nearest, runOf } from "./cells";
+import { agentIcon, changeIcon, codeIcon, explainIcon } from "./icons";
+import { keepAll } from "./keep";
+import { execute, RUN_ID } from "./magics";
+import { accept, pendingIn, reject } from "./proposals";
 import type { Server } from "./server";
 
 export const Commands = {
   showRuns: "jazz-nb:show-runs",
   insertAgentCell: "jazz-nb:insert-agent-cell",
   insertCode: "jazz-nb:insert-run-code",
-  askAboutError: "jazz-nb:ask-about-error",
+  fix: "jazz-nb:ask-about-error",
+  explain: "jazz-nb:explain-cell",
+  change: "jazz-nb:change-cell",
+  accept: "jazz-nb:accept-edit",
+  acceptAndRun: "jazz-nb:accept-edit-and-run",
+  reject: "jazz-nb:reject-edit",
+  keepAll: "jazz-nb:keep-all-code",
   openAsNotebook: "jazz-nb:open-run-as-notebook",
 };
 
 const MOST_OFFERED = 50;
-const QUESTION = "This cell raised an error. Find the cause, and show how to fix it.";
 
 type Arguments = Readonly<Record<string, unknown>>;
 
@@ -28,11 +36,9 @@ export function addCommands({ commands, shell }: JupyterFrontEnd, server: Server
   const folderIn = (args: Arguments) => (typeof args.folder === "string" ? args.folder : here());
   const runIn = async (args: Arguments) =>
     typeof args.run === "string" ? args.run : (runOf(cell()) ?? (await choose(server, folderIn(args))));
-  const addAgentCell = async (request?: string, material?: string) => {
+  const addAgentCell = async (request?: string) => {
     const target = notebook();
-    if (!target) return;
-    load(target);
-    await insertAgentCell(shell, target, request, material);
+    if (target) await insertAgentCell(shell, target, request);
   };
 
   commands.addCommand(Commands.insertAgentCell, {
@@ -43,17 +49,57 @@ export function addCommands({ commands, shell }: JupyterFrontEnd, server: Server
     execute: () => addAgentCell(),
   });
 
-  commands.addCommand(Commands.askAboutError, {
-    label: "Ask the Agent About This Error",
-    caption: "Ask the agent about this error",
-    icon: ({ isPalette }) => (isPalette ? undefined : errorIcon),
-    isEnabled: () => Boolean(errorOf(cell())),
-    isVisible: ({ toolbar }) => !toolbar || (Boolean(errorOf(cell())) && !isAgentCell(cell())),
-    execute: async () => {
-      const failed = cell();
-      const error = errorOf(failed);
-      if (failed && error) await addAgentCell(QUESTION, evidence(failed, error));
-    },
+  commands.addCommand(Commands.fix, {
+    label: "Ask the Agent to Fix This Cell",
+    isEnabled: () => canBeFixed(cell()),
+    execute: () => addAgentCell("Fix the cell above."),
+  });
+
+  for (const [id, verb, icon, request] of [
+    [Commands.explain, "Explain", explainIcon, "Explain the cell above."],
+    [Commands.change, "Change", changeIcon, "Change the cell above: "],
+  ] as const) {
+    commands.addCommand(id, {
+      label: `Ask the Agent to ${verb} This Cell`,
+      caption: `${verb} this cell with the agent`,
+      icon: ({ isPalette }) => (isPalette ? undefined : icon),
+      isEnabled: () => isUsersCode(cell()),
+      isVisible: ({ toolbar }) => !toolbar || isUsersCode(cell()),
+      execute: () => addAgentCell(request),
+    });
+  }
+
+  /** Adds a command on the nearest proposed edit. Nobody is to settle one unseen, so one out of view is only shown. */
+  const onAnEdit = (id: string, label: string, settle: (edited: Cell, panel: NotebookPanel) => unknown) =>
+    commands.addCommand(id, {
+      label,
+      isEnabled: () => Boolean(notebook()?.content.widgets.some(pendingIn)),
+      execute: async () => {
+        const panel = notebook();
+        const edited = panel && nearest(panel.content, pendingIn);
+        if (!edited) return;
+        const isSeen = edited === cell() || isOnScreen(edited);
+        await goTo(shell, panel, panel.content.widgets.indexOf(edited));
+        if (isSeen) await settle(edited, panel);
+      },
+    });
+  onAnEdit(Commands.accept, "Accept the Proposed Edit", accept);
+  onAnEdit(Commands.reject, "Reject the Proposed Edit", reject);
+  onAnEdit(Commands.acceptAndRun, "Accept the Proposed Edit and Run Its Cell", async (edited, panel) => {
+    const tried = pendingIn(edited)?.undoes ?? "";
+    if (!accept(edited)) return;
+    // The kernel refuses this if the variables have moved on, and then there is nothing to take back.
+    if (RUN_ID.test(tried) && panel.sessionContext.session?.kernel) void execute(panel, `%agent undo ${tried}`);
+    await commands.execute("notebook:run-cell");
+  });
+
+  commands.addCommand(Commands.keepAll, {
+    label: "Keep the Code of All Agent Cells",
+    isEnabled: () => Boolean(notebook()),
+    execute: telling("The code was not kept", async () => {
+      const target = notebook();
+      if (target) await keepAll(target);
+    }),
   });
 
   commands.addCommand(Commands.insertCode, {
@@ -85,7 +131,7 @@ export function addCommands({ commands, shell }: JupyterFrontEnd, server: Server
   });
 
   const update = () => {
-    for (const id of [Commands.insertAgentCell, Commands.askAboutError, Commands.insertCode]) commands.notifyCommandChanged(id);
+    for (const id of [Commands.insertAgentCell, Commands.explain, Commands.change, Commands.insertCode]) commands.notifyCommandChanged(id);
   };
   notebooks?.activeCellChanged.connect(update);
   NotebookActions.executed.connect(update);

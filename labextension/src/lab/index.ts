@@ -6,19 +6,22 @@ import { EditorExtensionRegistry, IEditorExtensionRegistry, IEditorLanguageRegis
 import { PathExt } from "@jupyterlab/coreutils";
 import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
 import { INotebookTracker, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
-import { separateAddedCells } from "./addedCells";
+import { prepare } from "./asking";
 import { openOnClick } from "./chips";
 import { addCommands, Commands } from "./commands";
 import { unfoldStep } from "./figures";
 import { followRuns } from "./following";
-import { promptAsMarkdown } from "./highlight";
+import { promptAsMarkdown, withKeptCode } from "./highlight";
+import { drawInCells } from "./inCell";
 import { keepOnClick } from "./keep";
+import { takePayloads } from "./payloads";
 import { Server } from "./server";
 import { Sidebar, TITLE } from "./sidebar";
 import { lookAfterStandIns } from "./standIns";
 import { redrawAfterUndo, undoOnClick } from "./undo";
 import "../styles/shared.css";
 import "../styles/lab.css";
+import "../styles/cells.css";
 
 const runs: JupyterFrontEndPlugin<void> = {
   id: "jazz-nb:plugin",
@@ -55,16 +58,17 @@ const runs: JupyterFrontEndPlugin<void> = {
 
 const highlighting: JupyterFrontEndPlugin<void> = {
   id: "jazz-nb:highlighting",
-  description: "Highlights the prompt of an %%agent cell as Markdown.",
+  description: "Highlights the prompt of an %%agent cell as Markdown, and the code that it keeps as Python.",
   autoStart: true,
   requires: [IEditorExtensionRegistry, IEditorLanguageRegistry],
   async activate(_, extensions: IEditorExtensionRegistry, languages: IEditorLanguageRegistry) {
-    const markdown = (await languages.getLanguage("text/x-markdown"))?.support;
-    if (!markdown) return;
+    const [markdown, python] = await Promise.all(["text/x-markdown", "text/x-python"].map((mime) => languages.getLanguage(mime)));
+    if (!markdown?.support || !python?.support) return;
+    const language = withKeptCode(markdown.support.language, python.support.language);
     extensions.addExtension({
       name: "jazz-nb:prompt",
       factory: ({ inline, model }) =>
-        inline ? EditorExtensionRegistry.createImmutableExtension(promptAsMarkdown(markdown, model.sharedModel.getSource())) : null,
+        inline ? EditorExtensionRegistry.createImmutableExtension(promptAsMarkdown(language, model.sharedModel.getSource())) : null,
     });
   },
 };
@@ -109,13 +113,20 @@ const outputs: JupyterFrontEndPlugin<void> = {
   },
 };
 
-const addedCells: JupyterFrontEndPlugin<void> = {
-  id: "jazz-nb:added-cells",
-  description: "Makes each cell that an agent adds a cell of its own, of code or of Markdown.",
+const cells: JupyterFrontEndPlugin<void> = {
+  id: "jazz-nb:cells",
+  description: "Adds the cells that an agent gives, offers its edits in their cells, and gives a failed cell a Fix button.",
   autoStart: true,
-  activate() {
-    NotebookActions.executed.connect((_, { notebook, cell }) => void separateAddedCells(notebook, cell));
+  requires: [INotebookTracker],
+  activate(app, notebooks: INotebookTracker) {
+    notebooks.forEach((panel) => drawInCells(app, panel));
+    notebooks.widgetAdded.connect((_, panel) => drawInCells(app, panel));
+    NotebookActions.executionScheduled.connect((_, { notebook, cell }) => {
+      const panel = notebooks.find(({ content }) => content === notebook);
+      if (panel) prepare(panel, cell);
+      takePayloads(notebook, cell);
+    });
   },
 };
 
-export default [runs, highlighting, figures, buttons, outputs, addedCells];
+export default [runs, highlighting, figures, buttons, outputs, cells];

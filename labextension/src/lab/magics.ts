@@ -3,7 +3,7 @@
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { KernelMessage } from "@jupyterlab/services";
 
-const RUN_ID = /^\d{8}-\d{6}-[0-9a-f]+$/; // any notebook can hold such a button, so its value must never be code
+export const RUN_ID = /^\d{8}-\d{6}-[0-9a-f]+$/; // any notebook can hold such a button, so its value must never be code
 const LOAD = 'get_ipython().extension_manager.load_extension("jazz_nb")'; // unlike %load_ext, it is silent the second time
 
 export interface Click {
@@ -17,8 +17,8 @@ export interface MagicOutcome {
   error?: string;
   /** What it printed, or why it failed. */
   text: string;
-  /** The cell that it offers, if any. */
-  nextInput?: string;
+  /** The code that it offers, if any. Code for an agent cell comes with the request that it was written for. */
+  offer?: { text: string; jazz_nb_was?: string };
 }
 
 /** Returns what a click asks for, if it is on a button of this class. Those are plain markup, whose value names a run. */
@@ -37,14 +37,14 @@ export async function execute({ sessionContext }: NotebookPanel, magic: string):
   };
   const { content } = await future.done;
   if (content.status === "ok") {
-    const offer = content.payload?.findLast(({ source }) => source === "set_next_input")?.text;
-    return { failed: false, text: printed, nextInput: typeof offer === "string" ? offer : undefined };
+    const offer = content.payload?.findLast(({ source }) => source === "set_next_input") as MagicOutcome["offer"];
+    return { failed: false, text: printed, offer };
   }
   if (content.status === "error") return { failed: true, error: content.ename, text: content.evalue };
   return { failed: true, text: "An earlier cell failed, and the kernel dropped this. Try again." };
 }
 
-/** Loads the magics, so that an inserted `%%agent` cell works whether or not the cell that loads them has been run. */
+/** Loads the magics, so that an `%%agent` cell works whether or not the cell that loads them has been run. */
 export function load({ sessionContext }: NotebookPanel): void {
-  void sessionContext.ready.then(() => sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true, stop_on_error: false }));
+  sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true, store_history: false, stop_on_error: false });
 }
