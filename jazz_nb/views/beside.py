@@ -7,7 +7,7 @@ line under the answer, and its text into what that line unfolds.
 
 from collections.abc import Callable
 
-from jazz_nb.views import marks
+from jazz_nb.views import edits, marks
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import WHOLE
@@ -15,6 +15,7 @@ from jazz_nb.views.wire import WHOLE
 _SOURCES: list[Callable[[Transcript], list[Notice]]] = [
     lambda transcript: transcript.preface,
     lambda transcript: transcript.warnings,
+    edits.notices,
 ]
 
 
