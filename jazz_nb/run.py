@@ -120,12 +120,14 @@ class Run:
 
         return KeptCode(self._handle, names).verified()
 
-    def export(self, path: str | os.PathLike[str], *, chain: bool = False, overwrite: bool = False) -> Path:
-        """Write the run as `.ipynb`, `.html`, `.md` or `.json`. With `chain`, the runs that it follows come first."""
-        chained = [Transcript.read(self._handle.folder)]
-        while chain and (earlier := chained[0].state.opened.follows) and earlier < chained[0].folder.id:
-            chained.insert(0, Transcript.read(self._handle.folder.sibling(earlier)))
-        export(chained, target := Path(path).expanduser(), overwrite)
+    def export(
+        self, path: str | os.PathLike[str], *, chain: bool = False, overwrite: bool = False, transcript: str = "steps"
+    ) -> Path:
+        """Write the run as `.ipynb`, `.html`, `.md` or `.json`. With `chain`, the runs that it follows come first.
+
+        `transcript="answer"` makes it a report: the answer with its tables and charts, and no drafts or steps.
+        """
+        export(Transcript.read(self._handle.folder), target := Path(path).expanduser(), overwrite, chain, transcript)
         return target
 
     def inspect(self) -> object:

@@ -78,7 +78,8 @@ def deny(options: Arguments) -> None:
 
 
 def export_(options: Arguments) -> None:
-    path = Run(_find(options)).export(options.file, chain=options.chain, overwrite=options.overwrite)
+    run, transcript = Run(_find(options)), "steps" if options.transcript is None else options.transcript
+    path = run.export(options.file, chain=options.chain, overwrite=options.overwrite, transcript=transcript)
     print(json.dumps({"path": str(path)}) if options.json else f"Wrote {path}")
 
 

@@ -118,6 +118,7 @@ COMMANDS = {
         "Write a run as .ipynb, .html, .md or .json.",
         ("run", "file"),
         (
+            Option("transcript", "WHAT", "steps, or answer for a report with no steps. Default: steps."),
             Option("chain", "", "Include the runs that it follows."),
             Option("overwrite", "", "Replace the file if it exists."),
             _STORE,

@@ -1,8 +1,6 @@
 """What the routes do, and their replies. All of it blocks, so it runs off the server's event loop."""
 
-import hashlib
 import threading
-from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
@@ -12,17 +10,14 @@ from pydantic import TypeAdapter
 from jazz_nb.common.errors import JazzError
 from jazz_nb.loop.control import Control
 from jazz_nb.record.events import Ended, Undone
-from jazz_nb.record.hazards import Hazard
 from jazz_nb.server.places import Place
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import cards, controls, paging, wire
-from jazz_nb.views.code_cells import UNSIGNED, Agreement, CodeCell, code_cells, consequences_of, hazards_of
 from jazz_nb.views.export import ExportedFile, export_under_a_free_name
-from jazz_nb.views.transcript import Step, Transcript
+from jazz_nb.views.export.code import CodeCell, to_insert
+from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Wire
-
-PREAMBLE = "The cells below are the code of run {run}. They can replace or change your variables."
 
 _CONTROL: TypeAdapter[controls.ControlRequest] = TypeAdapter(controls.ControlRequest)
 _PAGE: TypeAdapter[paging.PageRequest] = TypeAdapter(paging.PageRequest)
@@ -92,28 +87,7 @@ def export(place: Place, run_id: str) -> ExportedFile:
 
 
 def code(place: Place, run_id: str) -> RunCode:
-    return RunCode(cells=cells_of(Transcript.read(place.run(run_id, with_files=True))))
-
-
-def cells_of(transcript: Transcript) -> list[CodeCell]:
-    """Return a run's code as cells for the user's own notebook. They always wait for an agreement.
-
-    They run among the user's variables as those are today, and no record says what the code does to them: a variable
-    that the run made may have become the user's since.
-    """
-    cells = code_cells(transcript)
-    if not cells:
-        return []
-    hazards = hazards_of(transcript)
-    consequences: list[str] = []
-    for step in transcript.steps:
-        if (number := step.call.step) in cells:
-            consequences += consequences_of([*_on_variables(step), *hazards[number]], f"step {number}")
-    run = transcript.folder.id
-    preamble = PREAMBLE.format(run=run) if transcript.is_own else UNSIGNED
-    agreement = Agreement(_variable_for(run, cells), preamble, consequences)
-    guarded = [CodeCell(source=agreement.guarding(cell.source), tags=cell.tags) for cell in cells.values()]
-    return [CodeCell(source=agreement.cell(), tags=[]), *guarded]
+    return RunCode(cells=to_insert(Transcript.read(place.run(run_id, with_files=True))))
 
 
 def result_page(place: Place, run_id: str, received: object) -> paging.TextPage:
@@ -156,19 +130,6 @@ def _is_over(place: Place, folder: RunFolder) -> bool:
         _over[folder.journal] = stamp
         return True
     return False
-
-
-def _on_variables(step: Step) -> Iterator[Hazard]:
-    if changes := step.result and step.result.changes:
-        if names := [name for name in changes.bound if name != "_"]:
-            yield Hazard(kind="variable", reason=f"sets or changes {', '.join(names)}")
-        if changes.deleted:
-            yield Hazard(kind="variable", reason=f"deletes {', '.join(changes.deleted)}")
-
-
-def _variable_for(run: str, cells: dict[int, CodeCell]) -> str:
-    """Return a name that depends on the code, so that one agreement does not cover other code in the same kernel."""
-    return f"AGREED_{hashlib.blake2b(ascii((run, cells)).encode(), digest_size=4).hexdigest()}"
 
 
 def _shows(path: Path, run: str) -> bool:

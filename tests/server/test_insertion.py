@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from jazz_nb.server.runs import cells_of
+from jazz_nb.views.export.code import to_insert
 from jazz_nb.views.transcript import Transcript
 
 from support.script import play, py
 
 
 def sources(run):
-    return [cell.source for cell in cells_of(Transcript.read(run._handle.folder))]
+    return [cell.source for cell in to_insert(Transcript.read(run._handle.folder))]
 
 
 def agreeing(agreement):

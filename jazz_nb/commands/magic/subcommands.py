@@ -142,8 +142,9 @@ def _export(shell: Any, parsed: Parsed) -> None:
         raise UsageError("Say which file to write, as in %agent export triage.ipynb.")
     *which, path = parsed.rest
     run = Run(_find(shell, which, parsed.flags))
-    path = cell.expanded(path, shell)
-    print("Wrote", run.export(path, chain="chain" in parsed.flags, overwrite="overwrite" in parsed.flags))
+    path, transcript = cell.expanded(path, shell), parsed.flags.get("transcript", "steps")
+    chain, overwrite = "chain" in parsed.flags, "overwrite" in parsed.flags
+    print("Wrote", run.export(path, chain=chain, overwrite=overwrite, transcript=transcript))
 
 
 def _doctor(shell: Any, parsed: Parsed) -> None:

@@ -1,10 +1,13 @@
-"""Writing runs to a file, in the format that its suffix names."""
+"""Writing runs to a file, in the format that its suffix names: with their steps, or as a report of their answers.
+
+setup.py, code.py --> notebook.py --> .ipynb, and .md from the same cells
+                      page.py ------> .html
+"""
 
 import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -28,11 +31,12 @@ class ExportedFile(Wire):
     name: str
 
 
-def export(transcripts: Sequence[Transcript], path: Path, overwrite: bool) -> None:
-    """Write the runs to `path`, and their offloaded results into a folder beside it."""
-    suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
+def export(run: Transcript, path: Path, overwrite: bool, chain: bool = False, transcript: str = "steps") -> None:
+    """Write the run to `path`, and what the format cannot hold into a folder beside it."""
+    if path.suffix.lower() not in SUFFIXES:
         raise UsageError(f"{path.name} does not name a format. End it in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}.")
+    if transcript not in ("steps", "answer"):
+        raise UsageError(f"transcript cannot be {transcript!r}. Give steps for the whole run, or answer for a report.")
     beside = path.with_name(f"{path.name}.files")
     files: dict[Path, Path | bytes] = {}
 
@@ -42,7 +46,7 @@ def export(transcripts: Sequence[Transcript], path: Path, overwrite: bool) -> No
         files[beside / name] = source
         return quote(f"{beside.name}/{name}")
 
-    files[path] = _render(suffix, transcripts, attach).encode()
+    files[path] = _render(run, path, chain, transcript == "steps", attach).encode()
     taken = next((target for target in reversed(files) if target.exists()), None)
     if taken and not overwrite:
         raise FileTaken(f"{taken} exists. Choose another name, or ask to overwrite it (overwrite=True, --overwrite).")
@@ -68,7 +72,7 @@ def export_under_a_free_name(transcript: Transcript, folder: Path, suffix: str) 
     except OSError as error:
         raise StoreError(f"No file can be made in {folder} ({error.strerror}). Fix its permissions.") from None
     try:
-        export([transcript], path, overwrite=True)
+        export(transcript, path, overwrite=True)
     except BaseException:
         path.unlink(missing_ok=True)
         raise
@@ -91,18 +95,23 @@ def _reserve(folder: Path, stem: str, suffix: str) -> Path:
         path = folder / f"{stem}-{number}{suffix}"
 
 
-def _render(suffix: str, transcripts: Sequence[Transcript], attach: Attach) -> str:
+def _render(run: Transcript, path: Path, chain: bool, with_steps: bool, attach: Attach) -> str:
+    runs = [run]
+    while chain and (earlier := runs[0].state.opened.follows) and earlier < runs[0].folder.id:
+        runs.insert(0, Transcript.read(run.folder.sibling(earlier)))
+    standing = [each for each in runs if not (chain and each.state.undo)]  # a chain leaves things as the user did
+    if not with_steps:
+        runs = standing or [run]
+    suffix = path.suffix.lower()
     if suffix == ".html":
-        return html.page(transcripts, attach)
+        return html.page(runs, attach)
     if suffix == ".json":
-        *earlier, last = (_as_json(transcript, attach) for transcript in transcripts)
-        return _strict_json(last | {"earlier": earlier})
-    import nbformat  # it takes seconds
+        *before, last = (_as_json(each, attach) for each in runs)
+        return _strict_json(last | {"earlier": before})
+    from jazz_nb.views.export import notebook  # nbformat takes seconds
 
-    from jazz_nb.views.notebook import as_markdown, notebook_of
-
-    written = notebook_of(transcripts, attach, is_runnable=suffix == ".ipynb")
-    return _strict_json(json.loads(nbformat.writes(written))) if suffix == ".ipynb" else as_markdown(written, attach)
+    cells = notebook.whole(runs, standing, path, attach) if with_steps else notebook.report(runs)
+    return notebook.as_markdown(cells, attach) if suffix == ".md" else _strict_json(notebook.as_notebook(cells, runs))
 
 
 def _strict_json(value: object) -> str:
