@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jazz_nb.record.events import ApprovalRequested, Asked, Call, Event, Outcome, Status
+from jazz_nb.record.events import ApprovalRequested, Asked, Call, Event, Mishap, Outcome, Status
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +103,18 @@ class Trace:
     status: Status
 
 
+@dataclass(frozen=True, slots=True)
+class TakeBack:
+    """Put back all that the recipe's steps have changed."""
+
+    mishap: Mishap
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    """Find the record that has the recipe's results or, failing that, turn to the model."""
+
+
 Action = (
     Ask
     | Assess
@@ -116,6 +128,8 @@ Action = (
     | Summarize
     | Compact
     | Evaluate
+    | TakeBack
+    | Judge
     | Trace
 )
 Choice = Action | Event  # something to perform, or a verdict to record

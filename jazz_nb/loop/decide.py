@@ -21,6 +21,7 @@ from jazz_nb.guards import (
     meltdown,
     offload,
     replies,
+    running_again,
 )
 from jazz_nb.loop import admission
 from jazz_nb.loop.actions import Choice, RunCalls
@@ -47,7 +48,8 @@ def _for_the_agent(state: State) -> Choice:
     if state.halted:
         return Ended(status=state.halted.status, answer=report(state, state.halted.status, state.halted.reason))
     return (
-        faults.respond(state)
+        running_again.pursue(state)
+        or faults.respond(state)
         or _deliver_steering(state)
         or _conclude(state)
         or _greet(state)

@@ -17,6 +17,7 @@ from jazz_nb.models import tokens
 from jazz_nb.record import cells
 from jazz_nb.record.cells import ExecutedCell
 from jazz_nb.record.events import CallFinished, Event, Extracted, Inquired, Limits, Note, Replied, Steered
+from jazz_nb.record.events import Recalled
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 
@@ -212,7 +213,7 @@ def _code(events: Sequence[Event], budget: int) -> str:
 def _changing_steps(events: Sequence[Event]) -> Iterator[str]:
     code: dict[int, str | None] = {}
     for event in events:
-        if isinstance(event, Replied | Extracted):
+        if isinstance(event, Replied | Extracted | Recalled):
             code |= {call.step: call.code for call in event.calls}
         elif isinstance(event, CallFinished) and event.changes and (event.changes.bound or event.changes.deleted):
             source = mask(code.get(event.step) or "").strip()

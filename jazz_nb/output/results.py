@@ -11,6 +11,7 @@ from pathlib import Path
 from jazz_nb.guards import delegation
 from jazz_nb.record import history
 from jazz_nb.record.events import Delegated, Extracted, Note, Replied, Summary
+from jazz_nb.record.events import Recalled
 from jazz_nb.store import replay
 from jazz_nb.store.folder import RunFolder
 
@@ -67,7 +68,7 @@ def of_run(folder: RunFolder, is_earlier: bool = False) -> Texts:
         if isinstance(item, Note | Summary | Delegated):
             if not is_earlier:
                 seen[f"note{number}"] = item.request.text if isinstance(item, Delegated) else item.text
-        elif isinstance(item, Replied | Extracted):
+        elif isinstance(item, Replied | Extracted | Recalled):
             made = [call for call in item.calls if call.name not in left_out]
             refs |= {call.step: call.ref for call in made}
             if isinstance(item, Replied):

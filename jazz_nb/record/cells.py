@@ -9,13 +9,11 @@ from dataclasses import dataclass
 
 from jazz_nb.common.formatting import digest, one_line
 from jazz_nb.record.events import CellEdit, Frozen, Json, Opened, SeenCell
+from jazz_nb.record.steady import steady
 
 MOST_FAILURES = 20
 OURS = re.compile(r"^[ \t]*%(?:agent\b|(?:re)?load_ext jazz_nb\b).*\n?", re.MULTILINE)  # lines that no model is shown
 
-# What differs between two executions that show the same: addresses, the kernel's temporary folder, and %time.
-_INCIDENTAL = re.compile(r"(?<= at )0x[0-9a-fA-F]+|ipykernel_\d+[/\\]\d+|^(?:CPU times|Wall time): .*", re.MULTILINE)
-_REDRAWN = re.compile(r"^.*\r(?!\n).*", re.MULTILINE)  # a progress bar
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +63,7 @@ class PastCell(Frozen):
 
 def seen(cell: ExecutedCell, outputs: Sequence[CellOutput] | None = None) -> SeenCell:
     """Return how a run remembers a cell whose outputs it read or, without `outputs`, whose error it was told."""
-    shown = digest(_steady(cell.error)) if outputs is None else _of_outputs(cell, outputs)
+    shown = digest(steady(cell.error)) if outputs is None else _of_outputs(cell, outputs)
     return SeenCell(
         title=one_line(cell.source, 40),
         source=digest(cell.source),
@@ -85,11 +83,7 @@ def _of_outputs(cell: ExecutedCell, outputs: Sequence[CellOutput]) -> str:
         "".join(each.data["text/plain"] for each in outputs if each.kind == name) for name in ("stdout", "stderr")
     )
     displays = (str(value) for each in outputs if each.kind == "display" for value in each.data.values())
-    return digest("\0".join(map(_steady, [*streams, *displays, cell.error])))
-
-
-def _steady(text: str) -> str:
-    return _INCIDENTAL.sub("", _REDRAWN.sub("", text) if "\r" in text else text)
+    return digest("\0".join(map(steady, [*streams, *displays, cell.error])))
 
 
 def failed(cells: Sequence[ExecutedCell]) -> list[ExecutedCell]:

@@ -4,8 +4,8 @@ Journals hold the models here, so a field may be added with a default, and none 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -208,6 +208,10 @@ class RunChanges:
             process=_last(self.process, changes.process),
             unchecked=tuple(dict.fromkeys(self.unchecked + changes.unchecked)),
         )
+
+    def without(self, names: Collection[str]) -> "RunChanges":
+        """Return them as if the run had left these variables alone."""
+        return replace(self, latest={name: saved for name, saved in self.latest.items() if name not in names})
 
     @property
     def saved(self) -> dict[str, Saved]:

@@ -65,7 +65,9 @@ NoteSource = Literal[
     "unsubmitted",
     "untraced",
     "failed_expression",
+    "ran_again",
 ]
+Mishap = Literal["failure", "guard", "new_effect", "denied", "no_longer_fails"]  # of a step that runs again
 
 
 class Frozen(BaseModel):
@@ -274,6 +276,8 @@ class CallFinished(Frozen):
     tokens: int
     digest: str = ""  # of the whole result, where `text` is not all of it
     timeless_digest: str = ""  # the same, without its timestamps, ages and durations
+    steady_digest: str = ""  # of what it has to give again, if its run is to be reproduced
+    tripped_a_guard: bool = False  # its error is an assertion's, or one that the code raised itself
     offload: Offload | None = None
     outputs: tuple[Output, ...] = ()
     figures: tuple[str, ...] = ()  # the image files that the model is shown
@@ -379,6 +383,25 @@ class Terms(Frozen):
     )  # each earlier request that it is told of -> its answer's digest
 
 
+class RecipeStep(Frozen):
+    call: Call
+    fails_after: int | None = None  # it failed before, in the last of so many statements
+
+
+class Recipe(Frozen):
+    """The code that a run takes its first steps from, and what the user decided when that was written."""
+
+    steps: tuple[RecipeStep, ...]
+    source: str = ""  # the run that they are from. Without one, they are the code that the user's cell keeps
+    records: tuple[str, ...] = ()  # the runs whose answers stand if the results are theirs, newest first
+    kept_from: str = ""  # the run that the cell's code was kept from, if all its inputs are the same
+    allowed: tuple[str, ...] = ()  # what was approved, as rules
+    left: tuple[str, ...] = ()  # the variables that the code made before, and that are still as it left them
+    was_approved: bool = False  # step by step, under `approval=always`
+    said: tuple[str, ...] = ()  # the user's steering, and their answers
+    cells_read: tuple[SeenCell, ...] = ()
+
+
 class Opened(Frozen):
     """The first record: what was asked, and the history that the run starts from."""
 
@@ -403,6 +426,8 @@ class Opened(Frozen):
     plan: tuple[PlanItem, ...] = ()  # that a fork takes over
     skills: dict[str, str] = Field(default_factory=dict)  # that were read in the history which it starts from
     folder: str = ""  # the key of the user's working folder
+    cells: tuple[SeenCell, ...] = ()  # the user's cells that it was told of
+    recipe: Recipe | None = None
 
 
 class Configured(Frozen):
@@ -498,6 +523,31 @@ class Extracted(Frozen):
 
     kind: Literal["extracted"] = "extracted"
     calls: tuple[Call, ...]
+
+
+class Recalled(Frozen):
+    """The recipe's next call. It counts as a turn of its own, which no model was asked for."""
+
+    kind: Literal["recalled"] = "recalled"
+    calls: tuple[Call, ...]
+    tokens: int
+
+
+class TakenBack(Frozen):
+    """What the steps so far changed has been put back, because the newest met with a mishap."""
+
+    kind: Literal["taken_back"] = "taken_back"
+    step: int
+    mishap: Mishap
+    remaining: tuple[str, ...] = ()  # the variables and files that could not be put back
+    starts_over: bool = False  # from the recipe's first step
+
+
+class Consulted(Frozen):
+    """The recipe has run as far as it goes, and this model goes on from there."""
+
+    kind: Literal["consulted"] = "consulted"
+    config: Configured
 
 
 class Inquired(Frozen):
@@ -656,6 +706,18 @@ class Traced(Frozen):
         return list(dict.fromkeys([*in_answer, *(figure.written for figure in self.in_files)]))
 
 
+class Reproduced(Frozen):
+    """The recipe gave the results of that run, so its answer stands."""
+
+    kind: Literal["reproduced"] = "reproduced"
+    run: str
+    since: float  # when the model wrote it
+    answer: str
+    written: str  # before its expressions were evaluated
+    evaluated: tuple[Evaluated, ...] = ()
+    traced: Traced | None = None
+
+
 class Closing(Frozen):
     """The run gets one more request, for a report, and then ends with this status."""
 
@@ -723,6 +785,10 @@ Event = (
     | Repaired
     | FiguresHidden
     | Extracted
+    | Recalled
+    | TakenBack
+    | Consulted
+    | Reproduced
     | Inquired
     | Steered
     | SummaryAsked

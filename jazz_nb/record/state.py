@@ -26,7 +26,10 @@ from jazz_nb.record.events import (
     Origin,
     Outcome,
     PlanItem,
+    Recipe,
     Replied,
+    Reproduced,
+    TakenBack,
     SeenCell,
     Steered,
     Summarized,
@@ -108,6 +111,11 @@ class SharedState:
     is_adopted: bool = False  # it was resumed from records that the user had not signed
     last_letter: str = ""
     dry_resumes: int = 0  # since a call last ran to its end
+    recipe: Recipe | None = None  # while the run takes its steps from one
+    recalled: int = 0  # how many of them it has taken
+    last_recalled: int = 0  # the number of the newest
+    taken_back: TakenBack | None = None
+    reproduced: Reproduced | None = None
     undo: UndoStarted | Undone | None = None
 
     @property

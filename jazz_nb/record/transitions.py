@@ -6,7 +6,7 @@ and a replay of its journal cannot differ. Which record comes next is up to `dec
 
 Theory of operation
 -------------------
-`State` holds eight machines. Each arrow below is an event, and each machine names the fields that it lives in.
+`State` holds nine machines. Each arrow below is an event, and each machine names the fields that it lives in.
 
 1. The request (`asked`, `reply`, `fault`, `streak`). One is out at a time, and only between turns. `Halted` abandons
    it, and `Extracted` gives a reply the calls that it wrote as text.
@@ -60,6 +60,9 @@ Theory of operation
 8. Undo (`undo`), of a run that has no owner. No other record can follow it, and one that was cut off starts again.
 
        ended or crashed ─UndoStarted─► being undone ─Undone─► undone
+
+9. Running again (`recipe`, `recalled`, `taken_back`, `reproduced`). It comes before any request, and ends with
+   `Reproduced` or `Consulted`. `guards/running_again.py` draws it.
 """
 
 from collections.abc import Callable, Iterable
@@ -67,7 +70,7 @@ from typing import Any, assert_never
 
 from jazz_nb.common.formatting import rough_tokens
 from jazz_nb.record import cells, effects, history, lessons, nesting, prefix
-from jazz_nb.record.changes import StepChanges
+from jazz_nb.record.changes import RunChanges, StepChanges
 from jazz_nb.record.copying import replace
 from jazz_nb.record.events import (
     Answered,
@@ -97,7 +100,11 @@ from jazz_nb.record.events import (
     NoteSource,
     Opened,
     Record,
+    Consulted,
+    Recalled,
     Repair,
+    Reproduced,
+    TakenBack,
     Repaired,
     Replied,
     Resumed,
@@ -144,6 +151,8 @@ def begin(first: Record, second: Record) -> State:
         counted=_count(opened.history),
         plan=opened.plan,
         skills=opened.skills,
+        recipe=opened.recipe,
+        cells_read=opened.recipe.cells_read if opened.recipe else (),
     )
 
 
@@ -193,6 +202,10 @@ def _transition(state: State, event: Event) -> State:
             return _replied(state, event)
         case Extracted():
             return _extracted(state, event.calls)
+        case Recalled() | TakenBack() | Consulted() | Reproduced():
+            _between_turns(state, event)
+            _require(state.recipe is not None, f"`{event.kind}` without a recipe")
+            return _running_again(state, event)
         case Faulted():
             return _faulted(_paid(_answered(state, event.sent or 0), event), event)
         case Retrying():
@@ -408,6 +421,33 @@ def _requested(state: State, turn: Turn) -> State:
     return replace(
         _with_turn(state, turn), reply=reply, steps=state.steps + len(steps), asked_again=asked_again, used=used
     )
+
+
+def _running_again(state: State, event: Recalled | TakenBack | Consulted | Reproduced) -> State:
+    match event:
+        case Recalled(calls=calls):
+            _require(len(calls) == 1 and calls[0].step > state.steps, "steps out of order")
+            state = _with_turn(state, Turn(reply=Replied(calls=calls, tokens=event.tokens)))
+            return replace(state, steps=calls[0].step, last_recalled=calls[0].step, recalled=state.recalled + 1)
+        case TakenBack():
+            return _taken_back(replace(state, taken_back=event, value=None), event)
+        case Consulted():
+            state = replace(state, config=event.config, recipe=None, detector=MeltdownDetector())
+            return replace(state, value=None, evaluated=())
+        case Reproduced():
+            reply = Replied(text=event.written)
+            return replace(state, reproduced=event, reply=reply, evaluated=event.evaluated, traced=event.traced)
+
+
+def _taken_back(state: State, event: TakenBack) -> State:
+    """While anything remains, all the changes stay on record, so that an undo can name it."""
+    if event.remaining:
+        return state
+    lasting = tuple(effects.outlasting_undo(state.effects, state.run_changes))
+    state = replace(state, run_changes=RunChanges(), effects=lasting, uncertain=())
+    if event.starts_over or event.mishap == "no_longer_fails":  # what those steps showed would only mislead
+        return replace(_rewritten(state, state.opened.history), recalled=0)
+    return state
 
 
 def _compacting(state: State, event: SummaryAsked | Summarized | SummaryFailed | Compacted) -> State:

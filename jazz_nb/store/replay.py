@@ -6,14 +6,14 @@ from itertools import islice
 
 from jazz_nb.common.errors import UsageError
 from jazz_nb.common.formatting import plural
-from jazz_nb.record.events import CallFinished, Delegated, Extracted, Note, Opened, Record, Replied, Summary, Turn
+from jazz_nb.record.events import CallFinished, Delegated, Extracted, Note, Opened, Recalled, Record, Replied, Summary, Turn
 from jazz_nb.record.state import State
 from jazz_nb.record.transitions import IllegalRecord, apply, begin
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 
 Moment = tuple[Record, State]  # a record, and the state that it left
-Said = Note | Summary | Replied | Extracted | CallFinished | Delegated
+Said = Note | Summary | Replied | Extracted | Recalled | CallFinished | Delegated
 
 
 def moments(folder: RunFolder, since: Moment | None = None) -> Iterator[Moment]:

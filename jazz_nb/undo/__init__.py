@@ -21,6 +21,7 @@ to them sees the old value. Otherwise it loads the snapshots and binds the names
 a run's changes, so they are bound anew too.
 
     undoing         one undo of a run. Start here
+    taking_back     the same, for code that is about to run again
     holding         the former state of variables
     mementos        a value's state in memory, part by part
     file_copies     the former state of files

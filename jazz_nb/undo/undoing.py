@@ -93,8 +93,7 @@ def recover(folder: RunFolder, state: State, files: Files) -> StepChanges:
 def _variable_reversal(ownership: Ownership, folder: RunFolder, run_changes: RunChanges, force: bool) -> Reversal:
     """Unless it is forced, undo leaves a variable that the run may not have changed itself, and says so."""
     unclear = set() if force else run_changes.unclear & {*run_changes.changed, *run_changes.made}
-    latest = {name: saved for name, saved in run_changes.latest.items() if name not in unclear}
-    variables = Reversal(ownership, folder, replace(run_changes, latest=latest))
+    variables = Reversal(ownership, folder, run_changes.without(unclear))
     variables.unkept |= dict.fromkeys(sorted(unclear), "a thread or a widget of yours may have changed it")
     return variables
 

@@ -35,6 +35,7 @@ from jazz_nb.record.events import (
     Offload,
     Outcome,
     RanStep,
+    Recalled,
     Record,
     Replied,
     Traced,
@@ -235,8 +236,14 @@ class Transcript(Standing):
         return [item for item in self.items if isinstance(item, Step)]
 
     @property
+    def standing_steps(self) -> list[Step]:
+        """Those that were not taken back."""
+        taken_back = self.state.taken_back
+        return [step for step in self.steps if not taken_back or step.call.step > taken_back.step]
+
+    @property
     def ran_steps(self) -> list[RanStep]:
-        return [RanStep(step.call, step.result) for step in self.steps if step.result and step.has_run]
+        return [RanStep(step.call, step.result) for step in self.standing_steps if step.result and step.has_run]
 
     @property
     def warnings(self) -> list[Notice]:
@@ -275,7 +282,7 @@ class Transcript(Standing):
                 self._asked(event)
             case Replied():
                 self._replied(event)
-            case Extracted():
+            case Extracted() | Recalled():
                 self._requested(event.calls)
             case Assessed() | ApprovalRequested() | Answered() | CallStarted() | Delegated() | CallFinished():
                 changed += self._advance(event, record.at)

@@ -71,6 +71,8 @@ class ProcessState:
         self._signed_files = signed_files
         self._project = project
         self._before: dict[str, Entries] = {}
+        self._first: dict[str, Entries] = {}  # as the first step found each
+        self._first_environment = dict(os.environ)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -80,6 +82,7 @@ class ProcessState:
             for name, facet in FACETS.items():
                 if facet.module == module_name and (entries := _read(facet, module)) is not None:
                     self._before[name] = entries
+                    self._first.setdefault(name, entries)
 
         self._before = {}
         with once_imported({facet.module: partial(read, facet.module) for facet in FACETS.values()}):
@@ -119,8 +122,10 @@ class ProcessState:
         if IMPORT_PATH in names:
             sys.path[:] = self._before[IMPORT_PATH]
 
-    def are_seeds_as_found(self, records: Mapping[str, Saved]) -> bool:
-        return all(self._is_as_found(name, saved) for name, saved in records.items())
+    def take_back(self, names: Collection[str]) -> None:
+        """Set these facets as the first step found them."""
+        self._before = self._first
+        self.put_back(names, self._first_environment)
 
     def restore(self, records: Mapping[str, Saved]) -> tuple[list[str], dict[str, str]]:
         """Return the facets that were restored, and why each of the others was not."""

@@ -1,0 +1,61 @@
+"""Running again: a run that has a *recipe* takes its first steps from there, and asks no model for them.
+
+Theory of operation
+-------------------
+The recipe is an earlier run's calls, or the code that a cell keeps. Each call is `Recalled` in its turn, and is then a
+step like any other: assessed, observed, and open to undo.
+
+    Recalled ─► the step went as it should ─► Recalled … ─► `Judge` ─┬─ a record has these results ─► Reproduced
+       ▲           │                                          ▲     ├─ otherwise ─► Consulted: the model goes on
+       │           └─ a mishap ─► TakenBack ──────────────────┘     └─ there is no model ─► the outputs, or the error
+       └─────────────────────────────┘ if the mishap was a new outside effect, which is now asked about first
+
+A step that failed in the earlier run is there too, since what it did until then may be needed. It is expected to fail
+in the same statement.
+"""
+
+from jazz_nb.common.formatting import rough_tokens
+from jazz_nb.loop.actions import Choice, Judge, TakeBack
+from jazz_nb.record.events import CallFinished, Ended, Mishap, Recalled, Recipe, RecipeStep
+from jazz_nb.record.state import State
+
+
+def pursue(state: State) -> Choice | None:
+    if (recipe := state.recipe) is None:
+        return None
+    if state.reproduced:
+        return Ended(status="done", answer=state.reproduced.answer)
+    if state.taken_back and not state.taken_back.starts_over:
+        return Judge()
+    if state.turn and state.recalled and (mishap := _mishap(state, recipe, state.turn.results[0])):
+        return Judge() if mishap == "denied" else TakeBack(mishap)
+    if state.recalled < len(recipe.steps):
+        return _recall(state, recipe.steps[state.recalled])
+    return Judge()
+
+
+def _recall(state: State, step: RecipeStep) -> Recalled:
+    """A step keeps its number if it can, so that a later one still finds its result by its reference."""
+    number = max(step.call.step, state.steps + 1)
+    call = step.call.model_copy(update={"step": number, "wire_id": f"j{number:08}"})
+    return Recalled(calls=(call,), tokens=rough_tokens(call.wire_arguments))
+
+
+def _mishap(state: State, recipe: Recipe, result: CallFinished) -> Mishap | None:
+    step = recipe.steps[state.recalled - 1]
+    statements = result.lineage.statements if result.lineage else ()
+    if step.call.code is None and step.call.name not in state.config.traits:  # it only looks something up
+        return None
+    if result.outcome in ("blocked", "denied"):
+        return "new_effect" if result.outcome == "blocked" else "denied"
+    if step.fails_after is None:
+        return None if result.outcome == "ok" else _failure(result)
+    if len(statements) < step.fails_after:
+        return _failure(result)
+    # The steps after it made up for its failure, so what more it has done now would be done twice.
+    completed = (each for each in statements[step.fails_after - 1 :] if not each.was_cut_short)
+    return "no_longer_fails" if any(each.bound or each.changed or each.wrote for each in completed) else None
+
+
+def _failure(result: CallFinished) -> Mishap:
+    return "guard" if result.tripped_a_guard else "failure"

@@ -1,0 +1,35 @@
+"""Puts back what a cell's code did, so that it or its repair can run on the variables as the user left them.
+
+Unlike an undo, this is no choice of the user's, and no later work can be in its way.
+"""
+
+from collections.abc import AsyncIterator, Iterator
+
+from jazz_nb.common.shell import Namespace
+from jazz_nb.observe.audit.files import Files
+from jazz_nb.observe.ownership import Ownership
+from jazz_nb.record.changes import RunChanges
+from jazz_nb.store.folder import RunFolder
+from jazz_nb.undo.file_reversal import FileReversal
+from jazz_nb.undo.reversal import Reversal
+
+
+def take_back(folder: RunFolder, ownership: Ownership, run_changes: RunChanges) -> list[str]:
+    """Put the variables and the files back. Return the names of those that could not be."""
+    variables = Reversal(ownership, folder, run_changes.without(run_changes.unclear))
+    paths = FileReversal(Files(folder.store), folder, run_changes, force=False)
+    variables.carry_out()
+    try:
+        paths.stage()
+        if not (in_the_way := [*paths.conflicts, *paths.in_use]):
+            paths.carry_out()
+    finally:
+        paths.discard_staged()
+    lost = variables.unkept | variables.damaged | paths.unkept | paths.damaged
+    return sorted({*in_the_way, *lost, *iterators_read(ownership.namespace, run_changes)})
+
+
+def iterators_read(namespace: Namespace, run_changes: RunChanges) -> set[str]:
+    """Return the user's iterators and open files that a run read. A cursor starts afresh with each query."""
+    iterators = (name for name in run_changes.read if issubclass(type(namespace.get(name)), Iterator | AsyncIterator))
+    return {name for name in iterators if not hasattr(type(namespace[name]), "execute")}
