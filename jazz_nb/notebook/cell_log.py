@@ -31,6 +31,7 @@ from typing import Any
 from jazz_nb import masking
 from jazz_nb.common.formatting import one_line
 from jazz_nb.masking.secrets import hold, mask
+from jazz_nb.notebook import origin
 from jazz_nb.record.cells import OURS, CellOutput, ExecutedCell, PastCell
 from jazz_nb.record.events import Json
 
@@ -203,7 +204,7 @@ class CellLog:
             self._numbers = {sent: known for sent, known in self._numbers.items() if known < number}
             self._size = sum(entry.size for entry in self._logged.values())
         metadata = request.get("metadata") or {}
-        entry = self._logged[number] = _Logged(str(metadata.get("cellId") or ""), is_whole)
+        entry = self._logged[number] = _Logged(origin.cell_id(request), is_whole)
         self._numbers[request.get("header", {}).get("msg_id", "")] = number
         self._deleted.update(metadata.get("deletedCells") or ())
         self._deleted.discard(entry.cell_id)

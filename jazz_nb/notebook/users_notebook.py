@@ -2,19 +2,18 @@
 
 import json
 import math
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 from jazz_nb.common.formatting import one_line
 from jazz_nb.common.libraries import shown_without_libraries
 from jazz_nb.common.shell import Namespace, users_shell
 from jazz_nb.masking.secrets import mask
+from jazz_nb.notebook import origin
 from jazz_nb.notebook.cell_log import log_of, readable
 from jazz_nb.record.cells import OURS, CellOutput, ExecutedCell, PastCell
 from jazz_nb.record.events import Json
@@ -82,7 +81,7 @@ class KernelNotebook:
 
     def markdown(self) -> list[str]:
         running = self._log.running
-        return Deadline(SECONDS).attempt(lambda: _markdown_near(self._shell, running, self.cells)) or []
+        return Deadline(SECONDS).attempt(lambda: _markdown_near(running, self.cells)) or []
 
 
 def notebook_of(namespace: Namespace, with_agent_cells: bool = True) -> KernelNotebook | None:
@@ -94,12 +93,12 @@ def notebook_of(namespace: Namespace, with_agent_cells: bool = True) -> KernelNo
 # A kernel is never sent any Markdown, so that comes from the notebook as it was last saved.
 
 
-def _markdown_near(shell: Any, running: ExecutedCell, earlier: Sequence[ExecutedCell]) -> list[str]:
+def _markdown_near(running: ExecutedCell, earlier: Sequence[ExecutedCell]) -> list[str]:
     """Return the Markdown cells a little above the running cell and right below it, in the notebook's order.
 
     A cell that was typed since the last save is not in the file. It is taken to follow the newest that is.
     """
-    saved = _saved_cells(shell)
+    saved = _saved_cells()
     places = (_place_of(cell, saved) for cell in [running, *reversed(earlier)])
     place = next((place for place in places if place is not None), None)
     if place is None:
@@ -110,11 +109,9 @@ def _markdown_near(shell: Any, running: ExecutedCell, earlier: Sequence[Executed
     return list(filter(None, texts))
 
 
-def _saved_cells(shell: Any) -> list[Json]:
-    named = Path(shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", ""))
-    # An older server names it from its own root. The kernel starts in the notebook's folder.
-    path = named if named.is_absolute() else Path(shell.starting_dir, named.name)
-    if path.suffix != ".ipynb" or not path.is_file() or path.stat().st_size > LARGEST_NOTEBOOK:
+def _saved_cells() -> list[Json]:
+    path = origin.path()
+    if not path or path.suffix != ".ipynb" or not path.is_file() or path.stat().st_size > LARGEST_NOTEBOOK:
         return []
     cells: list[Json] = json.loads(path.read_bytes())["cells"]
     return cells

@@ -108,14 +108,13 @@ def test_recorded_runs_are_listed_opened_and_inserted(lab, folder):
     nbformat.validate(nbformat.read("product.ipynb", 4))
 
 
-def test_the_cell_toolbar_asks_about_an_error_and_inserts_the_runs_code(lab, folder, provider):
+def test_the_cell_toolbar_asks_about_a_cell_and_inserts_the_runs_code(lab, folder, provider):
     provider.play(code("sorted(prices)"), "The key is missing.")
     lab.open("prices = {'tea': 3}", "key = 'milk'\nprices[f'{key}']")
     lab.command("notebook:run-all-cells")
     expect(lab.cells.last).to_contain_text("KeyError")
     expect(toolbar(lab, 0, "insert-agent-cell")).to_be_visible()
-    expect(toolbar(lab, 0, "ask-about-error")).to_be_hidden()
-    toolbar(lab, 1, "ask-about-error").click()
+    toolbar(lab, 1, "explain-cell").click()
     expect(lab.cells.nth(3).locator(".cm-content")).to_be_focused()
     assert lab.sources()[2] == "%load_ext jazz_nb" and not provider.seen
 
@@ -157,14 +156,14 @@ def test_the_palette_has_each_command(lab, folder):
     run = play(py("6 * 7"))
     lab.command("notebook:run-cell")
     expect(lab.cells.first).to_contain_text("ZeroDivisionError")
-    lab.palette("Ask the Agent About This Error")
+    lab.palette("Ask the Agent to Fix This Cell")
     expect(lab.cells.nth(2).locator(".cm-content")).to_be_focused()
     lab.palette("Insert an Agent Run's Code as Cells")
     dialog.locator(".jp-mod-accept").click()
     expect(lab.cells).to_have_count(5)
     lab.palette("Insert Agent Cell Below")
     expect(lab.cells).to_have_count(6)
-    assert "ZeroDivisionError" in lab.sources()[2] and lab.sources()[4] == "%%agent\n" and last_lines(lab)[5] == "6 * 7"
+    assert "Fix the cell" in lab.sources()[2] and lab.sources()[4] == "%%agent\n" and last_lines(lab)[5] == "6 * 7"
     lab.palette("Open an Agent Run as a Notebook")
     dialog.locator(".jp-mod-accept").click()
     expect(lab.page.get_by_role("tab", name=f"run-{run.id}.ipynb")).to_be_visible()

@@ -54,12 +54,12 @@ class Kernel:
         self.client.stop_channels()
         self.manager.shutdown_kernel(now=True)
 
-    def run(self, source, cell_id=None):
-        return self.finish(self.start(source, cell_id))
+    def run(self, source, cell_id=None, **metadata):
+        return self.finish(self.start(source, cell_id, **metadata))
 
-    def start(self, source, cell_id=None):
+    def start(self, source, cell_id=None, **metadata):
         content = {"code": source, "silent": False, "allow_stdin": True, "stop_on_error": False}
-        request = self.send("execute_request", content, {"cellId": cell_id} if cell_id else {})
+        request = self.send("execute_request", content, metadata | ({"cellId": cell_id} if cell_id else {}))
         return self._cells.setdefault(request, Cell(request))
 
     def payload(self, source, cell_id=None):

@@ -1,0 +1,115 @@
+"""Asking from a cell, and the edits and the kept code that come back into cells."""
+
+from pathlib import Path
+
+import nbformat
+from playwright.sync_api import expect
+
+from support import lab as jupyter
+from support.kernel import until
+from support.provider import Answer, call, code
+
+BROKEN = "DB_PASSWORD = 'tr0ub4dor-and-3'\ntotal = sum(price)"
+WAITS = "import os, time\nopen('waiting', 'w').close()\nwhile not os.path.exists('go'): time.sleep(0.01)"
+
+
+def button(place, name):
+    return place.get_by_role("button", name=name, exact=True)
+
+
+def select(lab, index):
+    lab.cells.nth(index).locator(".jp-InputPrompt").click()
+
+
+def type_at_the_end(lab, index, text):
+    lab.cells.nth(index).locator(".cm-content").press("Control+End")
+    lab.page.keyboard.type(text)
+
+
+def run_all(lab):
+    """The last cell is to show a value, which it has not shown before."""
+    output = lab.cells.last.locator(".jp-OutputArea")
+    before = output.text_content()
+    lab.command("notebook:run-all-cells")
+    until(lambda: output.text_content() not in ("", before))
+
+
+def test_a_failed_cell_is_fixed_by_keyboard_without_the_magic_loaded_and_undo_takes_it_back(lab, folder, provider):
+    provider.play(call("edit_cell", number=2, source="DB_PASSWORD = '[masked]'\ntotal = sum(prices)"), "A typo.")
+    lab.open("prices = [1, 2]", BROKEN, "total")
+    lab.command("notebook:run-all-cells")
+    expect(button(lab.cells.nth(1), "Fix")).to_be_visible()
+    expect(button(lab.page, "Fix")).to_have_count(1)
+    select(lab, 1)
+    lab.page.keyboard.press("Shift+F")
+    expect(lab.cells.nth(3).locator(".cm-content")).to_be_focused()
+    assert lab.sources()[2:4] == ["%load_ext jazz_nb", "%%agent\nFix the cell above."]
+    lab.page.keyboard.press("Control+Enter")
+    expect(lab.cells.nth(1).locator(".cm-deletedChunk")).to_have_text("total = sum(prices)")
+    assert "name 'price' is not defined" in provider.seen[0].text and lab.sources()[1] == BROKEN
+
+    lab.page.keyboard.press("Shift+G")
+    expect(lab.cells.nth(1).locator(".jp-InputPrompt")).to_have_text("[4]:")
+    assert lab.sources()[1] == BROKEN.replace("price", "prices")
+    expect(lab.cells.nth(1).locator(".jz-strip, .cm-deletedChunk")).to_have_count(0)
+    lab.page.keyboard.press("Control+z")
+    until(lambda: lab.sources()[1] == BROKEN)
+    assert len(provider.seen) == 2
+
+
+def test_edits_outlast_a_reload_wait_for_their_own_text_and_are_offered_once(lab, folder, provider):
+    edits = [("edit_cell", {"number": number, "source": f"x{number} = 'new'"}) for number in (2, 3, 4)]
+    provider.play(Answer(calls=edits), "Three edits.")
+    path = lab.open("%load_ext jazz_nb", "x2 = 2", "x3 = 3", "x4 = 4", "%%agent\nChange them.", "x2")
+    run_all(lab)
+    expect(button(lab.page, "Accept")).to_have_count(3)
+    lab.save()
+    assert "jazz_nb_above" not in path.read_text()
+    nbformat.validate(nbformat.read(path, 4))
+    lab.page.reload()
+    lab.page.wait_for_function(jupyter.KERNEL_IS_IDLE)
+
+    button(lab.cells.nth(1), "Accept").click()
+    button(lab.cells.nth(2), "Reject").press("Enter")
+    expect(button(lab.page, "Accept")).to_have_count(1)
+    type_at_the_end(lab, 3, "4")
+    expect(lab.cells.nth(3)).to_contain_text("You have changed this cell since")
+    lab.command("jazz-nb:accept-edit")
+    expect(lab.cells.nth(3)).to_be_focused()
+    assert lab.sources()[1:4] == ["x2 = 'new'", "x3 = 3", "x4 = 44"]
+    lab.cells.nth(3).locator(".cm-content").press("Backspace")
+
+    run_all(lab)
+    expect(button(lab.page, "Accept")).to_have_count(1)
+    expect(button(lab.cells.nth(3), "Accept")).to_be_visible()
+    assert len(provider.seen) == 2
+
+
+def test_accept_and_run_makes_a_change_that_was_tried_only_once(lab, folder, provider):
+    provider.play(code("rows = rows[1:]"), call("edit_cell", number=3, source="rows = rows[1:]"), "Done.")
+    setup = "%agent config approval=never\nrows = list(range(20))"
+    lab.run_all(setup, "rows = rows[:]", "%%agent\nDrop the first.", "len(rows)")
+    expect(lab.cells.nth(2)).to_contain_text("runs; rows 20 → 19 items")
+    expect(lab.cells.last.locator(".jp-OutputArea")).to_have_text("[5]:19")
+    button(lab.cells.nth(2), "Accept and run").click()
+    expect(lab.cells.nth(2).locator(".jp-InputPrompt")).to_have_text("[6]:")
+    lab.cells.last.locator(".cm-content").press("Control+Enter")
+    expect(lab.cells.last.locator(".jp-OutputArea")).to_have_text("[7]:19")
+
+
+def test_in_notebook_7_a_cell_that_never_ran_is_changed(chromium, provider, monkeypatch):
+    provider.play(call("edit_cell", number=0, source="total = 20 + 22"), "Changed.")
+    monkeypatch.setenv("JAZZ_NB_MODEL", "openai/mock")
+    monkeypatch.setenv("JAZZ_NB_API_BASE", provider.url)
+    nbformat.write(jupyter.notebook("total = 20 - 22"), "case.ipynb")
+    with jupyter.server(Path.cwd(), ["-m", "notebook"]) as where, chromium.new_page() as page:
+        lab = jupyter.Lab(page, Path.cwd(), *where)
+        lab.visit("/notebooks/case.ipynb")
+        select(lab, 0)
+        page.keyboard.press("Shift+C")
+        expect(lab.cells.nth(2).locator(".cm-content")).to_be_focused()
+        page.keyboard.type("add")
+        page.keyboard.press("Control+Enter")
+        button(lab.cells.first, "Accept").click()
+        until(lambda: lab.sources()[0] == "total = 20 + 22")
+    assert "total = 20 - 22" in provider.seen[0].text and "Change the cell above: add" in provider.seen[0].text
