@@ -16,8 +16,7 @@ from jazz_nb.masking.secrets import mask
 from jazz_nb.models import tokens
 from jazz_nb.record import cells
 from jazz_nb.record.cells import ExecutedCell
-from jazz_nb.record.events import CallFinished, Event, Extracted, Inquired, Limits, Note, Replied, Steered
-from jazz_nb.record.events import Recalled
+from jazz_nb.record.events import CallFinished, Event, Extracted, Inquired, Limits, Note, Recalled, Replied, Steered
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 

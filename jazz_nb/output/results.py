@@ -10,8 +10,7 @@ from pathlib import Path
 
 from jazz_nb.guards import delegation
 from jazz_nb.record import history
-from jazz_nb.record.events import Delegated, Extracted, Note, Replied, Summary
-from jazz_nb.record.events import Recalled
+from jazz_nb.record.events import Delegated, Extracted, Note, Recalled, Replied, Summary
 from jazz_nb.store import replay
 from jazz_nb.store.folder import RunFolder
 

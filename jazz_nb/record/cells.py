@@ -15,7 +15,6 @@ MOST_FAILURES = 20
 OURS = re.compile(r"^[ \t]*%(?:agent\b|(?:re)?load_ext jazz_nb\b).*\n?", re.MULTILINE)  # lines that no model is shown
 
 
-
 @dataclass(frozen=True, slots=True)
 class CellOutput:
     """A stream, a display or an error. `data` is a MIME bundle, and the text of the other two is its `text/plain`."""

@@ -11,16 +11,14 @@ from jazz_nb.loop.request import RunRequest
 from jazz_nb.notebook.users_notebook import notebook_of
 from jazz_nb.observe.audit.files import Files
 from jazz_nb.observe.ownership import Ownership
-from jazz_nb.record.changes import CHANCE
 from jazz_nb.record.events import Terms
 from jazz_nb.reuse import cell_inputs, module_state, policy
 from jazz_nb.reuse.comparison import Comparison
 from jazz_nb.store import replay
 from jazz_nb.store.folder import Store
-from jazz_nb.store.signed_files import Refused, SignedFiles
+from jazz_nb.store.signed_files import Refused
 from jazz_nb.undo.undoing import recover
 from jazz_nb.values.fingerprints import Reader
-from jazz_nb.values.snapshots.process_state import ProcessState
 from jazz_nb.values.variables import visible
 
 
@@ -73,12 +71,9 @@ class Inputs:
 
     def unknown(self) -> list[str]:
         """Return, in words, each input that is not known to be the same."""
-        folder = self._run.folder
-        process = ProcessState(self._namespace, SignedFiles(folder.variables), folder.store.parent)
-        chance = () if process.are_seeds_as_found(self._run_changes.process) else (CHANCE,)
         variables = (f"the variable {name}" for name in self.comparison.unknown_variables())
         cells = (cell for cell, verdict in self._cells if verdict == "unknown")
-        return list(dict.fromkeys([*self._run_changes.unchecked, *chance, *variables, *self._modules(), *cells]))
+        return list(dict.fromkeys([*self._run_changes.unchecked, *variables, *self._modules(), *cells]))
 
     def _modules(self) -> list[str]:
         """Return the user's modules whose state it may have read. Only their files are compared."""

@@ -6,7 +6,18 @@ from itertools import islice
 
 from jazz_nb.common.errors import UsageError
 from jazz_nb.common.formatting import plural
-from jazz_nb.record.events import CallFinished, Delegated, Extracted, Note, Opened, Recalled, Record, Replied, Summary, Turn
+from jazz_nb.record.events import (
+    CallFinished,
+    Delegated,
+    Extracted,
+    Note,
+    Opened,
+    Recalled,
+    Record,
+    Replied,
+    Summary,
+    Turn,
+)
 from jazz_nb.record.state import State
 from jazz_nb.record.transitions import IllegalRecord, apply, begin
 from jazz_nb.store import journal

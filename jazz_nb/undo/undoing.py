@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from dataclasses import replace
 
 from jazz_nb import kernel_state
 from jazz_nb.common.errors import Refusal, UndoConflict
