@@ -1,7 +1,7 @@
 """Performs the actions that `decide` chooses, and reports what came of them as events."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from jazz_nb.answers import evidence
@@ -46,6 +46,7 @@ from jazz_nb.record.events import (
     Event,
     Faulted,
     Halted,
+    KernelClosed,
     Replied,
     Steered,
     Warned,
@@ -74,22 +75,24 @@ class Performer:
     observer: Observer
 
     def arrivals(self, state: State) -> Iterator[Event]:
-        return map(self._unless_abandoned, _arrivals(Inbox(self.folder), self.stop_signal, state))
+        return self._unless_abandoned(_arrivals(Inbox(self.folder), self.stop_signal, state))
 
     def perform(self, choice: Choice, state: State) -> Iterator[Event]:
         if isinstance(choice, Action):
-            yield from map(self._unless_abandoned, self._guarded(choice, state))
+            yield from self._unless_abandoned(self._guarded(choice, state))
         elif isinstance(choice, Ended):
             yield from self._end(choice, state)
         else:
             yield choice
 
-    def _unless_abandoned(self, event: Event) -> Event:
-        """Pass an event on, unless the kernel is shutting down: that leaves the run as a kill does."""
-        is_cut_off = isinstance(event, Halted) or (isinstance(event, CallFinished) and event.outcome == "stopped")
-        if is_cut_off and self.stop_signal.halt is ABANDONED:
-            raise RunNotDone(ABANDONED.reason)
-        return event
+    def _unless_abandoned(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Pass events on, until the kernel is shutting down: that leaves the run as a kill does."""
+        for event in events:
+            is_cut_off = isinstance(event, Halted) or (isinstance(event, CallFinished) and event.outcome == "stopped")
+            if is_cut_off and self.stop_signal.halt is ABANDONED:
+                yield KernelClosed()
+                raise RunNotDone(ABANDONED.reason)
+            yield event
 
     def _guarded(self, action: Action, state: State) -> Iterator[Event]:
         try:

@@ -737,6 +737,12 @@ class Halted(Frozen):
     cost: float | None = None
 
 
+class KernelClosed(Frozen):
+    """The kernel was told to restart or shut down. The run is left as a kill leaves it, but nothing went wrong."""
+
+    kind: Literal["kernel_closed"] = "kernel_closed"
+
+
 class Ended(Frozen):
     kind: Literal["ended"] = "ended"
     status: Status
@@ -771,6 +777,7 @@ Event = (
     Opened
     | Configured
     | Warned
+    | KernelClosed
     | Note
     | Asked
     | Replied

@@ -97,6 +97,7 @@ from jazz_nb.record.events import (
     FiguresHidden,
     Halted,
     Inquired,
+    KernelClosed,
     Note,
     NoteSource,
     Opened,
@@ -182,7 +183,7 @@ def _transition(state: State, event: Event) -> State:
             raise IllegalRecord("`assigned` before the end")
         case Resumed():
             return _resumed(_recovered(state, event.changes), event)
-        case Warned():
+        case Warned() | KernelClosed():
             return state
         case Note():
             _between_turns(state, event)

@@ -15,7 +15,8 @@ from jazz_nb.views import marks, words
 from jazz_nb.views.change_list import ChangeList, change_list_of
 from jazz_nb.views.controls import ApprovalQuestion, Asking, Controls, asking_of, from_the_inbox, question_of
 from jazz_nb.views.gauges import Gauges, gauges_of
-from jazz_nb.views.transcript import GONE, Transcript
+from jazz_nb.views.resuming import ResumeOffer, offer_to_resume
+from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Html, Text, Wire
 
 MOST_CACHED = 1_000
@@ -49,6 +50,7 @@ class Card(Wire):
     took: str
     gauges: Gauges
     changes: ChangeList
+    resume: ResumeOffer | None
 
 
 class RunEnding(Wire):
@@ -101,15 +103,22 @@ def _parked_badge(folder: RunFolder, question: ApprovalQuestion) -> Badge:
     return Badge(mark="▲", tone="info", text=f"{'Approved' if answer.kind == 'approve' else 'Denied'}, resume to go on")
 
 
+def _badge(transcript: Transcript) -> Badge:
+    if transcript.state.parked and (question := question_of(transcript.state)):
+        return _parked_badge(transcript.folder, question)
+    if transcript.status == "crashed" and transcript.kernel_was_closed:
+        return Badge(mark="■", tone="warning", text="Kernel restarted or shut down")
+    return badge_of(transcript.status)
+
+
 def card_of(transcript: Transcript) -> Card:
     state = transcript.state
-    parked_on = question_of(state) if state.parked else None
     return Card(
         id=transcript.folder.id,
         name=one_line(state.opened.name or "", 100),
         request=one_line(state.opened.template, 300),
         status=transcript.status,
-        badge=_parked_badge(transcript.folder, parked_on) if parked_on else badge_of(transcript.status),
+        badge=_badge(transcript),
         live=transcript.is_live,
         is_own=transcript.is_own,
         started=transcript.started,
@@ -118,6 +127,7 @@ def card_of(transcript: Transcript) -> Card:
         took=duration(transcript.elapsed),
         gauges=gauges_of(transcript),
         changes=change_list_of(transcript),
+        resume=offer_to_resume(transcript),
     )
 
 
@@ -125,12 +135,9 @@ def _ending_of(transcript: Transcript) -> RunEnding | None:
     state = transcript.state
     if transcript.is_live or state.parked:
         return None
-    if state.ended is None:
-        return RunEnding(reason=GONE)
     if transcript.status == "done":
         return RunEnding(answer=marks.at_a_glance(transcript, LONGEST_ENDING))
-    cause = state.halted or state.closing
-    return RunEnding(reason=excerpt(cause.reason if cause else state.ended.answer, LONGEST_ENDING))
+    return RunEnding(reason=excerpt(transcript.reason, LONGEST_ENDING))
 
 
 def listed_run(folder: RunFolder) -> ListedRun:

@@ -1,17 +1,22 @@
-"""What stays under a cell: the answer as Markdown, the gallery in its own MIME types, and the card.
+"""What stays under a cell: the answer as Markdown, the gallery in its own MIME types, and the footer.
 
 Until the run ends, one output stands in for them. It says where the run is, so that a page which has lost track of the
 cell, or the server as it saves the notebook, can put them in its place.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from jazz_nb.common.formatting import fenced
+from jazz_nb.models import text_calls
 from jazz_nb.output import displays, gallery
-from jazz_nb.record.events import Json, Undone
+from jazz_nb.record.events import Json
+from jazz_nb.settings.syntax import CAPS
 from jazz_nb.store.folder import RunFolder, data_url
-from jazz_nb.views import formulas, html, marks, markup, text
+from jazz_nb.views import edits, formulas, html, marks, markup, text
 from jazz_nb.views.cards import OutputMetadata
+from jazz_nb.views.footer import InACell
 from jazz_nb.views.inert import inert
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
@@ -41,26 +46,58 @@ def stand_in(folder: RunFolder, with_steps: bool, widget: Json) -> Json:
     return _output({displays.WIDGET: widget, "text/plain": plain}, metadata.to_json())
 
 
-def of_run(transcript: Transcript, with_steps: bool, unsent: str = "") -> list[Json]:
-    """Return the nbformat outputs. `unsent` is steering that was being typed as the run ended."""
+def of_run(transcript: Transcript, with_steps: bool, cell: InACell | None = None) -> list[Json]:
+    """Return the nbformat outputs."""
+    cell = cell or InACell()
     results = [step.result for step in transcript.steps if step.result]
     chosen = gallery.gallery_of(results, transcript.folder, has_ended=True)
-    notices = marks.how_to_go_on(transcript)
-    if unsent:
-        notices.append(Notice.of("not_sent", f"The run ended while you were typing this:\n{unsent}"))
-    if chosen.left_out:
-        notices.append(marks.not_shown(transcript, chosen.left_out))
+    said = _worth_saying(transcript, chosen.shown)
+    cell = replace(cell, notices=[*_reason(transcript), *cell.notices, *_not_shown(transcript, chosen.left_out)])
+    metadata = OutputMetadata(jazz_nb_run=transcript.folder.id).to_json()
     answer = {
         "text/markdown": html.fitted(partial(marks.markdown, transcript), html.SAVED_ANSWER),
-        "text/plain": text.saved_answer(transcript),
+        "text/plain": text.saved(said),
     }
-    card = {
-        "text/html": html.card(transcript, with_steps, notices, with_answer=False),
-        "text/plain": text.card(transcript, with_steps, notices),
+    footer = {
+        "text/html": html.under_the_answer(transcript, with_steps=with_steps, cell=cell),
+        "text/plain": text.footer(transcript, cell=cell),
     }
-    metadata = OutputMetadata(jazz_nb_run=transcript.folder.id).to_json()
     shown = [_exhibited(each, transcript.folder) for each in chosen.shown]
-    return [_output(answer, metadata), *shown, _output(card, metadata)]
+    first, *others = [*([_output(answer, metadata)] if said else []), *shown, _output(footer, metadata)]
+    return [_output(first["data"], first["metadata"] | metadata | edits.metadata(transcript)), *others]
+
+
+def _worth_saying(transcript: Transcript, shown: list[gallery.Exhibit]) -> str:
+    """Return the start of the answer, up to where it would repeat another output.
+
+    The footer says how a run ended and has its steps, which is all that the loop adds to a report. A typed result needs
+    no text where it is drawn.
+    """
+    state, answer = transcript.state, transcript.answer
+    if transcript.status == "awaiting_approval":
+        return answer
+    if transcript.status != "done":
+        report = text_calls.spoken(state.reply.text) if state.closing and state.reply else ""
+        return report if answer.startswith(report) else ""
+    submitted = [step.result for step in transcript.steps if step.result and step.result.value and not step.depth]
+    displays = [output.node.get("data") for result in submitted for output in result.outputs[-1:]]
+    if state.value and any(exhibit.output.node["data"] in displays for exhibit in shown):
+        return answer.removesuffix(fenced(state.value.shown)).rstrip()
+    return answer
+
+
+def _reason(transcript: Transcript) -> list[Notice]:
+    """Return why the run ended, unless its status says it all."""
+    status = transcript.status
+    is_used_up = status in CAPS and transcript.state.halted is None
+    is_plain = is_used_up or status in ("done", "stopped", "crashed", "awaiting_approval")
+    return [] if is_plain else [Notice.of("reason", transcript.reason)]
+
+
+def _not_shown(transcript: Transcript, left_out: list[gallery.Exhibit]) -> list[Notice]:
+    export = f"%agent export {transcript.folder.id} run.ipynb"
+    hint = f" {export} writes them all." if any(each.lacks_room for each in left_out) else ""
+    return [Notice.of("not_shown", f"{'; '.join(gallery.named(left_out))}.{hint}")] if left_out else []
 
 
 def _exhibited(exhibit: gallery.Exhibit, folder: RunFolder) -> Json:
@@ -98,12 +135,11 @@ def _output(data: Json, metadata: Json) -> Json:
 
 
 class UndoNews(Wire):
-    """What replaces the list of changes in an output's HTML, and what replaces the offer in its plain text."""
+    """The footer of a run that has been undone, without its steps."""
 
     mime: Literal["application/vnd.jazz-nb.undo+json"] = "application/vnd.jazz-nb.undo+json"
     run: str
     html: Html
-    offer: str
     text: str
 
 
@@ -119,7 +155,5 @@ def redraw_after_undo(folder: RunFolder) -> None:
     if not hasattr(get_ipython(), "kernel"):
         return
     transcript = Transcript.read(folder)
-    if isinstance(undone := transcript.state.undo, Undone):
-        changes = html.saved_changes(transcript)
-        news = UndoNews(run=folder.id, html=changes, offer=text.offer(folder.id), text=text.undone(folder.id, undone))
-        update_display({news.mime: news.to_json()}, display_id=news.mime, raw=True)
+    news = UndoNews(run=folder.id, html=html.under_the_answer(transcript), text=text.footer(transcript))
+    update_display({news.mime: news.to_json()}, display_id=news.mime, raw=True)

@@ -2,7 +2,7 @@
 
 import re
 
-from jazz_nb.common.formatting import clip, listed, printable
+from jazz_nb.common.formatting import clip, printable
 from jazz_nb.record.events import Undone, UndoStarted
 from jazz_nb.undo.summaries import Change
 from jazz_nb.views import words
@@ -30,7 +30,7 @@ class ChangeList(Wire):
     run: str
     title: str  # empty if there are no lines
     lines: list[ChangeLine]
-    small_print: list[str]
+    left_out: str  # how many more there are, in words
     undone: Notice | None
     undo: str
     keep: str
@@ -38,20 +38,14 @@ class ChangeList(Wire):
 
 def change_list_of(transcript: Transcript, most: int = MOST_CHANGES) -> ChangeList:
     changes = transcript.changes
-    own = _own_variables(transcript)
     undo = transcript.state.undo
-    small_print = []
-    if len(changes) > most:
-        small_print.append(f"And {len(changes) - most:,} more. An export has them all.")
-    if own and not undo:
-        small_print.append(printable(f"The agent's own variables: {listed(own, most=most)}"))
     return ChangeList(
         run=transcript.folder.id,
         title=_title(transcript) if changes else "",
         lines=[_line(change, is_whole=most == WHOLE) for change in changes[:most]],
-        small_print=small_print,
+        left_out=f"And {len(changes) - most:,} more. An export has them all." if len(changes) > most else "",
         undone=_undone(undo, most) if undo else None,
-        undo=words.undo_command(transcript.folder.id) if _can_be_undone(transcript, bool(changes or own)) else "",
+        undo=f"%agent undo {transcript.folder.id}" if _can_be_undone(transcript) else "",
         keep=f"%agent keep {transcript.folder.id}" if _has_code_to_keep(transcript) else "",
     )
 
@@ -73,18 +67,13 @@ def _on_one_line(text: str) -> str:
     return printable(text).replace("\n", r"\n")
 
 
-def _own_variables(transcript: Transcript) -> list[str]:
-    """Return the variables that the run set, and that are neither the user's nor IPython's."""
-    run_changes = transcript.state.all_changes
-    users = {change.name for change in transcript.changes if change.kind == "variable"}
-    return sorted({*run_changes.made, *run_changes.changed} - users - {"_", "_exit_code"})
-
-
-def _can_be_undone(transcript: Transcript, has_changed_something: bool) -> bool:
+def _can_be_undone(transcript: Transcript) -> bool:
     state = transcript.state
     if transcript.is_live or isinstance(state.undo, Undone):
         return False
-    return has_changed_something or bool(state.undo or state.started)  # a killed step's changes are not yet on record
+    variables = {*state.all_changes.made, *state.all_changes.changed} - {"_", "_exit_code"}  # those two are IPython's
+    is_unfinished = state.undo or state.started  # a killed step's changes are not yet on record
+    return bool(transcript.changes or variables or is_unfinished)
 
 
 def _has_code_to_keep(transcript: Transcript) -> bool:

@@ -1,5 +1,6 @@
 """What a person can do to a run, for the panel and the sidebar alike."""
 
+import pprint
 from typing import Literal, assert_never
 
 from jazz_nb.common.formatting import one_line
@@ -7,10 +8,12 @@ from jazz_nb.guards import approval
 from jazz_nb.loop.control import Control
 from jazz_nb.loop.report import source
 from jazz_nb.record import hazards
+from jazz_nb.record.events import Call, Inquired
 from jazz_nb.record.state import State
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.store.inbox import Inbox, Scope
-from jazz_nb.views.wire import Text, Wire
+from jazz_nb.views import markup
+from jazz_nb.views.wire import Html, Text, Wire
 
 MOST_QUEUED = 3
 NOT_A_CONTROL = "That is not a stop, a steer, an approval or a denial. Reload the page."
@@ -30,12 +33,25 @@ class ApprovalQuestion(Wire):
     offers_rules: bool
 
 
+class CallPart(Wire):
+    """A step's code or a tool's name, which has no heading, or one of that tool's arguments."""
+
+    heading: Text
+    html: Html
+
+
+class InquiryOption(Wire):
+    text: Text
+    html: Html
+
+
 class OpenInquiry(Wire):
     """What the agent asks with `ask_user`. Any steering answers it."""
 
     step: int
     text: Text
-    options: list[Text]
+    html: Html
+    options: list[InquiryOption]
 
 
 class UnreadAnswer(Wire):
@@ -49,6 +65,7 @@ class Asking(Wire):
     """What a run waits for a person to answer."""
 
     question: ApprovalQuestion | None = None
+    call: tuple[CallPart, ...] = ()  # what `question` is about
     inquiry: OpenInquiry | None = None
     asked: float = 0  # when. It tells a question from the lapsed one before it
 
@@ -107,8 +124,35 @@ def question_of(state: State) -> ApprovalQuestion | None:
 def asking_of(state: State) -> Asking:
     question = question_of(state)
     asked = None if state.ended or state.undo else state.inquiry
-    inquiry = OpenInquiry(step=asked.step, text=asked.text, options=list(asked.options)) if asked else None
-    return Asking(question=question, inquiry=inquiry, asked=state.at if question or inquiry else 0)
+    return Asking(
+        question=question,
+        call=_parts(next(call for call in state.waiting if call.step == question.step)) if question else (),
+        inquiry=_typeset(asked) if asked else None,
+        asked=state.at if question or asked else 0,
+    )
+
+
+def _parts(call: Call) -> tuple[CallPart, ...]:
+    if call.code is not None:
+        return (CallPart(heading="", html=markup.highlighted(call.code)),)
+    arguments = (CallPart(heading=name, html=_argument(value)) for name, value in call.arguments.items())
+    return CallPart(heading="", html=markup.escape(call.name)), *arguments
+
+
+def _argument(value: object) -> str:
+    """A text keeps its lines, since it may be a query."""
+    if isinstance(value, str):
+        return markup.escape(value)
+    return markup.highlighted(pprint.pformat(value, width=100, sort_dicts=False))
+
+
+def _typeset(asked: Inquired) -> OpenInquiry:
+    # Behind its number an option is one paragraph, whatever it starts with.
+    numbered = (rf"{number}\. {option}" for number, option in enumerate(asked.options, 1))
+    labels = [markup.from_markdown(label, typeset=True) for label in numbered]
+    options = [InquiryOption(text=text, html=label) for text, label in zip(asked.options, labels, strict=True)]
+    html = markup.from_markdown(asked.text, typeset=True)
+    return OpenInquiry(step=asked.step, text=asked.text, html=html, options=options)
 
 
 def from_the_inbox(folder: RunFolder, interactive: bool) -> Controls:

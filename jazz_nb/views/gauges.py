@@ -165,8 +165,11 @@ def meltdown_window(transcript: Transcript) -> WindowGauge:
 
 
 def plan(state: State) -> PlanGauge | None:
-    """Return the plan, if there is one. It alerts once the run has ended with some of it left."""
-    if not state.plan:
+    """Return the plan, which alerts if the run ended with some of it left.
+
+    A run that is done has none: models seldom tick off the last items, and the answer says what was done.
+    """
+    if not state.plan or (state.ended and state.ended.status == "done"):
         return None
     return PlanGauge(
         name="Plan",

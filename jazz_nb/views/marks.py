@@ -14,12 +14,10 @@ from dataclasses import dataclass, replace
 from jazz_nb.answers import expressions
 from jazz_nb.answers.expressions import Placed
 from jazz_nb.common.formatting import excerpt, listed, one_line
-from jazz_nb.loop.stop import ABANDONED
 from jazz_nb.output import gallery
 from jazz_nb.output.gallery import Exhibit, Gallery
 from jazz_nb.record.events import TracedFigure
-from jazz_nb.settings.syntax import MAGIC
-from jazz_nb.views import markup, words
+from jazz_nb.views import markup
 from jazz_nb.views.inert import in_entities, inert
 from jazz_nb.views.markup import Highlight
 from jazz_nb.views.notices import ANOTHERS, Notice
@@ -114,32 +112,6 @@ def notices(transcript: Transcript, most: int = MOST_NAMED) -> list[Notice]:
     if _rests_on_nothing(transcript):
         found.append(Notice.of("no_code", "The answer is the model's word alone.", "warning" if doubts else "info"))
     return found
-
-
-def caveats(transcript: Transcript, is_whole: bool = False) -> list[Notice]:
-    """Return the notice of the run's outside effects and unknown outcomes, if it had any."""
-    lines = words.caveats(transcript, is_whole)
-    return [Notice.of("caveats", "".join(f"\n{line}" for line in lines))] if lines else []
-
-
-def not_shown(transcript: Transcript, left_out: list[Exhibit]) -> Notice:
-    export = f"%agent export {transcript.folder.id} run.ipynb"
-    hint = f" {export} writes them all." if any(each.lacks_room for each in left_out) else ""
-    return Notice.of("not_shown", f"{'; '.join(gallery.named(left_out))}.{hint}")
-
-
-def how_to_go_on(transcript: Transcript) -> list[Notice]:
-    """Return what to do in a notebook about a run that is not done."""
-    run, status, state = transcript.folder.id, transcript.status, transcript.state
-    resume = MAGIC.resume.format(run)
-    if status == "done" or state.undo:
-        return []
-    if status == "crashed" or state.halted == ABANDONED:
-        again = "run the cell again to resume, or " if state.opened.key and transcript.is_own else ""
-        return [Notice.of("way_on", f"The kernel is gone; {again}run {resume}")]
-    if status == "awaiting_approval":
-        return [Notice.of("way_on", f"Approve or deny the step in the Agent runs sidebar, or be asked here: {resume}")]
-    return [Notice.of("way_on", MAGIC.to_go_on(run, status).removeprefix("To go on: "))]
 
 
 def _doubts(transcript: Transcript, most: int) -> Iterator[str]:

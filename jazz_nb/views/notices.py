@@ -40,7 +40,6 @@ _InfoKind = Literal[
     "resumed",
     "steering",
     "undone",
-    "way_on",
 ]
 _WarningKind = Literal[
     "anothers",
@@ -48,10 +47,10 @@ _WarningKind = Literal[
     "asked_to_compute",
     "budget_pressure",
     "call_as_prose",
-    "caveats",
     "closing_turn",
     "denied",
     "empty_reply",
+    "halted",
     "meltdown",
     "no_compression",
     "no_result",
@@ -59,6 +58,9 @@ _WarningKind = Literal[
     "not_sent",
     "not_shown",
     "outage",
+    "outcome_unknown",
+    "outside_effects",
+    "reason",
     "proposed_edit",
     "retry",
     "smaller_window",
@@ -72,12 +74,11 @@ _TITLES: dict[NoticeKind, str] = {  # any other title is the kind, in words
     "anothers": "Not signed by you",
     "answer": "Your answer",
     "call_as_prose": "Call written as prose",
-    "caveats": "Outside effects and unknown outcomes",
+    "halted": "Not run again",
     "no_code": "No code ran",
     "no_compression": "Compression unavailable",
     "no_result": "No result submitted",
     "undo_unfinished": "Partly undone",
-    "way_on": "To go on",
 }
 _NOTES: dict[NoteSource, NoticeKind] = {  # the notes to the model that the user sees too
     "empty": "empty_reply",

@@ -29,7 +29,9 @@ from jazz_nb.record.events import Json, Record
 from jazz_nb.record.state import State
 from jazz_nb.views import cell_outputs, html, words
 from jazz_nb.views.feed import Feed, FinalMessage, PanelMessage
+from jazz_nb.views.footer import InACell
 from jazz_nb.views.live import View, ask_by_typing
+from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 
 ASSETS = Path(__file__).with_name("static")
@@ -37,6 +39,7 @@ SEND_EVERY = 0.1  # seconds
 RESEND_EVERY = 2.0  # seconds, where the front end's requests for what it missed cannot be heard
 DRAWN_WITHIN = 15.0  # seconds. If no panel is drawn this long after the first question, the answer is typed
 LONGEST_DRAFT = 2_000
+HALTED = "This is the record of an earlier run, and nothing has been run now."
 
 log = logging.getLogger("jazz_nb")
 _drawing: set[str] = set()  # the front ends that are known to draw panels, however far they lag
@@ -120,14 +123,21 @@ class Panel(View):
     def show(self, transcript: Transcript) -> None:
         _display(cell_outputs.of_run(transcript, self._with_steps))
 
+    def halted(self, transcript: Transcript, can_run_anew: bool) -> None:
+        if self._feed is None:  # or it has shown the run already
+            cell = InACell([Notice.of("halted", HALTED)], can_run_anew)
+            _display(cell_outputs.of_run(transcript, self._with_steps, cell))
+
     def _finish(self, transcript: Transcript, draft: str) -> None:
         """Tell the front end of the end, and put the cell's outputs in the panel's place."""
         transcript.note_owner(transcript.state.ended is not None)
-        answer, *others = cell_outputs.of_run(transcript, self._with_steps, clip(mask(draft.strip()), LONGEST_DRAFT))
-        page = html.card(transcript, self._with_steps, with_answer=True) if self._reloaded else ""
+        unsent = clip(mask(draft.strip()), LONGEST_DRAFT)
+        notices = [Notice.of("not_sent", f"The run ended while you were typing this:\n{unsent}")] if unsent else []
+        first, *others = cell_outputs.of_run(transcript, self._with_steps, InACell(notices))
+        page = html.answered(transcript, self._with_steps) if self._reloaded else ""
         self._final = FinalMessage(status=words.status(transcript.status), html=page)
         self._widget.send(self._final.to_json())
-        self._replace(answer)
+        self._replace(first)
         _display(others)
 
     def _replace(self, output: Json) -> None:

@@ -36,11 +36,14 @@ class Cap:
 def offer_to_resume(transcript: Transcript) -> ResumeOffer | None:
     if transcript.is_live or transcript.status == "done" or transcript.state.undo:
         return None
-    command, label = MAGIC.resume.format(transcript.folder.id), "Resume"
-    if cap := higher_cap(transcript.state):
-        command += f" {flag(cap.setting)} {cap.value}"
-        label += f", up to {cap.in_words}"
-    return ResumeOffer(command=command, label=label if transcript.is_own else "")
+    cap = higher_cap(transcript.state)
+    label = f"Resume, up to {cap.in_words}" if cap else "Resume"
+    return ResumeOffer(command=command(transcript.folder.id, transcript.state), label=label * transcript.is_own)
+
+
+def command(run_id: str, state: State) -> str:
+    cap = higher_cap(state)
+    return MAGIC.resume.format(run_id) + (f" {flag(cap.setting)} {cap.value}" if cap else "")
 
 
 def higher_cap(state: State) -> Cap | None:

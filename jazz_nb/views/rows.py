@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jazz_nb.common.formatting import duration, excerpt, plural, printable
+from jazz_nb.loop.report import source
 from jazz_nb.output import cuts
 from jazz_nb.record.events import Json, Offload
 from jazz_nb.views import markup, outputs, words
@@ -101,12 +102,13 @@ class _Abridger:
             case Step():
                 made = self._step(item)
             case _:
-                made = item.model_copy(update={"text": self._text(item.text)})
+                made = item.model_copy(update={"text": self._text(item.text), "diff": self._text(item.diff)})
         return made.model_copy(update={"index": index, "depth": item.depth, "is_cut": self._has_cut})
 
     def _step(self, step: Step) -> StepRow:
         seconds = step.seconds or 0
-        arguments = step.arguments if step.code is None and step.title.endswith("…") else {}
+        says_it_all = step.code is not None or step.is_a_question or step.title == source(step.call)
+        arguments = {} if says_it_all or (step.result and step.result.plan) else step.arguments
         as_html = markup.highlighted if self._room.is_ours else markup.escape
         return StepRow(
             step=step.call.step,

@@ -1,67 +1,59 @@
-"""Plain text: the card where HTML is not shown, the tables of the commands, and progress in a terminal."""
+"""Plain text: the footer where HTML is not shown, the tables of the commands, and progress in a terminal."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
 
-from jazz_nb.common.formatting import excerpt, one_line, plural, printable
+from jazz_nb.common.formatting import excerpt, one_line, printable
 from jazz_nb.record.events import Json, Undone
-from jazz_nb.views import cards, html, marks, words
+from jazz_nb.views import cards, html, words
 from jazz_nb.views.change_list import ChangeList
+from jazz_nb.views.footer import InACell, footer_of
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Item, Remark, Step, Transcript
 
-SAVED_ANSWER = 30_000  # this and the next two are in bytes of the notebook file
-SAVED_STEPS = 12_000
-SAVED_CHANGES = 5_000
-SAVED_LINES = 40
+SAVED_ANSWER = 30_000  # this and the next are in bytes of the notebook file
+SAVED_FOOTER = 20_000
 LONGEST_WARNING = 500  # characters
 
 
-def saved(transcript: Transcript, with_steps: bool) -> str:
-    return f"{saved_answer(transcript)}\n\n{card(transcript, with_steps, [])}"
-
-
-def saved_answer(transcript: Transcript) -> str:
-    return html.fitted(lambda limit: printable(excerpt(transcript.answer, limit)), SAVED_ANSWER)
-
-
-def card(transcript: Transcript, with_steps: bool, notices: list[Notice]) -> str:
-    """Return the card under a cell: these notices, the footer and the newest steps."""
-    parts = [*(printable(f"{notice.title}: {notice.text}") for notice in notices), footer(transcript)]
-    lines = _lines(transcript) if with_steps else []
-    if len(lines) > SAVED_LINES:
-        lines[:-SAVED_LINES] = [f"({plural(len(lines) - SAVED_LINES, 'earlier line')} left out)"]
-    if lines:
-        parts.append(html.fitted(partial(excerpt, "\n".join(lines)), SAVED_STEPS))
-    return "\n\n".join(parts)
+def saved(text: str) -> str:
+    """Return as much of a text as a saved output has room for."""
+    return html.fitted(lambda limit: printable(excerpt(text, limit)), SAVED_ANSWER)
 
 
 def whole(transcript: Transcript) -> str:
-    """Return the request, a line for each row, the answer and the footer."""
-    steps = "\n".join(_lines(transcript))
+    """Return the request, a line for each row, the answer and the unfolded footer."""
+    steps = "\n".join(filter(None, map(line, transcript.items)))
     parts = [printable(transcript.state.opened.prompt), steps, printable(transcript.answer)]
-    return "\n\n".join(filter(None, [*parts, footer(transcript, said=transcript.warnings)]))
+    return "\n\n".join(filter(None, [*parts, footer(transcript, said=transcript.warnings, is_unfolded=True)]))
 
 
-def footer(transcript: Transcript, said: Collection[Notice] = ()) -> str:
-    """Return what stands under an answer: its notices but those already `said`, the changes, the status and gauges."""
-    card = cards.card_of(transcript)
-    lines = []
-    for notice in marks.notices(transcript) + transcript.preface:
-        lines.append(f"{notice.title}: {one_line(notice.text, 2_000)}")
-    lines.append(html.fitted(partial(excerpt, _changes(card.changes)), SAVED_CHANGES))
-    for notice in marks.caveats(transcript):
-        lines.append(f"{notice.title}:" + notice.text.replace("\n", "\n  "))
-    for notice in transcript.warnings:
-        if notice not in said:
-            lines.append(f"{notice.title}: {one_line(notice.text, LONGEST_WARNING)}")
-    lines += [
-        " · ".join([card.badge.text, *card.gauges.facts, card.took, f"run {card.id}"]),
-        " · ".join(f"{gauge.name} {gauge.text}" for gauge in card.gauges.each),
-        words.guards(transcript),
-        words.unsaved(transcript),
-    ]
-    return printable("\n".join(filter(None, lines)))
+def footer(
+    transcript: Transcript, said: Collection[Notice] = (), cell: InACell | None = None, is_unfolded: bool = False
+) -> str:
+    """Return what stands under an answer, less the notices already `said`.
+
+    Text has no folds. So it has every notice, and leaves the gauges and the steps to the command that shows a run.
+    """
+
+    def draw(limit: int) -> str:
+        made = footer_of(transcript, limit, cell)
+        card = made.card
+        notices = [notice for notice in (*made.open, *made.folded) if notice not in said]
+        lines = [*map(_notice, notices), *_changes(card.changes)]
+        if is_unfolded:
+            gauges = " · ".join(f"{gauge.name} {gauge.text}" for gauge in card.gauges.each)
+            lines += [" · ".join([made.status, *made.facts]), gauges, *made.small_print]
+        else:
+            lines.append(" · ".join([made.status, *made.facts, f"run {card.id}"]))
+        if card.changes.undo and (card.changes.lines or is_unfolded):
+            lines.append(f"To undo the run, in a notebook: {card.changes.undo}")
+        if card.changes.keep and is_unfolded:
+            lines.append(f"To keep its code, in a notebook: {card.changes.keep}")
+        if card.resume:
+            lines.append(f"To go on: {card.resume.command}")
+        return printable("\n".join(lines))
+
+    return html.fitted(draw, SAVED_FOOTER)
 
 
 def line(item: Item) -> str:
@@ -100,10 +92,6 @@ def dry_run(model: str, messages: list[Json], tools: list[str], tokens: int, win
     return printable("\n\n".join([*parts, f"── tools ──\n{', '.join(tools)}"]))
 
 
-def offer(run_id: str) -> str:
-    return f"To undo the run, in a notebook: {words.undo_command(run_id)}"
-
-
 def undone(run_id: str, undone: Undone) -> str:
     """Return what an undo put back, removed and could not take back."""
     return printable("\n".join([f"Run {run_id} was undone.", *words.undone(undone)]))
@@ -115,20 +103,13 @@ def table(headings: list[str], rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def _changes(changes: ChangeList) -> str:
-    lines = []
-    if changes.undone:
-        lines.append(f"{changes.undone.title}:" + changes.undone.text.replace("\n", "\n  "))
-    if changes.title:
-        lines.append(f"{changes.title}:")
-    lines += [f"  {line.name}: {'`'.join(line.summary)}" for line in changes.lines]
-    lines += changes.small_print
-    if changes.undo:
-        lines.append(offer(changes.run))
-    if changes.keep:
-        lines.append(f"To keep its code, in a notebook: {changes.keep}")
-    return "\n".join(lines)
+def _notice(notice: Notice) -> str:
+    """Its later lines are indented, so that none can pass for a line of ours."""
+    first, *later = [*notice.text.split("\n"), *notice.diff.splitlines()]
+    return "\n  ".join([f"{notice.title}: {first}".rstrip(), *later])
 
 
-def _lines(transcript: Transcript) -> list[str]:
-    return list(filter(None, map(line, transcript.items)))
+def _changes(changes: ChangeList) -> list[str]:
+    lines = [f"  {line.name}: {'`'.join(line.summary)}" for line in changes.lines]
+    undone = _notice(changes.undone) if changes.undone else ""
+    return list(filter(None, [undone, changes.title and f"{changes.title}:", *lines, changes.left_out]))

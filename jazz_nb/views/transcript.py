@@ -32,12 +32,14 @@ from jazz_nb.record.events import (
     Ended,
     Extracted,
     Halted,
+    KernelClosed,
     Offload,
     Outcome,
     RanStep,
     Recalled,
     Record,
     Replied,
+    Resumed,
     Traced,
 )
 from jazz_nb.record.hazards import Hazard
@@ -79,7 +81,13 @@ class Step:
     def title(self) -> str:
         if self.result and self.result.plan:
             return f"plan: {plans.progress(self.result.plan)}"
+        if self.is_a_question:
+            return f"{inquiry.TOOL}: {one_line(self.arguments['question'], 100)}"
         return title(self.call)
+
+    @property
+    def is_a_question(self) -> bool:
+        return self.call.name == inquiry.TOOL and "question" in self.call.arguments
 
     @property
     def code(self) -> str | None:
@@ -161,6 +169,15 @@ class Standing:
         return report(state, "awaiting_approval", "The run is waiting for an answer.") if state.question else ""
 
     @property
+    def reason(self) -> str:
+        """Why a run that nobody drives is not done."""
+        state = self.state
+        if state.ended is None:
+            return GONE
+        cause = state.halted or state.closing
+        return cause.reason if cause else state.ended.answer
+
+    @property
     def traced(self) -> Traced:
         """The run's own check of its answer. A report from the record has none, nor has a journal of format 1."""
         if self.state.limits.check_answer == "off":
@@ -183,6 +200,7 @@ class Transcript(Standing):
     fired: Counter[NoticeKind] = field(default_factory=Counter)
     labels: dict[str, tuple[str, str]] = field(default_factory=dict)  # a key in the meltdown window -> letter, title
     preface: list[Notice] = field(default_factory=list)  # shown above a recorded answer that is reused
+    kernel_was_closed: bool = False  # the one that last drove it, and on purpose
     _traced: tuple[str, Traced] | None = None  # the answer that was checked, and the result
     _changes: tuple[RunChanges, list[Change]] | None = None  # the record of changes, and its summaries
     _stages: set[str] = field(default_factory=set)  # the stages of budget pressure that have had a notice
@@ -278,6 +296,8 @@ class Transcript(Standing):
         self.record, self.state = record, state
         event = record.event
         match event:
+            case KernelClosed() | Resumed():
+                self.kernel_was_closed = isinstance(event, KernelClosed)
             case Asked():
                 self._asked(event)
             case Replied():

@@ -1,17 +1,13 @@
 """Figures and statuses as people read them, the same in every view."""
 
-from dataclasses import replace
 from datetime import datetime
 
-from jazz_nb.common.formatting import listed, money, one_line, plural
-from jazz_nb.loop import report
+from jazz_nb.common.formatting import listed, money, plural
 from jazz_nb.record.changes import CLOSED_FILE
-from jazz_nb.record.effects import ON_FILES
 from jazz_nb.record.events import Json, Offload, Undone
 from jazz_nb.views.notices import title_of
 from jazz_nb.views.transcript import Step, Transcript
 
-MOST_CAVEATS = 20
 MOST_UNDONE = 20
 _STATUSES = {
     "iteration_capped": "Out of iterations",
@@ -69,21 +65,6 @@ def spending(transcript: Transcript) -> list[str]:
     state = transcript.state
     cost = [] if state.cost is None else [money(state.cost)]
     return [state.config.model, f"{amount(state.usage.total_tokens)} tokens", *cost]
-
-
-def caveats(transcript: Transcript, is_whole: bool) -> list[str]:
-    """Return the outside effects and unknown outcomes, a line each: all, or the latest that are not listed changes."""
-    if is_whole:
-        return [one_line(line, 300) for line in transcript.caveats]
-    told = {(kind, change.name) for change in transcript.changes if change.kind == "file" for kind in ON_FILES}
-    others = [effect for effect in transcript.state.effects if (effect.hazard.kind, effect.hazard.subject) not in told]
-    found = report.caveats(replace(transcript.state, effects=tuple(others)), transcript.crashed)
-    earlier = [f"({len(found) - MOST_CAVEATS:,} earlier ones are in an export)"] if len(found) > MOST_CAVEATS else []
-    return earlier + [one_line(line, 300) for line in found[-MOST_CAVEATS:]]
-
-
-def undo_command(run_id: str) -> str:
-    return f"%agent undo {run_id}"
 
 
 def undone(outcome: Undone, most: int = MOST_UNDONE) -> list[str]:

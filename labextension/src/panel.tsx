@@ -38,7 +38,7 @@ function Panel({ model }: { model: AnyModel }) {
   }
   const { controls, isGone } = known;
   return (
-    <section class="jz" aria-label="Agent run" {...ownKeys}>
+    <section class="jz jz-panel" aria-label="Agent run" {...ownKeys}>
       <Header gauges={known.gauges} origin={known.origin} paused={Boolean(controls?.question ?? controls?.inquiry)} isGone={isGone} />
       {known.gauges && <Dashboard gauges={known.gauges} chart={known.chart} />}
       <Feed rows={known.rows} live={known.live} send={controls?.interactive && !isGone ? send : null} />

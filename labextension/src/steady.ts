@@ -8,6 +8,7 @@
 
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { reveal, whenUserRests } from "./reveal";
 
 const BOXES = ".jz-card, .jz-asking";
 const ANCHORS = `${BOXES}, :is(button, input):not(.jz-feed *)`; // the feed scrolls by itself
@@ -84,11 +85,17 @@ function pad({ style }: HTMLElement, side: "paddingTop" | "paddingBottom", pixel
   style[side] = `${Math.max(0, parseFloat(style[side] || "0") + pixels)}px`;
 }
 
-/** Whether an element has stood in its place for long enough that a click on it can be meant for it. */
+/**
+ * Whether an element has stood in its place for long enough that a click on it can be meant for it.
+ *
+ * Under a cell it is first brought into view, since the run waits for it.
+ */
 export function useSeen<Box extends HTMLElement>(): [RefObject<Box | null>, boolean] {
   const box = useRef<Box>(null);
   const [place, setPlace] = useState<number>();
   const [seenAt, setSeenAt] = useState<number | null>(null);
+  const [scrolls, setScrolls] = useState(0);
+  useEffect(() => whenUserRests(() => reveal(box.current) && setScrolls((count) => count + 1)), []);
   useLayoutEffect(() => {
     const topOf = (element?: Element | null) => element?.getBoundingClientRect().top ?? 0;
     setPlace(Math.round(topOf(box.current) - topOf(box.current?.closest(".jz"))));
@@ -97,6 +104,6 @@ export function useSeen<Box extends HTMLElement>(): [RefObject<Box | null>, bool
     setSeenAt(null);
     const timer = setTimeout(() => setSeenAt(place ?? null), TIME_TO_SEE);
     return () => clearTimeout(timer);
-  }, [place]);
+  }, [place, scrolls]);
   return [box, seenAt === place];
 }

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import type { Controls, PanelMessage, Row, TextPage, UpdateMessage } from "./protocol";
 import { type Known, learn, MOST_ROWS, nothing } from "./store";
 
-const CONTROLS: Controls = { interactive: true, question: null, inquiry: null, asked: 0, queued: [], answer: null, stopping: false };
+const CONTROLS: Controls = { interactive: true, question: null, call: [], inquiry: null, asked: 0, queued: [], answer: null, stopping: false };
 
 function range(from: number, to: number): number[] {
   return Array.from({ length: to - from }, (_, offset) => from + offset);

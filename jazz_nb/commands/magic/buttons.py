@@ -13,10 +13,11 @@ from jazz_nb.commands.magic import subcommands
 from jazz_nb.commands.magic.line import Parsed
 from jazz_nb.common.errors import Refusal
 from jazz_nb.common.shell import users_shell
+from jazz_nb.handle import RunHandle
 from jazz_nb.kernel_state import Order
 from jazz_nb.run import handle_of
 from jazz_nb.settings.syntax import MAGIC
-from jazz_nb.views.resuming import higher_cap
+from jazz_nb.views import resuming
 
 DIALOG = replace(MAGIC, force="use the button below")
 
@@ -27,15 +28,26 @@ def undo(run_id: str, force: bool) -> None:
 
 def resume(run_id: str, cell_id: str) -> None:
     """Have the cell go on with the run, under the higher cap that the button named."""
-    run = handle_of(run_id)
-    if not run.is_signed:
-        typed = MAGIC.resume.format(run.id)
-        raise Refusal(f"Run {run.id} may be another user's. If you trust its code, type {typed}.")
-    cap = higher_cap(run.state)
+    run = _own(run_id)
+    cap = resuming.higher_cap(run.state)
     kernel_state.current.order = Order(cell_id, {cap.setting: cap.value} if cap else {}, run)
+
+
+def print_resume_cell(run_id: str) -> None:
+    """Print the cell that goes on with a run which has no agent cell."""
+    run = _own(run_id)
+    print(resuming.command(run.id, run.state))
 
 
 def run_anew(run_id: str, cell_id: str) -> None:
     """Have the cell make its request afresh, in place of the recorded run."""
     handle_of(run_id)  # a button that names no run of this store executes no cell
     kernel_state.current.order = Order(cell_id, {"fresh": ""})
+
+
+def _own(run_id: str) -> RunHandle:
+    run = handle_of(run_id)
+    if not run.is_signed:
+        typed = MAGIC.resume.format(run.id)
+        raise Refusal(f"Run {run.id} may be another user's. If you trust its code, type {typed}.")
+    return run

@@ -27,7 +27,7 @@ class Inspector:
         self._transcript = transcript
 
     def __repr__(self) -> str:
-        return text.saved(self._transcript, with_steps=True)
+        return text.saved(text.whole(self._transcript))
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         folder = self._transcript.folder

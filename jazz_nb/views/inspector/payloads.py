@@ -6,7 +6,7 @@ from typing import Literal
 
 from jazz_nb.common.formatting import clip, duration, money, one_line, printable
 from jazz_nb.record.events import Asked
-from jazz_nb.views import marks, rows, wire, words
+from jazz_nb.views import beside, marks, rows, wire, words
 from jazz_nb.views.cards import Card, card_of
 from jazz_nb.views.gauges import Gauges
 from jazz_nb.views.inspector.timeline import LaneKind, Timeline, message_text, put_back, replaced_history, sent_request
@@ -226,7 +226,7 @@ def _last_finished(timeline: Timeline) -> EarlierStep | None:
 
 
 def _answer(timeline: Timeline) -> MarkedAnswer:
-    notices = marks.notices(timeline) + marks.caveats(timeline)
+    notices = beside.notices(timeline)
     cited = {figure.step for figure in timeline.traced.figures}
     return MarkedAnswer(
         html=marks.html(timeline, TEXT, typeset=True),

@@ -3,8 +3,8 @@
 import type { ChangeList } from "../protocol";
 import { NoticeLine } from "./rows";
 
-export function Changes({ changes: { run, title, lines, small_print, undone, undo, keep } }: { changes: ChangeList }) {
-  if (!(lines.length || small_print.length || undone || undo || keep)) return null;
+export function Changes({ changes: { run, title, lines, left_out, undone, undo, keep } }: { changes: ChangeList }) {
+  if (!(lines.length || undone || undo || keep)) return null;
   return (
     <div class="jz-changes" role="group" aria-label="Changes">
       {undone && <NoticeLine row={undone} />}
@@ -24,9 +24,7 @@ export function Changes({ changes: { run, title, lines, small_print, undone, und
           <code>{name}</code> {summary.map((part, index) => (index % 2 ? <code>{part}</code> : part))}
         </p>
       ))}
-      {small_print.map((line) => (
-        <p class="jz-hint">{line}</p>
-      ))}
+      {left_out && <p class="jz-hint">{left_out}</p>}
       {undo && (
         <p class="jz-hint jazz-nb-undo-command">
           To undo the run: <code>{undo}</code>

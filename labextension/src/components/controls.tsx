@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { setNotifying, wantsNotifying } from "../notify";
-import type { ApprovalQuestion, ApproveRequest, ControlRequest, Controls, OpenInquiry, RefusedMessage } from "../protocol";
+import type { ApprovalQuestion, ApproveRequest, CallPart, ControlRequest, Controls, OpenInquiry, RefusedMessage } from "../protocol";
 import { useSeen } from "../steady";
 import { Field } from "./field";
 
@@ -46,7 +46,7 @@ export function ControlBar({ controls, refusal, send, drafted, patience, childre
             Step {answer.step} is {answer.kind === "approve" ? "approved" : "denied"}. A parked run goes on when it is resumed.
           </p>
         ) : (
-          question && <Approval key={controls.asked} question={question} refusal={refusal} send={send} />
+          question && <Approval key={controls.asked} question={question} call={controls.call} refusal={refusal} send={send} />
         )}
         {inquiry && !controls.queued.length && <Inquiry key={inquiry.step} inquiry={inquiry} refusal={refusal} send={send} />}
       </div>
@@ -70,7 +70,7 @@ export function ControlBar({ controls, refusal, send, drafted, patience, childre
   );
 }
 
-function Approval({ question, refusal, send }: { question: ApprovalQuestion; refusal: RefusedMessage | null; send: Send }) {
+function Approval({ question, call, refusal, send }: { question: ApprovalQuestion; call: CallPart[] } & Pick<Props, "refusal" | "send">) {
   const { step, rules, variables } = question;
   const [note, setNote] = useState("");
   const [box, isSeen] = useSeen<HTMLFieldSetElement>();
@@ -87,7 +87,14 @@ function Approval({ question, refusal, send }: { question: ApprovalQuestion; ref
       <p role="alert">
         <strong>Step {step} needs approval.</strong> It {question.reasons.join("; ")}.
       </p>
-      <pre tabIndex={0}>{question.code}</pre>
+      <div class="jz-asked-call" tabIndex={0}>
+        {call.map(({ heading, html }) => (
+          <>
+            {heading && <span class="jz-hint">{heading}</span>}
+            <pre dangerouslySetInnerHTML={{ __html: html }} />
+          </>
+        ))}
+      </div>
       <div class="jz-line-up">
         <button class="jz-button jz-primary" disabled={!isSeen} onClick={() => approve("once")}>
           Approve
@@ -128,15 +135,12 @@ function Inquiry({ inquiry, refusal, send }: { inquiry: OpenInquiry; refusal: Re
   };
   return (
     <fieldset class="jz-approval jz-inquiry" aria-label="The agent asks" ref={box} disabled={answered}>
-      <p role="alert">
-        <strong>The agent asks:</strong> {inquiry.text}
-      </p>
+      <div role="alert">
+        <strong>The agent asks:</strong> <div class="jz-remark jz-rich" dangerouslySetInnerHTML={{ __html: inquiry.html }} />
+      </div>
       <div class="jz-line-up">
-        {inquiry.options.map((option, index) => (
-          <button class="jz-button" disabled={!isSeen} onClick={() => choose(option)}>
-            <span aria-hidden="true">{index + 1}. </span>
-            {option}
-          </button>
+        {inquiry.options.map(({ text, html }) => (
+          <button class="jz-button" aria-label={text} disabled={!isSeen} onClick={() => choose(text)} dangerouslySetInnerHTML={{ __html: html }} />
         ))}
       </div>
     </fieldset>

@@ -49,5 +49,5 @@ export function Feed({ rows, live, send }: Props) {
 
 /** Leaves out the code of a step that needs approval, because the question below the feed shows it. */
 function withoutQuestion(row: Row): Row {
-  return row.shape === "step" && row.phase === "needs_approval" ? { ...row, code: null } : row;
+  return row.shape === "step" && row.phase === "needs_approval" ? { ...row, code: null, arguments: [] } : row;
 }

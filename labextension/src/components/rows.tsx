@@ -47,6 +47,7 @@ export function NoticeLine({ row }: { row: Notice }) {
   return (
     <p class="jz-notice" data-tone={row.tone}>
       <strong>{row.title}</strong> {row.text}
+      {row.diff.split("\n").map((line) => line && <code class="jz-diff" data-sign={line[0]}>{line}</code>)}
     </p>
   );
 }

@@ -15,6 +15,7 @@ import { promptAsMarkdown, withKeptCode } from "./highlight";
 import { drawInCells } from "./inCell";
 import { keepOnClick } from "./keep";
 import { takePayloads } from "./payloads";
+import { resumeOnClick } from "./resume";
 import { Server } from "./server";
 import { Sidebar, TITLE } from "./sidebar";
 import { lookAfterStandIns } from "./standIns";
@@ -82,7 +83,7 @@ const figures: JupyterFrontEndPlugin<void> = {
 
 const buttons: JupyterFrontEndPlugin<void> = {
   id: "jazz-nb:undo",
-  description: 'Makes the Undo and "Keep code" buttons work, and shows an undo in the outputs of its run.',
+  description: 'Makes the Undo, Resume, "Run anew" and "Keep code" buttons work, and shows an undo in the outputs of its run.',
   autoStart: true,
   requires: [INotebookTracker],
   activate(app, notebooks: INotebookTracker) {
@@ -90,6 +91,7 @@ const buttons: JupyterFrontEndPlugin<void> = {
     document.body.classList.add("jazz-nb-has-buttons");
     document.addEventListener("click", (event) => keepOnClick(event, lab), { capture: true });
     document.addEventListener("click", (event) => undoOnClick(event, lab), { capture: true });
+    document.addEventListener("click", (event) => resumeOnClick(event, lab), { capture: true });
     notebooks.forEach(redrawAfterUndo);
     notebooks.widgetAdded.connect((_, notebook) => redrawAfterUndo(notebook));
   },

@@ -1,5 +1,5 @@
 /**
- * The Undo buttons of saved outputs, the inspector and the sidebar. A click runs `%agent undo` in the run's own kernel.
+ * The Undo buttons of saved outputs, the inspector and the sidebar. A click undoes the run in its own kernel.
  *
  * A button is plain markup, so it works after a reload, in a new kernel and in a notebook that is not trusted.
  */
@@ -12,11 +12,14 @@ import type { UndoNews } from "../protocol";
 import { wording } from "../wording";
 import { outputsShowing } from "./cells";
 import { agrees, tell } from "./dialogs";
-import { type Click, clickOn, execute } from "./magics";
+import { call } from "./kernelButtons";
+import { type Click, clickOn } from "./magics";
 import { type Lab, ownNotebook } from "./ownNotebook";
 
 const NEWS: UndoNews["mime"] = "application/vnd.jazz-nb.undo+json";
 const FORCING_HELPS = "UndoConflict"; // in jazz_nb/common/errors.py
+const FOOTER = ".jazz-nb-footer, .jazz-nb-changes"; // the second is what an earlier release saved
+const STEPS = ".jazz-nb-steps";
 const FAILED = "The run was not undone";
 
 export function undoOnClick(event: MouseEvent, lab: Lab): void {
@@ -28,10 +31,10 @@ async function undo(click: Click, lab: Lab): Promise<void> {
   const { run } = click;
   const notebook = await ownNotebook(lab, click, FAILED);
   if (!notebook || !(await agrees("Undo this run?", explanation(notebook), "Undo"))) return;
-  let outcome = await execute(notebook, `%agent undo ${run}`);
+  let outcome = await call(notebook, "undo", run, false);
   if (outcome.error === FORCING_HELPS) {
     if (!(await agrees(FAILED, outcome.text, "Undo anyway"))) return;
-    outcome = await execute(notebook, `%agent undo ${run} --force`);
+    outcome = await call(notebook, "undo", run, true);
   }
   await tell(outcome.failed ? FAILED : "Undone", outcome.text);
 }
@@ -52,13 +55,18 @@ export function redrawAfterUndo({ content, sessionContext }: NotebookPanel): voi
   });
 }
 
+/** Returns the output with the new footer, which takes over the steps of the old one. */
 function redrawn(output: IDisplayData, news: UndoNews): IDisplayData {
-  const joined = (mime: string) => [(output.data[mime] ?? "") as string | string[]].flat().join("");
-  const saved = document.createElement("template"); // nothing in one loads or runs
-  saved.innerHTML = joined("text/html");
-  const changes = saved.content.querySelector(".jazz-nb-changes");
-  if (!changes) return output;
-  changes.outerHTML = news.html;
-  const text = joined("text/plain").replace(news.offer, () => news.text);
-  return { ...output, data: { ...output.data, "text/html": saved.innerHTML, "text/plain": text } };
+  const saved = parsed([(output.data["text/html"] ?? "") as string | string[]].flat().join(""));
+  const old = saved.content.querySelector(FOOTER);
+  if (!old) return output;
+  const text = old === saved.content.firstElementChild ? { "text/plain": news.text } : {}; // the inspector's has more
+  const { content: footer } = parsed(news.html);
+  footer.querySelector(STEPS)?.replaceWith(old.querySelector(STEPS) ?? "");
+  old.replaceWith(footer);
+  return { ...output, data: { ...output.data, ...text, "text/html": saved.innerHTML } };
+}
+
+function parsed(html: string): HTMLTemplateElement {
+  return Object.assign(document.createElement("template"), { innerHTML: html }); // nothing in one loads or runs
 }
