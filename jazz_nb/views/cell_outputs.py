@@ -1,16 +1,18 @@
-"""What stays under a cell: the answer as Markdown, the gallery in its own MIME types, and the footer.
+"""What stays under a cell: the answer as Markdown, each display in its own MIME types, and the footer.
 
 Until the run ends, one output stands in for them. It says where the run is, so that a page which has lost track of the
 cell, or the server as it saves the notebook, can put them in its place.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from itertools import groupby
 from typing import Literal
 
 from jazz_nb.common.formatting import fenced
 from jazz_nb.models import text_calls
 from jazz_nb.output import displays, gallery
+from jazz_nb.output.gallery import Exhibit
 from jazz_nb.record.events import Json
 from jazz_nb.settings.syntax import CAPS
 from jazz_nb.store.folder import RunFolder, data_url
@@ -18,6 +20,7 @@ from jazz_nb.views import edits, formulas, html, marks, markup, text
 from jazz_nb.views.cards import OutputMetadata
 from jazz_nb.views.footer import InACell
 from jazz_nb.views.inert import inert
+from jazz_nb.views.marks import Prose
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Html, Wire
@@ -49,25 +52,47 @@ def stand_in(folder: RunFolder, with_steps: bool, widget: Json) -> Json:
 def of_run(transcript: Transcript, with_steps: bool, cell: InACell | None = None) -> list[Json]:
     """Return the nbformat outputs."""
     cell = cell or InACell()
-    results = [step.result for step in transcript.steps if step.result]
-    chosen = gallery.gallery_of(results, transcript.folder, has_ended=True)
-    said = _worth_saying(transcript, chosen.shown)
-    cell = replace(cell, notices=[*_reason(transcript), *cell.notices, *_not_shown(transcript, chosen.left_out)])
-    metadata = OutputMetadata(jazz_nb_run=transcript.folder.id).to_json()
-    answer = {
-        "text/markdown": html.fitted(partial(marks.markdown, transcript), html.SAVED_ANSWER),
-        "text/plain": text.saved(said),
-    }
+    others = marks.other_displays(transcript)
+    shown, folded = ([], others.shown) if others.is_folded else (others.shown, [])
+    said = _worth_saying(transcript, shown)
+    parts = marks.parts(transcript, end=len(said)) if said else []
+    left_out = [part for part in parts if isinstance(part, Exhibit) and part.obstacle]
+    left_out += [] if others.is_folded else others.left_out
+    notices = [*_reason(transcript), *cell.notices, *_not_shown(transcript, left_out)]
+    cell = replace(cell, notices=notices, displays=folded)
     footer = {
         "text/html": html.under_the_answer(transcript, with_steps=with_steps, cell=cell),
         "text/plain": text.footer(transcript, cell=cell),
     }
-    shown = [_exhibited(each, transcript.folder) for each in chosen.shown]
-    first, *others = [*([_output(answer, metadata)] if said else []), *shown, _output(footer, metadata)]
-    return [_output(first["data"], first["metadata"] | metadata | edits.metadata(transcript)), *others]
+    folder = transcript.folder
+    outputs = [*_answer(parts, folder), *_captioned(shown, folder), _output(footer, {})]
+    for output in (outputs[0], outputs[-1]):
+        output["metadata"] |= OutputMetadata(jazz_nb_run=folder.id).to_json()
+    outputs[0]["metadata"] |= edits.metadata(transcript)
+    return outputs
 
 
-def _worth_saying(transcript: Transcript, shown: list[gallery.Exhibit]) -> str:
+def _answer(parts: list[Prose | Exhibit], folder: RunFolder) -> Iterator[Json]:
+    """Where the prose is too long, its longest stretches are cut."""
+    prose = [part for part in parts if isinstance(part, Prose)]
+    typeset = html.fitting(lambda limit: "".join(each.markdown(limit) for each in prose), html.SAVED_ANSWER)
+    plain = html.fitting(lambda limit: "".join(text.cut(each.text, limit) for each in prose), text.SAVED_ANSWER)
+    for part in parts:
+        if isinstance(part, Prose):
+            yield _output({"text/markdown": part.markdown(typeset), "text/plain": text.cut(part.text, plain)}, {})
+        elif not part.obstacle:
+            yield _exhibited(part, folder)
+
+
+def _captioned(exhibits: list[Exhibit], folder: RunFolder) -> Iterator[Json]:
+    """Yield the displays of each step under one caption."""
+    for step, (first, *more) in groupby(exhibits, key=lambda exhibit: exhibit.step):
+        caption = f"From step {step}" if more else first.caption
+        yield _output({"text/html": html.render("caption.html", caption=caption), "text/plain": caption}, {})
+        yield from (_exhibited(each, folder) for each in (first, *more))
+
+
+def _worth_saying(transcript: Transcript, shown: list[Exhibit]) -> str:
     """Return the start of the answer, up to where it would repeat another output.
 
     The footer says how a run ended and has its steps, which is all that the loop adds to a report. A typed result needs
@@ -94,13 +119,13 @@ def _reason(transcript: Transcript) -> list[Notice]:
     return [] if is_plain else [Notice.of("reason", transcript.reason)]
 
 
-def _not_shown(transcript: Transcript, left_out: list[gallery.Exhibit]) -> list[Notice]:
+def _not_shown(transcript: Transcript, left_out: list[Exhibit]) -> list[Notice]:
     export = f"%agent export {transcript.folder.id} run.ipynb"
     hint = f" {export} writes them all." if any(each.lacks_room for each in left_out) else ""
     return [Notice.of("not_shown", f"{'; '.join(gallery.named(left_out))}.{hint}")] if left_out else []
 
 
-def _exhibited(exhibit: gallery.Exhibit, folder: RunFolder) -> Json:
+def _exhibited(exhibit: Exhibit, folder: RunFolder) -> Json:
     data = for_jupyter(gallery.formats_of(exhibit.output, folder), exhibit.step)
     return _output(data, _sizes(exhibit.output.node.get("metadata", {})))
 

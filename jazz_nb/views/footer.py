@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jazz_nb.common.formatting import excerpt, plural
+from jazz_nb.output.gallery import Exhibit
 from jazz_nb.views import beside, words
 from jazz_nb.views.cards import Card, card_of
 from jazz_nb.views.change_list import change_list_of
@@ -29,6 +30,7 @@ class InACell:
 
     notices: Sequence[Notice] = ()
     can_run_anew: bool = False
+    displays: Sequence[Exhibit] = ()  # those that fold away, because the answer has its own
 
 
 @dataclass(frozen=True, slots=True)

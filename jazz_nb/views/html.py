@@ -13,6 +13,7 @@ from typing import Any
 import jinja2
 
 from jazz_nb.common.formatting import one_line, plural, printable
+from jazz_nb.output.gallery import Exhibit, formats_of
 from jazz_nb.views import cards, marks, markup, outputs, rows, words
 from jazz_nb.views.footer import InACell, footer_of
 from jazz_nb.views.outputs import Attach
@@ -23,10 +24,11 @@ TEMPLATES = Path(__file__).with_name("templates")
 MOST_FIGURES = 4
 
 # A saved output, in bytes of the notebook file. With its plain text it stays below 200 kB.
-SAVED = 140_000
+SAVED = 165_000
 SAVED_ANSWER = 40_000
-SAVED_FIGURES = 60_000
-SAVED_FOOTER = 30_000  # without its steps, which get what is left
+SAVED_FIGURES = 90_000
+SAVED_FOOTER = 30_000  # without its steps
+SAVED_STEPS = 70_000
 
 
 def under_the_answer(
@@ -35,7 +37,7 @@ def under_the_answer(
     *,
     with_steps: bool = False,
     cell: InACell | None = None,
-    room: int = SAVED - SAVED_ANSWER,
+    room_for_steps: int = SAVED_STEPS,
 ) -> str:
     """Return the footer, with the newest steps that fit."""
 
@@ -45,14 +47,17 @@ def under_the_answer(
     if is_whole:
         return draw(WHOLE)
     limit = fitting(draw, SAVED_FOOTER)
-    return draw(limit, _newest_rows(transcript, room - SAVED_FOOTER) if with_steps else ())
+    if not with_steps:
+        return draw(limit)
+    figures = _folded_figures(transcript, cell.displays if cell else ())
+    return draw(limit, figures + _newest_rows(transcript, room_for_steps))
 
 
 def answered(transcript: Transcript, with_steps: bool) -> str:
     """Return the answer, its figures and its footer as one piece, for where they cannot be outputs of their own."""
     answer = fitted(partial(marks.html, transcript, typeset=False), SAVED_ANSWER)
     top = render("answer.html", answer=answer, figures=_figures(transcript))
-    return top + under_the_answer(transcript, with_steps=with_steps, room=SAVED - size(top))
+    return top + under_the_answer(transcript, with_steps=with_steps, room_for_steps=SAVED - SAVED_FOOTER - size(top))
 
 
 def untypeset(content: str) -> str:
@@ -87,7 +92,6 @@ def size(text: str) -> int:
 
 def fitted(draw: Callable[[int], str], room: int) -> str:
     """Return the longest drawing that fits. `draw` is told how many characters of its text to take."""
-    draw = cache(draw)
     return draw(fitting(draw, room))
 
 
@@ -121,10 +125,16 @@ def _figures(transcript: Transcript) -> list[str]:
     return [url for node in nodes if (url := outputs.image_of(node, share)) and len(url) <= share]
 
 
+def _folded_figures(transcript: Transcript, exhibits: Sequence[Exhibit]) -> list[str]:
+    """Return the figures among them, which no row has room for. Like every display, they count for the gallery."""
+    urls = [(each, outputs.image_of({"data": formats_of(each.output, transcript.folder)})) for each in exhibits]
+    return [render("caption.html", caption=each.caption) + str(_macros().figure(url)) for each, url in urls if url]
+
+
 def _newest_rows(transcript: Transcript, room: int) -> list[str]:
     """Return the newest rows that fit, after a line that counts the steps which do not."""
     anchor = partial(marks.anchor, transcript)
-    macros: Any = _environment().get_template("rows.html").module
+    macros = _macros()
     drawn: list[str] = []
     for index in reversed(range(len(transcript.items))):
         row = str(macros.row(rows.row_at(transcript, index, rows.UNDER_A_CELL), anchor, transcript.folder.id))
@@ -136,6 +146,10 @@ def _newest_rows(transcript: Transcript, room: int) -> list[str]:
         if row:
             drawn.append(row)
     return drawn[::-1]
+
+
+def _macros() -> Any:
+    return _environment().get_template("rows.html").module
 
 
 def render(template: str, **values: object) -> str:

@@ -85,6 +85,11 @@ def row_at(transcript: Transcript, index: int, room: Room) -> Row:
     return _Abridger(transcript, room).row(index)
 
 
+def output_of(transcript: Transcript, node: Json) -> StepOutput:
+    """Return an nbformat output whole, as a row would show it."""
+    return _Abridger(transcript, UNCUT).output(node)
+
+
 class _Abridger:
     """Makes one row, and notes whether anything was left out of it."""
 
@@ -128,12 +133,12 @@ class _Abridger:
     def _outputs(self, nodes: list[Json]) -> list[StepOutput]:
         """Return the outputs, or the first and the last ones where there are too many."""
         if self._fits(len(nodes), self._room.outputs):
-            return list(map(self._output, nodes))
+            return list(map(self.output, nodes))
         half = self._room.outputs // 2
         gap = StepOutput(kind="text", content=f"[… {plural(len(nodes) - 2 * half, 'output')} left out …]")
         return [*self._outputs(nodes[:half]), gap, *self._outputs(nodes[-half:])]
 
-    def _output(self, node: Json) -> StepOutput:
+    def output(self, node: Json) -> StepOutput:
         if image := self._image(node):
             return StepOutput(kind="image", content=image)
         rich = self._rich(node.get("data", {}))

@@ -1,6 +1,7 @@
 """Plain text: the footer where HTML is not shown, the tables of the commands, and progress in a terminal."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from jazz_nb.common.formatting import excerpt, one_line, printable
 from jazz_nb.record.events import Json, Undone
@@ -17,7 +18,11 @@ LONGEST_WARNING = 500  # characters
 
 def saved(text: str) -> str:
     """Return as much of a text as a saved output has room for."""
-    return html.fitted(lambda limit: printable(excerpt(text, limit)), SAVED_ANSWER)
+    return html.fitted(partial(cut, text), SAVED_ANSWER)
+
+
+def cut(text: str, limit: int) -> str:
+    return printable(excerpt(text.strip("\n"), limit))
 
 
 def whole(transcript: Transcript) -> str:
@@ -45,7 +50,7 @@ def footer(
             lines += [" · ".join([made.status, *made.facts]), gauges, *made.small_print]
         else:
             lines.append(" · ".join([made.status, *made.facts, f"run {card.id}"]))
-        if card.changes.undo and (card.changes.lines or is_unfolded):
+        if card.changes.undo and (card.changes.lines or card.status != "done" or is_unfolded):
             lines.append(f"To undo the run, in a notebook: {card.changes.undo}")
         if card.changes.keep and is_unfolded:
             lines.append(f"To keep its code, in a notebook: {card.changes.keep}")

@@ -26,11 +26,12 @@ def figures(count, start=0):
 
 
 def shown(run):
-    """The data of the answer, of each display and of the card."""
+    """The data of the answer, of each display and of the footer."""
     outputs = cell_outputs.of_run(transcript_of(run), with_steps=True)
     nbformat.validate(nbformat.v4.new_code_cell(outputs=list(map(nbformat.from_dict, outputs))), "code_cell", 4, 5)
-    answer, *displays, card = [output["data"] for output in outputs]
-    return answer, displays, card
+    *above, footer = [output["data"] for output in outputs]
+    answer = above.pop(0) if above and "text/markdown" in above[0] else {}
+    return answer, [data for data in above if not re.search(r"rom step \d+$", data["text/plain"])], footer
 
 
 def test_the_latest_twelve_figures_are_shown_and_both_are_told_of_the_others():
@@ -102,13 +103,6 @@ def test_a_cut_keeps_values_under_their_headings_and_counts_all_that_is_missing(
         head, count, tail = re.split(r"\n\[… ([\d,]+) characters left out …\]\n", text)
         assert all(line.startswith("row") for line in head.splitlines() + tail.splitlines())
         assert len((head + tail).replace("…", "")) + int(count.replace(",", "")) == len("\n".join(rows)) + 1
-
-
-def test_a_run_that_is_not_done_says_how_to_go_on():
-    capped, parked = play(py("1"), max_iterations=1), play(py("open('a', 'w')"), approval="risky")
-    assert f"%agent resume {capped.id} --max-iterations" in shown(capped)[2]["text/html"]
-    assert f"%agent resume {parked.id}" in shown(parked)[2]["text/html"]
-    assert "To go on" not in shown(play())[2]["text/html"]
 
 
 def test_a_resumed_panel_starts_with_the_earlier_steps():

@@ -52,8 +52,8 @@ def compact_views(run):
     sent = [Feed(read, interactive=True).update(everything=True), cards.listed_run(read.folder), overview]
     wired = [json.dumps(each.to_json(), ensure_ascii=False) for each in sent]
     return [
-        html.card(read, with_steps=False, with_answer=True),
-        text.saved(read, with_steps=False),
+        html.answered(read, with_steps=False),
+        text.footer(read),
         text.whole(read),
         *wired,
     ]
@@ -90,9 +90,9 @@ def test_an_effect_that_is_no_listed_change_stays_a_caveat():
 def test_undo_is_offered_only_where_there_may_be_something_to_take_back():
     looked, made, killed = play(py("6 * 7")), play(py("x = 1")), play(py("6 * 7"))
     damage.crash_in_the_last_call(killed)
-    assert ["%agent undo" in text.footer(transcript(run)) for run in (looked, made, killed)] == [False, True, True]
+    assert ["%agent undo" in text.whole(transcript(run)) for run in (looked, made, killed)] == [False, True, True]
     with killed._handle.folder.owned():
-        assert "%agent undo" not in text.footer(transcript(killed))
+        assert "%agent undo" not in text.whole(transcript(killed))
 
 
 @pytest.mark.parametrize("filler", ["n", "😀", "<"])
@@ -101,8 +101,8 @@ def test_thousands_of_changes_are_counted_in_a_view_and_listed_in_an_export(fill
     undone = Undone(restored=names, removed=names, remaining=names)
     run = rewritten(play(py("1")), UndoStarted(), undone, changes=making(*names))
     assert all(len(json.dumps(view)) < 200_000 for view in compact_views(run))
-    assert html.size(html.saved_changes(transcript(run))) <= html.SAVED_CHANGES
-    assert "And 1,988 more" in text.footer(transcript(run))
+    assert html.size(html.under_the_answer(transcript(run))) <= html.SAVED_FOOTER
+    assert "more. An export has them all." in text.footer(transcript(run))
     assert all(view.count("made, 3 lines") == 2_000 for view in exports(run))
 
 
@@ -113,7 +113,7 @@ def test_names_summaries_and_reasons_stay_text():
     undo = UndoStarted(), Undone(restored=[hostile], remaining=[hostile])
     run = rewritten(play(py("1")), *undo, changes=link | making(hostile), outcome="blocked", blocked=blocked)
     page, markdown, *_ = exports(run)
-    for view in (html.card(transcript(run), with_steps=True, with_answer=True), page, render(markdown)):
+    for view in (html.answered(transcript(run), with_steps=True), page, render(markdown)):
         assert dangers(view) == []
         assert "<strong>x</strong>" not in view
     assert "\x1b" not in text.whole(transcript(run))
@@ -151,7 +151,7 @@ def test_a_blocked_step_says_what_it_was_about_to_do_and_is_no_code_cell():
     blocked = Hazard(kind="delete", subject="a.txt", reason="deletes a.txt")
     run = rewritten(play(py("1")), outcome="blocked", blocked=blocked)
     read = transcript(run)
-    for view in (html.card(read, with_steps=True, with_answer=True), text.whole(read), *exports(run)[:3]):
+    for view in (html.answered(read, with_steps=True), text.whole(read), *exports(run)[:3]):
         assert "it deletes a.txt, which was not approved" in view
     assert all(cell.cell_type == "markdown" for cell in nbformat.read("exported.ipynb", 4).cells)
 

@@ -99,7 +99,7 @@ def test_model_and_tool_text_stays_text():
     notebook = nbformat.read(run.export("out.ipynb"), 4)
     bundles = [output.data for cell in notebook.cells for output in cell.get("outputs", ()) if "data" in output]
     pages = [
-        html.card(Transcript.read(run._handle.folder), with_steps=True, with_answer=True),
+        html.answered(Transcript.read(run._handle.folder), with_steps=True),
         run.export("out.html").read_text(encoding="utf-8"),
         render(run.export("out.md").read_text(encoding="utf-8")),
         *(render(cell.source) for cell in notebook.cells if cell.cell_type == "markdown"),
@@ -114,7 +114,7 @@ def test_the_saved_output_stays_under_200_kb(filler):
     steps = [[filler * 500, py(f"print({filler!r} * 500, {n})")] for n in range(70)]
     run = play(*steps, py(NOISY_PLOT), filler * 50_000, context_window="10M")
     transcript = Transcript.read(run._handle.folder)
-    data = {"text/html": html.card(transcript, True, with_answer=True), "text/plain": text.saved(transcript, True)}
+    data = {"text/html": html.answered(transcript, True), "text/plain": text.saved(text.whole(transcript))}
     cell = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", data)])
     assert len(nbformat.writes(nbformat.v4.new_notebook(cells=[cell]), ensure_ascii=True)) < 200_000
     assert "data:image/png" in data["text/html"] and "Left out" in data["text/html"]

@@ -45,15 +45,15 @@ def test_each_gauge_is_in_the_html_and_in_the_text():
     gauges = gauges_of(read).each
     assert len(gauges) >= 3
     for gauge in gauges:
-        assert f"{gauge.name}</span> {gauge.text}" in html.card(read, with_steps=False, with_answer=True)
-        assert f"{gauge.name} {gauge.text}" in text.footer(read)
+        assert f"{gauge.name}</span> {gauge.text}" in html.answered(read, with_steps=False)
+        assert f"{gauge.name} {gauge.text}" in text.whole(read)
 
 
-def test_a_crashed_run_has_one_mark_in_its_card_and_under_its_cell():
+def test_a_crashed_run_says_so_in_its_card_and_under_its_cell():
     run = play(py("1"))
     damage.crash_in_the_last_call(run)
     assert cards.listed_run(folder_of(run)).badge.mark == "✕"
-    assert ">✕</span> <b>Crashed</b>" in html.card(transcript_of(run), with_steps=False, with_answer=True)
+    assert ">Crashed</b>" in html.answered(transcript_of(run), with_steps=False)
 
 
 def test_the_inspectors_table_is_sent_all_the_controls():

@@ -16,7 +16,7 @@ from nbformat import v4
 from jazz_nb.common.formatting import excerpt, fenced, printable, quoted
 from jazz_nb.output import displays
 from jazz_nb.record.events import Json
-from jazz_nb.views import cell_outputs, marks, outputs, words
+from jazz_nb.views import beside, cell_outputs, outputs, words
 from jazz_nb.views.change_list import change_list_of
 from jazz_nb.views.export import code, setup
 from jazz_nb.views.inert import code_span, inert, literal
@@ -61,7 +61,7 @@ def _request(run: Transcript) -> Cell:
 def _answer(run: Transcript) -> Iterator[Cell]:
     heading = "Answer" if run.status == "done" else f"Report: {words.status(run.status)}"
     yield v4.new_markdown_cell(f"## {heading}\n\n{inert(run.answer)}")
-    for notice in [*marks.notices(run, WHOLE), *marks.caveats(run, True)]:
+    for notice in beside.notices(run, is_whole=True):
         yield _note(notice.title, notice.text)
 
 
