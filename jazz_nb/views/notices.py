@@ -78,6 +78,7 @@ _TITLES: dict[NoticeKind, str] = {  # any other title is the kind, in words
     "no_code": "No code ran",
     "no_compression": "Compression unavailable",
     "no_result": "No result submitted",
+    "reason": "Why it ended",
     "undo_unfinished": "Partly undone",
 }
 _NOTES: dict[NoteSource, NoticeKind] = {  # the notes to the model that the user sees too

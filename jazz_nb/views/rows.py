@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jazz_nb.common.formatting import duration, excerpt, plural, printable
+from jazz_nb.loop import plans
 from jazz_nb.loop.report import source
 from jazz_nb.output import cuts
 from jazz_nb.record.events import Json, Offload
@@ -112,14 +113,12 @@ class _Abridger:
 
     def _step(self, step: Step) -> StepRow:
         seconds = step.seconds or 0
-        says_it_all = step.code is not None or step.is_a_question or step.title == source(step.call)
-        arguments = {} if says_it_all or (step.result and step.result.plan) else step.arguments
         as_html = markup.highlighted if self._room.is_ours else markup.escape
         return StepRow(
             step=step.call.step,
             title=step.title,
             code=None if step.code is None else as_html(self._text(step.code)),
-            arguments=[StepArgument(name=name, text=self._text(text)) for name, text in arguments.items()],
+            arguments=[StepArgument(name=name, text=self._text(text)) for name, text in _arguments(step).items()],
             phase=step.phase,
             verdict=step.verdict,
             took=duration(seconds) if seconds >= SHORTEST_TIMED else "",
@@ -170,6 +169,14 @@ class _Abridger:
     def _fits(self, size: int, room: int) -> bool:
         self._has_cut |= size > room
         return size <= room
+
+
+def _arguments(step: Step) -> dict[str, str]:
+    """Return what the step's code or title does not say."""
+    if step.result and step.result.plan:
+        return {"items": plans.written(step.result.plan)}
+    is_said = step.code is not None or step.is_a_question or step.title == source(step.call)
+    return {} if is_said else step.arguments
 
 
 def _chip(offload: Offload) -> OffloadChip:

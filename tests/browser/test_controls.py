@@ -54,7 +54,7 @@ def test_approve_deny_allow_steer_and_stop(lab, provider):
     (lab.root / "go").touch()
     until((lab.root / "spinning").exists)
     button(lab, "Stop").click()
-    expect(lab.page.get_by_text("The run ended as stopped")).to_be_visible()
+    expect(lab.page.get_by_role("button", name="Resume")).to_be_visible()
 
     assert [name for name in ("a", "b", "out/c", "out/d", "e", "f", "later") if not (lab.root / name).exists()] == [
         "b",
@@ -91,4 +91,4 @@ while not os.path.exists("relent"): time.sleep(0.05)
     button(lab, "Stop").click()
     expect(lab.panel.get_by_text("cannot be stopped")).to_be_visible()
     (lab.root / "relent").touch()
-    expect(lab.page.get_by_text("The run ended as stopped")).to_be_visible()
+    expect(lab.page.get_by_role("button", name="Resume")).to_be_visible()

@@ -23,5 +23,5 @@ def test_the_plan_and_an_outage_show_in_the_panel_and_the_sidebar(lab, folder, p
         expect(items.get_by_role("img", name="doing")).to_have_count(1)
 
     lab.panel.get_by_role("button", name="Stop").click()
-    expect(lab.cells.nth(2)).to_contain_text("Left of the agent's plan")
+    expect(lab.cells.nth(2)).to_contain_text("Stopped")
     expect(lab.cells.nth(2)).to_contain_text("Plan 1 of 3 done")

@@ -76,7 +76,8 @@ def test_a_panel_whose_kernel_is_gone_says_how_to_go_on(lab, folder, provider, e
     approve = lab.cells.last.get_by_role("button", name="Approve", exact=True)
     expect(approve).to_be_visible()
     lab.page.evaluate(f"{KERNEL}.{ending}()")
-    expect(lab.cells.last).to_contain_text("The kernel is gone; run the cell again to resume")
+    expect(lab.cells.last.get_by_role("button", name="Resume")).to_be_visible()
+    expect(lab.cells.last).to_contain_text("Kernel restarted or shut down")
     expect(approve).to_be_hidden()
     expect(lab.cells.last.get_by_role("timer")).to_be_hidden()
 
@@ -84,5 +85,5 @@ def test_a_panel_whose_kernel_is_gone_says_how_to_go_on(lab, folder, provider, e
 def test_after_the_kernels_death_the_cell_keeps_the_report(lab, folder, provider):
     provider.play(code("import os\nos.kill(os.getpid(), 9)"))
     lab.run_all("%%agent --approval never\nDie.")
-    expect(lab.cells.last).to_contain_text("The kernel is gone; run the cell again to resume")
+    expect(lab.cells.last).to_contain_text("Step 1 may be part-done")
     expect(lab.cells.last.get_by_text("Crashed", exact=True)).to_be_attached()

@@ -45,7 +45,7 @@ def test_one_answer_covers_a_variable_and_undo_puts_it_back(lab, folder, provide
     expect(lab.panel.get_by_role("group", name="Approval needed")).to_be_visible()
     expect(lab.panel.get_by_role("button", name="Always allow")).to_have_count(0)
     button(lab.panel, "Approve changes to rows for this run").click()
-    expect(lab.panel.get_by_role("group", name="Changes")).to_contain_text("own variables: total")
+    expect(lab.panel.get_by_role("group", name="Changes")).to_contain_text("[1] → [1, 2, 3]")
     expect(button(lab.panel, "Undo")).to_have_count(0)
     hold.set()
 
@@ -84,6 +84,7 @@ def test_undo_works_in_a_new_kernel_and_untrusted_and_is_forced_only_when_asked(
     for answer, left in [("Cancel", "third"), ("Undo anyway", "first")]:
         button(lab.cells.last, "Undo").click()
         confirm(lab, "Undo this run?", "Undo")
+        expect(lab.page.get_by_role("dialog").filter(has_text="notes.txt")).not_to_contain_text("--force")
         confirm(lab, "notes.txt", answer)
         if answer != "Cancel":
             confirm(lab, "Put back: notes.txt", "Ok")

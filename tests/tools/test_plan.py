@@ -23,14 +23,14 @@ def transcript(run):
 
 
 def shown(run):
-    gauge = cards.card_of(transcript(run)).gauges.plan
-    return gauge and [line.model_dump() for line in gauge.lines]
+    return [item.model_dump() for item in transcript(run).state.root.plan] or None
 
 
 def test_the_newest_plan_is_shown_and_asks_nobody():
     run = play(("plan", {"items": [{"id": 1, "text": "Look\n  around"}]}), PLAN, approval="risky")
     assert (run.answer, shown(run)) == ("Finished.", ITEMS)
-    assert cards.card_of(transcript(run)).gauges.plan.text == "1 of 3 done"
+    assert cards.card_of(transcript(run)).gauges.plan is None
+    assert cards.card_of(transcript(play(PLAN, max_iterations=2))).gauges.plan.text == "1 of 3 done"
     assert shown(play(PLAN, ("plan", {"items": []}))) is None
 
 

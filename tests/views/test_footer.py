@@ -39,7 +39,7 @@ def buttons(run):
 
 
 def test_a_finished_answer_has_one_line_which_unfolds_into_the_gauges_and_the_steps():
-    plan = {"plan": {"items": [{"text": "Read it", "status": "todo"}]}}
+    plan = ("plan", {"items": [{"text": "Read it", "status": "todo"}]})
     run = play(plan, py("import json\nfor row in 'ab':\n    with open(json.__file__) as file: file.read()"), "Read.")
     answer, line = in_sight(run)
     assert answer == "Read." and re.fullmatch(r"Done · 2 steps · [\d.]+ s", line)
@@ -51,7 +51,7 @@ def test_a_finished_answer_has_one_line_which_unfolds_into_the_gauges_and_the_st
 
 def test_changes_stay_open_with_their_undo():
     run = play(py("rows.append(2)"), namespace={"rows": [1]})
-    assert "rows 1 → 2 items" in in_sight(run)[1] and buttons(run) == ["Undo", "Keep code"]
+    assert "rows [1] → [1, 2]" in in_sight(run)[1] and buttons(run) == ["Undo", "Keep code"]
 
 
 def test_a_notices_tone_gives_it_its_place(monkeypatch):
@@ -66,8 +66,7 @@ def test_a_notices_tone_gives_it_its_place(monkeypatch):
 
 
 def test_a_stopped_run_says_so_once():
-    agent = Agent(model=ScriptedModel([py("1"), py("2")]), on_event=lambda event: event.run.stop())
-    run = agent.run("Go.")
+    run = play(py("import os, signal, time\nos.kill(os.getpid(), signal.SIGINT)\ntime.sleep(60)"))
     assert " ".join(in_sight(run)).lower().count("stop") == 1 and buttons(run)[0] == "Resume"
 
 
@@ -93,12 +92,12 @@ def test_the_higher_cap_is_above_what_has_been_spent():
 
 def test_a_reason_stays_open_where_the_status_does_not_say_it_all():
     run = play("", "")
-    assert in_sight(run)[0].startswith("Reason The model's reply was empty")
+    assert in_sight(run)[0].startswith("Why it ended The model's reply was empty")
 
 
 @pytest.mark.parametrize(("returns", "value"), [(pd.DataFrame, pd.DataFrame({"a": [31337]})), (list[int], [31337])])
 def test_a_typed_result_shows_once(returns, value):
-    model = ScriptedModel([{"submit": {"expression": "value"}}])
+    model = ScriptedModel([("submit", {"expression": "value"})])
     run = Agent(model=model, namespace={"value": value}).run("Give it.", returns=returns)
     assert " ".join(in_sight(run)).count("31337") == 1
 
@@ -118,6 +117,6 @@ def test_an_approval_shows_code_highlighted_and_a_tools_arguments_as_they_read()
 
     (code,) = asking_of(transcript_of(play(py("open('a', 'w')"), approval="risky")).state).call
     assert '<span class="nb">open</span>' in code.html
-    run = play({"send": {"to": ["ops"], "body": "Dear all,\n<b>"}}, tools=[send], approval="always")
+    run = play(("send", {"to": ["ops"], "body": "Dear all,\n<b>"}), tools=[send], approval="always")
     name, to, body = asking_of(transcript_of(run).state).call
     assert (name.html, to.heading, body.html) == ("send", "to", "Dear all,\n&lt;b&gt;")

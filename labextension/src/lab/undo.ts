@@ -5,7 +5,7 @@
  */
 
 import { showErrorMessage } from "@jupyterlab/apputils";
-import type { IDisplayData } from "@jupyterlab/nbformat";
+import type { IDisplayData, IMimeBundle } from "@jupyterlab/nbformat";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { KernelMessage } from "@jupyterlab/services";
 import type { UndoNews } from "../protocol";
@@ -60,7 +60,7 @@ function redrawn(output: IDisplayData, news: UndoNews): IDisplayData {
   const saved = parsed([(output.data["text/html"] ?? "") as string | string[]].flat().join(""));
   const old = saved.content.querySelector(FOOTER);
   if (!old) return output;
-  const text = old === saved.content.firstElementChild ? { "text/plain": news.text } : {}; // the inspector's has more
+  const text: IMimeBundle = old === saved.content.firstElementChild ? { "text/plain": news.text } : {}; // the inspector's has more
   const { content: footer } = parsed(news.html);
   footer.querySelector(STEPS)?.replaceWith(old.querySelector(STEPS) ?? "");
   old.replaceWith(footer);
