@@ -18,7 +18,7 @@ from functools import cache, lru_cache
 from itertools import islice, product
 from typing import TYPE_CHECKING
 
-from jazz_nb.analysis import programs
+from jazz_nb.analysis import programs, web
 from jazz_nb.analysis.programs import EXPANDED, Argv
 
 if TYPE_CHECKING:
@@ -61,6 +61,12 @@ def commands(line: str) -> list[Argv]:
     """Return the commands of a plain line, and none for any other."""
     read = _read(line)
     return list(read.commands) if read.is_plain else []
+
+
+def hosts_read(line: str) -> list[str]:
+    """Return the hosts that the line fetches from, if it otherwise only looks."""
+    fetched = [web.fetched_by(command) for command in commands(line) if not programs.only_looks(command)]
+    return list(dict.fromkeys(host for hosts in fetched for host in hosts)) if all(fetched) else []
 
 
 def words(line: str) -> list[str]:

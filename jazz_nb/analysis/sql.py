@@ -4,6 +4,8 @@ sqlglot splits it into tokens, so that strings, comments and quoted names hide n
 not parsed: a query with a typo, with a part that is not known yet or in a newer dialect reads no less harmlessly.
 A statement reads if it starts as a query does, and has no keyword or function that writes. Most of those keywords can
 also name a column, as in `select copy from books`, and the words beside one tell which it is.
+
+No text shows what a function of the user's does. Only a server can tell that, and otherwise such a call is no read.
 """
 
 import re
@@ -15,6 +17,12 @@ from typing import NamedTuple
 from jazz_nb.analysis.programs import any_of
 
 READING_VERBS = frozenset({"select", "show", "describe", "explain"})
+VERB = any_of(
+    """select show describe explain abort alter analy[sz]e attach begin call checkpoint cluster comment commit copy
+    create deallocate declare delete detach discard do drop end exec execute export grant import insert install listen
+    load lock merge notify optimize pragma prepare put refresh reindex release rename replace reset revoke rollback
+    savepoint set start truncate unload update upsert use vacuum"""
+)
 
 _SYNONYMS = {
     **dict.fromkeys(("(", "from", "pivot", "table", "unpivot", "values", "with"), "select"),
@@ -26,8 +34,10 @@ _AFTER_A_NAME = any_of(
     r"as from where group order limit join on is in like between and then else end asc desc [),.;=<>!+*/|-]+"
 )
 _WRITING_FUNCTION = any_of(
-    r"""(force_)?checkpoint d[bs]d?gen dblink\w* (en|dis)able_\w+ lo_(export|import|unlink) load_extension nextval
-    pg_(cancel|terminate)_backend (mysql|postgres|sqlite)_(attach|execute|query) set_config setval write_?file"""
+    r"""(force_)?checkpoint d[bs]d?gen dblink\w* (en|dis)able_\w+ lo_\w+ load_extension nextval query_to_xml\w*
+    pg_(cancel|terminate)_backend pg_(try_)?advisory_\w+ pg_(backup|copy|create|drop|file|logical|replication)_\w+
+    pg_(notify|promote|reload_conf|rotate_logfile|switch_wal|wal_replay_\w+) pg_stat_\w*reset\w*
+    (mysql|postgres|sqlite)_(attach|execute|query) set_config setval write_?file"""
 )
 _LOOKING_PRAGMA = any_of(r"\w+_x?info \w+_list (foreign_key|integrity|quick)_check show\w* database_size")
 _SETTING_PRAGMA = any_of(  # without a value, these show theirs
@@ -39,6 +49,7 @@ _BEFORE_A_BOUND = any_of("[<>]=? limit between and")
 _CLOCK = any_of(r"(get_)?current_(date|time\w*) localtime(stamp)? (clock|statement|transaction)_timestamp sysdate")
 _CLOCK_FUNCTION = any_of("now today getdate curdate")
 _HIDES_CODE = re.compile(r"/\*M?!")  # MySQL runs what such a comment holds
+_NEXT_VALUE = re.compile(r"(?i)\.\s*nextval\b|\bnext\s+value\s+for\b")  # of a sequence, without a call
 
 
 class SqlToken(NamedTuple):
@@ -57,6 +68,30 @@ def only_reads(text: str) -> bool:
     """Whether SQLite or DuckDB would change nothing by running it."""
     readings = [_statements(text, dialect) for dialect in ("sqlite", "duckdb")]
     return any(readings) and all(_reads(statement) for statements in readings for statement in statements)
+
+
+def reads_a_server(text: str, dialect: str) -> bool:
+    """Whether each statement is a query. `dialect` is SQLAlchemy's name for it, or empty if it is not known."""
+    readings = [
+        _statements(text, each) for each in (("postgres",) if dialect == "postgresql" else ("postgres", "mysql"))
+    ]
+    is_plain = all(readings) and not (_HIDES_CODE.search(text) or _NEXT_VALUE.search(text))
+    return is_plain and all(_verb(statement) in READING_VERBS for statements in readings for statement in statements)
+
+
+def calls_own_functions(text: str) -> bool:
+    """Whether it calls a function that is no part of SQL, and so may be the user's."""
+    from sqlglot import Dialect
+
+    spoken = Dialect.get_or_raise("postgres")
+    parser = spoken.parser_class
+    known = {*parser.FUNCTIONS, *parser.FUNCTION_PARSERS, *" ".join(spoken.tokenizer_class.KEYWORDS).split(), "GROUP"}
+    return any(
+        token.quoted or (token.word.isidentifier() and (before.word == "." or token.word.upper() not in known))
+        for statement in _statements(text, "postgres")
+        for before, token, after in zip((SqlToken(""), *statement), statement, statement[1:], strict=False)
+        if after.word == "("
+    )
 
 
 def verb(text: str) -> str | None:
@@ -164,7 +199,8 @@ def _statements(text: str, dialect: str) -> tuple[SqlStatement, ...]:
 
 def _verb(statement: SqlStatement) -> str | None:
     words = _words(statement)
-    if any(_WRITING_FUNCTION.fullmatch(word) and after == "(" for word, after in pairwise(words)):
+    called = (token.word or token.quoted for token, after in pairwise(statement) if after.word == "(")
+    if any(map(_WRITING_FUNCTION.fullmatch, called)):
         return None
     if words[:2] == ["show", "create"]:
         words = ["show", *words[2:]]

@@ -129,7 +129,7 @@ class KernelWorkspace:
 
         def must_end() -> bool:
             watch.show_life()
-            return must_stop() or watch.blocked is not None
+            return (must_stop() or watch.blocked is not None) and watch.wind_up(self._interrupts.interrupted)
 
         step = read(code)
         notice_used([*step.strings, *map(self._namespace.get, step.loads)])

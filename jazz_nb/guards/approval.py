@@ -9,25 +9,27 @@ from dataclasses import dataclass
 
 from jazz_nb.common import prompts
 from jazz_nb.loop.actions import Assess, AwaitAnswer, Choice, RequestApproval
-from jazz_nb.record.effects import ON_FILES, OVER_SOCKETS
+from jazz_nb.record.effects import ON_FILES
 from jazz_nb.record.events import Call, CallFinished
-from jazz_nb.record.hazards import Hazard, is_waived
+from jazz_nb.record.hazards import READS, Hazard, is_waived, rules_to_read
 from jazz_nb.record.state import State
 
 ALWAYS = "runs code, and approval is set to always"
 REPEAT = "repeats step {step}, which was cut off and may have had its effect"
 REPEAT_OF_BLOCKED = "repeats step {step}, which ran up to an effect that was not approved"
 BEYOND_UNDO = "may do what undo cannot take back"
+READS_ON = "once approved, the run may go on reading there"
 
 
 @dataclass(frozen=True, slots=True)
 class Permit:
-    """The outside effects that a running step may have."""
+    """The outside effects that a running step may have, and the sources that it may read."""
 
     everything: bool = False
     rules: tuple[str, ...] = ()
     whatever_is_kept: bool = False
-    sockets: bool = False
+    sockets: bool = False  # for a tool
+    any_source: bool = False
     losses: bool = False  # the user knows that undo may not take them back
 
     def covers(self, hazard: Hazard) -> bool:
@@ -35,6 +37,7 @@ class Permit:
             self.everything
             or (self.whatever_is_kept and hazard.kept)
             or (self.sockets and hazard.kind == "network")
+            or (self.any_source and hazard.kind in READS)
             or is_waived(hazard, self.rules)
         )
 
@@ -69,16 +72,29 @@ def _question(state: State, call: Call, hazards: tuple[Hazard, ...]) -> RequestA
         step = state.interrupted[call.key]
         repeat = REPEAT_OF_BLOCKED if call.key in state.blocked else REPEAT
         return RequestApproval(call, (repeat.format(step=step), *_reasons(hazards)), repeats=step)
-    standing = _standing_permit(state, call)
-    if unwaived := [hazard for hazard in hazards if not standing.covers(hazard)]:
-        return RequestApproval(call, _reasons(unwaived), variables_only=not any(each.outside for each in unwaived))
-    asks_anyway = state.limits.approval == "always" and not (hazards or standing.everything)
+    is_always = state.limits.approval == "always"
+    if unwaived := asked_about(state, call):
+        lasting = (READS_ON,) if any(each.is_read for each in unwaived) and not is_always else ()
+        reasons = (*_reasons(unwaived), *lasting)
+        return RequestApproval(call, reasons, variables_only=not any(each.outside for each in unwaived))
+    asks_anyway = is_always and not (hazards or _standing_permit(state, call).everything)
     return RequestApproval(call, (ALWAYS,)) if asks_anyway else None
+
+
+def asked_about(state: State, call: Call) -> tuple[Hazard, ...]:
+    """Return the hazards of the call that neither the settings nor an earlier answer cover."""
+    standing = _standing_permit(state, call)
+    return tuple(hazard for hazard in state.gate.hazards or () if not standing.covers(hazard))
 
 
 def _reasons(hazards: Sequence[Hazard]) -> tuple[str, ...]:
     """A variable or a file that cannot be kept says so in its own reason. Undo takes back nothing else."""
-    reasons = tuple(hazard.reason for hazard in hazards)
+
+    def reason(hazard: Hazard) -> str:
+        alike = [other.subject for other in hazards if hazard.wording and other.wording == hazard.wording]
+        return hazard.wording.format(f"your variables {', '.join(alike)}") if len(alike) > 1 else hazard.reason
+
+    reasons = tuple(dict.fromkeys(map(reason, hazards)))
     is_beyond_undo = any(hazard.outside and hazard.kind not in ON_FILES for hazard in hazards)
     return (*reasons, BEYOND_UNDO) if is_beyond_undo else reasons
 
@@ -87,18 +103,20 @@ def permit(state: State, call: Call) -> Permit:
     """Return what a call that has passed the gate may do.
 
     A person who approves a step with an outside effect has read its code, and all of it may run. One who was only
-    asked about variables has agreed to nothing outside the kernel. Neither has agreed to lose a file, unless the
+    asked about variables or reads has agreed to no outside effect. Neither has agreed to lose a file, unless the
     question said that undo might not take the step back.
     """
     hazards = state.gate.hazards or ()
     standing = _standing_permit(state, call)
     is_approved = state.gate.request is not None and not state.gate.request.variables_only
     was_told_of_losses = any(hazard.outside and not (hazard.kept or standing.covers(hazard)) for hazard in hazards)
+    reads = [hazard for hazard in asked_about(state, call) if hazard.is_read]
     return Permit(
         everything=standing.everything or is_approved,
-        rules=standing.rules,
+        rules=(*standing.rules, *rules_to_read(source for read in reads for source in read.sources)),
         whatever_is_kept=standing.whatever_is_kept,
-        sockets=any(hazard.kind in OVER_SOCKETS for hazard in hazards),
+        sockets=any(hazard.kind == "tool" for hazard in hazards),
+        any_source=any(not read.sources for read in reads),
         losses=standing.everything or was_told_of_losses,
     )
 
@@ -112,6 +130,8 @@ def _standing_permit(state: State, call: Call) -> Permit:
     """Return what needs no question, by the settings and the earlier answers."""
     limits = state.limits
     rules = (*limits.allow, *state.rules, *(f"var:{name}" for name in sorted(state.approved_variables)))
+    if limits.approval != "always":
+        rules += rules_to_read(sorted(state.approved_sources))
     return Permit(
         everything=limits.approval == "never" or state.approves_rest or f"tool:{call.name}" in rules,
         rules=rules,

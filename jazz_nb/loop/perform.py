@@ -134,7 +134,7 @@ class Performer:
             case RunCalls():
                 yield from self._run(action, state)
             case Delegate(call):
-                yield asking.delegate(action, self._invocation(call, state))
+                yield asking.delegate(action, self._invocation(call, state), self.tools.notebook)
             case HandBack(call, outcome, text, allowance):
                 yield outcomes.of_text(self._invocation(call, state, allowance), text, outcome)
             case Summarize():
@@ -248,7 +248,7 @@ def _in_words(letter: Letter) -> str:
 
 
 def _answered(letter: Letter, name: str, state: State) -> Answered:
-    asked = state.gate.hazards or ()
+    asked = approval.asked_about(state, state.waiting[0])
     return Answered(
         step=letter.step,
         approved=letter.kind == "approve",

@@ -15,7 +15,7 @@ from typing import Any
 from jazz_nb.common.decoding import decode
 from jazz_nb.masking import names, secrets, tables
 from jazz_nb.masking.in_variables import MOST_ROWS, cells_of
-from jazz_nb.values import databases, kinds
+from jazz_nb.values import databases, kinds, servers
 
 LONGEST_HEADING = 1 << 12  # bytes
 LONGEST_TABLE = 1 << 22  # bytes that are read of a text, and that a workbook may have
@@ -49,8 +49,8 @@ def notice_connection(value: Any) -> None:
         elif files == [""] and kinds.is_a(value, "sqlite3", "Connection", "Cursor"):
             with closing(sqlite3.Cursor(getattr(value, "connection", value))) as cursor:
                 _read_columns(cursor, _SQLITE_COLUMNS)
-        elif files == [""]:  # SQLAlchemy's
-            for driver in databases.drivers(value):
+        elif files == [""] or (files and (engine := servers.engine_of(value)) and engine.dialect.name == "duckdb"):
+            for driver in databases.drivers(value):  # opening DuckDB's file, and closing it, would drop its lock
                 notice_connection(driver)
         else:
             for file in filter(None, files):

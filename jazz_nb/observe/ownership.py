@@ -15,6 +15,7 @@ from jazz_nb import kernel_state, scene
 from jazz_nb.analysis.python import read
 from jazz_nb.common.shell import Namespace, users_shell
 from jazz_nb.common.template import names_as_code_in, words_in
+from jazz_nb.guards.approval import Permit
 from jazz_nb.loop.ports import Scene
 from jazz_nb.masking import in_variables
 from jazz_nb.settings.definitions import Settings
@@ -100,7 +101,8 @@ class Ownership:
         return self._mementos.get((run, name))
 
     def scene(self, request: str, settings: Settings) -> Scene | None:
-        return None if settings.context == "none" else scene.survey(self.namespace, self.users, request)
+        permit = Permit(everything=settings.approval == "never", rules=settings.allow)
+        return None if settings.context == "none" else scene.survey(self.namespace, self.users, request, permit)
 
 
 def ownership_of(namespace: Namespace) -> Ownership:

@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import CodeType
@@ -25,6 +26,7 @@ from jazz_nb.values.fingerprints import Reader
 from jazz_nb.values.handles import is_handle
 
 IN_MEMORY = "what it changed in a database in memory"
+TIME_TO_CANCEL = 2.0  # seconds
 
 _SCRIPT = re.compile(r"\s*%%(?:script\s+)?(?:ba|z)?sh\b.*\n((?s:.*))")
 _BINDING_ANY_NAME = {"globals", "locals", "vars", "exec", "eval", "__main__", "f_globals", "user_ns", "push", "modules"}
@@ -50,13 +52,13 @@ class ObservedStep:
         self._run_changes = found.run_changes
         self._code = code
         self._hazards = hazards
-        self._writes_sql = any(hazard.kind == "sql" and hazard.unseen for hazard in hazards)
         self._trail = Trail(self._observer.folder.former, step)
         self._audit = Audit(self._observer.site, self._run_changes, permit, self._trail)
         self._variables, _ = hold(found, read(code), hazards)
         self._modules = set(read(code).names)  # names, of which some are of modules that the step uses
         self._loaded = set(sys.modules)
         self._in_memory = False
+        self._left_alone_until = 0.0
         self._records: tuple[StatementRecord, ...] = ()
         self._audit.expect(hazards)
         self._note_inputs()
@@ -79,13 +81,26 @@ class ObservedStep:
         """Watch the process while the code runs."""
         try:
             with (
-                self._observer.transactions.guarding(self._code, self._hazards, self._allow_sql),
+                self._observer.transactions.guarding(self._code, self._hazards, self._audit),
                 self._observer.process.watching(),
                 listener.listening(self._audit, self._observer.namespace),
             ):
                 yield
         finally:
             home.stay_at(self._audit.files.home)
+
+    def wind_up(self, is_interrupted: bool) -> bool:
+        """Cancel the step's queries, from another thread. Return whether to interrupt it now.
+
+        A driver that is interrupted again while it cancels drops its connection, so it is given a while.
+        """
+        if not self._audit.uses_a_server:
+            return True
+        if time.monotonic() < self._left_alone_until:
+            return False
+        is_first, self._left_alone_until = not self._left_alone_until, time.monotonic() + TIME_TO_CANCEL
+        self._observer.transactions.cancel(self._code, tuple(self._audit.querying.values()))
+        return not (is_first and is_interrupted)
 
     def show_life(self) -> None:
         self._trail.show_life()
@@ -98,7 +113,7 @@ class ObservedStep:
         outside_inputs.note_clock(self._audit, read(self._code), self._observer.namespace)
         seeds = not _SEEDING.isdisjoint(read(self._code).names | self._variables.names_in_functions)
         process = self._observer.process.save(self._run_changes.process, self._audit.variables_set, seeds)
-        if self._writes_sql and self._in_memory:
+        if self._audit.writes_sql and self._in_memory:
             process[IN_MEMORY] = Saved(why="such a database cannot be saved")
         late = self._observer.site.late_changes()
         return changes | self._audit.changes(was_cut_off) | late | StepChanges(process=process)
@@ -159,11 +174,5 @@ class ObservedStep:
     def _note_new_value(self, name: str) -> None:
         """A path that the step worked out may have gone to native code."""
         value = self._observer.namespace[name]
-        self._in_memory |= self._writes_sql and "" in databases.files(value)
+        self._in_memory |= self._audit.writes_sql and "" in databases.files(value)
         outside_inputs.note_value(self._audit, value, self._observer.readings[name], is_users=False)
-
-    def _allow_sql(self, write: Hazard) -> bool:
-        """Decide on a write to SQLite that was not foreseen, and record it."""
-        is_allowed = self._audit.allows(write)
-        self._writes_sql |= is_allowed
-        return is_allowed

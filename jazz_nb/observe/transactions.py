@@ -1,4 +1,4 @@
-"""Keeps a step from ending a transaction of the user's, and from writing to SQLite, without being asked about.
+"""Keeps a step from ending a transaction of the user's unasked, and from leaving one of its own open on a server.
 
 Theory of operation
 -------------------
@@ -7,10 +7,14 @@ query. In DuckDB and PostgreSQL, a query that fails is enough to abort one. So t
 that a step can reach is dealt with in one of two ways:
 
     guarded     SQLite shows each statement to an *authorizer* before it runs it. A COMMIT or a ROLLBACK of the user's
-                transaction does nothing, and a write needs a permit
+                transaction does nothing, and a write needs a permit. psycopg's queries run behind a fence (see
+                `audit.clients`), so it is enough that its `commit` and `rollback` do nothing
     asked       no other connection can be guarded. If it is in a transaction of the user's, the step asks first
 
 A step that is foreseen to write or to commit asks about an open transaction too, and then runs without the guard.
+
+A query begins a transaction, which holds its locks until it ends. So one that a step has begun on a server is rolled
+back after that step. If the step has written, that would lose its work, so the model is told to end it.
 """
 
 import ast
@@ -18,16 +22,21 @@ import gc
 import re
 import sqlite3
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from jazz_nb.analysis import sql
 from jazz_nb.analysis.programs import any_of
 from jazz_nb.analysis.python import read
 from jazz_nb.common.shell import Namespace
+from jazz_nb.common.swap import swapped
+from jazz_nb.execution import threads
+from jazz_nb.observe.audit.step import Audit
 from jazz_nb.record.hazards import Hazard
+from jazz_nb.values import servers
 from jazz_nb.values.handles import Reached, is_connection, search
 from jazz_nb.values.kinds import is_a
 from jazz_nb.values.variables import visible
@@ -35,6 +44,10 @@ from jazz_nb.values.variables import visible
 MAY_END = "may commit or roll back the transaction that is open in {name}"
 WRITES = "changes the database {name}"
 LEFT_OPEN = "A {verb} was skipped: the transaction in {name} stays open, until a step is approved to end it."
+YOURS_IS_OPEN = (
+    "The transaction that you began in {name} is still open, and holds its locks. Commit it, or roll it back."
+)
+JUPYSQL = "%sql"  # stands among the names of variables
 
 _WRITING_ACTIONS = {
     code: name.split("_")[1].lower()
@@ -47,7 +60,6 @@ _QUERYING = any_of(
     r"""append begin checkpoint close commit cursor eval exec\w* from_\w+ getattr \w+_extension query read_\w+
     (un)?register rollback \w*sql table(_function)? values view"""
 )
-_IN_TRANSACTION = 2  # libpq's status, of a transaction that has not failed
 
 
 class Transactions:
@@ -61,10 +73,16 @@ class Transactions:
         """Return one for each transaction of the user's that the step could end. `foreseen` are its other hazards."""
         reached = self._reached(code)
         may_close = not reached.names.isdisjoint(("close", "closing"))  # which rolls back, and asks no authorizer
+        changed = {hazard.subject for hazard in foreseen if hazard.kind == "variable"}  # `with` closes psycopg's
+        may_end = {"begin", "commit", "rollback", "autocommit"} & reached.names
+
+        def is_safe(name: str, connection: object) -> bool:
+            return _can_be_guarded(connection) or (_is_fenced(connection) and not may_end and name not in changed)
+
         names = [
             name
             for name, connection in reached.found
-            if (_writes(foreseen) or may_close or not _can_be_guarded(connection))
+            if (_writes(foreseen) or may_close or not is_safe(name, connection))
             and self._has_users_work(connection, name, code, reached.names)
         ]
         reasons = (MAY_END.format(name=name) for name in dict.fromkeys(names))
@@ -76,19 +94,43 @@ class Transactions:
         return {name for name, connection in reached.found if self._is_open(connection, name, code, reached.names)}
 
     @contextmanager
-    def guarding(self, code: str, foreseen: Sequence[Hazard], allow: Callable[[Hazard], bool]) -> Iterator[None]:
-        """Guard the connections to SQLite while the step runs. `allow` decides on a write that was not foreseen."""
+    def guarding(self, code: str, foreseen: Sequence[Hazard], audit: Audit) -> Iterator[None]:
+        """Guard the connections while the step runs, and then end what it has begun on servers."""
         found = self._reached(code).found
+        begun = {id(connection) for _, connection in found if servers.source_of(connection) and _has_begun(connection)}
+        may_end = any(hazard.kind == "sql" for hazard in foreseen)
         with ExitStack() as stack:
-            if any(hazard.kind == "sql" for hazard in foreseen):  # no other step can begin a transaction
-                stack.callback(self._note_new_connections, code, {id(connection) for _, connection in found})
+            stack.callback(self._after_a_step, code, audit, {id(connection) for _, connection in found}, begun)
             for name, connection in found:
                 if not _writes(foreseen) and _can_be_guarded(connection):
-                    stack.enter_context(_Guard(connection, name, allow))
+                    stack.enter_context(_Guard(connection, name, audit.allows))
+                elif not may_end and _is_fenced(connection) and self._has_users_work(connection, name, code, set()):
+                    for verb in ("commit", "rollback"):
+                        stack.enter_context(swapped(*threads.diversion(connection, verb, partial(_skip, verb, name))))
             yield
 
-    def _note_new_connections(self, code: str, older: set[int]) -> None:
-        self._not_the_users |= {id(connection) for _, connection in self._reached(code).found} - older
+    def cancel(self, code: str, querying: Iterable[Any]) -> None:
+        """Cancel the queries of these clients, and of those that the step can reach. An interrupt wakes few drivers."""
+        reached = (connection for _, connection in self._reached(code).found if servers.source_of(connection))
+        for client in {*querying, *reached}:
+            with suppress(Exception):  # it is closed, or cannot cancel
+                if servers.status(client) in (servers.ACTIVE, None) and not servers.is_psycopg_3(client):
+                    client.cancel()  # psycopg 3 does so itself
+
+    def _after_a_step(self, code: str, audit: Audit, older: set[int], begun: set[int]) -> None:
+        """`older` are the ids of the connections that were there before it, and `begun` of those in a transaction."""
+        if not (audit.uses_a_server or audit.writes_sql):  # no other step can begin a transaction
+            return
+        for name, connection in self._reached(code).found:
+            if id(connection) not in older:
+                self._not_the_users.add(id(connection))
+            if id(connection) in begun or not (servers.source_of(connection) and _has_begun(connection)):
+                continue
+            with suppress(Exception):  # the connection is lost
+                if not audit.writes_sql or servers.status(connection) == servers.FAILED:
+                    connection.rollback()
+                elif servers.status(connection) == servers.IN_TRANSACTION:
+                    print(YOURS_IS_OPEN.format(name=name), file=sys.stderr)
 
     def _has_users_work(self, connection: Any, name: str, code: str, names: set[str]) -> bool:
         if id(connection) in self._not_the_users:
@@ -127,6 +169,8 @@ class Transactions:
         roots: dict[str, object] = {name: sys.modules[name] for name in sorted(step.names) if name in sys.modules}
         variables = visible(self._namespace)
         roots |= {name: value for name, value in variables.items() if uses_any or name in names}
+        if any(magic.name.startswith("sql") for statement in step.statements for magic in statement.magics):
+            roots[JUPYSQL] = servers.of_jupysql()[1]
         if any(is_a(value, "duckdb", "DuckDBPyRelation") for value in roots.values()):  # it may hide its connection
             roots |= {name: value for name, value in variables.items() if _is_duckdb(value)}
             return search(roots, is_connection, {*step.names, "sql"})  # fetching from a relation runs its query
@@ -140,6 +184,15 @@ def _writes(foreseen: Sequence[Hazard]) -> bool:
 # Whether a transaction is open
 
 
+def _has_begun(connection: Any) -> bool:
+    """Whether a client of a server takes itself to be in a transaction, even in one that has failed or is empty."""
+    with suppress(Exception):
+        if servers.engine_of(connection):
+            return bool(connection.in_transaction())
+        return servers.status(connection) == servers.FAILED or _is_in_transaction(connection)
+    return False
+
+
 def _is_in_transaction(connection: Any) -> bool:
     """Ask the driver, never the server. A transaction that has only read counts, and so does one that is in doubt."""
     if is_a(connection, "sqlalchemy.orm", "Session"):  # its connections are judged by themselves
@@ -147,7 +200,7 @@ def _is_in_transaction(connection: Any) -> bool:
     if is_a(connection, "sqlalchemy.engine", "Connection"):
         return bool(connection.in_transaction()) and _is_in_transaction(connection.connection.dbapi_connection)
     if (status := getattr(getattr(connection, "info", None), "transaction_status", None)) is not None:
-        return bool(status == _IN_TRANSACTION)
+        return bool(status == servers.IN_TRANSACTION)
     for attribute in ("in_transaction", "transaction_in_progress"):
         if isinstance(flag := getattr(connection, attribute, None), bool):
             return flag
@@ -172,6 +225,17 @@ def _probe_duckdb(connection: Any, code: str) -> bool:
 
 
 # The guard
+
+
+def _is_fenced(connection: Any) -> bool:
+    """Whether it is psycopg's connection, or SQLAlchemy's on one of those."""
+    if is_a(connection, "sqlalchemy.engine", "Connection"):
+        return bool(connection.dialect.driver == "psycopg")
+    return servers.is_psycopg_3(connection)
+
+
+def _skip(verb: str, name: str) -> None:
+    print(LEFT_OPEN.format(verb=verb.upper(), name=name), file=sys.stderr)
 
 
 def _can_be_guarded(connection: object) -> bool:
@@ -228,7 +292,7 @@ class _Guard:
     def __call__(self, action: int, subject: str | None, *details: str | None) -> int:
         if action in (sqlite3.SQLITE_TRANSACTION, sqlite3.SQLITE_SAVEPOINT) and self._keeps_open:
             if subject != "BEGIN" and not self._has_told:
-                print(LEFT_OPEN.format(verb=subject, name=self._name), file=sys.stderr)
+                _skip(str(subject), self._name)
                 self._has_told = True
             return sqlite3.SQLITE_IGNORE
         if action == sqlite3.SQLITE_READ and details[0] == "nodeno" and subject and subject.endswith("_node"):

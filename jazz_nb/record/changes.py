@@ -129,6 +129,7 @@ class StepChanges(Stored):
     process: dict[str, Saved] = _EMPTY  # what it set of the process, such as "the working folder"
     unchecked: tuple[str, ...] = ()  # such as `DATABASE`
     effects: tuple[Hazard, ...] = ()  # those that were observed
+    sources: tuple[str, ...] = ()  # the database servers and the hosts that it read
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -187,6 +188,7 @@ class RunChanges:
     left_files: Mapping[str, FileState] = field(default_factory=dict)
     process: Mapping[str, Saved] = field(default_factory=dict)
     unchecked: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
 
     def after(self, changes: StepChanges | None) -> "RunChanges":
         if changes is None:
@@ -207,6 +209,7 @@ class RunChanges:
             left_files=_last(self.left_files, changes.left_files),
             process=_last(self.process, changes.process),
             unchecked=tuple(dict.fromkeys(self.unchecked + changes.unchecked)),
+            sources=tuple(dict.fromkeys(self.sources + changes.sources)),
         )
 
     def without(self, names: Collection[str]) -> "RunChanges":

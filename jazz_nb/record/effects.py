@@ -42,6 +42,8 @@ def observed(effects: tuple[Effect, ...], step: int, seen: Sequence[Hazard], to_
         return effects
     if any(hazard.kind in OVER_SOCKETS for hazard in expected):
         seen = [hazard for hazard in seen if hazard.kind != "network"]
+    if any(hazard.kind == "sql" and hazard.unseen for hazard in expected):  # that says it in the code's own words
+        seen = [hazard for hazard in seen if hazard.kind != "sql"]
     standing = (
         effect for effect in effects if not (effect.step == step and _is_superseded(effect.hazard, seen, to_its_end))
     )

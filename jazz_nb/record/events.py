@@ -617,7 +617,7 @@ class ApprovalRequested(Frozen):
     reasons: tuple[str, ...]
     inputs: dict[str, str]  # a fingerprint of each variable that the step reads
     repeats: int | None = None  # the step, cut off, that this one does again
-    variables_only: bool = False  # it asks about nothing outside the kernel
+    variables_only: bool = False  # it asks about no outside effect, but only about variables and reads
 
 
 class Answered(Frozen):

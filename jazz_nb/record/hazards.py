@@ -1,20 +1,26 @@
 """Why a call needs approval, and the `allow` rules that waive it.
 
 A rule covers only what can be read plainly. Whatever a shell or a database might read in another way is not covered.
+
+A *source* is a database server, such as `postgresql://db:5433/shop`, or a host, such as `api.example.com`. Reading one
+needs approval, but is no outside effect.
 """
 
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from jazz_nb.analysis import programs, shell_lines, sql
+from jazz_nb.analysis import programs, shell_lines, sql, web
 from jazz_nb.analysis.programs import Argv, any_of
 
-HazardKind = Literal["command", "sql", "write", "delete", "network", "escape", "unknown", "variable", "tool"]
+HazardKind = Literal[
+    "command", "sql", "write", "delete", "network", "escape", "unknown", "variable", "tool", "select", "get"
+]
+READS = ("select", "get")  # of a database server, and of a host
 
 TOOL_REASON = "calls the high-risk tool {}"
 
@@ -25,40 +31,76 @@ class Hazard(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     kind: HazardKind
-    subject: str = ""  # the command, SQL, path, variable, tool or callable; empty if it cannot be known
+    subject: str = ""  # the command, SQL, source, path, variable, tool or callable; empty if it cannot be known
     reason: str
-    unseen: bool = False  # of a write: native code does it, so Python does not see it coming
+    wording: str = ""  # of a change to a variable: the reason, with a `{}` for "your variable df"
+    unseen: bool = False  # native code does it, so Python does not see it coming
     kept: bool = False  # what it changes has been kept, so undo can take it back
 
     @property
+    def is_read(self) -> bool:
+        return self.kind in READS or bool(self.sources)
+
+    @property
+    def sources(self) -> list[str]:
+        """Those that it is known to read, if that is all that it does."""
+        if self.kind == "command":
+            return shell_lines.hosts_read(self.subject)
+        return [self.subject] if self.kind in READS and self.subject else []
+
+    @property
     def outside(self) -> bool:
-        return self.kind != "variable"
+        """Whether it is an outside effect."""
+        return self.kind != "variable" and not self.is_read
 
     def judged(self, why_not: str) -> "Hazard":
         """Return it as one that undo can take back or, given a reason, as one that it cannot."""
-        update = {"reason": f"{self.reason} (undo could not take that back: {why_not})"} if why_not else {"kept": True}
-        return self.model_copy(update=update)
+        reason = f"{self.reason} (undo could not take that back: {why_not})"
+        return self.model_copy(update={"reason": reason, "wording": ""} if why_not else {"kept": True})
 
 
-def is_waived(hazard: Hazard, rules: Iterable[str]) -> bool:
+def read_of(kind: HazardKind, source: str, unseen: bool = False) -> Hazard:
+    """Return the hazard of reading a source. That is empty if it is not known until the code runs."""
+    unknown = "a database server" if kind == "select" else "a host"
+    return Hazard(kind=kind, subject=source, reason=f"reads from {source or unknown}", unseen=unseen)
+
+
+def rules_to_read(sources: Iterable[str]) -> tuple[str, ...]:
+    return tuple(f"sql:select@{source}" if "://" in source else f"get:{source}" for source in sources)
+
+
+def is_waived(hazard: Hazard, rules: Collection[str]) -> bool:
     """Whether these rules, between them, cover the hazard."""
     if hazard.kind != "command":
         return any(_allows(rule, hazard) for rule in rules)
     prefixes = [_prefix(target) for scope, target in map(_parsed, rules) if scope is None]
     commands = shell_lines.commands(hazard.subject)
     return bool(commands) and all(
-        programs.only_looks(command) or any(_starts_with(command, prefix) for prefix in prefixes)
+        programs.only_looks(command)
+        or any(_starts_with(command, prefix) for prefix in prefixes)
+        or _may_fetch(command, rules)
         for command in commands
     )
 
 
+def _may_fetch(command: Argv, rules: Collection[str]) -> bool:
+    hosts = web.fetched_by(command)
+    return bool(hosts) and all(is_waived(read_of("get", host), rules) for host in hosts)
+
+
 def _allows(rule: str, hazard: Hazard) -> bool:
     scope, target = _parsed(rule)
-    if not (target and hazard.subject):
-        return False
+    verb, _, server = target.partition("@")
+    is_judged_later = not (hazard.subject or hazard.unseen)  # when the read is sent, and its source is known
     match scope, hazard.kind:
-        case "sql", "sql":
-            return sql.verb(hazard.subject) == target.lower()
+        case "sql", "select":
+            return verb.lower() in sql.READING_VERBS and (server in ("", hazard.subject) or is_judged_later)
+        case "get", "get":
+            return web.covers(target, hazard.subject) or is_judged_later
+        case _ if not (target and hazard.subject):
+            return False
+        case "sql", "sql":  # what starts as a query does may still write, and is then no read
+            return target.lower() not in sql.READING_VERBS and sql.verb(hazard.subject) == target.lower()
         case "write", "write":
             return _covers(target, hazard.subject)
         case ("var", "variable") | ("tool", "tool"):
@@ -70,46 +112,47 @@ def check_rule(rule: str) -> str:
     """Return the rule without stray spaces. Raises a ValueError if it is none."""
     scope, target = _parsed(rule)
     match scope:
+        case None if _NO_PROGRAM.fullmatch(target):
+            wanted = (
+                "no Python or SQL. Allow reading a host with 'get:api.example.com', or a database with 'sql:select'"
+            )
         case None if _prefix(target):
             return target
         case None:
             wanted = "the start of one plain command, such as 'kubectl get', with no chaining, pipe or substitution"
-        case "sql" if not re.fullmatch("[A-Za-z]+", target):
-            wanted = "one SQL verb, such as 'sql:select'"
+        case "sql" if not (sql.VERB.fullmatch(target.lower()) or re.fullmatch(r"select@\w+://.*", target)):
+            wanted = "one SQL verb, such as 'sql:select', or for one server 'sql:select@postgresql://db:5433/shop'"
+        case "get" if not web.HOST.fullmatch(target):
+            wanted = "one host, with or without a port, such as 'get:api.example.com', and no scheme, path or wildcard"
         case "write" if not target or "*" in target:
             wanted = "a file, or a folder with a slash at its end, such as 'write:out/', with no wildcard"
         case "var" if not target.isidentifier():
             wanted = "the name of one variable, such as 'var:df'"
         case "tool" if not re.fullmatch(r"[\w.-]+", target):
             wanted = "the name of one tool, such as 'tool:restart'"
-        case "sql" | "write" | "var" | "tool":
+        case "sql" | "get" | "write" | "var" | "tool":
             return f"{scope}:{target}"
         case _:
-            wanted = "a command prefix such as 'kubectl get', or 'sql:select', 'write:out/', 'var:df' or 'tool:name'"
+            wanted = "a command prefix, or 'sql:select', 'get:example.com', 'write:out/', 'var:df' or 'tool:name'"
     raise ValueError(f"{rule!r} is not an allow rule. It takes {wanted}.")
 
 
-def rules_for(hazards: Iterable[Hazard]) -> tuple[str, ...]:
+def rules_for(hazards: Collection[Hazard]) -> tuple[str, ...]:
     """Return the narrowest rules that allow all of these and the like, or none if any one has no safe rule."""
-    rules: list[str] = []
-    for hazard in hazards:
-        try:
-            own = [check_rule(rule) for rule in _narrowest(hazard)]
-        except ValueError:
-            return ()
-        if not is_waived(hazard, own):
-            return ()
-        rules += own
-    return tuple(dict.fromkeys(rules))
+    try:
+        rules = tuple(dict.fromkeys(check_rule(rule) for hazard in hazards for rule in _narrowest(hazard)))
+    except ValueError:
+        return ()
+    return rules if all(is_waived(hazard, rules) for hazard in hazards) else ()
 
 
-def _narrowest(hazard: Hazard) -> list[str]:
+def _narrowest(hazard: Hazard) -> Iterable[str]:
     match hazard.kind:
+        case _ if hazard.is_read:
+            return rules_to_read(hazard.sources)
         case "command":
             commands = shell_lines.commands(hazard.subject)
             return [shlex.join(_safe_prefix(command)) for command in commands if not programs.only_looks(command)]
-        case "sql" if (verb := sql.verb(hazard.subject)) in sql.READING_VERBS:
-            return [f"sql:{verb}"]
         case "write" if hazard.subject:
             path = posixpath.normpath(hazard.subject)
             folder = posixpath.dirname(path)
@@ -128,6 +171,11 @@ def _parsed(rule: str) -> tuple[str | None, str]:
 
 # Commands
 
+# Such as `requests.get`. A script has a dot too, but one of a few endings.
+_NO_PROGRAM = any_of(
+    r"""(?!.*\.(ba|z)?sh$|.*\.(bat|cmd|exe|js|pl|ps1|py|rb|R)$|mkfs\.)[A-Za-z_][\w.]*\.[A-Za-z_]+
+    requests urllib3? sqlalchemy (GET|HEAD|select|SELECT)(\s.*)?"""
+)
 _READING_VERB = any_of(r"(describe|get|list)(-[\w-]+)? diff freeze inspect logs? ls ps show status top version")
 _RUNS_ANYTHING = any_of(
     r""".*=.* (ba|da|fi|k|z|c|tc)?sh [gm]?awk builtin cmd command doas env eval find i?python[\d.]* make nice node

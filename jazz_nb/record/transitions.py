@@ -300,7 +300,7 @@ def _resumed(state: State, event: Resumed) -> State:
 def _adopted(state: State) -> State:
     """Forget what was assessed and approved. A question that is still open stays, for the user to answer."""
     gate = state.gate if state.question else Gate()
-    return replace(state, gate=gate, approved_variables=frozenset(), is_adopted=True)
+    return replace(state, gate=gate, approved_variables=frozenset(), approved_sources=frozenset(), is_adopted=True)
 
 
 def _repaired(state: State, repair: Repair) -> State:
@@ -502,11 +502,14 @@ def _call_finished(state: State, result: CallFinished) -> State:
     turn, call = _waiting_call(state, result.step)
     seen = result.changes.effects if result.changes else ()
     state = replace(state, effects=effects.observed(state.effects, call.step, seen, result.watched))
+    if state.gate.answer and result.changes:
+        state = replace(state, approved_sources=state.approved_sources.union(result.changes.sources))
     if result.blocked:
         state = replace(state, blocked={**state.blocked, call.key: result.blocked})
     if result.outcome in CUT_OFF:
         had_effects = any(effect.step == call.step for effect in state.effects)
-        is_risky = state.gate.hazards or call.name in state.config.traits or had_effects or result.blocked
+        hazards = filter(None, (*(state.gate.hazards or ()), result.blocked))
+        is_risky = call.name in state.config.traits or had_effects or not all(hazard.is_read for hazard in hazards)
         first = {call.key: call.step} if is_risky else {}
         state = replace(
             state, interrupted={**first, **state.interrupted}, uncertain=(*state.uncertain, (call.step, result.outcome))

@@ -9,12 +9,12 @@ from itertools import count
 from pathlib import PurePosixPath
 from typing import Any
 
+from jazz_nb.analysis import web
 from jazz_nb.analysis.programs import any_of
 from jazz_nb.risk import guess, libraries, live, objects
-from jazz_nb.risk.findings import Findings, connects_to_server, temporary_path
+from jazz_nb.risk.findings import Findings, server_at, temporary_path
 from jazz_nb.risk.guess import CONTAINERS, Args, Function, Guess, join, many, sequence, text
 from jazz_nb.risk.libraries import Behaviour
-from jazz_nb.values import handles
 
 _OF_TEXTS: dict[str, Callable[[str], Any]] = {
     "builtins.str": str,
@@ -65,8 +65,10 @@ class LibraryCalls:
             case "holder":
                 steps = first.contents().contents()  # a pipeline is given pairs of a name and a step
                 return Guess(within=join(*arguments, *map(Guess.contents, arguments), steps).within)
-        is_server = behaviour.does == "connect" and connects_to_server(name, behaviour, arguments)
-        return replace(many(*results, family="server" if is_server else behaviour.gives), label=name)
+        if behaviour.does == "connect" and (source := server_at(name, behaviour, arguments)) is not None:
+            return Guess("server", label=name, source=source)
+        base = (arguments.get(None, "base_url") or text()).spellings[0]
+        return replace(many(*results, family=behaviour.gives), label=name, source=web.host_of(base))
 
     def _built_in(self, name: str, arguments: Args) -> Guess | None:
         """Return the result of a function that passes values on in a way of its own."""
@@ -121,7 +123,8 @@ class LibraryCalls:
             case "path" if result := _path_method(receiver, name, arguments):
                 return result
             case "database" | "server":
-                return Guess() if _GIVES_ROWS.fullmatch(name) else Guess(family, receiver.texts, label=receiver.label)
+                client = Guess(family, receiver.texts, label=libraries.label_of(receiver, name), source=receiver.source)
+                return Guess() if _GIVES_ROWS.fullmatch(name) else client
         is_container = family in CONTAINERS or (family == "data" and name in ("get", "items", "values"))
         if is_container and (result := _container_method(receiver, name, arguments)):
             return result
@@ -135,11 +138,9 @@ class LibraryCalls:
 
     def _note_method(self, receiver: Guess, name: str, arguments: Args) -> Behaviour:
         family = receiver.family
-        behaviour = libraries.behaviour_of_method(family, name)
+        behaviour = libraries.behaviour_of_method(family, receiver.label, name)
         full_name = f"{family if family == 'file' else receiver.label or family}.{name}"
-        if family == "opaque":
-            behaviour = libraries.NETWORK if handles.is_in(receiver.label, handles.REMOTES) else libraries.UNJUDGED
-        concerns_receiver = family in ("path", "file") or behaviour.does == "query"
+        concerns_receiver = family in ("path", "file") or behaviour.does in ("fetch", "query", "select")
         self._findings.call(full_name, behaviour, arguments.after(receiver) if concerns_receiver else arguments)
         is_in_place = libraries.changes_in_place(family, receiver.label, name)
         takes_a_job = name in ("get", "get_nowait") and live.is_kind_of(receiver, "Queue")

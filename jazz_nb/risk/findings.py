@@ -12,16 +12,18 @@ from pathlib import Path
 
 from IPython.utils.text import DollarFormatter
 
-from jazz_nb.analysis import shell_lines, sql
+from jazz_nb.analysis import shell_lines, sql, web
 from jazz_nb.analysis.programs import UNKNOWN_ARGUMENT, any_of
 from jazz_nb.analysis.python import Magic, magic_of, read
 from jazz_nb.common.formatting import one_line, printable
 from jazz_nb.common.shell import Namespace, users_shell
 from jazz_nb.masking.secrets import mask
-from jazz_nb.record.hazards import Hazard, HazardKind
+from jazz_nb.record.hazards import Hazard, HazardKind, read_of
 from jazz_nb.risk import guess, libraries, objects
 from jazz_nb.risk.guess import ANYWHERE, HOLE, Args, Guess, TooMuch, settled, text
 from jazz_nb.risk.libraries import Ask, Behaviour
+from jazz_nb.values import servers
+from jazz_nb.values.handles import is_in
 
 LONGEST_QUOTE = 100
 
@@ -32,6 +34,16 @@ _PATH_KEYWORDS = (
 )
 _URL = re.compile(rf"(?!file:)[\w+:{HOLE}]+://")
 _IN_PROCESS_URL = re.compile(r"(sqlite|duckdb)(\+\w+)?://(?!/md:)")
+_SERVERS_URL = re.compile(rf"(\w+)(?:\+\w+)?://(?:.*@)?([\w.-]*)(?::(\d+))?(?:/([^?{HOLE}]*))?(?:\?.*)?")
+_WRITING_METHOD = re.compile("(?i)delete|options|patch|post|put")
+_FETCHES_IN_PYTHON = "numpy pandas"  # others may fetch an address in native code, and follow it anywhere
+# What comes before the query of `%sql`: options, the address of a database, and the variable that gets the result.
+_BEFORE_A_QUERY = re.compile(
+    r"""(?: \s* (?: (?:-[aAcfsSwx]|--(?:alias|close|connection_arguments|creator|file|interact|save|section|with))\s+\S+
+    | --?\w[\w-]* | (?P<address>\S+://\S*) | (?P<variable>\w+)\s*=?\s*<< ) )*""",
+    re.VERBOSE,
+)
+_STORES_A_TABLE = any_of("-[pP] --append --persist(-replace)?")
 _SPARES_A_FILE = re.compile(r"file\..*|.*\.(close|flush|load\w*|read\w*|seek|tell)")
 
 Fill = Callable[[ast.expr], Guess | None]  # gives the value of a field, or None if it names no variable
@@ -60,23 +72,25 @@ class Findings:
         self._users = {name: namespace[name] for name in sorted(users) if name in namespace and name != "_"}
         self._changed: dict[int, object] = {}  # keeps each object, or its id could be used again
 
-    def add(self, kind: HazardKind, subject: str, reason: str, unseen: bool = False) -> None:
+    def add(self, kind: HazardKind, subject: str, reason: str, unseen: bool = False, wording: str = "") -> None:
         """`reason` may have a `{}` for the subject, of which it shows as much as is known."""
         if self.is_inside_a_library and kind != "variable":
             return
         subject = mask(subject).encode(errors="replace").decode()  # a journal cannot hold a lone surrogate
         quote = printable(one_line(subject.replace(HOLE, "…"), LONGEST_QUOTE))
         reason = reason.replace("{}", quote if quote.strip("…") else "(not known until it runs)")
-        hazard = Hazard(kind=kind, subject="" if HOLE in subject else subject, reason=reason, unseen=unseen)
+        hazard = Hazard(
+            kind=kind, subject="" if HOLE in subject else subject, reason=reason, wording=wording, unseen=unseen
+        )
         key = (kind, hazard.subject, "" if hazard.subject else reason)
         if unseen or key not in self.hazards:
             self.hazards[key] = hazard
 
     # Variables
 
-    def bind(self, name: str, reason: str) -> None:
+    def bind(self, name: str, wording: str) -> None:
         if name in self._users and not objects.is_figure(self._users[name]):
-            self.add("variable", name, reason)
+            self.add("variable", name, wording.format("your variable {}"), wording=wording)
 
     def change(self, value: Guess) -> None:
         """Note a change in place, for every name that would see it."""
@@ -84,7 +98,7 @@ class Findings:
             if id(thing) not in self._changed:
                 self._changed[id(thing)] = thing
                 for name in objects.aliases(thing, self._users):
-                    self.bind(name, "changes your variable {} in place")
+                    self.bind(name, "changes {} in place")
 
     # Calls
 
@@ -98,7 +112,8 @@ class Findings:
             case "change" if changed := arguments.get(behaviour.at, "x", "a", "dst"):
                 self.change(changed)
             case "read" if subject:
-                self._read(*(subject.contents() if subject.family == "list" else subject).spellings)
+                places = (subject.contents() if subject.family == "list" else subject).spellings
+                self._read(*places, is_tapped=is_in(name, _FETCHES_IN_PYTHON))
             case "open" if _opens_to_write(arguments.get(behaviour.at, "mode"), by_default=name.endswith("memmap")):
                 self._write(arguments.get(0, *_PATH_KEYWORDS) or text(), behaviour.unseen)
             case "write" if name.endswith((".mkdir", ".makedirs")):
@@ -116,6 +131,10 @@ class Findings:
                 self._query(name, arguments)
             case "connect":
                 self._connect(name, behaviour, arguments)
+            case "select":
+                self._read_source("select", arguments.first.source)
+            case "fetch":
+                self._fetch(name, arguments)
         self._options(name, arguments)
 
     def _ask(self, name: str, kind: HazardKind, reason: str, arguments: Args, unseen: bool) -> None:
@@ -131,6 +150,8 @@ class Findings:
         for value in arguments:
             if value.family == "file" and value.texts and not _SPARES_A_FILE.fullmatch(name):
                 self._write(value)
+            elif value.family == "server" and name.endswith((".Table", ".reflect")):
+                self._read_source("select", value.source)
         for keyword, value in arguments.keywords.items():
             if keyword == "out":
                 self.change(value.contents() if value.family == "list" else value)
@@ -154,21 +175,43 @@ class Findings:
             elif path != "/dev/null" and not _is_temporary(path):
                 self.add(kind, path, reason, unseen)
 
-    def _read(self, *sources: str) -> None:
-        for url in filter(_URL.match, sources):
-            self.add("network", _public(url), "reads {} over the network")
+    def _read(self, *places: str, is_tapped: bool = False) -> None:
+        for url in filter(_URL.match, places):
+            if is_tapped and url.startswith("http"):
+                self._read_source("get", web.host_of(url))
+            else:
+                self.add("network", _public(url), "reads {} over the network")
+
+    # Sources
+
+    def _read_source(self, kind: HazardKind, source: str, unseen: bool = False) -> None:
+        read = read_of(kind, source, unseen)
+        self.add(kind, source, read.reason, unseen)
+
+    def _fetch(self, name: str, arguments: Args) -> None:
+        texts = [each for value in arguments for each in value.texts]
+        has_a_body = arguments.is_set("data") or (name.endswith(("request.urlopen", ".Request")) and arguments.get(1))
+        if has_a_body or any(map(_WRITING_METHOD.fullmatch, texts)):
+            self.call(name, libraries.NETWORK, arguments)
+            return
+        for host in [web.host_of(url) for url in texts if _URL.match(url)] or [arguments.first.source]:
+            self._read_source("get", host)
 
     # Commands and databases
 
     def _run(self, *lines: str) -> None:
         """An unknown part of a command that only looks is let through: the audit sees the whole line when it starts."""
         for line in lines:
-            if not shell_lines.only_looks(line.replace(HOLE, "1").replace(UNKNOWN_ARGUMENT, "1")):
+            filled = line.replace(HOLE, "1").replace(UNKNOWN_ARGUMENT, "1")
+            if filled != line and (hosts := shell_lines.hosts_read(filled)):
+                for host in hosts:
+                    self._read_source("get", "" if re.search(f"://[^/]*{HOLE}", line) else host)
+            elif not shell_lines.only_looks(filled):
                 self.add("command", line.strip(), "runs {}")
 
     def _connect(self, name: str, behaviour: Behaviour, arguments: Args) -> None:
-        if connects_to_server(name, behaviour, arguments):
-            self.add("sql", "", f"uses a database through {name}")
+        if (source := server_at(name, behaviour, arguments)) is not None:
+            self._read_source("select", source, unseen=not is_in(name, libraries.TAPPED_SQL))
         elif name.startswith("duckdb.") and not arguments.is_set("read_only"):
             for path in (arguments.get(0, "database") or Guess()).texts:
                 if path[:1] not in ("", ":") and HOLE not in path and not Path(path).expanduser().exists():
@@ -179,16 +222,43 @@ class Findings:
         is_reader = ".read_" in name
         database = (arguments.get(1, "con", "connection", "uri") if is_reader else arguments.first) or Guess()
         given = arguments.get(0 if is_reader else 1, "sql", "query", "statement", "operation", "sqlQuery", "table_name")
+        source = None if _is_in_process(database) else database.source or _source_at(database)
+        is_tapped = is_in(database.label, libraries.TAPPED_SQL) or (database.family == "text" and is_in(name, "pandas"))
         for query in (given or text()).spellings:
-            if is_reader and re.fullmatch(r"[\w.]+", query):
-                query = f"SELECT * FROM {query}"
-            if not sql.only_reads(query):
-                self.add("sql", query, "runs the SQL {}", unseen=True)
-                for path in sql.files_written(query):
-                    self._write(text(path), unseen=True)
-            elif not _is_in_process(database):
-                self.add("sql", query, "runs the SQL {}")
+            is_a_table = is_reader and re.fullmatch(r"[\w.]+", query)
+            self._statement(f"SELECT * FROM {query}" if is_a_table else query, source, is_tapped and source is not None)
+
+    def _statement(self, query: str, source: str | None, is_tapped: bool) -> None:
+        """`source` is None for a database in this process. Where no tap will judge it, all of it has to be known."""
+        if source is None:
+            reads = sql.only_reads(query)
             self._read(*sql.files_read(query))
+        else:
+            reads = sql.reads_a_server(query, source.partition(":")[0])
+            reads = reads and (is_tapped or not (HOLE in query or sql.calls_own_functions(query)))
+        if not (reads or (is_tapped and query.lstrip().startswith(HOLE))):
+            self.add("sql", query, "runs the SQL {}", unseen=True)
+            for path in sql.files_written(query):
+                self._write(text(path), unseen=True)
+        elif source is not None:
+            self._read_source("select", source, unseen=not is_tapped)
+
+    def _jupysql(self, magic: Magic) -> None:
+        """Of a cell, only the body is read for a query: its line may name a connection."""
+        line, body = (_BEFORE_A_QUERY.match(part) for part in (magic.line, magic.body))
+        assert line and body, "it matches an empty text"
+        self.bind(line["variable"] or body["variable"] or "", "replaces {}")
+        rest = magic.line[line.end() :].strip()
+        query = magic.body[body.end() :] or ("" if rest.isidentifier() else rest)
+        if line["address"]:
+            source = None if _IN_PROCESS_URL.match(line["address"]) else _source_at(text(line["address"]))
+        else:
+            source = servers.source_of(self.namespace.get(rest, servers.of_jupysql()[1])) or None
+        if any(map(_STORES_A_TABLE.fullmatch, line[0].split())):
+            self.add("sql", "", "stores a table with %sql", unseen=True)
+        else:
+            is_plain = magic.name == "sql" and query.strip()
+            self._statement(re.sub(r"\{\{.*?\}\}|\{%.*?%\}", HOLE, query) if is_plain else HOLE, source, is_tapped=True)
 
     # Magics
 
@@ -205,9 +275,8 @@ class Findings:
         elif name in ("writefile", "file"):
             paths = (re.sub(r"(^|\s)(-a|--append)(\s|$)", "", rest).strip().strip("'\"") for rest in given)
             self._write(text(*paths))
-        elif name == "sql":
-            for query in [f"{line} {body}".strip()] if body else given:
-                self.add("sql", query, "runs the SQL {}", unseen=not sql.only_reads(query))
+        elif name in ("sql", "sqlcmd", "sqlplot"):
+            self._jupysql(magic)
         elif not (_HARMLESS.fullmatch(name) or (name in _HARMLESS_WITH and re.fullmatch(_HARMLESS_WITH[name], line))):
             self.add("escape", f"%{name}", "may change the kernel or run unseen code with {}")
 
@@ -216,11 +285,18 @@ def temporary_path() -> str:
     return posixpath.join(tempfile.gettempdir(), "tmp________")
 
 
-def connects_to_server(name: str, behaviour: Behaviour, arguments: Args) -> bool:
-    address = arguments.get(0, "url", "database") or text()
+def server_at(name: str, behaviour: Behaviour, arguments: Args) -> str | None:
+    """Return the server that a call connects to. It is empty if that is not known, and None if there is none."""
+    address = arguments.get(0, "url", "database", "conninfo", "dsn") or text()
     if name.endswith(".create_engine"):
-        return not _is_in_process(address)
-    return behaviour.gives == "server" or any(each.startswith(("md:", "motherduck:")) for each in address.texts)
+        return None if _is_in_process(address) else _source_at(address)
+    is_server = behaviour.gives == "server" or any(each.startswith(("md:", "motherduck:")) for each in address.texts)
+    return _source_at(address) if is_server else None
+
+
+def _source_at(address: Guess) -> str:
+    url = len(address.texts) == 1 and _SERVERS_URL.fullmatch(address.texts[0])
+    return servers.source_at(*url.groups()) if url else ""
 
 
 def _is_in_process(database: Guess) -> bool:

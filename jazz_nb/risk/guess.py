@@ -53,6 +53,7 @@ class Guess:
     fields: dict[str, Place] = field(default_factory=dict)  # the attributes that the code has set
     callees: "tuple[str | Function | Method, ...]" = ()  # a text is the dotted name of something of a library's
     label: str = ""  # the dotted name of its type
+    source: str = ""  # the server or the host that it is a client of
 
     @property
     def spellings(self) -> tuple[str, ...]:
@@ -201,6 +202,7 @@ def join(*given: Guess) -> Guess:
     values = list(dict.fromkeys(value for value in given if value.live is not None)) or list(given)
     chief = min(values, key=lambda value: get_args(Family).index(value.family))
     joined = Guess(chief.family, live=ABSENT if chief.is_constant else chief.live, label=chief.label)
+    joined.source = chief.source if all(value.source == chief.source for value in values) else ""
     joined.within = tuple({id(thing): thing for value in values for thing in value.within}.values())
     joined.callees = tuple(dict.fromkeys(callee for value in values for callee in value.callees))
     if any(value.texts for value in values):

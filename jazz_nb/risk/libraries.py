@@ -11,11 +11,25 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from jazz_nb.record.hazards import TOOL_REASON, HazardKind
-from jazz_nb.risk.guess import HOLE, Family
+from jazz_nb.risk.guess import HOLE, Family, Guess
 from jazz_nb.values.handles import IN_PROCESS, REMOTES, SERVERS, is_in, is_result_class
 
 # What a call does with one of its arguments. One that only inspects never calls it or uses it up.
-Action = Literal["compute", "inspect", "change", "read", "open", "write", "delete", "move", "run", "query", "connect"]
+Action = Literal[
+    "compute",
+    "inspect",
+    "change",
+    "read",
+    "open",
+    "write",
+    "delete",
+    "move",
+    "run",
+    "query",
+    "connect",
+    "fetch",
+    "select",
+]
 # What a call gives back of its arguments: a new list of the items, one item, a view, or something that holds them all.
 Passing = Literal["items", "item", "view", "holder"]
 
@@ -43,6 +57,10 @@ CONFIGURE = Behaviour(Ask("escape", "changes the whole kernel with {}"))
 UNJUDGED = Behaviour(Ask("unknown", "calls {}, which cannot be judged"), gives="opaque")
 
 SOME_SELECT = f"SELECT {HOLE}"  # what a query of SQLAlchemy's spells
+
+# What these send is judged as it is sent. So it is enough to foresee where it goes, and a write that is spelled out.
+TAPPED_SQL = "psycopg sqlalchemy"
+TAPPED_HTTP = "http.client httpx requests urllib.request urllib3"
 
 # These have rows as if they were libraries.
 TOOLS = "<tools>"  # the user's tools of high risk
@@ -122,7 +140,15 @@ _FUNCTIONS: list[tuple[str, str, Behaviour]] = [
     (f"{SERVERS} {REMOTES}", "*Error *Exception *Warning gethostname Timeout", Behaviour()),
     ("polars", "SQLContext", Behaviour(gives="database")),
     (f"{IN_PROCESS} sqlalchemy", "connect Connection create_engine", Behaviour("connect", gives="database")),
-    (SERVERS, "*", Behaviour("connect", gives="server")),
+    (SERVERS, "connect", Behaviour("connect", gives="server")),
+    ("sqlalchemy", "delete insert update", DATABASE),
+    (TAPPED_SQL, "*", Behaviour()),
+    (SERVERS, "*", DATABASE._replace(gives="server")),
+    (TAPPED_HTTP, "delete options patch post put", NETWORK),
+    (TAPPED_HTTP, "get head request stream urlopen urlretrieve", Behaviour("fetch")),
+    (TAPPED_HTTP, "Request", Behaviour("fetch", gives="view")),
+    (TAPPED_HTTP, "*Client *Connection *_opener *Pool *Manager [Ss]ession", Behaviour(gives="opaque")),
+    (TAPPED_HTTP, "*", Behaviour()),
     (DATA, "read_database* read_gbq read_postgis read_sql*", Behaviour("query")),
     (DATA, "download* fetch_* get_dataset_names get_rdataset load_dataset webuse", NETWORK),
     ("torch.hub torch.distributed scipy.datasets pyarrow.flight", "*", NETWORK),
@@ -170,7 +196,7 @@ _OWN_METHODS: dict[Family, list[tuple[str, Behaviour]]] = {
         ("from_csv_auto from_parquet read_*", Behaviour("read")),
     ],
     "server": [
-        ("__call__ begin close connect cursor dispose raw_connection", Behaviour()),  # nothing is sent yet
+        ("__call__ begin close connect cursor dispose", Behaviour()),  # nothing is sent yet
         ("all arrow collect df fetch* first keys mappings one pl result scalar* show", Behaviour()),
         ("to_dataframe toPandas", Behaviour()),
         ("exec* from_query query sql", Behaviour("query")),
@@ -178,6 +204,18 @@ _OWN_METHODS: dict[Family, list[tuple[str, Behaviour]]] = {
     ],
     **{family: [] for family in ("dict", "list", "text")},
 }
+
+_OF_TAPPED_SQL: list[tuple[str, Behaviour]] = [
+    ("add add_all bulk_* delete exec_ exec_p* flush merge put_copy* send_* tpc_*", DATABASE),  # or goes past the tap
+    ("exec* scalar scalars stream", Behaviour("query")),
+    ("all close commit dispose fetch* first keys mappings one* rollback scalar_*", Behaviour()),
+    ("*", Behaviour("select")),
+]
+_OF_TAPPED_HTTP: list[tuple[str, Behaviour]] = [
+    ("delete options patch post put", NETWORK),
+    ("get head open request send stream urlopen", Behaviour("fetch")),
+]
+_PAST_THE_TAP = ("connection", "cursor", "dbapi_connection", "driver_connection", "raw_connection")  # SQLAlchemy's
 
 _CONTAINER_CHANGES = """__delitem__ __iadd__ __setitem__ *_update add append* clear discard extend* insert move_to_end
     pop* put* remove reverse rotate setdefault sort subtract update"""
@@ -218,8 +256,21 @@ def behaviour_of_function(name: str) -> Behaviour | None:
 
 
 @lru_cache(maxsize=4096)
-def behaviour_of_method(family: Family, name: str) -> Behaviour:
-    return next((found for names, found in _OWN_METHODS.get(family, _METHODS) if _fits(name, names)), Behaviour())
+def behaviour_of_method(family: Family, label: str, name: str) -> Behaviour:
+    if family == "server" and is_in(label, TAPPED_SQL):
+        rows = _OF_TAPPED_SQL
+    elif family == "opaque" and is_in(label, TAPPED_HTTP):
+        rows = _OF_TAPPED_HTTP
+    elif family == "opaque":
+        return NETWORK if is_in(label, REMOTES) else UNJUDGED
+    else:
+        rows = _OWN_METHODS.get(family, _METHODS)
+    return next((found for names, found in rows if _fits(name, names)), Behaviour())
+
+
+def label_of(whole: Guess, name: str) -> str:
+    """Return the label of an attribute, or of what a method gives. A driver is seen only through SQLAlchemy."""
+    return "driver" if name in _PAST_THE_TAP and is_in(whole.label, "sqlalchemy") else whole.label
 
 
 def changes_in_place(family: Family, label: str, method: str) -> bool:

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from jazz_nb.analysis import web
 from jazz_nb.analysis.python import read
 from jazz_nb.risk import libraries, objects
 from jazz_nb.risk.guess import (
@@ -31,7 +32,7 @@ from jazz_nb.risk.guess import (
 )
 from jazz_nb.risk.objects import ABSENT, class_name, is_a, static
 from jazz_nb.tools.signatures import marking_of
-from jazz_nb.values import handles, kinds
+from jazz_nb.values import handles, kinds, servers
 
 DEEPEST = 3  # containers within containers
 MOST_ITEMS = 12  # a larger container is judged by a sample
@@ -60,6 +61,10 @@ def guess_of(thing: Any, within: tuple[object, ...] = (), depth: int = 0) -> Gue
         found.texts = _path_if_writable(thing)
     elif found.label.endswith(".Select"):
         found.texts = (libraries.SOME_SELECT,)
+    elif family == "server" and not objects.is_own_class(kind):
+        found.source = servers.source_of(thing)
+    elif kinds.is_a(thing, "httpx", "Client", "AsyncClient"):
+        found.source = web.host_of(str(static(thing, "_base_url")))
     return found
 
 
@@ -202,8 +207,9 @@ def attribute(whole: Guess, name: str) -> Guess:
     if whole.family == "path" and name in ("name", "parts", "stem", "suffix", "suffixes"):
         return text()
     family = "data" if whole.family in (*CONTAINERS, "text", "scalar") else whole.family
-    label = "pandas.Index" if family == "frame" and name in ("columns", "index") else whole.label
-    return own_attribute(whole, name) or Guess(family, within=whole.within, callees=(Method(whole, name),), label=label)
+    label = "pandas.Index" if family == "frame" and name in ("columns", "index") else libraries.label_of(whole, name)
+    part = Guess(family, within=whole.within, callees=(Method(whole, name),), label=label, source=whole.source)
+    return own_attribute(whole, name) or part
 
 
 def own_attribute(whole: Guess, name: str) -> Guess | None:

@@ -31,7 +31,7 @@ from jazz_nb.risk.guess import (
 
 MOST_WORK = 30_000  # expressions
 
-_REPLACES = "replaces your variable {}"
+_REPLACES = "replaces {}"
 _SETTING = re.compile(r"\.(options|rc|defaults|templates|renderers|config|backends)")  # of a library, such as its style
 
 
@@ -66,7 +66,7 @@ class Walker:
                 self._augment(node)
             case ast.Delete(targets):
                 for target in targets:
-                    self._bind(target, Guess(), "deletes your variable {}")
+                    self._bind(target, Guess(), "deletes {}")
             case ast.Import() | ast.ImportFrom():
                 self._import(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():

@@ -15,6 +15,7 @@ from pathlib import Path
 from jazz_nb.common import prompts
 from jazz_nb.common.formatting import digest
 from jazz_nb.common.shell import Namespace
+from jazz_nb.guards.approval import Permit
 from jazz_nb.loop.ports import Scene
 from jazz_nb.masking.secrets import mask
 from jazz_nb.scene import datafiles, namespace
@@ -32,13 +33,13 @@ _LIBRARIES = "pandas polars numpy scipy duckdb xarray pyspark sklearn statsmodel
 _INSTALLED_AS = {"sklearn": "scikit-learn"}
 
 
-def survey(variables: Namespace, users: Set[str], request: str) -> Scene:
+def survey(variables: Namespace, users: Set[str], request: str, permit: Permit = Permit()) -> Scene:  # noqa: B008 - it is frozen
     """Describe the host, the files that the request names, and the variables. `users` are those that no agent made."""
     deadline = Deadline(SECONDS)
     return Scene(
         host=list(filter(None, [_libraries(), _today(), deadline.attempt(working_folder)])),
         files=list(datafiles.descriptions(request, deadline)),
-        variables=namespace.descriptions(variables, users, request, deadline),
+        variables=namespace.descriptions(variables, users, request, deadline, permit),
     )
 
 

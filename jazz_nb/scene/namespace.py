@@ -8,10 +8,13 @@ from itertools import islice
 from typing import Any
 
 from jazz_nb.common import prompts, template
-from jazz_nb.common.shell import Namespace
+from jazz_nb.common.shell import Namespace, users_shell
+from jazz_nb.guards.approval import Permit
 from jazz_nb.masking.names import is_private
+from jazz_nb.record.hazards import is_waived, read_of
+from jazz_nb.scene import schemas
 from jazz_nb.scene.deadline import Deadline
-from jazz_nb.values import databases, kinds, variables
+from jazz_nb.values import databases, handles, kinds, servers, variables
 from jazz_nb.values.adapters import adapter_for
 
 MOST_KEYS = 12
@@ -20,14 +23,32 @@ LONGEST_NUMBER = 40  # characters
 _NUMBERS = (bool, int, float, complex, Decimal, Fraction)
 
 
-def descriptions(namespace: Namespace, users: Set[str], request: str, deadline: Deadline) -> Iterator[str]:
-    """Yield a line for each variable: those that the request names, then tables, then the rest, newest first."""
+def descriptions(
+    namespace: Namespace, users: Set[str], request: str, deadline: Deadline, permit: Permit
+) -> Iterator[str]:
+    """Yield a line for each variable: those that the request names, then tables, then the rest, newest first.
+
+    A server is asked for its tables if a request has named its connection, or a rule allows reading it.
+    """
+    words = template.words_in(request)
+    for_servers = Deadline(schemas.SECONDS)
+
+    def describe_any(value: Any, is_wanted: bool, is_secret: bool = False) -> str:
+        if not (handles.is_database(value) and (source := servers.source_of(value))):
+            return describe(value, is_secret, deadline, words)
+        may_look = is_wanted or schemas.is_known(value) or is_waived(read_of("select", source), permit.rules)
+        tables = schemas.describe(value, words, for_servers) if may_look else prompts.NOT_LOOKED_AT
+        return prompts.SERVER.format(kind=variables.type_name(type(value)), source=source, tables=tables)
+
     public = {name: value for name, value in variables.visible(namespace).items() if not name.startswith("_")}
     modules = {name: value for name, value in public.items() if kinds.is_module(value)}
     yield from _modules(modules)
     found = {name: value for name, value in public.items() if name not in modules}
     secrets = {id(value) for name, value in found.items() if looks_secret(name)}
-    words = template.words_in(request)
+    alias, of_jupysql = servers.of_jupysql()
+    if of_jupysql and (shell := users_shell()) and namespace is shell.user_ns:  # it has no variable to be named by
+        is_wanted = permit.everything or not words.isdisjoint((alias, "sql", "SQL"))
+        yield f"- {prompts.JUPYSQL}: {describe_any(of_jupysql, is_wanted)}"
     first_names: dict[int, str] = {}
     newest_first = reversed(found)
     for name in sorted(newest_first, key=lambda name: (name not in words, not variables.is_eager(found[name]))):
@@ -37,7 +58,7 @@ def descriptions(namespace: Namespace, users: Set[str], request: str, deadline: 
             text = prompts.ALIAS.format(name=first)
         else:
             is_secret = looks_secret(name) or (id(value) in secrets and not _is_shared(value))
-            text = describe(value, is_secret, deadline)
+            text = describe_any(value, name in words, is_secret)
         yield f"- {name if name in users else prompts.AGENTS_OWN.format(name=name)}: {text}"
 
 
@@ -54,7 +75,7 @@ def _modules(modules: Namespace) -> Iterator[str]:
                     yield f"- {name}: {databases.summary(tables)}"
 
 
-def describe(value: Any, is_secret: bool, deadline: Deadline) -> str:
+def describe(value: Any, is_secret: bool, deadline: Deadline, words: Set[str] = frozenset()) -> str:
     with suppress(Exception):  # any object can be in a namespace, such as a connection that is closed
         kind = variables.type_name(type(value)).lstrip("_")  # DuckDB's classes come from `_duckdb`
         if value is None:
@@ -64,7 +85,9 @@ def describe(value: Any, is_secret: bool, deadline: Deadline) -> str:
         if issubclass(type(value), dict) and not is_secret and (keys := _keys(value)):
             return f"{variables.describe(value)}, keys {keys}"
         if (tables := databases.tables(value)) is not None:
-            return f"{kind}, {databases.summary(tables)}"
+            dialect = f" to {engine.dialect.name}" if (engine := servers.engine_of(value)) else ""
+            ordered = {name: tables[name] for name in databases.suggested(tables, words)}
+            return f"{kind}{dialect}, {databases.summary(ordered)}"
         if columns := _lazy_columns(value, deadline):
             return f"{kind}, {prompts.COLUMNS.format(names=columns)}"
     return variables.describe(value, variables.label)

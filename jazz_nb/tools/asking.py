@@ -10,10 +10,11 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from jazz_nb.common import prompts
-from jazz_nb.common.formatting import printable
+from jazz_nb.common.formatting import printable, quoted
 from jazz_nb.guards import delegation, inquiry
 from jazz_nb.loop import first_request
 from jazz_nb.loop.actions import Delegate
+from jazz_nb.loop.ports import Notebook
 from jazz_nb.loop.stop import POLL
 from jazz_nb.models import tokens
 from jazz_nb.record.events import CallFinished, Delegated, Event, Inquired, Note
@@ -62,6 +63,7 @@ def await_steering(invocation: Invocation, until: float, has_news: Callable[[], 
 
 
 TASK_SHARE = 0.25  # of the window
+REQUEST_SHARE = 0.1
 
 
 class DelegateParameters(Parameters):
@@ -71,7 +73,7 @@ class DelegateParameters(Parameters):
 DELEGATE = schemas.of_tool(delegation.TOOL, prompts.DELEGATE, DelegateParameters.model_json_schema())
 
 
-def delegate(action: Delegate, invocation: Invocation) -> Event:
+def delegate(action: Delegate, invocation: Invocation, notebook: Notebook | None) -> Event:
     window = invocation.state.limits.window
     try:
         task = schemas.read(DelegateParameters, action.call.arguments).task
@@ -79,7 +81,9 @@ def delegate(action: Delegate, invocation: Invocation) -> Event:
         return invocation.finished(str(error), "invalid")
     if not tokens.fits(task, int(window * TASK_SHARE)):
         return invocation.finished(prompts.TASK_TOO_LONG, "invalid")
-    request = first_request.compose(task, invocation.state.limits, invocation.workspace.scene(task))
+    users_request = tokens.shortened(invocation.state.root.task, int(window * REQUEST_SHARE))
+    task = prompts.PART_OF.format(task=task, request=quoted(users_request))
+    request = first_request.compose(task, invocation.state.limits, invocation.workspace.scene(task), notebook)
     text = prompts.SUB_AGENT.format(text=request)
     note = Note(source="request", text=text, tokens=tokens.message(text))
     return Delegated(step=action.call.step, request=note, max_iterations=action.max_iterations, without=action.without)

@@ -54,6 +54,11 @@ def is_connection(kind: type) -> bool:
     return {"commit", "rollback"} <= methods and not methods.isdisjoint(("cursor", "execute"))
 
 
+def is_database(value: object) -> bool:
+    kind: type = type(value)
+    return is_connection(kind) or kinds.is_a(value, "sqlalchemy.engine", "Engine")
+
+
 def is_in(module: str, libraries: str) -> bool:
     """Whether the module is one of these, or a part of one."""
     return f"{module.lstrip('_')}.".startswith(_prefixes(libraries))

@@ -14,6 +14,7 @@ from jazz_nb.masking import in_variables
 from jazz_nb.masking.secrets import mask
 from jazz_nb.values.adapter import Layout
 from jazz_nb.values.adapters import adapter_for
+from jazz_nb.values.handles import is_database
 
 Labeller = Callable[[object], str]
 
@@ -129,7 +130,7 @@ def value_as_text(namespace: Namespace, path: str) -> str | None:
         for attribute in attributes:
             value = getattr(value, attribute)
         in_variables.notice({path: value})
-        if _is_large(value):
+        if _is_large(value) or is_database(value):
             text = None
         elif is_eager(value) and hasattr(value, "to_string"):
             text = value.to_string()

@@ -108,16 +108,15 @@ def question_of(state: State) -> ApprovalQuestion | None:
     if asked is None or state.undo:
         return None
     call = next(call for call in state.waiting if call.step == asked.step)
-    found = (state.gate.hazards or ()) if asked.repeats is None else ()
+    found = approval.asked_about(state, call) if asked.repeats is None else ()
     rules = hazards.rules_for(found)
-    is_about_variables = any(not hazard.outside and hazard.reason in asked.reasons for hazard in found)
     return ApprovalQuestion(
         step=asked.step,
         code=source(call),
         reasons=list(asked.reasons),
         rules=list(rules),
-        variables=list(approval.variables(found)) if is_about_variables else [],
-        offers_rules=bool(rules) and any(hazard.outside for hazard in found),
+        variables=list(approval.variables(found)),
+        offers_rules=bool(rules) and any(hazard.kind != "variable" for hazard in found),
     )
 
 

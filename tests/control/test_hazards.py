@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from jazz_nb.analysis.sql import reads_a_server
 from jazz_nb.record.hazards import Hazard, check_rule, is_waived, rules_for
 
 
@@ -14,7 +15,8 @@ def hazard(kind, subject):
     return Hazard(kind=kind, subject=subject, reason="a reason")
 
 
-def test_only_a_change_to_a_variable_stays_inside():
+def test_a_change_to_a_variable_and_a_read_are_no_outside_effects():
+    assert not any(each.outside for each in (hazard("get", "a"), hazard("command", "curl http://a")))
     assert hazard("write", "a").outside and hazard("tool", "a").outside and not hazard("variable", "df").outside
 
 
@@ -31,9 +33,12 @@ def test_a_hazard_survives_the_journal_and_takes_no_stray_field():
         ("kubectl get", "command", "kubectl  get pods -n x\n"),
         ("kubectl get", "command", "kubectl get pods -o 'jsonpath={.a[?(@.b)]}|$x'"),
         ("kubectl get", "command", "kubectl get pod …"),
-        ("sql:select", "sql", "  -- how many\nSELECT count(*) FROM t;"),
-        ("sql:select", "sql", "select replace(a, ';', 'drop'), updated_at from t"),
-        ("sql:SELECT", "sql", "WITH a AS (SELECT 1) SELECT * FROM a"),
+        ("sql:SELECT", "select", "postgresql://db/shop"),
+        ("sql:select@postgresql://db/shop", "select", "postgresql://db/shop"),
+        ("get:API.example.com", "get", "api.example.com:8443"),
+        ("get:api.example.com:443", "get", "api.example.com"),
+        ("get:a", "command", "curl -fsS -G https://me:pw@a/x --data-urlencode 'q=up{b=\"c@d\"}' | jq ."),
+        ("curl", "command", "curl https://a"),
         ("sql:insert", "sql", "INSERT INTO t SELECT * FROM u"),
         ("write:out/", "write", "./out/deep/../a.csv"),
         ("write:out/", "write", "out"),
@@ -67,13 +72,46 @@ def test_a_prefix_covers_one_plain_command_by_whole_words(rest):
         "SELECT pg_terminate_backend(1)",
     ],
 )
-def test_select_covers_one_statement_that_only_reads(sql):
-    assert not allows("sql:select", hazard("sql", sql))
+def test_what_only_starts_as_a_query_is_no_read_and_no_rule_for_reads_covers_it(sql):
+    assert not (reads_a_server(sql, "") or allows("sql:select", hazard("sql", sql)))
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *("-L", "-X POST", "-XDELETE", "-d x=1", "-G -d @secrets", "--json {}", "-F a=b", "-T file", "-o out", "-O"),
+        *("-K config", "-x proxy", "--resolve a:80:b", "-H @headers", "http://b/", "http://a@b/", "$MORE", "> out"),
+    ],
+)
+def test_a_rule_for_a_host_covers_no_curl_that_does_more_than_fetch_from_it(rest):
+    assert not allows("get:a", hazard("command", f"curl http://a/x {rest}"))
+
+
+@pytest.mark.parametrize(
+    ("rule", "form"),
+    [
+        *((rule, "get:") for rule in ("requests.get", "api.example.com", "https://a", "GET a", "get:https://a/")),
+        *((rule, "get:") for rule in ("get:", "get:*.example.com", "get:a/b", "post:a")),
+        *((rule, "sql:select") for rule in ("pd.read_sql", "select", "sql:read", "sql:select@db")),
+    ],
+)
+def test_a_rule_that_can_match_nothing_is_refused_with_the_right_form(rule, form):
+    with pytest.raises(ValueError, match=form):
+        check_rule(rule)
+
+
+@pytest.mark.parametrize("rule", ["deploy.sh", "./report.py", "python3.11", "mkfs.ext4"])
+def test_a_program_may_have_a_dot_in_its_name(rule):
+    assert check_rule(rule) == rule
 
 
 @pytest.mark.parametrize(
     ("rule", "kind", "subject"),
     [
+        ("get:a", "get", "a.evil.example"),
+        ("get:a:8000", "get", "a:8001"),
+        ("get:a", "network", "a"),
+        ("sql:select@postgresql://db/shop", "select", "postgresql://db/payroll"),
         ("write:out/", "write", "out/../a"),
         ("write:out/", "write", "outer/a"),
         ("write:out/", "write", "/out/a"),
@@ -115,7 +153,10 @@ def test_a_malformed_rule_is_refused_with_what_it_takes(rule):
         ("command", "python3.12 a.py", None),
         ("command", "sudo ls", None),
         ("command", "kubectl get pods | tee a", None),
-        ("sql", "select 1", "sql:select"),
+        ("select", "postgresql://db/shop", "sql:select@postgresql://db/shop"),
+        ("get", "a:8000", "get:a:8000"),
+        ("command", "curl -s http://a/x | jq .", "get:a"),
+        ("sql", "select wipe()", None),
         ("sql", "drop table t", None),
         ("write", "out/a.csv", "write:out/"),
         ("write", "a.csv", "write:a.csv"),

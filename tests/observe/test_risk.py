@@ -132,7 +132,7 @@ def test_the_question_names_what_is_at_stake(judge, code, named):
 
 def test_the_question_holds_no_password_from_an_address(judge):
     hazards = judge("pd.read_csv('https://me:hunter2@a.invalid/b?token=hunter2')")
-    assert (kinds(hazards), "hunter2" in repr(hazards)) == ({"network"}, False)
+    assert (kinds(hazards), "hunter2" in repr(hazards)) == ({"get"}, False)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def test_a_query_asks_on_a_servers_engine_and_not_on_sqlites():
     cell = "import sqlalchemy as sa, sqlalchemy.orm\nengine = sa.create_engine({!r})\nsession = sa.orm.Session(engine)"
     code = "session.execute(sa.text('select 1'))"
     assert not after(cell.format("sqlite://"), code)
-    assert kinds(after(cell.format("postgresql+psycopg://db.invalid/shop"), code)) == {"sql"}
+    assert kinds(after(cell.format("postgresql+psycopg://db.invalid/shop"), code)) == {"select"}
 
 
 # Functions and libraries

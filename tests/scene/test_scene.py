@@ -141,7 +141,7 @@ def test_sqlite_is_listed_and_its_transaction_stays_open(address):
 def test_duckdb_is_listed_and_its_pending_result_stays():
     with duckdb.connect() as connection:
         connection.execute("create table invoices as select 7 as due").execute("from invoices")
-        assert variables(x=connection).endswith("tables 'invoices' ('due')")
+        assert variables(x=connection).endswith("tables 'invoices' ('due' (INTEGER))")
         assert connection.fetchall() == [(7,)]
 
 

@@ -3,10 +3,11 @@
 Theory of operation
 -------------------
 Python raises an *audit event* before it opens a file, lists a folder, starts a process or connects a socket. One hook
-passes each event to the `Audit` of the step that is running, which makes one of three things of it:
+passes each event to the `Audit` of the step that is running, which makes one of four things of it:
 
     nothing      it is a library's own business: an import, a cache, a font, a temporary file
     an input     a file, a listing, a shell command that only looks. It is fingerprinted, or noted as *unchecked*
+    a source     a query to a server, or a GET. It needs the permit as an effect does, and is listed, but is none
     an effect    if the step's `Permit` covers it, it goes ahead. If not, `Blocked` is raised in its place
 
 The invariant is that the event comes first. So an input's fingerprint is of the file as the run found it, a file is
@@ -31,6 +32,7 @@ A step is never paused for a question: half a step cannot be parked, and it may 
 
     listener    the audit hook
     callers     whether the code caused an event, or a library did for its own purposes
+    clients     the taps that give a statement or a request an event
     events      what each event means
     step        one step's `Audit`: its permit, its effects, and the trail that it leaves in case of a kill
     records     the paths that it names or writes, and who changed each

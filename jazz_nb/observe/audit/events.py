@@ -15,19 +15,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from jazz_nb.analysis import shell_lines
+from jazz_nb.analysis import shell_lines, sql, web
 from jazz_nb.common.formatting import one_line, printable
 from jazz_nb.common.swap import SharedSwaps
 from jazz_nb.masking import in_files, in_tables
 from jazz_nb.masking.secrets import mask, masker
-from jazz_nb.observe.audit import files
+from jazz_nb.observe.audit import clients, files
 from jazz_nb.observe.audit.callers import Callers
 from jazz_nb.observe.audit.files import entry_at, target_of
 from jazz_nb.observe.audit.records import could_be_a_path, is_pattern, paths_in, paths_matching
 from jazz_nb.observe.audit.step import Audit
 from jazz_nb.record.changes import NETWORK, PROCESS
-from jazz_nb.record.hazards import Hazard
-from jazz_nb.values import kinds
+from jazz_nb.record.hazards import Hazard, read_of
+from jazz_nb.values import handles, kinds
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
@@ -239,15 +239,19 @@ def _line_of(arguments: Iterable[Any]) -> str:
 
 def _hazard_of(line: str) -> Hazard:
     line = mask(line).encode(errors="replace").decode()
-    reason = f"runs {printable(one_line(line, LONGEST_QUOTE))}" if line else "starts a process"
-    return Hazard(kind="command", subject=line, reason=reason)
+    return Hazard(kind="command", subject=line, reason=f"runs {_quoted(line)}" if line else "starts a process")
+
+
+def _quoted(text: str) -> str:
+    return printable(one_line(text, LONGEST_QUOTE))
 
 
 def _note_command(audit: Audit, line: str, folder: str = os.curdir) -> None:
     in_files.notice_command(line, folder)
     words = [os.path.expanduser(word) for word in shell_lines.words(line) if could_be_a_path(word)]
     paths = [os.path.normpath(os.path.join(folder, word)) for word in words if not word.startswith("-")]
-    if line and shell_lines.only_looks(line):
+    audit.sources |= dict.fromkeys(hosts := shell_lines.hosts_read(line))
+    if hosts or (line and shell_lines.only_looks(line)):
         _note_look(audit, line, paths, folder)
         return
     audit.records.ran_a_command = True
@@ -287,11 +291,48 @@ def _on_send(audit: Audit, callers: Callers, connection: Any, data: object) -> N
 
 
 def _use_network(audit: Audit, callers: Callers, address: str) -> None:
-    if not callers.is_library_helper:
-        hazard = Hazard(kind="network", subject=printable(address), reason=f"connects to {printable(address)}")
-        audit.require(callers, hazard)
-        audit.reads.note_unchecked(NETWORK)
-        audit.note_effect(hazard)
+    """A socket is an effect of its own, unless it carries a request or a statement that has been judged."""
+    is_sending_a_request = "HTTPConnection._send_output" in callers.functions
+    if not (clients.is_judged() or is_sending_a_request or _is_a_librarys_own(audit, callers)):
+        _reach(audit, callers, address, "connects to")
+
+
+def _reach(audit: Audit, callers: Callers, address: str, does: str) -> None:
+    hazard = Hazard(kind="network", subject=printable(address), reason=printable(f"{does} {address}"))
+    audit.require(callers, hazard)
+    audit.reads.note_unchecked(NETWORK)
+    audit.note_effect(hazard)
+
+
+def _is_a_librarys_own(audit: Audit, callers: Callers) -> bool:
+    """Some drivers of databases send their queries, and fetch their rows, by POST."""
+    is_a_drivers = audit.uses_a_server and any(handles.is_in(module, handles.SERVERS) for module in callers.modules)
+    return is_a_drivers or callers.is_library_helper
+
+
+# Requests and statements
+
+
+def _on_request(audit: Audit, callers: Callers, method: str, host: str) -> None:
+    if _is_a_librarys_own(audit, callers):
+        return
+    if method in web.READING_METHODS:
+        audit.read(callers, read_of("get", printable(host)))
+    else:
+        _reach(audit, callers, host, f"sends a {method} to")
+
+
+def _on_query(audit: Audit, callers: Callers, source: str, client: object) -> None:
+    if source:
+        audit.read(callers, read_of("select", source))
+        audit.use_server(client)
+
+
+def _on_statement(audit: Audit, callers: Callers, source: str, client: object, text: str) -> None:
+    quote = _quoted(mask(text[: 10 * LONGEST_QUOTE]))
+    audit.change_database(callers, Hazard(kind="sql", subject=sql.verb(text) or "", reason=f"runs the SQL {quote}"))
+    if source:
+        audit.use_server(client)
 
 
 HANDLERS: dict[str, Callable[..., None]] = {
@@ -322,6 +363,9 @@ HANDLERS: dict[str, Callable[..., None]] = {
     "socket.getaddrinfo": _on_resolve,
     **dict.fromkeys(("socket.connect", "socket.sendto"), _on_connect),
     "http.client.send": _on_send,
+    clients.REQUEST: _on_request,
+    clients.QUERY: _on_query,
+    clients.STATEMENT: _on_statement,
 }
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from jazz_nb.common.libraries import is_library_file
 from jazz_nb.execution import threads
-from jazz_nb.observe.audit import events
+from jazz_nb.observe.audit import clients, events
 from jazz_nb.observe.audit.callers import Callers
 from jazz_nb.observe.audit.files import target_of
 from jazz_nb.observe.audit.step import Audit
@@ -57,7 +57,7 @@ def listening(audit: Audit, namespace: dict[str, Any], to_tool: bool = False) ->
     audit.has_threads = lambda: work.has_threads
     _audits.append(audit)
     try:
-        with events.TAPS, threads.working_on(work, to_tool):
+        with events.TAPS, clients.tapped(), threads.working_on(work, to_tool):
             yield
     finally:
         _audits.remove(audit)

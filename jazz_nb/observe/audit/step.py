@@ -79,6 +79,10 @@ class Audit:
         self.blocked: Hazard | None = None
         self.trusted: Collection[CodeType] = ()  # of tools, which the gate has judged by their traits
         self.has_script = False
+        self.sources: dict[str, None] = {}  # that it has read
+        self.uses_a_server = False  # of a database
+        self.writes_sql = False
+        self.querying: dict[int, object] = {}  # by thread, the connection or the cursor that it has last sent SQL on
         self.host = ""  # the last that was looked up
         self.variables_set: set[str] = set()  # of the environment
         self._permit = replace(permit, rules=(*permit.rules, *_with_links_followed(permit.rules, site.files.home)))
@@ -106,9 +110,13 @@ class Audit:
         return self._judge(hazard, _path_of(hazard), deep=True)
 
     def expect(self, hazards: Iterable[Hazard]) -> None:
-        """Prepare for the writes that were foreseen in native code. No event will announce those."""
+        """Prepare for what was foreseen in native code. No event will announce that."""
         for hazard in hazards:
-            if hazard.kind in ON_FILES and hazard.subject and hazard.unseen:
+            self.uses_a_server |= hazard.kind in ("sql", "select")
+            self.writes_sql |= hazard.kind == "sql" and hazard.unseen
+            if hazard.is_read:
+                self.sources |= dict.fromkeys(hazard.sources if hazard.unseen else ())
+            elif hazard.kind in ON_FILES and hazard.subject and hazard.unseen:
                 with suppress(OSError, ValueError):
                     self._leave_trail(StepChanges(former_files=self.records.mark_target(_path_of(hazard))))
             elif hazard.kind in ON_FILES and hazard.subject:
@@ -132,13 +140,24 @@ class Audit:
     def allows(self, hazard: Hazard) -> bool:
         """Whether native code may go on to an effect that it has announced. If not, the step is blocked."""
         try:
-            self.require(Callers(sys._getframe(), {}), hazard)
+            self.change_database(Callers(sys._getframe(), {}), hazard)
         except Blocked:
             return False
-        self.records.may_write_anywhere = True
+        return True
+
+    def change_database(self, callers: Callers, hazard: Hazard) -> None:
+        self.require(callers, hazard)
+        self.writes_sql = self.records.may_write_anywhere = True
         self.records.changes_a_database |= _changes_a_database(hazard)
         self.note_effect(hazard)
-        return True
+
+    def read(self, callers: Callers, hazard: Hazard) -> None:
+        self.require(callers, hazard)
+        self.sources[hazard.subject] = None
+
+    def use_server(self, client: object) -> None:
+        self.uses_a_server = True
+        self.querying[threading.get_ident()] = client
 
     def change(self, callers: Callers, absolute: str, into: str = "file", deep: bool = False) -> None:
         """A path is about to turn `into` this kind, and with `deep` all in it to change. Back it up, or block that."""
@@ -194,7 +213,9 @@ class Audit:
             self.reads.note_native(only_named)
             effects, self._effects = tuple(self._effects), {}
             self._is_over = True
-            return changed | self.reads.changes(changed.left_files, was_cut_off) | StepChanges(effects=effects)
+            sources, self.sources = tuple(self.sources), {}
+            inputs = self.reads.changes(changed.left_files, was_cut_off)
+            return changed | inputs | StepChanges(effects=effects, sources=sources)
 
     def _judge(self, hazard: Hazard, absolute: str, deep: bool) -> Hazard:
         """If a write may go unasked because undo can take it back, copy the file now. Otherwise only check its size."""

@@ -1,0 +1,76 @@
+"""Connections to database servers: which server each leads to. Nothing here sends anything, or imports a library."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from jazz_nb.common.formatting import printable
+from jazz_nb.values import handles
+from jazz_nb.values.kinds import is_a, library
+
+IDLE, ACTIVE, IN_TRANSACTION, FAILED = range(4)  # libpq's statuses of a connection
+
+_USUAL_PORT = "5432"  # a driver fills it in, where an address leaves it out
+
+
+def source_of(client: Any) -> str:
+    """Name the server behind an engine, a connection or the like, with no user or password. Empty if there is none."""
+    with suppress(Exception):  # it is closed, or is some other object of a driver's
+        if engine := engine_of(client):
+            return source_at(engine.dialect.name, engine.url.host, engine.url.port, engine.url.database)
+        if is_a(client, "psycopg", "Cursor", "ServerCursor") or is_a(client, "psycopg2.extensions", "cursor"):
+            client = client.connection
+        if is_libpq(client):
+            return source_at("postgresql", client.info.host, client.info.port, client.info.dbname)
+        if handles.is_in(type(client).__module__, handles.SERVERS) and library(type(client)) != "sqlalchemy":
+            return source_at(library(type(client)), *map(getattr(client, "__dict__", {}).get, ("host", "port")), "")
+    return ""
+
+
+def source_at(dialect: str, host: object, port: object, database: object) -> str:
+    if dialect in handles.IN_PROCESS.split():
+        return ""
+    at_port = f":{port}" if port and str(port) != _USUAL_PORT else ""
+    return printable(f"{dialect}://{host or ''}{at_port}/{database or ''}")
+
+
+def engine_of(client: Any) -> Any:
+    """Return SQLAlchemy's engine behind one of its own objects, or None."""
+    if is_a(client, "sqlalchemy.orm", "Session"):
+        client = client.bind
+    elif is_a(client, "sqlalchemy.engine", "Inspector"):
+        client = client.engine
+    return client.engine if is_a(client, "sqlalchemy.engine", "Engine", "Connection") else None
+
+
+def is_libpq(connection: object) -> bool:
+    """Whether it is a connection to PostgreSQL through psycopg, of either version."""
+    return is_psycopg_3(connection) or is_a(connection, "psycopg2.extensions", "connection")
+
+
+def is_psycopg_3(connection: object) -> bool:
+    return is_a(connection, "psycopg", "Connection")
+
+
+def status(connection: Any) -> int | None:
+    return int(connection.info.transaction_status) if is_libpq(connection) else None
+
+
+def of_jupysql() -> tuple[str, Any]:
+    """Return the alias of the connection that `%sql` uses, and that connection, or None."""
+    manager = getattr(sys.modules.get("sql.connection"), "ConnectionManager", None)
+    current = manager and manager.current
+    return (str(current.alias), current._connection) if current else ("", None)
+
+
+def reopening(client: Any) -> Callable[[], Any] | None:
+    """Return a function that opens another engine or connection like this one. It can be pickled, with its password."""
+    if is_a(client, "sqlalchemy.engine", "Engine") and source_of(client):
+        return partial(sys.modules["sqlalchemy"].create_engine, client.url.render_as_string(hide_password=False))
+    if not is_libpq(client) or client.closed:
+        return None
+    driver = "psycopg" if is_psycopg_3(client) else "psycopg2"
+    parameters = client.info.get_parameters() if driver == "psycopg" else client.info.dsn_parameters
+    return partial(sys.modules[driver].connect, **parameters, password=client.info.password or None)
