@@ -20,6 +20,7 @@ _SOURCES: list[Callable[[Transcript], list[Notice]]] = [
     lambda transcript: transcript.preface,
     lambda transcript: transcript.warnings,
     edits.notices,
+    lambda transcript: Notice.listing("sources", transcript.state.run_changes.sources),
 ]
 
 

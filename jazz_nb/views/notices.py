@@ -38,6 +38,7 @@ _InfoKind = Literal[
     "recorded_answer",
     "recorded_report",
     "resumed",
+    "sources",
     "steering",
     "undone",
 ]

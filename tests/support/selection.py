@@ -76,6 +76,7 @@ BY_DEFAULT = {
     "models/test_prefix.py::test_a_compaction_lifts_the_pressure": NONE,
     "observe/test_differential.py": 23,
     "observe/test_other_programs.py": 3,
+    "observe/test_sources.py": NONE,
     "observe/test_threads.py": 3,
     "observe/test_transactions.py": 3,
     "safety/test_limits.py::test_a_resume_keeps_a_cap_that_is_higher": NONE,
