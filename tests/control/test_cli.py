@@ -70,6 +70,8 @@ def test_a_parked_run_is_shown_steered_answered_and_resumed(jazz, provider):
     assert Path("one").exists() and not Path("two").exists()
     assert "Be quick." in provider.seen[-1].notes and "Not two." in provider.seen[-1].results[1]
     assert [jazz("export", "job", "out.md", *more)[0] for more in ([], [], ["--overwrite"])] == [0, 2, 0]
+    assert [jazz("export", "job", "report.md", "--transcript", what)[0] for what in ("all", "answer")] == [2, 0]
+    assert "# Request" in Path("out.md").read_text() and "# Request" not in Path("report.md").read_text()
 
 
 def test_a_repair_is_told_once_and_whole(jazz, provider):
@@ -194,7 +196,7 @@ def test_each_command_of_the_table_has_its_help_and_its_handler(jazz, command):
 
 def test_each_command_of_the_magic_has_its_help_and_its_handler():
     assert subcommands._HANDLERS.keys() == commands_in("magic").keys()
-    assert "%agent export [RUN] FILE [--chain] [--overwrite]" in LINE_HELP
+    assert "%agent export [RUN] FILE [--transcript WHAT] [--chain] [--overwrite]" in LINE_HELP
 
 
 def test_the_later_of_a_shorthand_and_its_setting_wins(jazz, provider):

@@ -9,7 +9,7 @@ import nbclient
 import nbformat
 import pytest
 
-from support.provider import code
+from support.provider import call, code
 from support.script import play, py
 
 
@@ -210,3 +210,57 @@ def test_the_set_up_has_what_only_a_call_or_an_import_did(kernel, provider):
     exec("\n".join(sources("out.ipynb")).replace("AGREED = False", "AGREED = True"), found := {})
     assert (found["mean"].value, found["projects"]) == (2, ["jazz_nb"])
     assert found["duckdb"].sql("from t").fetchall() == [(38,)] and "enable_iterative_imputer" in found
+
+
+def test_what_was_undone_does_not_run(kernel, provider):
+    provider.play(code("rows = rows[:2]"), "ok", code("total = sum(rows)"), "ok")
+    for cell in [
+        "rows = [10, 20, 30]",
+        "%%agent\nDrop one.",
+        "%agent export own.ipynb",
+        "%agent undo",
+        "%%agent\nSum.",
+    ]:
+        kernel.run(cell)
+    kernel.run("%agent export one.ipynb\n%agent export both.ipynb --chain")
+    assert sources("one.ipynb") == sources("both.ipynb") == ["rows = [10, 20, 30]", "total = sum(rows)"]
+    assert "rows = rows[:2]" in Path("both.ipynb").read_text() and "rows = rows[:2]" in sources("own.ipynb")
+
+
+def test_a_run_that_was_undone_late_holds_only_for_the_runs_before_the_undo(kernel, provider):
+    provider.play(code("rows = rows[:2]"), "ok", code("early = sum(rows)"), "ok", code("late = sum(rows)"), "ok")
+    for cell in ["rows = [10, 20, 30]", "%%agent\nDrop one.", "first = _agent.id", "%%agent\nSum."]:
+        kernel.run(cell)
+    for cell in ["%agent undo {first}", "%%agent\nSum again.", "%agent export out.ipynb --chain"]:
+        assert not kernel.run(cell).error
+    exec("\n".join(sources("out.ipynb")), found := {})
+    assert (found["early"], found["late"]) == (30, 60)
+
+
+def test_into_is_bound(kernel, provider):
+    provider.play(call("submit", expression="part = rows[0]\npart + rows[1]  # both"), "In words.")
+    for cell in ["rows = [20, 22]", "%%agent --returns int --into total\nAdd {rows}.", "%%agent --into said\nSay."]:
+        kernel.run(cell)
+    kernel.run("%agent export out.ipynb --chain")
+    exec("\n".join(sources("out.ipynb")), found := {})
+    assert (found["total"], found["said"]) == (42, "In words.") and "Add {rows}." in Path("out.ipynb").read_text()
+
+
+@pytest.mark.parametrize(("path", "cwd"), [("a/b/out.ipynb", "a/b"), ("a/out.ipynb", "."), ("../out.ipynb", "..")])
+def test_in_another_folder_it_finds_its_files_however_often_it_is_run(path, cwd, monkeypatch):
+    Path("project").mkdir()
+    monkeypatch.chdir("project")
+    Path("rate.txt").write_text("42")
+    source = "\n".join(sources(play(py("rate = open('rate.txt').read()")).export(path)))
+    monkeypatch.chdir(cwd)
+    exec(f"{source}\n{source}", found := {})
+    assert found["rate"] == "42"
+
+
+def test_a_write_that_an_earlier_run_was_seen_to_make_needs_agreement(kernel, provider):
+    provider.play(code("size = getattr(__import__('io'), 'op' + 'en')('made', 'w').write('x')"), "ok")
+    kernel.run("%%agent\nWrite.")
+    provider.play(code("print(size)"), "ok")
+    kernel.run("%%agent --new\nShow.")
+    kernel.run("%agent export out.ipynb")
+    assert "writes the file made" in sources("out.ipynb")[0]

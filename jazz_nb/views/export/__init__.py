@@ -1,7 +1,10 @@
 """Writing runs to a file, in the format that its suffix names: with their steps, or as a report of their answers.
 
-setup.py, code.py --> notebook.py --> .ipynb, and .md from the same cells
-                      page.py ------> .html
+code.py     a run's code as cells, and the reader's agreement to it. "Insert code" has the same cells
+setup.py    what has to come before that code in a new kernel
+report.py   what a report has of a run
+notebook.py these as the cells of an .ipynb file, and the same cells as .md
+page.py     .html
 """
 
 import json
@@ -15,16 +18,21 @@ from urllib.parse import quote
 
 from jazz_nb.common.errors import FileTaken, StoreError, UsageError
 from jazz_nb.loop import messages
+from jazz_nb.output.gallery import Exhibit
 from jazz_nb.record import nesting
 from jazz_nb.record.events import Json, Undone
 from jazz_nb.store import journal
-from jazz_nb.views import html, marks
+from jazz_nb.views import marks
 from jazz_nb.views.controls import question_of
-from jazz_nb.views.outputs import Attach, attach_result
+from jazz_nb.views.export import report
+from jazz_nb.views.export.page import Page
+from jazz_nb.views.notices import Notice
+from jazz_nb.views.outputs import Attach, attach_result, node_of
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Wire
 
 SUFFIXES = (".ipynb", ".html", ".md", ".json")
+_OF_THE_STEPS = ("messages", "approval", "caveats", "changes", "undo", "iterations", "usage", "cost_usd")
 
 
 class ExportedFile(Wire):
@@ -104,13 +112,13 @@ def _render(run: Transcript, path: Path, chain: bool, with_steps: bool, attach: 
         runs = standing or [run]
     suffix = path.suffix.lower()
     if suffix == ".html":
-        return html.page(runs, attach)
+        return Page(with_steps, attach).of(runs)
     if suffix == ".json":
-        *before, last = (_as_json(each, attach) for each in runs)
+        *before, last = (_as_json(each, attach) if with_steps else _report_as_json(each) for each in runs)
         return _strict_json(last | {"earlier": before})
     from jazz_nb.views.export import notebook  # nbformat takes seconds
 
-    cells = notebook.whole(runs, standing, path, attach) if with_steps else notebook.report(runs)
+    cells = notebook.whole(runs, standing, path, attach) if with_steps else list(notebook.of_a_report(runs))
     return notebook.as_markdown(cells, attach) if suffix == ".md" else _strict_json(notebook.as_notebook(cells, runs))
 
 
@@ -159,6 +167,15 @@ def _value(transcript: Transcript) -> object:
     if value is None or transcript.status != "done":
         return None
     return value.shown if value.as_json is None else json.loads(value.as_json)
+
+
+def _report_as_json(run: Transcript) -> Json:
+    exhibits = (part for part in report.parts(run) if isinstance(part, Exhibit))
+    return {name: value for name, value in attributes(run).items() if name not in _OF_THE_STEPS} | {
+        "prompt": run.state.opened.template,
+        "answer_notes": [f"{each.title}: {each.text}" for each in report.parts(run) if isinstance(each, Notice)],
+        "displays": [node_of(each.output, run.folder)["data"] for each in exhibits],
+    }
 
 
 def _as_json(transcript: Transcript, attach: Attach) -> Json:

@@ -12,13 +12,15 @@ from itertools import groupby
 from typing import Any
 
 from jazz_nb.analysis.python import read
+from jazz_nb.answers import expressions
 from jazz_nb.common.formatting import one_line, printable
 from jazz_nb.record.events import RanStep
 from jazz_nb.record.hazards import Hazard
 from jazz_nb.views.transcript import Step, Transcript
 from jazz_nb.views.wire import Wire
 
-ANSWER = 0  # in the place of a step's number, for the cell that follows the steps
+Key = int | str  # a step's number, the expression that draws a table or a chart in the answer, or `ANSWER`
+ANSWER = ""  # the cell that prints the answer's figures, and binds an answer in words
 
 LEFTOVER = "# Step {step} was cut off. This is the part of it that had finished, and that later steps need."
 INSERTED = "The cells below are the code of run {run}. They can replace or change your variables."
@@ -38,17 +40,19 @@ def whole_steps(transcript: Transcript) -> dict[int, RanStep]:
     return {step.call.step: step for step in ran if step.result.outcome in ("ok", "error", "rejected")}
 
 
-def cells_of(transcript: Transcript) -> dict[int, CodeCell]:
-    """Return the cell of each step that has one, by the step's number and in the order in which they ran."""
-    into = "".join(f"{name} = " for name in result_variables(transcript))
-    cells = _leftovers(transcript)
+def cells_of(transcript: Transcript) -> dict[Key, CodeCell]:
+    """Return the cell of each step that has one, in the order in which they ran, and then those of the answer."""
+    state, into = transcript.state, "".join(f"{name} = " for name in result_variables(transcript))
+    of_steps = _leftovers(transcript)
     for number, step in whole_steps(transcript).items():
         source = _assigning(step.call.code or "", into) if into and step.result.value else step.call.code or ""
-        cells[number] = CodeCell(source=source, tags=["raises-exception"] if step.result.outcome == "error" else [])
-    cells = {step.call.step: cells[step.call.step] for step in transcript.steps if step.call.step in cells}
-    if into and not transcript.state.value:
-        cells[ANSWER] = CodeCell(source=f"{into}{transcript.answer!r}", tags=[])
-    return cells
+        of_steps[number] = CodeCell(source=source, tags=["raises-exception"] if step.result.outcome == "error" else [])
+    cells: dict[Key, CodeCell] = {n: of_steps[n] for step in transcript.steps if (n := step.call.step) in of_steps}
+    computed = [each for each in expressions.places_in(transcript.answer, state) if not each.evaluated.problem]
+    lines = list(dict.fromkeys(f"print({each.source})" for each in computed if not each.evaluated.outputs))
+    lines += [f"{into}{transcript.answer!r}"] if into and not state.value else []
+    of_answer = {ANSWER: "\n".join(lines)} | {each.source: each.source for each in computed if each.evaluated.outputs}
+    return cells | {key: CodeCell(source=source, tags=[]) for key, source in of_answer.items() if source}
 
 
 def result_variables(transcript: Transcript) -> list[str]:
@@ -101,7 +105,7 @@ def to_insert(transcript: Transcript) -> list[CodeCell]:
     return [CodeCell(source=first, tags=[]), *waiting]
 
 
-def consequences(transcript: Transcript, cells: dict[int, CodeCell], with_variables: bool) -> Iterator[str]:
+def consequences(transcript: Transcript, cells: dict[Key, CodeCell], with_variables: bool) -> Iterator[str]:
     """Yield what the cells were seen to do, and what was foreseen: a branch that was idle may be taken next time."""
     for step in transcript.steps:
         if (number := step.call.step) in cells:

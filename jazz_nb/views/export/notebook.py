@@ -5,8 +5,11 @@ its needs      the files that it reads, and a cell that halts unless the variabl
 for each run   its set-up, its request, its steps and its answer. A report has only the requests and the answers
 """
 
+import html
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +19,21 @@ from nbformat import v4
 from jazz_nb.common.formatting import excerpt, fenced, printable, quoted
 from jazz_nb.output import displays
 from jazz_nb.record.events import Json
-from jazz_nb.views import beside, cell_outputs, outputs, words
+from jazz_nb.views import cell_outputs, marks, outputs, words
 from jazz_nb.views.change_list import change_list_of
-from jazz_nb.views.export import code, setup
+from jazz_nb.views.export import code, report, setup
 from jazz_nb.views.inert import code_span, inert, literal
+from jazz_nb.views.notices import Notice
 from jazz_nb.views.outputs import Attach, attach_result
 from jazz_nb.views.transcript import Remark, Step, Transcript
 from jazz_nb.views.wire import WHOLE
 
 NOTE_TEXT = 1_500
 UNDONE = "This run was undone, so its code is only shown."
+_CELL = re.compile(r"(?s)<t[dh]\b[^>]*>(.*?)</t[dh]>")
 
 Cell = Any  # nbformat's
+OwnCells = dict[code.Key, code.CodeCell]
 
 
 def whole(runs: Sequence[Transcript], standing: Sequence[Transcript], path: Path, attach: Attach) -> list[Cell]:
@@ -37,32 +43,50 @@ def whole(runs: Sequence[Transcript], standing: Sequence[Transcript], path: Path
     is_runnable = path.suffix.lower() == ".ipynb"
     cells = [*_bullets("To run this notebook", map(literal, dict.fromkeys(setup.other_needs(preludes))))]
     for run in runs:
+        does_run = run.folder.id in setups
+        own = code.cells_of(run) if does_run else {}
         if sources := setups.get(run.folder.id):
             cells += [v4.new_markdown_cell("# Set-up"), *map(v4.new_code_cell, sources)]
-        cells += [_request(run), *_steps(run, run.folder.id in setups, attach), *_answer(run), *_changes(run)]
-    if is_runnable and any(cell.cell_type == "code" for cell in cells):
+        cells.append(v4.new_markdown_cell(f"# Request\n\n{inert(run.state.opened.template)}\n\n{_byline(run)}"))
+        cells += [] if does_run else [v4.new_markdown_cell(UNDONE)]
+        cells += _steps(run, own, attach)
+        cells.append(v4.new_markdown_cell("## Answer" if run.status == "done" else "## Report"))
+        cells += [v4.new_code_cell(own[code.ANSWER].source)] if code.ANSWER in own else []
+        cells += (_part(part, run, own if is_runnable else {}) for part in [*marks.parts(run), *report.notices(run)])
+        cells += _changes(run)
+    if is_runnable and any(map(_has_code, cells)):
         cells[:0] = map(v4.new_code_cell, setup.first_cells(preludes, path.parent))
         if agreement := setup.agreement(preludes):
-            for cell in cells:
-                cell.source = code.guarded(cell.source, setup.AGREED) if cell.cell_type == "code" else cell.source
+            for cell in filter(_has_code, cells):
+                cell.source = code.guarded(cell.source, setup.AGREED)
             cells.insert(0, v4.new_code_cell(agreement))
     return cells
 
 
-def report(runs: Sequence[Transcript]) -> list[Cell]:
-    return [cell for run in runs for cell in (_request(run), *_answer(run))]
+def of_a_report(runs: Sequence[Transcript]) -> Iterator[Cell]:
+    for run in runs:
+        yield v4.new_markdown_cell(quoted(f"{inert(run.state.opened.template)}\n\n{_byline(run)}"))
+        yield from (_part(part, run, {}) for part in report.parts(run))
 
 
-def _request(run: Transcript) -> Cell:
-    facts = f"{words.date(run.started)} · {code_span(run.state.config.model)} · run `{run.folder.id}`"
-    return v4.new_markdown_cell(f"# Request\n\n{inert(run.state.opened.template)}\n\n{facts}")
+def _has_code(cell: Cell) -> bool:
+    return bool(cell.cell_type == "code" and cell.source)
 
 
-def _answer(run: Transcript) -> Iterator[Cell]:
-    heading = "Answer" if run.status == "done" else f"Report: {words.status(run.status)}"
-    yield v4.new_markdown_cell(f"## {heading}\n\n{inert(run.answer)}")
-    for notice in beside.notices(run, is_whole=True):
-        yield _note(notice.title, notice.text)
+def _byline(run: Transcript) -> str:
+    return f"*{literal(report.byline(run))}*"
+
+
+def _part(part: report.Part, run: Transcript, own: OwnCells) -> Cell:
+    """Only a code cell can hold a display. It has the expression that draws that again, or else no code."""
+    match part:
+        case marks.Prose():
+            return v4.new_markdown_cell(part.markdown(WHOLE, with_steps=False))
+        case Notice():
+            return _note(part, WHOLE)
+    node = {"output_type": "display_data", "data": outputs.node_of(part.output, run.folder)["data"], "metadata": {}}
+    source = part.expression if part.expression in own else ""
+    return v4.new_code_cell(source, outputs=[_output(node, part.step)])
 
 
 def _changes(run: Transcript) -> Iterator[Cell]:
@@ -81,13 +105,14 @@ def _bullets(title: str, items: Iterable[str]) -> Iterator[Cell]:
         yield v4.new_markdown_cell(f"**{title}**\n{listing}")
 
 
-def _note(title: str, text: str) -> Cell:
-    return v4.new_markdown_cell(quoted(inert(f"**{title}.** {text}")))
+def _note(notice: Notice, limit: int) -> Cell:
+    lines = "  \n".join(map(literal, excerpt(notice.text, limit).split("\n")))
+    diff = fenced(printable(notice.diff), "diff") if notice.diff else ""
+    return v4.new_markdown_cell(f"{quoted(f'**{notice.title}.** {lines}')}\n\n{diff}".strip())
 
 
-def _steps(run: Transcript, does_run: bool, attach: Attach) -> Iterator[Cell]:
-    cells, whole_steps = (code.cells_of(run), code.whole_steps(run)) if does_run else ({}, {})
-    yield from [] if does_run else [_note("Not run here", UNDONE)]
+def _steps(run: Transcript, own: OwnCells, attach: Attach) -> Iterator[Cell]:
+    whole_steps = code.whole_steps(run).keys() & own.keys()
     depth = 0
     for item in run.items:
         if item.depth != depth:  # headings, because JupyterLab folds the cells under one
@@ -98,11 +123,9 @@ def _steps(run: Transcript, does_run: bool, attach: Attach) -> Iterator[Cell]:
             case Remark():
                 yield from [v4.new_markdown_cell(inert(item.text))] if item.text else []
             case Step(call=call):
-                yield from _step(item, cells.get(call.step), call.step in whole_steps, run, attach)
+                yield from _step(item, own.get(call.step), call.step in whole_steps, run, attach)
             case _:
-                yield _note(item.title, excerpt(item.text, NOTE_TEXT))
-    if code.ANSWER in cells:
-        yield v4.new_code_cell(cells[code.ANSWER].source)
+                yield _note(item, NOTE_TEXT)
 
 
 def _step(step: Step, cell: code.CodeCell | None, is_whole: bool, run: Transcript, attach: Attach) -> Iterator[Cell]:
@@ -144,7 +167,7 @@ def _step_as_markdown(step: Step, nodes: list[Json]) -> str:
 
 def as_notebook(cells: Sequence[Cell], runs: Sequence[Transcript]) -> Any:
     """Return the JSON of an `.ipynb` file."""
-    for number, cell in enumerate((cell for cell in cells if cell.cell_type == "code" and cell.source), 1):
+    for number, cell in enumerate(filter(_has_code, cells), 1):
         for numbered in (cell, *cell.outputs):
             if "execution_count" in numbered:
                 numbered.execution_count = number
@@ -160,16 +183,27 @@ def as_markdown(cells: Sequence[Cell], attach: Attach) -> str:
     """Return the cells as one Markdown file. What Markdown cannot hold is put beside it."""
     parts = []
     for number, cell in enumerate(cells, 1):
-        is_code = cell.cell_type == "code" and cell.source
-        parts.append(fenced(printable(cell.source), "python") if is_code else cell.source)
+        parts.append(fenced(printable(cell.source), "python") if _has_code(cell) else cell.source)
         for index, node in enumerate(cell.get("outputs", ()), 1):
-            parts.append(_output_as_markdown(node, f"{number}-{index}", attach))
+            table = "" if cell.source else _as_a_table(node.data.get("text/html", ""))  # one of an answer's
+            parts.append(table or _output_as_markdown(node, f"{number}-{index}", attach))
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _as_a_table(markup: str) -> str:
+    """Return a sanitized table in Markdown, which has one row of headings. It is empty if any cells are merged."""
+    heading, _, body = markup.partition("</thead>")
+    headings, rows = ([_CELL.findall(row) for row in part.split("</tr>")[:-1]] for part in (heading, body))
+    if not (headings and rows) or len({len(row) for row in headings + rows}) > 1:
+        return ""
+    table = [[" ".join(column) for column in zip(*headings, strict=True)], ["---"] * len(rows[0]), *rows]
+    texts = ((" ".join(html.unescape(re.sub("<[^>]*>", "", cell)).split()) for cell in row) for row in table)
+    return "\n".join(f"| {' | '.join(map(literal, row))} |" for row in texts)
 
 
 def _output_as_markdown(node: Json, place: str, attach: Attach) -> str:
     data = node.get("data", {})
-    if figure := outputs.image_file(node):
+    if figure := outputs.image_file(node) or _picture_of_a_chart(data):
         return f"![A figure that the agent drew]({attach(figure[0], f'figure-{place}.{figure[1]}')})"
     if chart := next((data[mime] for mime in displays.CHARTS if mime in data), None):
         link = attach(json.dumps(chart).encode(), f"chart-{place}.json")
@@ -179,3 +213,13 @@ def _output_as_markdown(node: Json, place: str, attach: Attach) -> str:
     if "text/latex" in data:
         return inert(str(data["text/latex"]))
     return fenced(printable(outputs.text_of(node)), "text")
+
+
+def _picture_of_a_chart(data: Json) -> tuple[bytes, str] | None:
+    """Return a picture of a Vega-Lite chart. One of plotly's would take a browser."""
+    if displays.VEGA_LITE in data:
+        import vl_convert  # it takes a second
+
+        with suppress(ValueError):
+            return vl_convert.vegalite_to_png(data[displays.VEGA_LITE], scale=2, allowed_base_urls=[]), "png"
+    return None
