@@ -37,7 +37,7 @@ The end."""
 def run():
     sales = pd.DataFrame({"region": ["north", "so|uth", "north"], "amount": [1000, 4321, 2002]})
     model = ScriptedModel([["A remark.", py(WORK)], "A draft says 51,300.25.", ANSWER])
-    return Agent(model=model, namespace={"sales": sales}, check_answer="repair").run("Sum up {sales}.")
+    return Agent(model=model, namespace={"sales": sales}, check_answer="ask").run("Sum up {sales}.")
 
 
 def in_order(text, *parts):
