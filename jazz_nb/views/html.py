@@ -1,4 +1,4 @@
-"""Static HTML: what stays under a cell, the page that an export writes, and the inspector's static views.
+"""Static HTML: what stays under a cell, and the inspector's static views.
 
 The markup is in `templates/`. This module chooses what goes in, and holds the saved output to its size.
 """
@@ -14,9 +14,8 @@ import jinja2
 
 from jazz_nb.common.formatting import one_line, plural, printable
 from jazz_nb.output.gallery import Exhibit, formats_of
-from jazz_nb.views import cards, marks, markup, outputs, rows, words
+from jazz_nb.views import cards, marks, outputs, rows, words
 from jazz_nb.views.footer import InACell, footer_of
-from jazz_nb.views.outputs import Attach
 from jazz_nb.views.transcript import Step, Transcript
 from jazz_nb.views.wire import WHOLE
 
@@ -65,13 +64,6 @@ def untypeset(content: str) -> str:
     return render("untypeset.html", content=content)
 
 
-def page(transcripts: Sequence[Transcript], attach: Attach) -> str:
-    """Return a whole page, which needs nothing but itself and tells the browser to fetch nothing."""
-    opened = transcripts[0].state.opened
-    runs = [_on_a_page(transcript, attach) for transcript in transcripts]
-    return render("page.html", title=opened.name or one_line(opened.prompt, 80), runs=runs) + "\n"
-
-
 def inspected(transcript: Transcript, has_widget: bool) -> str:
     """Return the inspector's static view. Beside a widget it leaves the steps to that."""
     request = one_line(transcript.state.opened.prompt, 300)
@@ -100,20 +92,6 @@ def fitting(draw: Callable[[int], str], room: int) -> int:
     while limit and size(draw(limit)) > room:
         limit = limit * 2 // 3
     return limit
-
-
-def _on_a_page(transcript: Transcript, attach: Attach) -> str:
-    offloads = {step.call.step: step.offload for step in transcript.steps if step.offload}
-    return render(
-        "run.html",
-        request=markup.from_markdown(transcript.state.opened.prompt, typeset=True),
-        answer=marks.html(transcript, WHOLE, typeset=True),
-        footer=under_the_answer(transcript, is_whole=True),
-        steps=plural(len(transcript.steps), "step"),
-        rows=[rows.row_at(transcript, index, rows.UNCUT) for index in range(len(transcript.items))],
-        anchor=partial(marks.anchor, transcript),
-        links={step: outputs.attach_result(transcript, offload, attach) for step, offload in offloads.items()},
-    )
 
 
 def _figures(transcript: Transcript) -> list[str]:

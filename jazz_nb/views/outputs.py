@@ -26,10 +26,10 @@ def nodes(step: Step, folder: RunFolder) -> list[Json]:
         return []
     if step.code is None or step.phase in ("invalid", "rejected"):
         return [{"output_type": "stream", "name": "stdout", "text": step.result.text}]
-    return [_node(output, folder) for output in step.result.outputs]
+    return [node_of(output, folder) for output in step.result.outputs]
 
 
-def _node(output: Output, folder: RunFolder) -> Json:
+def node_of(output: Output, folder: RunFolder) -> Json:
     if "data" not in output.node:
         return output.node
     data = formats_of(output, folder)

@@ -48,6 +48,8 @@ BY_DEFAULT = {
     "guards/test_properties.py": NONE,
     "guards/test_replies.py": 3,
     "guards/test_replies.py::test_calls_past_the_limit": NONE,
+    "keep/test_exports_that_run.py::test_a_run_that_was_undone_late": NONE,
+    "keep/test_exports_that_run.py::test_a_write_that_an_earlier_run": NONE,
     "keep/test_exports_that_run.py::test_no_cell_has_an_effect_before": NONE,
     "keep/test_exports_that_run.py::test_of_a_step_that_was_cut_off": NONE,
     "keep/test_exports_that_run.py::test_what_the_set_up_itself_lacks": NONE,
@@ -116,6 +118,9 @@ BY_DEFAULT = {
     "views/test_inspector.py::test_each_request_is_shown": ALL,
     "views/test_panel.py::test_hundreds_of_clicks": NONE,
     "views/test_panel.py::test_the_panel_is_sent_changes": NONE,
+    "views/test_report.py::test_a_whole_notebook": NONE,
+    "views/test_report.py::test_markdown_has_an_altair_chart": NONE,
+    "views/test_report.py::test_the_magic": NONE,
     "views/test_terminal.py": NONE,
 }
 

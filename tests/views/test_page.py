@@ -22,7 +22,7 @@ def words(page):
 
 
 def test_code_prices_links_and_arguments_arrive_whole_and_formulas_typeset():
-    page = rich_run().export("out.html").read_text(encoding="utf-8")
+    page = rich_run().export("out.html").read_text(encoding="utf-8").partition("<script nonce")[0]
     assert all(part in words(page) for part in ("$5 now and $7 at peak", "if a < b and c: print('$x')", QUERY))
     assert 'href="https://example.com/a?b=1&amp;c=2"' in page
     assert page.count("<math") == 3 and "\\frac" not in words(page).replace('Math(r"\\frac', "")
@@ -30,15 +30,11 @@ def test_code_prices_links_and_arguments_arrive_whole_and_formulas_typeset():
 
 
 def test_a_styled_table_is_drawn_and_what_cannot_be_is_named():
-    page = rich_run().export("out.html").read_text(encoding="utf-8")
+    page = rich_run().export("out.html").read_text(encoding="utf-8").partition("<script nonce")[0]
     assert re.search(r"<td[^>]*background-color: ?yellow[^>]*>1399<", page)
     named = re.findall(r"\[A (.*?)(?:, which is not drawn| is not shown)", words(page))
-    assert named == [
-        'plotly chart titled "Sales"',
-        'Vega-Lite chart titled "Costs"',
-        "display",
-        "display of the type application/pdf",
-    ]
+    assert named == ["display", "display of the type application/pdf"]
+    assert re.findall(r'<figure class="(\w+)"', page) == ["plotly", "vega"]
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ def in_order(text, *parts):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_it_has_the_request_as_typed_and_no_drafts_or_steps(run, suffix):
-    assert all(part in run.export(f"all.{suffix}").read_text() for part in ("a probe", "A draft", "A remark"))
+    whole = run.export(f"all.{suffix}").read_text()
+    assert all(part in whole for part in ("a probe", "A draft", "A remark"))
     text = run.export(f"report.{suffix}", transcript="answer").read_text().partition("<script")[0]
     assert all(part in text for part in ("Sum up {sales}.", "7323", "3002", "4,321"))
     assert not [part for part in ("a probe", "51,300", "A remark", "groupby", "image/png", "#jazz-") if part in text]
