@@ -1,6 +1,6 @@
 """How often an agent gets exact answers right, and what that takes.
 
-    python benchmarks/quality.py --model provider/name [--easy | --dabench FOLDER] [--agent smolagents] [--out FILE]
+    python benchmarks/quality.py --model provider/name [--easy | --medium | --hard | --dabench FOLDER] [--out FILE]
 
 Other settings come from JAZZ_NB_* variables. The model's code runs on this machine, in a temporary folder.
 Caps apply to each task. Code that needs approval asks for it on a terminal, and elsewhere its task counts as wrong.
@@ -8,9 +8,13 @@ Caps apply to each task. Code that needs approval asks for it on a terminal, and
 An answer counts only if it is written as `@answer[value]` and is right, to within 0.000001 for a number. Letter case
 counts in a text. The summary also says how many answers hold the right values in any form, which a lucky word can do.
 
-    by default          32 tasks on generated files, from `quality_tasks.py`. They need the extra `tour`
-    --easy              twelve questions on real files, from `quality_easy.py`. They need the dependency group `easy`
-    --agent smolagents  the same tasks for its `CodeAgent`. It needs the group `peers`, and a server in JAZZ_NB_API_BASE
+    by default             32 tasks on generated files, from `quality_tasks.py`. They need the extra `tour`
+    --easy                 twelve questions on real files, from `quality_easy.py`. They need the dependency group `easy`
+    --medium, --hard       twelve more each, from `quality_harder.py`. An odd `--seed` asks about held-out files
+    --agent without_notes  the same tasks for jazz_nb without its data notes
+    --agent smolagents     for its `CodeAgent`. It needs the group `peers`, and a server in JAZZ_NB_API_BASE
+
+`--out` gets each finished task with its transcript. The same command then goes on with the tasks that the file lacks.
 
 `--dabench` takes InfiAgent-DABench: https://github.com/InfiAgent/InfiAgent/tree/main/examples/DA-Agent. Its data is
 licensed CC BY-NC 4.0, and is not included. A question counts only if all its parts are right. No second model reformats
@@ -45,6 +49,7 @@ class Result:
     seconds: float
     expected: dict[str, str]
     attempt: Attempt
+    setup: str = ""  # the model, the agent, the questions and the seed
 
 
 def dabench(folder: Path) -> Iterator[Task]:
@@ -77,7 +82,7 @@ def _same(given: str, expected: str) -> bool:
         return False
 
 
-def try_task(task: Task, agent: str, model: str) -> Result:
+def try_task(task: Task, agent: str, model: str, setup: str = "") -> Result:
     files = " and ".join(path.name for path in task.files)
     prompt = f"Use {files}, in the working folder. {task.question}\n\nEnd your answer with: {task.form}"
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -86,7 +91,14 @@ def try_task(task: Task, agent: str, model: str) -> Result:
         started = time.monotonic()
         attempt = AGENTS[agent](prompt, model)
     seconds = round(time.monotonic() - started, 1)
-    return Result(task.name, is_correct(attempt.answer, task.expected), seconds, task.expected, attempt)
+    return Result(task.name, is_correct(attempt.answer, task.expected), seconds, task.expected, attempt, setup)
+
+
+def recorded(out: Path | None, setup: str) -> dict[str, Result]:
+    """Return the results that the file already has of this setup, by task."""
+    lines = out.read_text("utf-8").splitlines() if out and out.exists() else []
+    results = (Result(**each | {"attempt": Attempt(**each["attempt"])}) for each in map(json.loads, lines))
+    return {result.task: result for result in results if result.setup == setup}
 
 
 def summary(results: list[Result]) -> str:
@@ -124,7 +136,11 @@ def _untraced(results: list[Result]) -> str:
 def _tasks(options: argparse.Namespace, folder: Path) -> Iterator[Task]:
     if options.dabench:
         return dabench(options.dabench)
-    return easy(options.seed) if options.easy else generate(folder, options.seed)
+    if options.level in ("medium", "hard"):
+        from quality_harder import harder  # it needs scipy
+
+        return harder(options.level, options.seed)
+    return easy(options.seed) if options.level else generate(folder, options.seed)
 
 
 def main() -> None:
@@ -132,10 +148,10 @@ def main() -> None:
     parser.add_argument("--model", required=True)
     parser.add_argument("--agent", choices=AGENTS, default="jazz_nb")
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--easy", action="store_true", help="twelve easy questions on real CSV files")
+    for level in ("easy", "medium", "hard"):
+        source.add_argument(f"--{level}", dest="level", action="store_const", const=level, help="on real CSV files")
     source.add_argument("--dabench", type=Path, help="a folder with da-dev-questions.jsonl, its labels and its tables")
-    parser.add_argument("--seed", type=int, default=0, help="of the generated data, or of the easy questions")
-    parser.add_argument("--skip", type=int, default=0, help="leave out the first N tasks, to go on with a long run")
+    parser.add_argument("--seed", type=int, default=0, help="of the generated data, or of the questions")
     parser.add_argument("--limit", type=int, help="only the first N tasks")
     parser.add_argument("--out", type=Path, help="add a line of JSON for each task to this file")
     options = parser.parse_args()
@@ -147,20 +163,23 @@ def main() -> None:
         try:
             tasks = list(_tasks(options, Path(data)))
         except PackageNotFoundError as error:
-            parser.error(f"--easy needs the files of {error.name}. Install the dependency group easy")
+            parser.error(f"--{options.level} needs the files of {error.name}. Install the dependency group easy")
         except (OSError, ValueError, KeyError) as error:
             parser.error(f"{options.dabench} is not laid out as DABench's data folder is: {error!r}")
-        results = []
-        for task in tasks[options.skip : options.limit]:
+        setup = f"{options.model} {options.agent} {options.level or options.dabench or 'generated'} {options.seed}"
+        results = recorded(options.out, setup)
+        for task in (task for task in tasks[: options.limit] if task.name not in results):
             try:
-                results.append(result := try_task(task, options.agent, options.model))
+                results[task.name] = result = try_task(task, options.agent, options.model, setup)
             except ValueError as error:  # a wrong setting
                 parser.error(str(error))
+            if result.attempt.status == "stopped":
+                sys.exit(f"{task.name} was interrupted, and is not counted.")
             print(f"{task.name}: {'right' if result.correct else 'wrong'}", file=sys.stderr)
             if options.out:
                 with options.out.open("a", encoding="utf-8") as out:
                     print(json.dumps(asdict(result)), file=out)
-    print(summary(results) if results else "There are no tasks.")
+    print(summary(list(results.values())) if results else "There are no tasks.")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from unittest import mock
 
 PEER_STEPS = 10
 PEER_TIMEOUT = 7_200  # seconds. It asks for whole replies, and a CPU takes minutes over its prompt
@@ -16,6 +17,7 @@ class Attempt:
     tokens: int
     cost: float | None = None
     untraced: list[str] | None = None  # None for an agent that does not check its answers
+    messages: list[dict] | None = None  # to read where it went wrong
 
 
 def jazz_nb(prompt: str, model: str) -> Attempt:
@@ -23,7 +25,14 @@ def jazz_nb(prompt: str, model: str) -> Attempt:
 
     run = Agent(model=model, namespace={}).run(prompt)
     calls = sum(message["role"] == "tool" for message in run.messages)
-    return Attempt(run.answer, run.status, run.iterations, calls, run.usage.total_tokens, run.cost_usd, run.untraced)
+    spent = run.usage.total_tokens, run.cost_usd
+    return Attempt(run.answer, run.status, run.iterations, calls, *spent, run.untraced, list(run.messages))
+
+
+def without_notes(prompt: str, model: str) -> Attempt:
+    """jazz_nb with no data notes, and so with no nearest names after an error."""
+    with mock.patch("jazz_nb.output.outcomes.with_notes", lambda finished, notes: finished):
+        return jazz_nb(prompt, model)
 
 
 def smolagents(prompt: str, model: str) -> Attempt:
@@ -45,4 +54,4 @@ def smolagents(prompt: str, model: str) -> Attempt:
     return Attempt(str(result.output), result.state, len(steps), sum(bool(step.code_action) for step in steps), tokens)
 
 
-AGENTS = {agent.__name__: agent for agent in (jazz_nb, smolagents)}
+AGENTS = {agent.__name__: agent for agent in (jazz_nb, without_notes, smolagents)}

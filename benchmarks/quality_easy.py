@@ -8,7 +8,7 @@ import csv
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import distribution
 from itertools import cycle
@@ -26,8 +26,9 @@ Question = tuple[str, dict[str, object]]  # its text, and each part of its answe
 class Table:
     package: str
     file: str
-    measures: tuple[str, ...]  # columns of numbers
-    label: str  # a column of categories
+    measures: tuple[str, ...] = ()  # columns of numbers
+    label: str = ""  # a column of categories
+    dialect: dict[str, str] = field(default_factory=dict)  # for `csv`
 
     @property
     def path(self) -> Path:
@@ -36,10 +37,10 @@ class Table:
     @cached_property
     def rows(self) -> list[dict[str, str]]:
         with self.path.open(newline="", encoding="utf-8") as file:
-            return list(csv.DictReader(file))
+            return list(csv.DictReader(file, **self.dialect))
 
     def numbers(self, column: str, label: str | None = None) -> list[float]:
-        rows = (row for row in self.rows if label in (None, row[self.label]))
+        rows = (row for row in self.rows if label is None or row[self.label] == label)
         return [float(row[column]) for row in rows if row[column] not in MISSING]
 
     @property
@@ -66,11 +67,15 @@ def easy(seed: int) -> Iterator[Task]:
     dice.shuffle(tables)
     for ask, table in zip(QUESTIONS, cycle(tables)):
         column, other = dice.sample(table.measures, 2)
-        question, parts = ask(table, column, other)
-        marks = " ".join(f"@{name}[{name}_value]" for name in parts)
-        kinds = "; ".join(f'"{name}_value" is {_kind(value)}' for name, value in parts.items())
-        expected = {name: f"{value:.2f}" if isinstance(value, float) else str(value) for name, value in parts.items()}
-        yield Task(ask.__name__, question, f"{marks}, where {kinds}.", (table.path,), expected)
+        yield task_of(ask.__name__, ask(table, column, other), table)
+
+
+def task_of(title: str, question: Question, *tables: Table) -> Task:
+    text, parts = question
+    marks = " ".join(f"@{name}[{name}_value]" for name in parts)
+    kinds = "; ".join(f'"{name}_value" is {_kind(value)}' for name, value in parts.items())
+    expected = {name: f"{value:.2f}" if isinstance(value, float) else str(value) for name, value in parts.items()}
+    return Task(title, text, f"{marks}, where {kinds}.", tuple(table.path for table in tables), expected)
 
 
 def _kind(value: object) -> str:

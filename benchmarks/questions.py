@@ -21,7 +21,7 @@ import sys
 import tempfile
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -108,7 +108,7 @@ def step_of(code: str, shell: InteractiveShell) -> Step:
     return Step(code, [hazard.reason for hazard in hazards], did)
 
 
-def play(path: Path, seconds: int, results: Connection) -> None:
+def play(path: Path, seconds: int, results: Connection, take: Callable) -> None:
     cells = cells_of(path)
     os.chdir(path.parent)
     sys.path.insert(0, str(path.parent))
@@ -120,14 +120,15 @@ def play(path: Path, seconds: int, results: Connection) -> None:
     signal.alarm(30 * seconds)  # for a cell that waits
     for code in cells:
         with contextlib.suppress(BaseException):
-            results.send(step_of(code, InteractiveShell.instance()))
+            results.send(take(code, InteractiveShell.instance()))
 
 
-def steps_of(path: Path, seconds: int) -> Iterator[Step]:
+def steps_of(path: Path, seconds: int, take: Callable = step_of) -> Iterator:
+    """Yield what `take` makes of each cell, which it runs."""
     context = multiprocessing.get_context("fork")
     reader, writer = context.Pipe(duplex=False)
     with reader:
-        child = context.Process(target=play, args=(path, seconds, writer))
+        child = context.Process(target=play, args=(path, seconds, writer, take))
         child.start()
         writer.close()
         with contextlib.suppress(EOFError):
@@ -144,16 +145,20 @@ def report(title: str, steps: list[Step]) -> None:
     print(f", and {sum(others)} of the other {len(others)}", flush=True)
 
 
+def prepare() -> None:
+    matplotlib.use("agg")
+    for module in PRELOADED:
+        __import__(module)
+    InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--held-out", action="store_true", help="the two thirds that are not for tuning")
     parser.add_argument("--seconds", type=int, default=2, help="of CPU, for each notebook")
     options = parser.parse_args()
-    matplotlib.use("agg")
-    for module in PRELOADED:
-        __import__(module)
-    InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    prepare()
     everything = []
     for folder in options.folders:
         with tempfile.TemporaryDirectory(prefix="questions-") as scratch:

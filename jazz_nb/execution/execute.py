@@ -10,7 +10,7 @@ leads somewhere else. From the outside in:
     the lock                      one call at a time, since all that follows is shared by the whole process
       shell.shell_on              a shell whose magics work on this namespace
         plots.collecting          figures and charts become displays, and a progress bar is printed
-          _tables_widened         tables are printed with all their columns
+          _libraries_adapted      tables are printed with all their columns, and watched for data notes
             streams.captured      stdout and stderr go to the sink
               _Cell.redirected    displays and tracebacks go to the sink; `input` and `exit` raise
                 interrupt         a stop or a timeout raises KeyboardInterrupt in the code
@@ -43,10 +43,11 @@ import sys
 import threading
 import traceback
 import warnings
+from collections import Counter
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from jazz_nb.analysis.python import Statement, read
@@ -54,6 +55,9 @@ from jazz_nb.common import prompts
 from jazz_nb.common.libraries import without_libraries
 from jazz_nb.common.shell import Namespace, reporting_exit_codes, shell_on
 from jazz_nb.common.swap import Replacement, adapted, swapped
+from jazz_nb.data_notes import missing
+from jazz_nb.data_notes.findings import Findings
+from jazz_nb.data_notes.watching import watching
 from jazz_nb.execution import plots, streams, threads
 from jazz_nb.execution.interrupt import Interrupts, interruptibly
 from jazz_nb.loop.ports import Execution, Sink
@@ -63,6 +67,8 @@ from jazz_nb.values.adapters import all_adapters
 from jazz_nb.values.display import UsersOptions
 
 Program = tuple[Statement, CodeType]
+
+MOST_EXPLAINED = 6  # writes from one handler, so that a loop which keeps failing stays fast
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
 _UNWATCHED = nullcontext()
@@ -94,22 +100,30 @@ def execute(
     accept: Callable[[object], None] | None = None,
     watched: AbstractContextManager[None] = _UNWATCHED,
     onlooker: Onlooker = Onlooker(),  # noqa: B008 - it has no state
+    findings: Findings | None = None,
 ) -> Execution:
     """Run the code, with its outputs going to `sink`, and return how it ended.
 
-    `must_stop` is polled from another thread. `accept` is given the value of the last expression.
+    `must_stop` is polled from another thread. `accept` is given the value of the last expression. `findings` gets the
+    data notes.
     """
+    findings = findings or Findings()
+    explained: Counter[object] = Counter()  # how often, for each handler
 
     def write(stream: str, text: str) -> None:
         if stream == "stdout":
             onlooker.printed()
         sink.stream(stream, text)
+        # Code that prints while it handles an error has caught that, and is reporting it.
+        if (error := sys.exception()) and (place := _handler_of(error)) and explained[place] < MOST_EXPLAINED:
+            explained[place] += 1
+            missing.explain(error, findings, is_caught=True)
 
     with (
         _one_at_a_time,
         shell_on(namespace) as shell,
         plots.collecting() as flush_figures,
-        _tables_widened(options),
+        _libraries_adapted(options, findings),
         streams.captured(write) as pipes,
     ):
 
@@ -117,24 +131,33 @@ def execute(
             pipes.keep_draining()
             return must_stop()
 
-        cell = _Cell(shell, sink, pipes.drain, interrupts, onlooker)
+        cell = _Cell(shell, sink, pipes.drain, interrupts, onlooker, findings)
         with cell.redirected(), interrupts.interrupting_when(poll), watched:
             cell.attempt(lambda: cell.run(code, accept))
             cell.attempt(flush_figures)
     return "interrupted" if interrupts.interrupted else cell.execution
 
 
-def _tables_widened(users: UsersOptions) -> AbstractContextManager[None]:
-    """Print tables as a model needs them: all columns and whole texts, a row to a line.
+def _handler_of(error: BaseException) -> tuple[CodeType, int] | None:
+    """Return the place in the agent's code at which an error was caught, if it was caught there."""
+    trace = error.__traceback__
+    if trace and trace.tb_frame.f_code.co_filename.startswith(AGENTS_CODE):
+        return trace.tb_frame.f_code, trace.tb_lasti
+    return None
+
+
+def _libraries_adapted(users: UsersOptions, findings: Findings) -> AbstractContextManager[None]:
+    """Watch what is done to tables, and print them as a model needs them: all columns and whole texts, a row to a line.
 
     Setting a library's options for a whole step would change what the step reads back, and the HTML that people see.
     So the methods that turn a table into text are replaced, and each widens the options only while it runs.
     """
 
-    def replacements(module: object) -> Iterator[Replacement]:
+    def replacements(module: ModuleType) -> Iterator[Replacement]:
         for adapter in all_adapters():
             if adapter.library == getattr(module, "__name__", None):
                 yield from adapter.widen(users)
+                yield from watching(module, adapter.watches(), findings, threads.is_the_steps)
 
     return adapted({adapter.library: replacements for adapter in all_adapters()})
 
@@ -143,7 +166,13 @@ class _Cell:
     """One piece of code while it runs, and the hooks through which the shell's outputs reach the sink."""
 
     def __init__(
-        self, shell: Any, sink: Sink, drain: Callable[[], None], interrupts: Interrupts, onlooker: Onlooker
+        self,
+        shell: Any,
+        sink: Sink,
+        drain: Callable[[], None],
+        interrupts: Interrupts,
+        onlooker: Onlooker,
+        findings: Findings,
     ) -> None:
         self.execution: Execution = "ok"
         self._shell = shell
@@ -151,6 +180,7 @@ class _Cell:
         self._drain = drain
         self._interrupts = interrupts
         self._onlooker = onlooker
+        self._findings = findings
         self._pid = os.getpid()
 
     def attempt(self, action: Callable[[], None]) -> None:
@@ -201,6 +231,7 @@ class _Cell:
         if os.getpid() == self._pid:
             self._drain()
         self._onlooker.finished(gave_a_value=value is not None)
+        self._findings.statement += 1
 
     @contextmanager
     def redirected(self) -> Iterator[None]:
@@ -268,6 +299,7 @@ class _Cell:
 
     def _report(self, error: BaseException) -> None:
         self._drain()
+        missing.explain(error, self._findings, is_caught=False)
         summary = without_libraries(error)
         self._sink.error(type(error).__name__, str(summary), "".join(summary.format()))
         self.execution = "interactive" if isinstance(error, NotInteractive) else "error"

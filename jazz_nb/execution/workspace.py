@@ -7,6 +7,7 @@ from typing import Any
 
 from jazz_nb import risk
 from jazz_nb.analysis.python import read
+from jazz_nb.data_notes.findings import Findings
 from jazz_nb.execution import execute
 from jazz_nb.execution.interrupt import Interrupts, interruptibly
 from jazz_nb.execution.typed_result import TypedResult
@@ -122,7 +123,12 @@ class KernelWorkspace:
         return look
 
     def execute(
-        self, code: str, sink: Sink, must_stop: Callable[[], bool], accept: Callable[[object], None] | None = None
+        self,
+        code: str,
+        sink: Sink,
+        must_stop: Callable[[], bool],
+        accept: Callable[[object], None] | None = None,
+        findings: Findings | None = None,
     ) -> Execution | Hazard:
         watch, self._watch = self._watch, None
         assert watch, "a step is watched before it runs"
@@ -144,6 +150,7 @@ class KernelWorkspace:
             accept,
             watch.listening(),
             watch.log,
+            findings,
         )
         return watch.blocked or execution
 

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from jazz_nb.data_notes.findings import Findings
 from jazz_nb.guards.approval import Permit
 from jazz_nb.loop.actions import Choice
 from jazz_nb.models.model import Delta
@@ -125,11 +126,16 @@ class Workspace(Protocol):
         """Return what a first request says of the kernel, if the settings let it say anything."""
 
     def execute(
-        self, code: str, sink: Sink, must_stop: Callable[[], bool], accept: Callable[[object], None] | None = None
+        self,
+        code: str,
+        sink: Sink,
+        must_stop: Callable[[], bool],
+        accept: Callable[[object], None] | None = None,
+        findings: Findings | None = None,
     ) -> Execution | Hazard:
         """Run `code` on this thread, and pass its value to `accept`. Return how it ended, or what was blocked.
 
-        `must_stop` is polled from another thread, and interrupts the code once it is true.
+        `must_stop` is polled from another thread, and interrupts the code once it is true. `findings` gets its notes.
         """
 
     def call(self, function: Callable[[], None], must_stop: Callable[[], bool]) -> bool:

@@ -7,7 +7,7 @@ from jazz_nb.output import gallery
 from jazz_nb.output.collector import Collector
 from jazz_nb.output.spool import LIMIT_MB, Spool
 from jazz_nb.record import times
-from jazz_nb.record.events import FIGURE_TOKENS, CallFinished, Offload, Outcome, Turn
+from jazz_nb.record.events import FIGURE_TOKENS, CallFinished, DataNote, Offload, Outcome, Turn
 from jazz_nb.record.meltdown_detector import result_key
 from jazz_nb.store.folder import writing
 from jazz_nb.tools.define import Invocation
@@ -67,6 +67,12 @@ def _unseen_displays(invocation: Invocation, finished: CallFinished) -> list[str
     before = gallery.gallery_of(earlier, invocation.folder, has_ended=False)
     now = gallery.gallery_of([*earlier, finished], invocation.folder, has_ended=False)
     return gallery.named(each for each in now.left_out if each not in before.left_out)
+
+
+def with_notes(finished: CallFinished, notes: tuple[DataNote, ...]) -> CallFinished:
+    for note in reversed(notes):
+        finished = prefaced(finished, f"[{note.text}]")
+    return finished.model_copy(update={"notes": notes})
 
 
 def prefaced(finished: CallFinished, remark: str) -> CallFinished:

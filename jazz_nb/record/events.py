@@ -51,6 +51,7 @@ Outcome = Literal[
     "flooded",  # cut off for printing too much
     "unknown",  # it started, and nobody saw it end
 ]
+DataNoteKind = Literal["dropped", "join", "no_match", "converted", "name"]
 NoteSource = Literal[
     "request",
     "earlier_request",
@@ -268,6 +269,14 @@ class PlanItem(Frozen):
     status: PlanStatus
 
 
+class DataNote(Frozen):
+    """One line on what a step did to its data, or on a name that it missed."""
+
+    kind: DataNoteKind
+    text: str
+    statement: int = 0  # the place, among the step's top-level statements, of the one that it is about
+
+
 class CallFinished(Frozen):
     kind: Literal["call_finished"] = "call_finished"
     step: int
@@ -284,6 +293,7 @@ class CallFinished(Frozen):
     changes: StepChanges | None = None
     watched: bool = False  # so the effects among its changes are all that Python could see
     lineage: Lineage | None = None
+    notes: tuple[DataNote, ...] = ()  # `text` starts with them
     blocked: Hazard | None = None  # what it was about to do
     value: Value | None = None
     cell: SeenCell | None = None  # that it read

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pydantic import Field
 
 from jazz_nb.common import prompts
+from jazz_nb.data_notes.findings import Findings
 from jazz_nb.output import outcomes
 from jazz_nb.output.spool import LIMIT_MB
 from jazz_nb.record.events import CallFinished
@@ -23,6 +24,13 @@ class PythonParameters(Parameters):
 def run(
     arguments: PythonParameters, invocation: Invocation, accept: Callable[[object], None] | None = None
 ) -> CallFinished:
+    findings = Findings()
+    return outcomes.with_notes(_run(arguments, invocation, accept, findings), findings.notes)
+
+
+def _run(
+    arguments: PythonParameters, invocation: Invocation, accept: Callable[[object], None] | None, findings: Findings
+) -> CallFinished:
     collector = outcomes.collector_for(invocation)
     timeout = arguments.timeout or invocation.state.limits.tool_timeout
     deadline = time.monotonic() + timeout if timeout else float("inf")
@@ -33,7 +41,7 @@ def run(
             invocation.stop_signal.halt or collector.flooded or collector.failure or time.monotonic() > deadline
         )
 
-    execution = invocation.workspace.execute(arguments.code, collector, must_stop, accept)
+    execution = invocation.workspace.execute(arguments.code, collector, must_stop, accept, findings)
     if isinstance(execution, Hazard):
         finished = outcomes.of_output(invocation, collector, "blocked", prompts.BLOCKED.format(reason=execution.reason))
         return finished.model_copy(update={"blocked": execution})

@@ -9,6 +9,7 @@ held by its attributes or on disk. An adapter overrides what its library can do 
     digest                   what counts as its content
     parts, hold, rewind      how it is put back
     widen                    how it is printed for a model
+    watches, labels          what gets a data note, and the labels that a failed look-up could have used
     facets                   the library's own options and seeds, which a resumed run gets back
 
 `digest` is a shortcut, and so it is taken only for the exact types that the adapter names. A subclass may have content
@@ -23,6 +24,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from jazz_nb.common.swap import Replacement
+from jazz_nb.data_notes.watching import Watch
 from jazz_nb.values.display import UsersOptions
 
 ROWS = 1 << 16  # of a table, that are converted at a time, so that little memory is added
@@ -145,6 +147,16 @@ class Adapter:
     def widen(self, users: UsersOptions) -> Iterable[Replacement]:
         """Return replacements for the methods that print a table, which print all its columns. They last one step."""
         return ()
+
+    # Data notes
+
+    def watches(self) -> Iterable[Watch]:
+        """Return the library's functions that drop, filter, join or convert, each with what measures its calls."""
+        return ()
+
+    def labels(self, value: Any) -> list[object]:
+        """Return what the value can be subscripted with, such as a frame's columns. Of very many, return a sample."""
+        return []
 
 
 def without_caches(kind: type, attributes: dict[Any, Any]) -> dict[Any, Any]:

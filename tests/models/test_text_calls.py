@@ -213,6 +213,19 @@ def test_few_final_answers_get_a_reminder_although_many_were_written_to_look_lik
     assert len(reminded) < 0.1 * len(FINAL_ANSWERS), reminded
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Which region do you mean? Also, I'll need the year.",
+        "Please upload the second file. I will then compare the two.",
+        "Tell me if you want the outliers kept. I'll redo the chart.",
+    ],
+)
+def test_a_reply_that_waits_for_the_user_is_no_announcement(answer: str) -> None:
+    assert not needs_reminder(answer, TOOLS)
+    assert needs_reminder("Why is it empty? Let me check your file.", TOOLS)
+
+
 def test_most_announcements_get_a_reminder() -> None:
     missed = [text for text in ANNOUNCEMENTS if not needs_reminder(text, TOOLS)]
     assert len(missed) < 0.25 * len(ANNOUNCEMENTS), missed

@@ -235,11 +235,14 @@ _ANNOUNCES = re.compile(
 )
 _NOT_NOW = re.compile(r"^(?:if|once|after|with|given)\b|\b(?:if you|once|when|but|next time|from now on)\b|\?$")
 _SHOWS = re.compile(r"\b(?:example|snippet|yourself|like this|format(?= is:)|you (?:can|could|would)|the code)\b|^>")
+_ASKS_THE_USER = re.compile(r"\bplease (?!wait|hold|bear|give me a)|\byour?\b[^.!?]*\?|\b(?:once|if) you\b|let me know")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?]) +|\n")
 
 
 def _announces(prose: str) -> bool:
-    """Whether the last sentence says that the model is about to act."""
+    """Whether the last sentence says that the model is about to act. After asking the user for something, it waits."""
+    if _ASKS_THE_USER.search(prose.rstrip()[-_TAIL:].lower().rpartition("\n\n")[2]):
+        return False
     sentence = _last_sentence(prose)
     return bool(_ANNOUNCES.search(sentence)) and not (_NOT_NOW.search(sentence) or _SHOWS.search(sentence))
 

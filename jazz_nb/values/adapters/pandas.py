@@ -12,6 +12,8 @@ from typing import Any
 
 from jazz_nb.common import prompts
 from jazz_nb.common.swap import Replacement
+from jazz_nb.data_notes import pandas as notes
+from jazz_nb.data_notes.watching import Watch
 from jazz_nb.values.adapter import ROWS, Adapter, Columns, Entries, Facet, Layout
 from jazz_nb.values.display import (
     EDGE_ROWS,
@@ -106,6 +108,12 @@ class Frames(Adapter):
             yield wrap_method(context, kind, "__repr__")
         yield wrap_method(lambda _: _context(users, _ROWS), pandas.DataFrame, "_repr_html_")
 
+    def watches(self) -> Iterable[Watch]:
+        return notes.watches(self.module)
+
+    def labels(self, frame: Any) -> list[object]:
+        return notes.labels(frame.keys())
+
     def _copy(self, manager: Any, deep: bool) -> Any:
         copy = manager.copy(deep=deep)
         copy.axes = [axis[:] for axis in manager.axes]  # a mere view would share its `freq`
@@ -141,6 +149,9 @@ class Indexes(Adapter):
 
     def parts(self, index: Any) -> Iterable[object]:
         return ()
+
+    def labels(self, index: Any) -> list[object]:
+        return notes.labels(index)
 
     def _steps(self, index: Any) -> tuple[int, int, int] | None:
         """Return the length, the start and the step of an index of evenly spaced integers, however it is stored."""
@@ -186,6 +197,15 @@ class Stylers(Adapter):
 
         yield self.module.Styler, "__repr__", text
         yield wrap_method(lambda _: _context(users, _STYLER), self.module.Styler, "_repr_html_")
+
+
+class Groupings(Adapter):
+    library = "pandas"
+    types = ("DataFrameGroupBy", "SeriesGroupBy")
+    incidental = ("_cache",)
+
+    def labels(self, grouping: Any) -> list[object]:
+        return [*getattr(grouping.obj, "columns", ()), *getattr(grouping._grouper, "_cache", {}).get("indices", ())]
 
 
 class Others(Adapter):

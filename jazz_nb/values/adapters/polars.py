@@ -8,6 +8,8 @@ from typing import Any
 import psutil
 
 from jazz_nb.common.swap import Replacement
+from jazz_nb.data_notes import polars as notes
+from jazz_nb.data_notes.watching import Watch
 from jazz_nb.values.adapter import ROWS, Adapter, Columns, Layout
 from jazz_nb.values.display import (
     LONGEST_TEXT,
@@ -82,6 +84,12 @@ class Frames(Adapter):
         users.note(_options())
         for kind in (self.module.DataFrame, self.module.Series):
             yield wrap_method(context, kind, "__str__")
+
+    def watches(self) -> Iterable[Watch]:
+        return notes.watches(self.module)
+
+    def labels(self, table: Any) -> list[object]:
+        return list(table.columns) if isinstance(table, self.module.DataFrame) else []
 
     def _cells(self, column: Any) -> Iterator[object]:
         """Take a column apart into flat ones, and yield polars' own hashes of their cells."""

@@ -1,0 +1,127 @@
+"""The rules that decide what gets a note, and the notes' words. A library's own module only measures."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from jazz_nb.data_notes.nearest import MOST_QUOTED, SAMPLE, nearest, quoted, twins
+from jazz_nb.record.events import DataNote, DataNoteKind
+
+MOST_NOTES = 5  # of a step, on its data. It may get as many again on names
+MANY = 0.1  # of a column's values
+
+LABEL = "column or label"
+
+Shares = Mapping[object, float]  # of each column's values that are missing
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A column's name and length, and those values in its sample that are not missing."""
+
+    name: object
+    rows: int
+    values: Sequence[object]
+
+    @property
+    def title(self) -> str:
+        return "the column" if self.name in (None, "") else quoted([self.name])
+
+    def quote(self, values: Sequence[object]) -> str:
+        return quoted(values, self.name)
+
+
+class Findings:
+    """The notes of one step. A later note of the same subject takes an earlier one's place."""
+
+    def __init__(self) -> None:
+        self.statement = 0  # the one that is running
+        self._notes: dict[object, DataNote] = {}
+        self._has_compared = False  # since the last filter
+        self._misses: list[tuple[Column, object]] = []  # those comparisons that no row met, with the value sought
+
+    @property
+    def notes(self) -> tuple[DataNote, ...]:
+        return tuple(self._notes.values())
+
+    def dropped(self, before: int, after: int, shares: Callable[[], Shares]) -> None:
+        """Rows with missing values were dropped."""
+        if 2 * after < before and (gaps := [each for each in shares().items() if each[1]]):
+            gaps.sort(key=lambda gap: -gap[1])
+            causes = [f"{quoted([name])} ({share:.0%})" for name, share in gaps[:MOST_QUOTED]]
+            text = (
+                f"Dropping missing values kept {after:,} of {before:,} rows. Most often missing: {', '.join(causes)}."
+            )
+            self._add("dropped", text, (before, after))
+
+    def compared(self, wanted: Sequence[object] = (), column: Column | None = None) -> None:
+        """Values were compared with those wanted. `column` is given if no row met the comparison."""
+        self._has_compared = True
+        if column is None:
+            return
+        for value in wanted[:MOST_QUOTED]:
+            self._misses = [*self._misses, (column, value)][-MOST_QUOTED:]
+            if isinstance(value, str) and (found := twins(value, column.values)):
+                text = f"Nothing in {column.title} matches {column.quote([value])}. Nearest: {column.quote(found)}."
+                self._add("no_match", text, (column.name, value))
+
+    def filtered(self, before: int, after: int, shares: Callable[[], Shares]) -> None:
+        """Rows were picked by a mask. `shares` are of the columns whose missing values explain it, if any do.
+
+        A filter that compares nothing is a check, as for duplicates, and it is ordinary for that to find nothing.
+        """
+        has_compared, misses = self._has_compared, self._misses
+        self._has_compared, self._misses = False, []
+        if not has_compared:
+            self.dropped(before, after, shares)
+        elif before and not after:
+            text = f"A filter matched none of {before:,} rows."
+            for column, value in misses:
+                self._notes.pop((column.name, value), None)
+                if value not in column.values and (found := nearest(value, column.values)):
+                    where = f"a sample of {column.title}" if column.rows > SAMPLE else column.title
+                    text += f" Nearest to {column.quote([value])} in {where}: {column.quote(found)}."
+            self._add("no_match", text)
+
+    def joined(
+        self, how: str, rows: tuple[int, int, int], keys: Callable[[], list[Column]], unmatched: Callable[[], float]
+    ) -> None:
+        """Two tables were joined. `rows` are of the left, the right and the result, and `keys` are of the first two.
+
+        `unmatched` is the share of the result that has nothing from the right. One row that meets many is ordinary.
+        """
+        left, right, result = rows
+        if how not in ("inner", "left", "right", "outer", "full") or not (left and right):
+            return
+        text = f"A join of {left:,} rows with {right:,} gave {result:,}"
+        has_grown = result > (right if how == "right" else left)
+        if result > left + right or (has_grown and all(len(set(each.values)) < len(each.values) for each in keys())):
+            self._add("join", f"{text}: keys repeat on both sides.")
+            return
+        if how == "inner" and 2 * result < left:
+            text += ": most rows on the left found no match."
+        elif how == "left" and (share := unmatched()) > 0.5:
+            text += f", of which {share:.0%} have no values from the right."
+        else:
+            return
+        ours, theirs = keys()
+        known = set(theirs.values)
+        if known and right <= SAMPLE and (lone := [value for value in ours.values if value not in known]):
+            text += f" Nearest to {ours.quote(lone[:1])} on the right: {theirs.quote(nearest(lone[0], theirs.values))}."
+        self._add("join", text)
+
+    def converted(self, column: Column, lost: Sequence[object]) -> None:
+        """A column was converted, and these of its sampled values became missing."""
+        if len(lost) >= max(2, MANY * len(column.values)):
+            count = f"{len(lost):,} of {len(column.values):,}"
+            count = f"about {len(lost) / len(column.values):.0%} of the" if column.rows > SAMPLE else count
+            examples = column.quote(list(dict.fromkeys(lost)))
+            self._add("converted", f"A conversion made {count} values in {column.title} missing, such as {examples}.")
+
+    def missed(self, noun: str, wanted: object, found: Sequence[object]) -> None:
+        """The code asked for a name that is not there. `found` are the nearest real ones."""
+        hint = f" Nearest: {quoted(found)}." if found else ""
+        self._add("name", f"There is no {noun} {quoted([wanted])}.{hint}")
+
+    def _add(self, kind: DataNoteKind, text: str, subject: object = None) -> None:
+        if sum((note.kind == "name") == (kind == "name") for note in self.notes) < MOST_NOTES:
+            self._notes[subject or text] = DataNote(kind=kind, text=text, statement=self.statement)

@@ -1,0 +1,96 @@
+"""Reads from an error which column, key, attribute or name was missing, and from its frames which ones there were."""
+
+import ast
+import inspect
+import linecache
+import re
+import sys
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from types import FrameType
+from typing import Any
+
+from jazz_nb.common.libraries import is_library_file
+from jazz_nb.data_notes.findings import LABEL, Findings
+from jazz_nb.data_notes.nearest import MOST_QUOTED, SAMPLE, nearest
+from jazz_nb.values.adapters import adapter_for
+
+ALIKE = 0.6  # by difflib's ratio. Any column may be the one that was meant, but few of a module's names can be
+
+# Libraries put a sentence where the key belongs. The keys are in its first clause.
+_SENTENCE = re.compile(r" (?:not in index|not found|are in the|do not exist|is not defined)|unable to find column")
+_END_OF_CLAUSE = re.compile(r"(?<=['\"])[];\n]")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+
+
+def explain(error: BaseException, findings: Findings, is_caught: bool) -> None:
+    """Note what was missing. A traceback says as much, so then there is a note only if it can name something near."""
+    with suppress(Exception):  # as from a value's own `__dir__`. The error itself is what matters
+        for noun, wanted, real in islice(_missing(error), MOST_QUOTED):
+            found = [] if wanted in real else nearest(wanted, real, 0 if noun in (LABEL, "key") else ALIKE)
+            if found or is_caught:
+                findings.missed(noun, wanted, found)
+
+
+def _missing(error: BaseException) -> Iterator[tuple[str, object, list[Any]]]:
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, AttributeError) and error.name:
+        public = [name for name in dir(error.obj) if name.startswith("_") == error.name.startswith("_")]
+        yield "attribute", error.name, [*_labels(error.obj), *public]
+    elif isinstance(error, ImportError) and (match := re.match(r"cannot import name '(\w+)'", str(error))):
+        yield "name", match[1], dir(sys.modules[error.name or ""])
+    elif isinstance(error, NameError) and error.name:
+        names = [*frames[-1].f_locals, *frames[-1].f_globals, *frames[-1].f_builtins]
+        yield "name", error.name, [name for name in names if not name.startswith("_")]
+    elif isinstance(error, KeyError | NameError) or type(error).__name__ == "ColumnNotFoundError":
+        if isinstance(holder := _subscripted(error, frames[-1]), Mapping):
+            yield "key", error.args[0], list(islice(holder, SAMPLE))
+        elif labels := _labels_at_hand(error, frames):
+            yield from ((LABEL, key, labels) for key in _keys(error.args[0]) if key not in labels)
+
+
+def _keys(said: object) -> list[object]:
+    if isinstance(said, str) and _SENTENCE.search(said):
+        in_quotes = _QUOTED.findall(_END_OF_CLAUSE.split(said)[0])
+        return [ast.literal_eval(each) for each in in_quotes] or re.findall(r"not found: (.*)", said)
+    return said if isinstance(said, list) else [said]
+
+
+def _labels_at_hand(error: BaseException, frames: list[FrameType]) -> list[object]:
+    """Return the labels of the innermost table whose method was running, or else those that the error lists."""
+    if listed := re.search(r"valid columns: (\[.*\])", str(error)):
+        return list(ast.literal_eval(listed[1]))
+    return next(filter(None, (_labels(frame.f_locals.get("self")) for frame in reversed(frames))), [])
+
+
+def _labels(value: object) -> list[object]:
+    adapter = adapter_for(type(value))
+    return adapter.labels(value) if adapter else []
+
+
+def _subscripted(error: BaseException, frame: FrameType) -> object:
+    """Return `a` if the frame failed at `a[b]`. A plain dict has no frame of its own to be found in."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    if is_library_file(place.filename):
+        return frame.f_locals.get("self")
+    end = place.end_lineno, place.end_colno
+    for node in ast.walk(ast.parse("".join(linecache.getlines(place.filename)))):
+        if isinstance(node, ast.Subscript) and (node.end_lineno, node.end_col_offset) == end:
+            return _look_up(node.value, {**frame.f_globals, **frame.f_locals})
+    return None
+
+
+def _look_up(node: ast.expr, names: dict[str, Any]) -> Any:
+    """Return the value of a path such as `config.hosts[0]`, as far as that runs no code."""
+    match node:
+        case ast.Constant():
+            return node.value
+        case ast.Name():
+            return names.get(node.id)
+        case ast.Attribute():
+            return inspect.getattr_static(_look_up(node.value, names), node.attr, None)
+        case ast.Subscript() if type(holder := _look_up(node.value, names)) in (dict, list, tuple):
+            return holder[_look_up(node.slice, names)]
+    return None
