@@ -45,7 +45,7 @@ def watching(
                 if watch.only_direct or not caller.f_back:
                     return
                 caller = caller.f_back
-            place = caller.f_code, caller.f_lasti, watch.judge
+            place = caller.f_code.co_filename, caller.f_lineno, caller.f_lasti, id(watch)
             if looks[place] < MOST_LOOKS and not is_library_file(caller.f_code.co_filename) and is_the_steps():
                 looks[place] += 1
                 # That one group of many is small or empty is no news.

@@ -205,7 +205,9 @@ class Groupings(Adapter):
     incidental = ("_cache",)
 
     def labels(self, grouping: Any) -> list[object]:
-        return [*getattr(grouping.obj, "columns", ()), *getattr(grouping._grouper, "_cache", {}).get("indices", ())]
+        """Return its table's columns, and its groups if those are known. One that failed to be made has neither."""
+        table, grouper = vars(grouping).get("obj"), vars(grouping).get("_grouper")
+        return [*getattr(table, "columns", ()), *getattr(grouper, "_cache", {}).get("indices", ())]
 
 
 class Others(Adapter):
