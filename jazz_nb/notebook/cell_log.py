@@ -151,6 +151,14 @@ class CellLog:
                 places |= {entry.cell_id} - {""}
         return list(reversed(newest.values()))
 
+    def identify(self, number: int, cell_id: str) -> None:
+        """Give its id to a cell that ran before the log listened, so that its next execution takes its place."""
+        with self._lock:
+            if number not in self._logged:
+                self._logged = dict(sorted({**self._logged, number: self._entry(number)}.items()))
+                self._size += self._logged[number].size
+                self._logged[number].cell_id = cell_id
+
     def executions(self) -> list[PastCell]:
         """Return every execution before this one: what a cell did stays done when it is run again, or deleted."""
         with self._lock:

@@ -54,6 +54,8 @@ class KernelNotebook:
             return None
         unrun = ExecutedCell(0, source, is_whole=False)
         cell = next((cell for cell in self._log.cells() if cell.source == source), unrun)
+        if cell.number:
+            self._log.identify(cell.number, self._above["id"])
         error = cell.error or ("" if cell.is_whole else one_line(readable(self._above["error"]), 300))
         return replace(cell, cell_id=self._above["id"], error=error, typed=typed)
 

@@ -12,7 +12,7 @@ from jazz_nb.analysis.python import read
 from jazz_nb.common.formatting import digest, listed, one_line, printable
 from jazz_nb.record.changes import RunChanges, StepChanges
 from jazz_nb.record.events import CellEdit, Json, RanStep
-from jazz_nb.undo.summaries import Change, changes_of
+from jazz_nb.undo.summaries import changes_of
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Text, Wire
@@ -28,7 +28,7 @@ class Proposal(Wire):
     was: str
     source: str
     note: Text = ""  # with the names of variables and columns in backticks
-    undoes: str = ""  # the run to undo before the cell is run, since its try has made the cell's change once already
+    undoes: str = ""  # the run to undo once the user has chosen, if its try is all that changed anything of theirs
 
     @property
     def diff(self) -> str:
@@ -77,7 +77,8 @@ def _proposal(edit: CellEdit, transcript: Transcript) -> Proposal:
         said.append(f"also changes {listed(more)}")
     if made := [f"`{name}`" for name in alone.made if not name.startswith("_")]:
         said.append(f"makes {listed(made, most=MOST_CHANGES)}")
-    undoes = run if _would_be_made_twice(changes, edit.source, transcript) else ""
+    is_all = {each.name for each in changes} >= {each.name for each in transcript.changes}
+    undoes = run if changes and is_all else ""
     return proposal.model_copy(update={"note": printable(f"Tried: {'; '.join(said)}"), "undoes": undoes})
 
 
@@ -102,9 +103,3 @@ def _by_itself(step: RanStep, earlier: list[RanStep], whole: RunChanges) -> RunC
         for name, found in whole.former.items()
     }
     return replace(own, before=whole.before, former=former, former_files=whole.former_files)
-
-
-def _would_be_made_twice(changes: list[Change], source: str, transcript: Transcript) -> bool:
-    """Whether the code reads what it changed, and an undo of the run would take back no more than that."""
-    names = {each.name for each in changes}
-    return bool(names & read(source).loads) and names >= {each.name for each in transcript.changes}

@@ -98,6 +98,9 @@ export async function goTo(shell: JupyterFrontEnd.IShell, { id, content: noteboo
   await new Promise(requestAnimationFrame); // by then a notebook that was hidden has its size
   await notebook.scrollToItem(index).catch(() => undefined); // a windowed cell is not drawn until then
   await notebook.activeCell?.ready;
+  // Of a cell with a long output, Jupyter may have shown only the end.
+  notebook.activeCell?.node.querySelector(".jz-choice")?.scrollIntoView({ block: "nearest" });
+  notebook.activeCell?.inputArea?.node.scrollIntoView({ block: "nearest" });
   notebook.activeCell?.node.focus({ preventScroll: true });
 }
 

@@ -8,7 +8,6 @@ import { wording } from "../wording";
 import { canBeFixed, goTo, insert, insertAgentCell, isOnScreen, isUsersCode, nearest, runOf } from "./cells";
 import { agentIcon, changeIcon, codeIcon, explainIcon } from "./icons";
 import { keepAll } from "./keep";
-import { execute, RUN_ID } from "./magics";
 import { accept, pendingIn, reject } from "./proposals";
 import type { Server } from "./server";
 
@@ -74,24 +73,18 @@ export function addCommands({ commands, shell }: JupyterFrontEnd, server: Server
     commands.addCommand(id, {
       label,
       isEnabled: () => Boolean(notebook()?.content.widgets.some(pendingIn)),
-      execute: async () => {
+      execute: async ({ isClick }) => {
         const panel = notebook();
         const edited = panel && nearest(panel.content, pendingIn);
         if (!edited) return;
-        const isSeen = edited === cell() || isOnScreen(edited);
+        const isSeen = isClick === true || isOnScreen(edited);
         await goTo(shell, panel, panel.content.widgets.indexOf(edited));
         if (isSeen) await settle(edited, panel);
       },
     });
   onAnEdit(Commands.accept, "Accept the Proposed Edit", accept);
   onAnEdit(Commands.reject, "Reject the Proposed Edit", reject);
-  onAnEdit(Commands.acceptAndRun, "Accept the Proposed Edit and Run Its Cell", async (edited, panel) => {
-    const tried = pendingIn(edited)?.undoes ?? "";
-    if (!accept(edited)) return;
-    // The kernel refuses this if the variables have moved on, and then there is nothing to take back.
-    if (RUN_ID.test(tried) && panel.sessionContext.session?.kernel) void execute(panel, `%agent undo ${tried}`);
-    await commands.execute("notebook:run-cell");
-  });
+  onAnEdit(Commands.acceptAndRun, "Accept the Proposed Edit and Run Its Cell", (edited, panel) => accept(edited, panel) && commands.execute("notebook:run-cell"));
 
   commands.addCommand(Commands.keepAll, {
     label: "Keep the Code of All Agent Cells",

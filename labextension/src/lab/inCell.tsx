@@ -35,9 +35,13 @@ function attend({ commands, shell }: JupyterFrontEnd, panel: NotebookPanel, cell
   const notebook = panel.content;
   const Button: Button = ({ command, children }) => {
     const keys = commands.keyBindings.find((binding) => binding.command === command)?.keys.join(", ");
-    const click = () => goTo(shell, panel, notebook.widgets.indexOf(cell)).then(() => commands.execute(command));
+    const click = () => {
+      shell.activateById(panel.id);
+      notebook.activeCellIndex = notebook.widgets.indexOf(cell);
+      void commands.execute(command, { isClick: true });
+    };
     return (
-      <button type="button" class="jz-button" title={keys?.replace(" ", "+")} onClick={() => void click()}>
+      <button type="button" class="jz-button" title={keys?.replace(" ", "+")} onClick={click}>
         {children}
       </button>
     );

@@ -7,6 +7,7 @@ import { PathExt } from "@jupyterlab/coreutils";
 import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
 import { INotebookTracker, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { prepare } from "./asking";
+import { isAgentCell } from "./cells";
 import { openOnClick } from "./chips";
 import { addCommands, Commands } from "./commands";
 import { unfoldStep } from "./figures";
@@ -127,6 +128,10 @@ const cells: JupyterFrontEndPlugin<void> = {
       const panel = notebooks.find(({ content }) => content === notebook);
       if (panel) prepare(panel, cell);
       takePayloads(notebook, cell);
+    });
+    // A button of a run's panel takes the focus with it when it goes, and then no shortcut works.
+    NotebookActions.executed.connect((_, { notebook, cell }) => {
+      if (isAgentCell(cell) && document.activeElement === document.body) notebook.activeCell?.node.focus({ preventScroll: true });
     });
   },
 };

@@ -7,9 +7,10 @@
  */
 
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
-import type { Notebook } from "@jupyterlab/notebook";
+import type { Notebook, NotebookPanel } from "@jupyterlab/notebook";
 import type { EditsMetadata, Proposal } from "../protocol";
 import { partsOf, sourceOf } from "./cells";
+import { execute, RUN_ID } from "./magics";
 
 const PENDING = "jazz_nb_edit";
 const OFFERED = "jazz_nb_offered";
@@ -61,17 +62,21 @@ function isShownAs(line: string, shown: string): boolean {
 }
 
 /** Returns whether there was a proposal that could still be applied. */
-export function accept(cell: Cell): boolean {
+export function accept(cell: Cell, panel: NotebookPanel): boolean {
   const proposal = pendingIn(cell);
   const text = proposal && outcome(proposal, cell);
   if (text === undefined) return false;
-  reject(cell);
+  reject(cell, panel);
   write(cell, text);
   return true;
 }
 
-export function reject({ model }: Cell): void {
-  model.deleteMetadata(PENDING);
+/** The agent's try goes with the proposal. Else its change would stay though rejected, or be made twice once accepted. */
+export function reject(cell: Cell, panel: NotebookPanel): void {
+  const run = pendingIn(cell)?.undoes ?? "";
+  cell.model.deleteMetadata(PENDING);
+  // The kernel refuses if the variables have moved on since, and then there is nothing to take back.
+  if (RUN_ID.test(run)) execute(panel, `%agent undo ${run}`).catch(() => undefined);
 }
 
 /** Puts kept code into an agent cell that still holds `was`. Where the user has typed since, it is only proposed. */
