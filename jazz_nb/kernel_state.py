@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from jazz_nb.handle import RunHandle
+    from jazz_nb.keep.consecutive import HandedOver
     from jazz_nb.observe.ownership import Ownership
 
 
@@ -31,6 +32,7 @@ class KernelState:
     rules: set[str] = field(default_factory=set)  # what the user has chosen to always allow
     past: list[CellRun] = field(default_factory=list)  # what a follow-up is told of, oldest first
     claims: list[CellRun] = field(default_factory=list)  # so that a second cell with the same text gets its own run
+    handed_over: "dict[str, HandedOver]" = field(default_factory=dict)  # the code that was last kept, by its run's id
     ownership: "Ownership | None" = None  # of IPython's user namespace, which all agents in the kernel share
     other_ownership: "Ownership | None" = None  # of the other namespace that an agent was last given
     order: Order | None = None

@@ -1,12 +1,13 @@
-"""What a statement is there to change, as far as its text shows.
+"""What a statement is there for, as far as its text shows.
 
 Observation says what a statement did to this data. It cannot say what the statement would do to other data:
 
     if late: rows.append(1)         a store in a branch that was not taken
     df.dropna(inplace=True)         a store that found nothing to do
     clean(df)                       unknown code that is called for no result
+    assert len(df)                  a guard that held
 
-So this is the one guess about changes that remains. It errs towards a change.
+So this is the one guess that remains. The tables name what is known to be harmless, and all else is taken to matter.
 """
 
 import ast
@@ -21,7 +22,9 @@ from jazz_nb.analysis.python import Statement
 from jazz_nb.analysis.scopes import Def, last_word
 
 DEEPEST_CALL = 30  # following calls further could exhaust the stack
+PLOTTING = {"plt", "sns"}  # their functions change a figure, and leave their arguments as they are
 
+_BUILT_IN = vars(builtins).keys() - {"print"}  # which writes, if it is given a file
 _CHANGING = any_of(r"(partial_)?fit(_transform|_predict)? pop(item|left)? setdefault")
 _CHANGING_ITS_ARGUMENT = any_of(r"heap\w+ next shuffle (set|del)attr")
 _CHANGING_IF_UNUSED = any_of(  # in some libraries these return a copy
@@ -32,26 +35,30 @@ _GIVING_A_PART = any_of(
     r"values view zip"
 )
 _LOOKING = any_of(
-    r"""p?print display help info show debug error warn\w* assert\w* sleep \w*plot hist save\w* dump to_(?!sql)\w+
-    write_\w+ describe head tail glimpse value_counts n?unique isna isnull notna null_count duplicated count sum mean
-    std min max all any len repr str int float round type range format fetch(one|all) score predict\w*"""
+    r"""p?print display help info debug sleep describe head tail glimpse value_counts n?unique isna isnull notna
+    null_count duplicated count sum mean std min max all any len repr str int float round type range format
+    fetch(one|all) score predict\w*"""
 )
+_GIVING_OUT = any_of(r"show error warn\w* assert\w* \w*plot hist save\w* dump to_(?!sql)\w+ (write|sink)_\w+")
+_HALTING = any_of(r"assert\w* exit raise_\w+")
 
 
 @dataclass
 class Intent:
     stores: set[str] = field(default_factory=set)  # variables and modules that it changes in so many words
     hands_over: set[str] = field(default_factory=set)  # to unknown code, which it calls for no result
+    acts: bool = False  # it makes a call for no result, which may write, send or draw
+    guards: bool = False  # it may raise on purpose
 
 
 class Definitions:
     """The modules and the functions that earlier statements gave. A call of such a function is judged by its text."""
 
     def __init__(self) -> None:
-        self.modules: set[str] = set()  # and all else that was imported
+        self.modules: set[str] = set()  # and what else all code shares: whatever was imported, and classes
         self._functions: dict[str, list[Def]] = defaultdict(list)  # methods too, since any class may be meant
         self._carried: dict[str, set[Def | ast.Lambda]] = {}  # a variable -> the code in it, which runs when it is used
-        self._changed: dict[Def, set[str]] = {}
+        self._intents: dict[Def, Intent] = {}
         self._depth = 0
 
     def learn(self, statement: Statement) -> None:
@@ -60,19 +67,22 @@ class Definitions:
         for name in statement.binds:
             self._functions.pop(name, None)
             self._carried.pop(name, None)
-        for name in statement.may_bind.union(*(_root(each) for part in statement.parts for each in _stored_into(part))):
+        for name in statement.may_bind.union(
+            *(root_of(each) for part in statement.parts for each in _stored_into(part))
+        ):
             self._carried[name] = carried | self._carried.get(name, set())
         for part in statement.parts:
             match part:
                 case ast.Import() | ast.ImportFrom():
                     self.modules |= scopes.names_of([part]).may_bind
                 case ast.ClassDef(name, body=body):
+                    self.modules.add(name)
                     self._functions[name] += (
                         each for each in body if isinstance(each, Def) and each.name == "__init__"
                     )
                 case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
                     self._functions[name].append(part)
-                    self._changed.clear()
+                    self._intents.clear()
 
     def intent(self, statement: Statement, gave_a_value: bool = False, is_shown: bool = False) -> Intent:
         """If the statement is an expression, `gave_a_value` says that it was not None, and `is_shown` that it shows."""
@@ -82,11 +92,12 @@ class Definitions:
             if isinstance(code, ast.Lambda):
                 intent.stores |= self._of(list(scopes.parts_of(code))).stores - scopes.parameters(code.args)
             else:
-                intent.stores |= self._changed_by_calling(code) - scopes.parameters(code.args)
+                intent.stores |= self._of_calling(code).stores - scopes.parameters(code.args)
         for function in (function for name in [*intent.stores] for function in self._functions.get(name, ())):
             intent.stores |= scopes.names_of([function]).defers  # as in `get_table()["x"] = 1`
         links = links_in(statement.parts)
-        return Intent(_with_origins(intent.stores, links), _with_origins(intent.hands_over, links))
+        intent.stores, intent.hands_over = _with_origins(intent.stores, links), _with_origins(intent.hands_over, links)
+        return intent
 
     def _code_in(self, statement: Statement) -> set[Def | ast.Lambda]:
         """Return the code that its values may hold: lambdas, generators, and functions that it only names."""
@@ -103,19 +114,28 @@ class Definitions:
         return found
 
     def _of(self, parts: Sequence[ast.AST], giving: ast.expr | None = None, is_shown: bool = False) -> Intent:
-        intent = Intent()
+        intent = Intent(guards=any(isinstance(part, ast.Assert | ast.Raise) for part in parts))
         unused = {call for part in parts if isinstance(part, ast.Expr) for call in _unused_calls(part.value)}
         in_lambdas = {call for part in parts if isinstance(part, ast.Lambda) for call in _unused_calls(part.body)}
         for part in parts:
-            intent.stores.update(*map(_root, _stored_into(part)))
+            intent.stores.update(*map(root_of, _stored_into(part)))
             if not isinstance(part, ast.Call):
                 continue
-            intent.stores |= self._changed_by_functions(part)
-            is_unused = part in in_lambdas or (part in unused and part is not giving)
-            intent.stores |= self._changed_by_name(part, is_unused)
-            if part in unused and not (part is giving and is_shown):
+            self._add_functions(part, intent)
+            changed = self._changed_by_name(part, part in in_lambdas or (part in unused and part is not giving))
+            intent.stores |= changed
+            intent.guards |= bool(_HALTING.fullmatch(last_word(part)))
+            if part in unused and not (part is giving and is_shown) and not self._is_known(part):
                 intent.hands_over |= self._handed_over(part, gave_a_value=part is giving)
+                intent.acts |= not (changed or _stored_into(part))
         return intent
+
+    def _is_known(self, call: ast.Call) -> bool:
+        """Whether it looks, is built in or has a text to go by. What a magic does is observed."""
+        word = last_word(call)
+        if word in self._functions or root_of(call.func) == {"get_ipython"}:
+            return True
+        return (_only_looks(call) and not _GIVING_OUT.fullmatch(word)) or (word in _BUILT_IN and not _receiver(call))
 
     def _changed_by_name(self, call: ast.Call, is_unused: bool) -> set[str]:
         """Return what a call such as `rows.append(x)` or `heappush(rows, x)` is known to change."""
@@ -129,42 +149,43 @@ class Definitions:
 
     def _handed_over(self, call: ast.Call, gave_a_value: bool) -> set[str]:
         """A method that gives a value is a look, as `df.nlargest(2)` is. One that gives none is there for a change."""
-        word, receiver = last_word(call), _receiver(call)
-        if _only_looks(call) or word in self._functions or _root(call.func) & {"plt", "sns"}:
+        if _only_looks(call) or root_of(call.func) & PLOTTING:
             return set()
-        if receiver is None:
-            return set() if word in vars(builtins) else origins(call.func, *_arguments(call))
-        if _root(receiver) & self.modules:
+        if (receiver := _receiver(call)) is None:
+            return origins(call.func, *_arguments(call))
+        if root_of(receiver) & self.modules:
             return origins(*_arguments(call))
         return set() if gave_a_value else origins(receiver)
 
-    def _changed_by_functions(self, call: ast.Call) -> set[str]:
-        """Return what is changed by the known function that is called, or passed on as in `df.apply(check)`."""
+    def _add_functions(self, call: ast.Call, intent: Intent) -> None:
+        """Add the intent of the known function that is called, or passed on as in `df.apply(check)`."""
         words = [last_word(call), *(each.id for each in _arguments(call) if isinstance(each, ast.Name))]
-        found: set[str] = set()
         for function in (function for word in words for function in self._functions.get(word, ())):
-            changed, parameters = self._changed_by_calling(function), scopes.parameters(function.args)
-            found |= changed - parameters
-            changed = changed - {each.arg for each in function.args.args[:1] if function.name == "__init__"}
-            found |= origins(_receiver(call), *_arguments(call)) if changed & parameters else set()
-        return found
+            own, parameters = self._of_calling(function), scopes.parameters(function.args)
+            intent.stores |= own.stores - parameters
+            parameters -= {each.arg for each in function.args.args[:1] if function.name == "__init__"}
+            intent.stores |= origins(_receiver(call), *_arguments(call)) if own.stores & parameters else set()
+            intent.acts |= own.acts
+            intent.guards |= own.guards
 
-    def _changed_by_calling(self, function: Def) -> set[str]:
-        """Return the parameters and the globals that it may change. Its body is read from the end, as for a slice."""
-        if function not in self._changed and self._depth < DEEPEST_CALL:
+    def _of_calling(self, function: Def) -> Intent:
+        """Its stores are the parameters and the globals that it may change. Its body is read from the end."""
+        if function not in self._intents and self._depth < DEEPEST_CALL:
             changed: set[str] = set()
-            self._changed[function] = set()  # it may call itself
+            whole = self._intents[function] = Intent()  # it may call itself
             self._depth += 1
             for node in reversed(function.body):
                 parts = list(scopes.parts_of(node))
                 intent, names = self._of(parts), scopes.names_of([node])
                 changed = _with_origins(changed | intent.stores | intent.hands_over, links_in(parts))
                 changed -= names.binds - origins(getattr(node, "value", None)) - intent.stores
+                whole.acts |= intent.acts
+                whole.guards |= intent.guards
             self._depth -= 1
             inside = scopes.names_of(function.body).may_bind
             declared = scopes.declared_global(function)
-            self._changed[function] = changed - (inside - scopes.parameters(function.args)) | (inside & declared)
-        return self._changed.get(function, set())
+            whole.stores = changed - (inside - scopes.parameters(function.args)) | (inside & declared)
+        return self._intents.get(function, Intent())
 
 
 def only_looks(statement: Statement) -> bool:
@@ -227,7 +248,7 @@ def _stored_into(part: ast.AST) -> Sequence[ast.expr | None]:
     """Return what this node changes in so many words: by a store, with `inplace` or `out`, or in SQL."""
     match part:
         case ast.Attribute(whole, ctx=ast.Store() | ast.Del()) | ast.Subscript(whole, ctx=ast.Store() | ast.Del()):
-            return [] if ".options.display." in ast.unparse(part) else [whole]
+            return [whole]
         case ast.AugAssign(target):
             return [target]
         case ast.Call(keywords=keywords) if outputs := [each.value for each in keywords if each.arg == "out"]:
@@ -255,8 +276,8 @@ def _unused_calls(value: ast.expr) -> Iterator[ast.Call]:
 def _only_looks(call: ast.Call) -> bool:
     if query := _query_of(call):
         return sql.only_reads(query)
-    writes_to_a_file = any(each.arg == "file" for each in call.keywords)
-    return bool(_LOOKING.fullmatch(last_word(call))) and not writes_to_a_file
+    word, writes_to_a_file = last_word(call), any(each.arg == "file" for each in call.keywords)
+    return bool(_LOOKING.fullmatch(word) or _GIVING_OUT.fullmatch(word)) and not writes_to_a_file
 
 
 def _query_of(call: ast.Call) -> str:
@@ -278,7 +299,7 @@ def _arguments(call: ast.Call) -> list[ast.expr]:
     return [*call.args, *(keyword.value for keyword in call.keywords)]
 
 
-def _root(node: ast.AST | None) -> set[str]:
+def root_of(node: ast.AST | None) -> set[str]:
     """Return the variable at the start of `a.b[c].d()`, if there is one."""
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
         node = node.func if isinstance(node, ast.Call) else node.value

@@ -85,7 +85,7 @@ class Onlooker:
     """Is told of each top-level statement as it runs. In this base class, every method does nothing."""
 
     def began(self, statement: Statement) -> None: ...
-    def printed(self) -> None: ...
+    def printed(self, text: str) -> None: ...
     def displayed(self) -> None: ...
     def finished(self, gave_a_value: bool) -> None: ...
 
@@ -112,7 +112,7 @@ def execute(
 
     def write(stream: str, text: str) -> None:
         if stream == "stdout":
-            onlooker.printed()
+            onlooker.printed(text)
         sink.stream(stream, text)
         # Code that prints while it handles an error has caught that, and is reporting it.
         if (error := sys.exception()) and (place := _handler_of(error)) and explained[place] < MOST_EXPLAINED:

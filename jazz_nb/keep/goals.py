@@ -1,81 +1,153 @@
-"""What a run's code should make: the variables that were named or, by default, what the run was for."""
+"""What a run's code is for: the variables that were named or, by default, the whole work."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+import ast
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
 
+from jazz_nb import answers
 from jazz_nb.common.errors import UsageError, closest
 from jazz_nb.common.formatting import listed
 from jazz_nb.common.template import names_in
-from jazz_nb.keep.slicing.statements import Executed
-from jazz_nb.output.gallery import Exhibit, gallery_of
+from jazz_nb.keep.slicing.statements import FILE, SETTINGS, Executed
+from jazz_nb.output.gallery import gallery_of
 from jazz_nb.record.changes import RunChanges
-from jazz_nb.record.events import RanStep
+from jazz_nb.record.effects import ON_FILES
+from jazz_nb.record.events import Output, RanStep
 from jazz_nb.undo.summaries import is_users
 from jazz_nb.views.transcript import Transcript
 
+FEW_DIGITS = 2  # a figure with no more is in any table, by chance
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Goal:
-    variables: Sequence[str] = ()
-    files: Sequence[str] = ()  # by key
-    displays: Sequence[Exhibit] = ()
-    printing: Collection[int] = ()  # the steps whose text is the result
+    variables: list[str]  # a trial compares these
+    pinned: set[Executed]  # kept for their own sake
+    is_whole: bool = False
+    things: set[str] = field(default_factory=set)  # wanted besides the variables
+    figures: list[str] = field(default_factory=list)  # of the answer, as they are written
+    displays: int = 0
+    plotting: set[int | None] = field(default_factory=set)  # the steps whose figure pyplot shows
+    showing: dict[Executed, str] = field(default_factory=dict)  # a step's last expression -> `print` or `display`
 
 
-def named(names: Sequence[str], made: Collection[str], run_id: str) -> Goal:
+def named(names: Sequence[str], transcript: Transcript, statements: Sequence[Executed], result: str) -> Goal:
+    run_changes, run_id = transcript.state.run_changes, transcript.folder.id
+    made = {*run_changes.latest, *_open_to_change(run_changes, statements), result} - {""}
     for name in names:
         if not isinstance(name, str):
             raise UsageError(f'Give a variable by its name, as in code("df"), and not a {type(name).__name__}.')
         if name not in made:
             others = f"Did you mean {closest(name, made)}? It has {listed(sorted(made))}." if made else "It has none."
             raise UsageError(f"Run {run_id} did not make or change a variable {name!r}. {others}")
-    return Goal(variables=list(dict.fromkeys(names)))
+    return Goal(list(dict.fromkeys(names)), {each for each in statements if each.intent.guards})
 
 
-def by_default(
-    transcript: Transcript,
-    steps: Sequence[RanStep],
-    result: str,
-    statements: Sequence[Executed],
-    used_later: Collection[str],
-) -> Goal:
-    """Return its result, its changes and its displays. `result` is the name of a typed one, if there is one.
+def whole_work(transcript: Transcript, statements: Sequence[Executed], result: str, used: Collection[str]) -> Goal:
+    """`result` is the variable of a typed result, if there is one. `used` are those that later code reads."""
+    state, run_changes = transcript.state, transcript.state.run_changes
+    imported = {name for each in statements if each.is_an_import for name in each.may_bind} | run_changes.modules.keys()
+    spoken_of = set() if result else names_in(f"{state.opened.prompt}\n{transcript.answer}") - imported
+    # What an earlier run left and this one only overwrote, such as a loop's variable, is no change to anybody.
+    changed = [name for name in run_changes.changed if is_users(run_changes, name) or name in run_changes.read]
+    idle = sorted(_open_to_change(run_changes, statements) - imported)
+    made = [name for name in run_changes.saved if name in used or name in spoken_of]
+    goal = Goal(list(dict.fromkeys(filter(None, [*changed, *idle, *made, result]))), set(), is_whole=True)
+    goal.things = {FILE + key for key in run_changes.left_files}
+    by_step = {step: list(own) for step, own in groupby(statements, lambda each: each.step)}
+    steps = [step for step in transcript.ran_steps if step.call.step in by_step]
+    exhibits = gallery_of([step.result for step in steps], transcript.folder, has_ended=False).shown
+    acting = {effect.step for effect in state.effects if effect.hazard.kind not in ON_FILES}
+    for step in steps:
+        own = by_step[step.call.step]
+        displays = [each.output for each in exhibits if each.step == step.call.step]
+        is_a_draft = step.result.outcome != "ok" and any(map(_is_an_image, step.result.outputs))
+        goal.pinned.update(each for each in own if _is_work(each, is_a_draft))
+        goal.pinned.update(each for each in own if step.call.step in acting and each.called and not each.only_looks)
+        _add_displays(goal, own, step, [] if is_a_draft else displays)
+    worked = [by_step[step.call.step] for step in steps if step.result.outcome == "ok"]
+    printing = set() if result else _add_answer(goal, transcript, statements)
+    if not (
+        printing or state.evaluated or changed or goal.things or result or goal.displays
+    ):  # the answer rests on the last steps
+        printing = next(filter(None, ({each for each in own if each.output} for own in reversed(worked))), set())
+        bound = ([name for each in own for name in sorted(each.binds - imported)] for own in reversed(worked))
+        goal.variables = goal.variables or [name for name in next(filter(None, bound), []) if name in run_changes.saved]
+    goal.pinned |= printing
+    goal.showing = {
+        each: "print" for each in printing if each.is_shown and each.step not in goal.plotting
+    } | goal.showing
+    goal.things |= {SETTINGS} if goal.variables or goal.pinned or state.run_changes.process else set()
+    return goal
 
-    Otherwise its result is the variables that it made and spoke of, and what it printed for its answer.
-    """
-    state = transcript.state
-    run_changes = state.run_changes
-    imported = {name for each in statements if each.is_an_import for name in each.may_bind}
-    spoken_of = names_in(f"{state.opened.prompt}\n{transcript.answer}") - imported
-    changed = _changed(run_changes)
-    idle = sorted(open_to_change(run_changes, statements) - imported - run_changes.modules.keys())
-    made = [name for name in run_changes.saved if name in used_later or (name in spoken_of and not result)]
-    variables = list(dict.fromkeys(filter(None, [*changed, *idle, *made, result])))
-    rewritten = (key for key, left in run_changes.left_files.items() if left.kind == "file")
-    files = sorted({*run_changes.changed_files, *rewritten})
-    displays = gallery_of([step.result for step in steps], transcript.folder, has_ended=False).shown
-    if changed or files or result:
-        return Goal(variables, files, displays)
-    printing = {figure.step for figure in transcript.traced.figures if figure.step}
-    if variables or printing or displays:
-        return Goal(variables, displays=displays, printing=printing)
-    return _of_the_last_step(steps, run_changes.saved.keys() - imported)
+
+def _is_work(each: Executed, is_a_draft: bool) -> bool:
+    """Whether it guards, acts, or is a block that had nothing to do. A write is wanted only for what it leaves."""
+    if each.intent.guards or isinstance(each.node, ast.If):
+        return True
+    if isinstance(each.node, ast.Expr):
+        return each.intent.acts and not (each.writes_a_file or is_a_draft)
+    is_a_block = isinstance(each.node, ast.For | ast.While | ast.With | ast.Try | ast.Match)
+    was_idle = each.record and not (each.output or each.binds or each.record.changed or each.record.was_cut_short)
+    return (each.intent.acts and not is_a_draft) or bool(is_a_block and was_idle)
 
 
-def open_to_change(run_changes: RunChanges, statements: Sequence[Executed]) -> set[str]:
+def _add_displays(goal: Goal, own: Sequence[Executed], step: RanStep, displays: Sequence[Output]) -> None:
+    """pyplot's figure is in no variable, so all that does more than look may have drawn it."""
+    value = next((each for each in step.result.outputs if each.node["output_type"] == "execute_result"), None)
+    names = {name for each in own for name in each.statement.names}
+    is_plotting = any(_is_an_image(each) and each != value for each in displays) and "Image" not in names
+    goal.displays += len(displays)
+    goal.plotting |= {step.call.step} if is_plotting else set()
+    if is_plotting or "savefig" in names:
+        drawing = (each for each in own if each.called and not (each.record and each.record.printed))
+        goal.pinned.update(each for each in drawing if each.is_shown or not each.only_looks)
+    goal.pinned.update(each for each in own if displays and (each.record.displayed if each.record else each.shows))
+    if displays and own[-1].is_shown and (value is None or value in displays):  # a chart displays itself
+        goal.pinned.add(own[-1])
+        goal.showing[own[-1]] = "display"
+
+
+def _add_answer(goal: Goal, transcript: Transcript, statements: Sequence[Executed]) -> set[Executed]:
+    """Add the answer's figures, and return the statements that showed them, or showed its words."""
+    answer = transcript.answer
+    sources = {answer[each.start : each.end]: each.step for each in transcript.traced.figures if each.step}
+    goal.figures = list(sources)
+    printing = [each for each in statements if each.output]
+    lacking = {each: set(answers.unseen(answer, each.output)) for each in printing} if sources else {}
+    found = set()
+    for figure, step in sources.items():
+        shown = [each for each in printing if figure not in lacking[each]]
+        if not shown:  # it is in a part that was offloaded
+            cut = {step, *(each.call.step for each in transcript.ran_steps if each.result.offload)}
+            found.update(each for each in printing if each.step in cut)
+        elif sum(map(str.isdigit, figure)) > FEW_DIGITS:
+            found.update(each for each in shown if each.step == shown[-1].step)
+        else:
+            found.add(min(reversed(shown), key=lambda each: len(re.findall(r"\d+", each.output))))
+    concluding = {each.step for each in (*found, *printing[-1:])}
+    return found | set(_showing_words([each for each in printing if each.step in concluding], transcript, statements))
+
+
+def _showing_words(
+    printing: Sequence[Executed], transcript: Transcript, statements: Sequence[Executed]
+) -> Iterator[Executed]:
+    """A word of the answer counts on a line by itself. In a table, it counts only if it came from the data."""
+    said = names_in(transcript.answer.lower())
+    typed = names_in("\n".join([transcript.state.opened.prompt, *(each.text for each in statements)]).lower())
+    for each in printing:
+        if names_in(each.output.lower()) & (said - typed if "\n" in each.output.strip() else said):
+            yield each
+
+
+def _open_to_change(run_changes: RunChanges, statements: Sequence[Executed]) -> set[str]:
     """Return the variables from before the run that its code changes, if the data call for it."""
-    updated = {name for each in statements for name in each.stores | (each.may_bind & each.reads)}
+    updated = {name for each in statements for name in each.intent.stores | (each.may_bind & each.reads)}
     overwritten = {name for each in statements for name in each.may_bind - each.binds if is_users(run_changes, name)}
     return (updated & run_changes.read) | (overwritten & (run_changes.before.keys() - run_changes.latest.keys()))
 
 
-def _changed(run_changes: RunChanges) -> list[str]:
-    # What an earlier run left and this one only overwrote, such as a loop's variable, is no change to anybody.
-    return [name for name in run_changes.changed if is_users(run_changes, name) or name in run_changes.read]
-
-
-def _of_the_last_step(steps: Sequence[RanStep], left: Collection[str]) -> Goal:
-    worked = [step.result for step in steps if step.call.code and step.result.outcome == "ok"]
-    bound = ([name for name in result.changes.bound if name in left] for result in reversed(worked) if result.changes)
-    variables = next(filter(None, bound), [])
-    return Goal(variables, printing=[] if variables else [result.step for result in worked[-1:]])
+def _is_an_image(output: Output) -> bool:
+    return any(kind.startswith("image/") for kind in output.files)

@@ -1,96 +1,135 @@
 """The code to keep of one run."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 
 from jazz_nb import kernel_state
+from jazz_nb.answers import expressions
 from jazz_nb.common.errors import Refusal
-from jazz_nb.common.formatting import listed, one_line
+from jazz_nb.common.formatting import listed
 from jazz_nb.common.shell import users_shell
 from jazz_nb.handle import RunHandle
-from jazz_nb.keep import goals
-from jazz_nb.keep.script import Script, comment
+from jazz_nb.keep import consecutive, goals, script
+from jazz_nb.keep.consecutive import HandedOver, Loan
 from jazz_nb.keep.slicing import steps
 from jazz_nb.keep.slicing.backward import Program, Slice
-from jazz_nb.keep.slicing.statements import top_level
+from jazz_nb.keep.slicing.statements import Executed, top_level
 from jazz_nb.keep.verifying import Verifier
+from jazz_nb.masking.write_back import mask_in_code
 from jazz_nb.store import past_cells
 from jazz_nb.views.transcript import Transcript
 
 
 class KeptCode:
-    """By default it also makes those of the run's variables that the kernel's later runs read."""
+    """`unverified` is the code without its comment. It is empty if nothing of the run is code to keep."""
 
     def __init__(self, run: RunHandle, names: Sequence[str]) -> None:
         self._run = run
-        self._others = [item.run for item in kernel_state.current.past if item.run.folder != run.folder]
+        self._others = consecutive.neighbours(run)
         self._transcript = Transcript.read(run.folder)
         self._state = self._transcript.state
-        ran = self._transcript.ran_steps
-        self._result = steps.result_name(self._state, ran)
-        self._program = Program()
-        for cell in past_cells.read(run.folder):
-            for statement in top_level(cell.source) if "def " in cell.source else ():
-                self._program.definitions.learn(statement)
-        steps.add_run(self._program, ran, self._state.run_changes, self._result)
+        shell = users_shell()
+        self._namespace = run.namespace if run.namespace is not None else shell.user_ns if shell else {}
+        self._result = steps.result_name(self._state, self._transcript.ran_steps)
+        self._program = self._read_program()
         statements = self._program.statements
         if names:
-            idle = goals.open_to_change(self._state.run_changes, statements)
-            self._goal = goals.named(names, {*self._state.run_changes.latest, *idle, self._result} - {""}, run.id)
+            self._goal = goals.named(names, self._transcript, statements, self._result)
         else:
-            self._goal = goals.by_default(self._transcript, ran, self._result, statements, self._used_later())
-        self._script = Script(statements, ran, self._goal)
-        self._imports = steps.imports_of(self._state.run_changes)
-
-    @cached_property
-    def unverified(self) -> str:
-        """The script, without its opening comments. It is empty if nothing of the run is code to keep."""
-        return self._script.text(self._tight, self._imports) if self._tight.statements else ""
+            used = set(consecutive.used_later(run, self._others))
+            self._goal = goals.whole_work(self._transcript, statements, self._result, used)
+            self._add_expressions()
+        self._found = self._slice(self._goal.pinned)
+        self.unverified, self._loan = self._written(self._found)
 
     def for_its_cell(self) -> str:
         """Return the code as the body of the run's own cell, where a typed result is its last expression."""
-        if not self.unverified:
-            raise Refusal("The run has no code to keep.")
+        if why := next(self._reasons_not_to_stand_alone(), ""):
+            raise Refusal(f"The code cannot stand alone, and is not kept: {why}.")
+        self._hand_over(self._found)
         return f"{self.unverified}\n{self._result}".rstrip()
 
     def verified(self) -> str:
-        """Return the script, with what came of its trial as the first line."""
+        """Return the code under one line of comment, which says what came of its trial."""
         if not self.unverified:
-            return comment(f"Not verified: run {self._run.id} has no code to keep.") + "\n"
-        shell = users_shell()
-        namespace = self._run.namespace if self._run.namespace is not None else shell.user_ns if shell else {}
-        verifier = Verifier(self._run, self._transcript, self._goal, self._result, namespace, self._others)
-        found, code = self._tight, self.unverified
-        verification = verifier.verify(code, found, self._inputs(found))
-        if verification.was_wrong and (whole := self._slice(whole_steps=True)) != found:
-            longer = self._script.text(whole, self._imports)
-            if (second := verifier.verify(longer, whole, self._inputs(whole))).has_held:
-                found, code, verification = whole, longer, second
-        return "\n".join([*map(comment, [verification.line, *self._origin(found)]), code, ""])
-
-    @cached_property
-    def _tight(self) -> Slice:
-        return self._slice(whole_steps=False)
-
-    def _slice(self, whole_steps: bool) -> Slice:
-        wanted = [*self._goal.variables, *map(steps.file_thing, self._goal.files)]
-        return self._program.slice(wanted, self._script.pinned, whole_steps)
-
-    def _inputs(self, found: Slice) -> list[str]:
-        return sorted(found.inputs & self._state.run_changes.before.keys() - self._imports.keys())
-
-    def _origin(self, found: Slice) -> Iterator[str]:
-        yield f"From run {self._run.id}: {one_line(self._state.opened.template, 80)}"
-        needs = self._inputs(found)
-        needs += [tool for tool in self._state.config.traits if tool in found.inputs and tool not in needs]
+            return script.comment(f"Not verified: run {self._run.id} has no code to keep.") + "\n"
+        verifier = Verifier(self._run, self._transcript, self._goal, self._result, self._namespace, self._others)
+        found, code, loan = self._found, self.unverified, self._loan
+        verification = verifier.verify(code, found, loan.inputs)
+        numbers = {each.step for each in found.statements}
+        whole = self._slice([each for each in self._program.statements if each.step in numbers])
+        if verification.was_wrong and whole != found:
+            longer, larger_loan = self._written(whole)
+            if (second := verifier.verify(longer, whole, larger_loan.inputs)).has_held:
+                found, code, loan, verification = whole, longer, larger_loan, second
+        self._hand_over(found)
+        flaw = next(self._flaws(), "")
+        needs = [*sorted(loan.inputs), *(self._tools(found) - loan.inputs.keys())]
         needs += ["IPython"] if any("get_ipython" in each.called for each in found.statements) else []
-        if needs:
-            yield f"It needs {listed(needs, most=30)}."
-        by_runs = {name for run in self._others if run.id < self._run.id for name in run.state.run_changes.latest}
-        if earlier := [name for name in needs if name in by_runs]:
-            yield f"An earlier run made or changed {listed(earlier)}, so keep its code too."
+        verdict = f"Not verified: {flaw}." if flaw else verification.line
+        needing = f" It needs {listed(needs, most=30)}." if needs else ""
+        return f"{script.comment(f'{verdict} From run {self._run.id}.{needing}')}\n{code}\n"
 
-    def _used_later(self) -> Collection[str]:
-        later = (run.state.run_changes for run in self._others if run.id > self._run.id)
-        own = self._state.run_changes
-        return {name for each in later for name in each.read if each.before.get(name) == own.fingerprint(name)}
+    def _read_program(self) -> Program:
+        program = Program()
+        for cell in past_cells.read(self._run.folder):
+            for statement in top_level(cell.source) if "def " in cell.source else ():
+                program.definitions.learn(statement)
+        given = self._state.config.traits
+        ran = [step for step in self._transcript.ran_steps if step.call.code is not None or step.call.name in given]
+        steps.add_run(program, ran, self._state.run_changes, self._result)
+        return program
+
+    def _add_expressions(self) -> None:
+        """The answer's own expressions are the code's last statements."""
+        evaluated = {each.source: each for each in self._state.evaluated}
+        for source, text in expressions.values(self._state):
+            is_drawn = bool(evaluated[source].outputs)
+            shown = Executed(top_level(script.printing(source, is_drawn))[0])
+            shown.reads.update(evaluated[source].reads)
+            self._program.add(shown)
+            self._goal.pinned.add(shown)
+            self._goal.figures += [] if is_drawn else [text]
+            self._goal.displays += is_drawn
+
+    def _slice(self, pinned: Collection[Executed]) -> Slice:
+        """The whole work leaves each variable that it makes as the run left it, and never half-made."""
+        wanted = {*self._goal.variables, *self._goal.things}
+        while True:
+            found = self._program.slice(wanted, pinned)
+            made = {name for each in found.statements if not each.is_an_import for name in each.binds}
+            if not self._goal.is_whole or made <= wanted:
+                return found
+            wanted |= made
+
+    def _written(self, found: Slice) -> tuple[str, Loan]:
+        before, imports = self._state.run_changes.before, steps.imports_of(self._state.run_changes)
+        inputs = {name: before[name] for name in found.inputs & before.keys() - imports.keys()}
+        loan = consecutive.loan_for(self._run, inputs, self._namespace)
+        opening = [*(imports[name] for name in sorted(found.inputs & imports.keys())), *loan.lines]
+        return script.text(found.statements, self._goal, opening) if found.statements else "", loan
+
+    def _hand_over(self, found: Slice) -> None:
+        kernel_state.current.handed_over[self._run.id] = HandedOver(self._run, self._program, set(found.statements))
+
+    def _tools(self, found: Slice) -> set[str]:
+        return found.inputs & self._state.config.traits.keys()
+
+    def _flaws(self) -> Iterator[str]:
+        """Yield what is wrong with the code, even if it gives the run's values."""
+        if self._loan.lack:
+            yield self._loan.lack
+        submitting = [each for each in self._found.statements if self._result in each.binds][-1:]
+        has_looked = any(each.output for each in self._program.statements if each not in submitting)
+        if has_looked and any(not (each.statement.loads or each.called) for each in submitting):
+            yield "the model typed its result, which would stay the same on other data"
+
+    def _reasons_not_to_stand_alone(self) -> Iterator[str]:
+        if not self.unverified:
+            yield "the run has none"
+        yield from self._flaws()
+        if tools := sorted(self._tools(self._found) - self._namespace.keys()):
+            yield f"it calls the tool {listed(tools)}, which is no function of the notebook's"
+        if mask_in_code(self.unverified):
+            yield "a secret in it was masked"
+        if self._run.id in self.unverified:
+            yield "it reads a file of its run's, which stays in the store"

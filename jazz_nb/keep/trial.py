@@ -132,10 +132,10 @@ def _has_json(value: object, expected: str) -> bool:
 
 
 def _unprinted(figures: list[str], printed: str) -> Iterator[str]:
-    text = " ; ".join(figures)
-    for figure in answers.trace(answers.figures_in(text, ""), [answers.Passage([printed])]):
-        if not figure.seen:
-            yield text[figure.start : figure.end]
+    """An expression's value may be a word."""
+    for figure in figures:
+        if figure not in printed and (answers.unseen(figure, printed) or not any(map(str.isdigit, figure))):
+            yield figure
 
 
 def _end_with_the_parent(pipe: int) -> None:

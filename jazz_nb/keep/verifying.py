@@ -5,27 +5,25 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from jazz_nb import risk
 from jazz_nb.common.errors import StoreError
 from jazz_nb.common.formatting import duration, listed, plural
 from jazz_nb.common.shell import Namespace
 from jazz_nb.handle import RunHandle
 from jazz_nb.keep import trial
 from jazz_nb.keep.goals import Goal
-from jazz_nb.keep.slicing import statements
 from jazz_nb.keep.slicing.backward import Slice
-from jazz_nb.keep.slicing.steps import writes_a_file
+from jazz_nb.keep.slicing.statements import CHANCE
 from jazz_nb.keep.trial import TrialFindings, TrialTask
 from jazz_nb.masking.secrets import mask
 from jazz_nb.observe.audit.files import Files
-from jazz_nb.record.changes import ALWAYS_NEW, CHANCE, RunChanges
+from jazz_nb.record.changes import RunChanges
 from jazz_nb.record.effects import ON_FILES
 from jazz_nb.reuse.comparison import Comparison
 from jazz_nb.store import home
@@ -59,7 +57,8 @@ class Verifier:
     namespace: Namespace
     others: Sequence[RunHandle]
 
-    def verify(self, code: str, found: Slice, inputs: Collection[str]) -> Verification:
+    def verify(self, code: str, found: Slice, inputs: Mapping[str, str]) -> Verification:
+        """`inputs` are the variables that the code needs, by fingerprint."""
         numbers = {each.step for each in found.statements}
         steps = [step for step in self.transcript.steps if step.call.step in numbers]
         seconds = sum(step.seconds or 0 for step in steps if step.phase in ("ok", "error"))
@@ -68,8 +67,6 @@ class Verifier:
         values = _as_found(inputs, self.run, self.namespace, self.others)
         if missing := sorted(set(inputs) - values.keys()):
             return _not_tried(f"this process does not have {listed(missing)} as in the run")
-        if hazards := [each for each in risk.assess(code, self.namespace | values, ()) if each.outside]:
-            return _not_tried(f"it {hazards[0].reason}")
         try:
             findings = self._try(code, values, SPARE_TIME + 2 * seconds)
         except Refused as refusal:
@@ -81,12 +78,16 @@ class Verifier:
         return self._judge(findings, found)
 
     def _obstacles(self, found: Slice, steps: Sequence[Step], seconds: float) -> Iterator[str]:
-        """Yield the reasons that the record gives against a trial."""
+        """Yield the reasons that the record gives against a trial.
+
+        The trial's lack of a permit stops what Python sees coming. What native code does, or would do in a branch that
+        was idle, is among the run's effects.
+        """
         calling = {each.step for each in found.statements if each.called}
-        writing = {each.step for each in found.statements if writes_a_file(each)}
+        writing = {each.step for each in found.statements if each.writes_a_file}
         text = "\n".join(each.text for each in found.statements)
         for effect in sorted(self.transcript.state.effects, key=lambda effect: effect.hazard.subject not in text):
-            if effect.step in (writing if effect.hazard.kind in ON_FILES else calling):
+            if effect.step in (writing if effect.observed and effect.hazard.kind in ON_FILES else calling):
                 yield f"its step {effect.step} {effect.reason}"
         yield from (f"it calls the tool {step.call.name}" for step in steps if step.code is None)
         if not self.transcript.is_own:
@@ -121,13 +122,8 @@ class Verifier:
             import_path=[os.fspath(path) for path in sys.path],
             fingerprints=fingerprints,
             as_json=as_json,
-            figures=self._figures,
+            figures=self.goal.figures,
         )
-
-    @property
-    def _figures(self) -> list[str]:
-        figures = self.transcript.traced.figures
-        return [self.transcript.answer[each.start : each.end] for each in figures if each.step in self.goal.printing]
 
     def _judge(self, findings: TrialFindings, found: Slice) -> Verification:
         verdicts = findings.verdicts
@@ -137,8 +133,8 @@ class Verifier:
         if unknown := [name for name in verdicts if verdicts[name] == "unknown"]:
             return Verification(f"Not verified: it ran in another process, but {listed(unknown)} cannot be compared.")
         held = [f"gave the same {listed(list(verdicts))}"] if verdicts else []
-        held += ["printed the answer's figures"] if self._figures else []
-        drawn = f" Its {plural(findings.displays, 'display')} came, and cannot be compared." * bool(self.goal.displays)
+        held += ["printed the answer's figures"] if self.goal.figures else []
+        drawn = f" Its {plural(self.goal.displays, 'display')} came, and cannot be compared." * bool(self.goal.displays)
         if not held:
             return Verification(f"Not verified: it ran in another process, but leaves nothing to compare.{drawn}")
         return Verification(f"Verified: run again in another process, it {' and '.join(held)}.{drawn}", has_held=True)
@@ -150,26 +146,25 @@ class Verifier:
             yield f"it gave a different {listed(changed)}"
         if findings.unprinted:
             yield f"it did not print {listed(findings.unprinted, '; ')}"
-        if findings.displays < len(self.goal.displays):
-            yield f"it made {findings.displays} of the run's {plural(len(self.goal.displays), 'display')}"
+        if findings.displays < self.goal.displays:
+            yield f"it made {findings.displays} of the run's {plural(self.goal.displays, 'display')}"
 
     def _likely_causes(self, found: Slice) -> Iterator[str]:
         run_changes = self.transcript.state.run_changes
         comparison = Comparison({}, run_changes, Files(self.run.folder.store), Reader(None))
         if changed := comparison.changed_files((), tuple):
             yield f"Changed since the run: {listed(changed)}"
-        chance = [CHANCE] if any(statements.CHANCE in each.alters for each in found.statements) else []
-        if sources := dict.fromkeys([*chance, *(each for each in run_changes.unchecked if each in ALWAYS_NEW)]):
-            yield f"The run used {' and '.join(sources)}"
+        if any(CHANCE in each.alters for each in found.statements):
+            yield "The run used random numbers"
 
 
-def _as_found(names: Collection[str], run: RunHandle, namespace: Namespace, others: Sequence[RunHandle]) -> Namespace:
+def _as_found(names: Mapping[str, str], run: RunHandle, namespace: Namespace, others: Sequence[RunHandle]) -> Namespace:
     """Return the inputs that can be had as the run found them: live if they still are, and otherwise from a snapshot.
 
     One of the `others` may have made a value, or kept it before it changed it.
     """
     run_changes = run.state.run_changes
-    before = run_changes.before
+    before = {**run_changes.before, **names}
     reader = Reader(namespace)
     live = visible(namespace)
 

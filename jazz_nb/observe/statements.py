@@ -38,6 +38,7 @@ class Entry:
     aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)
     files: Touched = ((), ())
     printed: bool = False
+    lines: int = 0
     displayed: bool = False
     gave_a_value: bool = False
     is_finished: bool = False
@@ -74,9 +75,10 @@ class StatementLog(Onlooker):
         self.entries.append(Entry(statement, read, reached))
         self._is_open = True
 
-    def printed(self) -> None:
+    def printed(self, text: str) -> None:
         if self.entries:
             self.entries[-1].printed = True
+            self.entries[-1].lines += text.count("\n")
 
     def displayed(self) -> None:
         if self.entries and not self.entries[-1].is_finished:
@@ -124,6 +126,7 @@ class StatementLog(Onlooker):
                 wrote=tuple(sorted(each.files[0])),
                 reread=tuple(sorted(own_files & set(each.files[1]))),
                 printed=each.printed,
+                lines=each.lines,
                 displayed=each.displayed,
                 gave_a_value=each.gave_a_value,
                 was_cut_short=not each.is_finished,

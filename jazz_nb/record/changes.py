@@ -155,6 +155,7 @@ class StatementRecord(Stored):
     wrote: tuple[str, ...] = ()  # files, by key
     reread: tuple[str, ...] = ()  # the run's own files that it read
     printed: bool = False
+    lines: int = 0  # that it ended on stdout
     displayed: bool = False
     gave_a_value: bool = False  # it is an expression, and that was not None
     was_cut_short: bool = False  # it raised, or was interrupted

@@ -2,19 +2,18 @@
 
 import ast
 import builtins
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from jazz_nb.analysis import intent
-from jazz_nb.keep.slicing.statements import ANYTHING, Executed
+from jazz_nb.analysis.programs import any_of
+from jazz_nb.analysis.scopes import last_word
+from jazz_nb.keep.slicing.statements import ANYTHING, SETTINGS, Executed
 
-_OPENS_FOR_WRITING = re.compile(
-    r"""(?x) \b (?: open | \w+File ) \( .* ["'] (?: [wax] | r\+ ) [bt+]* ["']
-           | \b (?: \w+Writer | PdfPages | Workbook ) \("""
-)
-_ONLY_GIVES_OUT = {"display", "save", "savefig", "show", "write_html", "write_image"}
+_SETTING = any_of(r"set(_\w+|default)? \w*seed use enable\w* chdir load_dotenv putenv")
+_SETTING_MAGICS = {"cd", "env", "set_env", "matplotlib"}
+_SETTING_IMPORTS = {"__future__", "experimental", "hvplot", "janitor", "swifter"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,18 +30,18 @@ class Program:
         self.definitions = intent.Definitions()  # may also learn of earlier code, which is no part of any slice
         self._deferred: dict[str, set[str]] = {}  # a variable -> what is read by using it
         self._aliases: dict[str, set[str]] = defaultdict(set)  # a variable -> those that change with it
-        self._handles = _Handles()
+        self._makers: dict[str, Executed] = {}  # the statement that last bound each variable
 
     def add(self, executed: Executed) -> None:
         """Add a statement, with what it reads and alters by way of other variables."""
         self._note_intent(executed)
         self._note_deferred(executed)
         self._note_aliases(executed)
-        self._handles.follow(executed)
+        self._note_mates(executed)
         self.definitions.learn(executed.statement)
         self.statements.append(executed)
 
-    def slice(self, wanted: Iterable[str], pinned: Collection[Executed] = (), whole_steps: bool = False) -> Slice:
+    def slice(self, wanted: Iterable[str], pinned: Collection[Executed] = ()) -> Slice:
         """Return the statements that make what is wanted, and the pinned ones with all that they need."""
         needed = self._with_deferred(wanted)
         assigned = {name for each in self.statements for name in each.may_bind} | vars(builtins).keys()
@@ -54,21 +53,37 @@ class Program:
                 kept.append(each)
                 needed -= each.binds
                 needed |= each.reads
-        steps = {each.step for each in kept if whole_steps}
-        mates = {each for each in self.statements if each.step in steps}
-        if left_out := mates.union(*(each.mates for each in kept)).difference(kept):
-            return self.slice(wanted, {*kept, *left_out}, whole_steps)
+        if left_out := {mate for each in kept for mate in each.mates}.difference(kept):
+            return self.slice(wanted, {*kept, *left_out})
         return Slice(kept[::-1], {name for name in needed if name.isidentifier()})
 
     def _note_intent(self, executed: Executed) -> None:
         """Add what it is there to change. Unknown code may also change the globals that it was seen to use."""
         record = executed.record
-        if not (record and record.was_cut_short):
-            gave_a_value = record.gave_a_value if record else executed.is_shown
-            meant = self.definitions.intent(executed.statement, gave_a_value, executed.is_shown)
-            through = set(record.read) - executed.statement.loads if record and meant.hands_over else set()
-            executed.stores = self._with_aliases(meant.stores)
-            executed.alters |= meant.stores | (meant.hands_over | through) - self.definitions.modules
+        if record and record.was_cut_short:
+            return
+        gave_a_value = record.gave_a_value if record else executed.is_shown
+        meant = executed.intent = self.definitions.intent(executed.statement, gave_a_value, executed.is_shown)
+        through = set(record.read) - executed.statement.loads if record and meant.hands_over else set()
+        executed.alters |= meant.stores | (meant.hands_over | through) - self.definitions.modules
+        executed.alters |= {SETTINGS} if self._is_a_setting(executed) else set()
+        meant.stores = self._with_aliases(meant.stores)
+
+    def _is_a_setting(self, executed: Executed) -> bool:
+        """Whether it stores into a library or a class, or calls one to no effect that could be seen."""
+        statement, record, shared = executed.statement, executed.record, self.definitions.modules
+        if executed.is_an_import:
+            return any(_SETTING_IMPORTS.intersection(name.split(".")) for name in statement.names)
+        if executed.intent.stores & shared or _SETTING_MAGICS & {magic.name for magic in statement.magics}:
+            return True
+        match executed.node:
+            case ast.Assign([ast.Attribute(ast.Name(name))]):  # one that came from outside may be a class
+                return name not in self._makers
+            case ast.Expr(ast.Call(function) as call) if (root := intent.root_of(function)) <= shared and root:
+                had_no_effect = record and not (record.changed or record.wrote or record.gave_a_value or executed.shows)
+                is_unknown = had_no_effect and executed.intent.acts and not root & intent.PLOTTING
+                return bool(_SETTING.fullmatch(last_word(call)) or (is_unknown and not intent.only_looks(statement)))
+        return "exec" in statement.loads
 
     def _note_deferred(self, executed: Executed) -> None:
         through = self._with_deferred(executed.reads) - executed.reads
@@ -88,7 +103,7 @@ class Program:
 
     def _note_aliases(self, executed: Executed) -> None:
         """Its text says what a variable may share on other data. If it was seen to share nothing, it has a copy."""
-        rebound = executed.may_bind - executed.stores
+        rebound = executed.may_bind - executed.intent.stores
         links = intent.links_in(executed.statement.parts)
         if record := executed.record:
             copies = executed.binds.difference(record.aliases)
@@ -105,37 +120,12 @@ class Program:
             for other in others:
                 self._aliases[other].add(name)
 
+    def _note_mates(self, executed: Executed) -> None:
+        """What is done to a file, a figure or a pool belongs to the statement that made it, up to its `close()`."""
+        if executed.called and not isinstance(executed.node, ast.Assign):
+            for name in (executed.alters - executed.intent.stores - executed.may_bind) & self._makers.keys():
+                self._makers[name].mates.add(executed)
+        self._makers |= dict.fromkeys(executed.may_bind, executed)
+
     def _with_aliases(self, names: Collection[str]) -> set[str]:
         return set(names).union(*(self._aliases.get(name, ()) for name in names))
-
-
-class _Handles:
-    """Figures, and files that are open for writing. What is done with one belongs to the statement that opened it.
-
-    Observation cannot link them: `close()` changes no variable, and a buffered write changes no file.
-    """
-
-    def __init__(self) -> None:
-        self._openers: dict[str, set[Executed]] = {}  # of each handle, and of what is made from it, such as its axes
-        self._latest: set[Executed] = set()  # pyplot draws on the latest figure of its step
-
-    def follow(self, statement: Executed) -> None:
-        """Make the statement a mate of those that opened the handles which it uses."""
-        openers = {opener for name in statement.reads for opener in self._openers.get(name, ())}
-        current = {each for each in self._latest if statement.draws and each.step and each.step == statement.step}
-        if _may_change_a_handle(statement):
-            for opener in openers | current:
-                opener.mates.add(statement)
-        if isinstance(statement.node, ast.Assign) and (statement.draws or _OPENS_FOR_WRITING.search(statement.text)):
-            openers.add(statement)
-            self._latest = {statement} if statement.draws else self._latest
-        self._openers |= dict.fromkeys(statement.may_bind, openers)
-
-
-def _may_change_a_handle(statement: Executed) -> bool:
-    match statement.node:
-        case ast.Expr(ast.Call(ast.Name("print"), keywords=keywords)):
-            return any(keyword.arg == "file" for keyword in keywords)
-        case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name))):
-            return name not in _ONLY_GIVES_OUT
-    return bool(statement.called or statement.stores)

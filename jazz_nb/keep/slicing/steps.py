@@ -2,16 +2,17 @@
 
 import ast
 import os
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import accumulate
 from pathlib import PurePath
 
 from jazz_nb.analysis import intent
 from jazz_nb.analysis.programs import any_of
-from jazz_nb.analysis.python import Statement
+from jazz_nb.analysis.python import Statement, read
 from jazz_nb.keep.slicing.backward import Program
-from jazz_nb.keep.slicing.statements import ANYTHING, CHANCE, FOLDERS, SETTINGS, Executed, top_level, unwrapped
+from jazz_nb.keep.slicing.statements import ANYTHING, CHANCE, FILE, SETTINGS, Executed, top_level, unwrapped
 from jazz_nb.loop.report import source
 from jazz_nb.record.changes import Lineage, RunChanges, StatementRecord, StepChanges
 from jazz_nb.record.events import RanStep
@@ -22,18 +23,7 @@ RAN_TO_ITS_END = ("ok", "rejected")
 CUT_SHORT = ("error", "interactive", "blocked", "stopped", "timed_out", "flooded")
 FAILED_PART_WAY = "# This failed part-way in the run, and what it had done by then is used below.\n"
 
-_FILE = "<the file {}>"
-_A_FILES_NAME = re.compile(r"""\w\.[a-z]\w{1,7}["']""")
 _REPLACING = any_of(r"to_(csv|json|parquet|pickle|excel|feather) write_(csv|parquet|text|bytes) savefig")
-_READING = re.compile(r"\b(\w*read\w*|scan_\w+|load\w*|open|sql|execute|connect|i?glob|getoutput)\(")
-
-
-def file_thing(key: str) -> str:
-    return _FILE.format(key)
-
-
-def writes_a_file(statement: Executed) -> bool:
-    return any(thing.startswith(_FILE.partition("{")[0]) for thing in statement.binds | statement.alters)
 
 
 def result_name(state: State, steps: Sequence[RanStep]) -> str:
@@ -66,15 +56,18 @@ def add_run(program: Program, steps: Iterable[RanStep], run_changes: RunChanges,
         changed = _changed_variables(changes, fingerprints)
         statements = list(_observed(step, lineage, result) if lineage.statements else _whole(step, changed, result))
         for each in statements:
+            named = {FILE + key for key in run_changes.left_files if _names(each, key)}
+            each.defers |= named
+            each.reads |= named if each.called else set()
             program.add(each)
-        _blame_for_the_rest(statements, changed | _changed_state(changes, step.call.code or ""))
+        _blame_for_the_rest(statements, changed | _changed_state(changes))
         _note_files(statements, changes, lineage, run_changes)
 
 
 def _observed(step: RanStep, lineage: Lineage, result: str) -> Iterator[Executed]:
     """Yield the statements that ran, each with its record."""
-    statements = top_level(step.call.code or "")
-    for statement, record in zip(statements, lineage.statements, strict=False):
+    code, statements = read(step.call.code or ""), top_level(step.call.code or "")
+    for statement, record, output in zip(statements, lineage.statements, _outputs(step, lineage), strict=False):
         is_last = statement is statements[-1]
         if record.was_cut_short:
             kept = _part_way(statement, record) if step.result.outcome == "error" else ()
@@ -82,9 +75,26 @@ def _observed(step: RanStep, lineage: Lineage, result: str) -> Iterator[Executed
             kept = _with_its_result(statement, result) if is_last and step.result.value else (*unwrapped(statement),)
         for inner in kept:
             executed = Executed(inner, step.call.step)
-            executed.is_shown = is_last and inner is kept[-1] and record.gave_a_value
+            executed.is_shown = is_last and inner is kept[-1] and record.gave_a_value and not code.hides_its_value
+            executed.output = output if len(kept) == 1 or executed.shows or executed.is_shown else ""
             _take_in(executed, record, is_alone=len(kept) == 1)
             yield executed
+
+
+def _outputs(step: RanStep, lineage: Lineage) -> list[str]:
+    """Return each statement's own output. If the step's was cut, any that printed may have printed all of it."""
+    nodes = [each.node for each in step.result.outputs]
+    text = "".join(node["text"] for node in nodes if node.get("name") == "stdout")
+    lines, records = text.split("\n"), lineage.statements
+    starts = [0, *accumulate(record.lines for record in records)]
+    outputs = [
+        "" if not record.printed else "\n".join(lines[start : start + max(record.lines, 1)]) or "\n"
+        for record, start in zip(records, starts, strict=False)
+    ]
+    if starts[-1] != len(lines) - 1:
+        outputs = [text if record.printed else "" for record in records]
+    outputs[-1] += "".join(f"\n{node['data']['text/plain']}" for node in nodes if "execution_count" in node)
+    return outputs
 
 
 def _take_in(executed: Executed, record: StatementRecord, is_alone: bool) -> None:
@@ -100,7 +110,7 @@ def _take_in(executed: Executed, record: StatementRecord, is_alone: bool) -> Non
 def _whole(step: RanStep, changed: set[str], result: str) -> list[Executed]:
     """Return the statements of a step that has no records. They are mates, so it is kept or dropped whole."""
     call, outcome, lineage = step.call, step.result.outcome, step.result.lineage or Lineage()
-    statements = list(top_level(call.code if call.code is not None else source(call) if changed else ""))
+    statements = list(top_level(source(call)))
     if step.result.value and statements:
         statements[-1:] = _with_its_result(statements[-1], result)
     elif outcome in CUT_SHORT and lineage.last_line:
@@ -111,6 +121,8 @@ def _whole(step: RanStep, changed: set[str], result: str) -> list[Executed]:
         return []
     whole = [Executed(inner, call.step) for each in statements for inner in unwrapped(each)]
     for each in whole:
+        each.is_shown = each is whole[-1] and isinstance(each.node, ast.Expr) and not step.result.value
+        each.output = step.result.text if each.shows or each.is_shown else ""
         each.mates.update(whole)
         each.reads.update(name for loaded in each.statement.loads for name in lineage.through.get(loaded, ()))
     return whole
@@ -139,10 +151,8 @@ def _changed_variables(changes: StepChanges, fingerprints: dict[str, str]) -> se
     return changed.union(changes.deleted)
 
 
-def _changed_state(changes: StepChanges, code: str) -> set[str]:
-    """How pandas displays a table is no part of a result."""
+def _changed_state(changes: StepChanges) -> set[str]:
     facets = {facet for facet, saved in changes.process.items() if not saved.why}
-    facets -= {"pandas' options"} if "display." in code else set()
     generators = {facet.name for adapter in all_adapters() for facet in adapter.facets if facet.is_a_generator}
     return {CHANCE if facet in generators else SETTINGS for facet in facets}
 
@@ -152,38 +162,43 @@ def _blame_for_the_rest(statements: Sequence[Executed], changed: set[str]) -> No
     suspects = [each for each in statements if ANYTHING in each.alters or not intent.only_looks(each.statement)]
     for thing in changed.difference(*(each.binds | each.alters for each in statements)):
         for each in suspects or statements:
-            each.alters.add(thing)
-            each.reads.add(thing)
+            each.changes(thing)
 
 
 def _note_files(
     statements: Sequence[Executed], changes: StepChanges, lineage: Lineage, run_changes: RunChanges
 ) -> None:
-    """Native code reads unseen, so a statement's text counts besides its record."""
+    """Native code goes unseen. Then the statements that name the file are blamed or, failing those, all that call."""
     calling = [each for each in statements if each.called - {"print"}]
-    for key in changes.left_files:
-        seen = [each for each in statements if each.record and key in each.record.wrote]
-        for each in seen or calling:
-            is_replaced = _names(each, key) and any(map(_REPLACING.fullmatch, each.called)) and "mode" not in each.text
-            (each.binds if is_replaced and isinstance(each.node, ast.Expr) else each.alters).add(file_thing(key))
-            each.reads.update(file_thing(str(folder)) for folder in PurePath(key).parents)
-            each.reads.add(FOLDERS)
-            if "savefig" in each.called:  # pyplot's figure is in no variable, and lasts until the step ends
-                each.mates.update(other for other in statements if other.may_display and not other.shows)
-        for each in _may_read(statements, key):
-            each.reads.add(file_thing(key))
+
+    def suspects(key: str) -> list[Executed]:
+        return [each for each in calling if FILE + key in each.reads] or calling
+
     for key in lineage.reread:
         inside = [other for other in run_changes.left_files if other.startswith(key + os.sep)]
-        seen = [each for each in statements if each.record and key in each.record.reread]
-        for each in {*seen, *_may_read(statements, key)} or calling:
-            each.reads.update(map(file_thing, [key, *inside]))
+        for each in [each for each in statements if each.record and key in each.record.reread] or suspects(key):
+            each.reads.update(FILE + read for read in (key, *inside))
+    for key in changes.left_files:
+        seen = [each for each in statements if each.record and key in each.record.wrote]
+        for each in seen or [each for each in suspects(key) if each.intent.acts] or suspects(key):
+            each.reads.update(FILE + str(folder) for folder in PurePath(key).parents)
+            if _replaces(each, key):
+                each.binds.add(FILE + key)
+                each.reads.discard(FILE + key)
+            else:
+                each.changes(FILE + key)
 
 
-def _may_read(statements: Sequence[Executed], key: str) -> list[Executed]:
-    """Return those of the statements that read some file which name this one, or name none."""
-    doing = (each for each in statements if each.called and _READING.search(each.text))
-    return [each for each in doing if _names(each, key) or not _A_FILES_NAME.search(each.text) or "{" in each.text]
+def _names(executed: Executed, key: str) -> bool:
+    """A text that is put together has a `*` for each part that is computed."""
+    endings = (text.rpartition("/")[2].strip("'\" ;)") for text in executed.statement.strings if "." in text)
+    name = PurePath(key).name
+    return any(name in ending or fnmatchcase(name, ending.strip("*") and ending) for ending in endings)
 
 
-def _names(statement: Executed, key: str) -> bool:
-    return PurePath(key).name in statement.text
+def _replaces(executed: Executed, key: str) -> bool:
+    match executed.node:
+        case ast.Expr(ast.Call(ast.Attribute(attr=method), [ast.Constant(str(path)), *_], keywords)):
+            appends = any(keyword.arg in ("mode", None) for keyword in keywords)
+            return bool(_REPLACING.fullmatch(method)) and PurePath(path).name == PurePath(key).name and not appends
+    return False
