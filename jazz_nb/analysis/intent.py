@@ -35,12 +35,12 @@ _GIVING_A_PART = any_of(
     r"values view zip"
 )
 _LOOKING = any_of(
-    r"""p?print display help info debug sleep describe head tail glimpse value_counts n?unique isna isnull notna
+    r"""p?print display help info show debug sleep describe head tail glimpse value_counts n?unique isna isnull notna
     null_count duplicated count sum mean std min max all any len repr str int float round type range format
     fetch(one|all) score predict\w*"""
 )
-_GIVING_OUT = any_of(r"show error warn\w* assert\w* \w*plot hist save\w* dump to_(?!sql)\w+ (write|sink)_\w+")
-_HALTING = any_of(r"assert\w* exit raise_\w+")
+_GIVING_OUT = any_of(r"error warn\w* assert\w* \w*plot hist save\w* dump to_(?!sql)\w+ (write|sink)_\w+")
+_HALTING = any_of(r"assert\w* exit raise_\w+ validate\w* verify\w* check(_(?!call|output)\w+)?")
 
 
 @dataclass

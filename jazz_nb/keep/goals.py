@@ -2,15 +2,17 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from jazz_nb import answers
+from jazz_nb.answers import expressions
 from jazz_nb.common.errors import UsageError, closest
 from jazz_nb.common.formatting import listed
 from jazz_nb.common.template import names_in
 from jazz_nb.keep.slicing.statements import FILE, SETTINGS, Executed
+from jazz_nb.keep.slicing.steps import value_shown
 from jazz_nb.output.gallery import gallery_of
 from jazz_nb.record.changes import RunChanges
 from jazz_nb.record.effects import ON_FILES
@@ -60,32 +62,26 @@ def whole_work(transcript: Transcript, statements: Sequence[Executed], result: s
     steps = [step for step in transcript.ran_steps if step.call.step in by_step]
     exhibits = gallery_of([step.result for step in steps], transcript.folder, has_ended=False).shown
     acting = {effect.step for effect in state.effects if effect.hazard.kind not in ON_FILES}
+    last_steps = {each.text: each.step for each in statements}
     for step in steps:
-        own = by_step[step.call.step]
-        displays = [each.output for each in exhibits if each.step == step.call.step]
-        is_a_draft = step.result.outcome != "ok" and any(map(_is_an_image, step.result.outputs))
-        goal.pinned.update(each for each in own if _is_work(each, is_a_draft))
-        goal.pinned.update(each for each in own if step.call.step in acting and each.called and not each.only_looks)
-        _add_displays(goal, own, step, [] if is_a_draft else displays)
-    worked = [by_step[step.call.step] for step in steps if step.result.outcome == "ok"]
+        number, has_failed = step.call.step, step.result.outcome != "ok"
+        own = [each for each in by_step[number] if not has_failed or last_steps[each.text] == number]  # not redone
+        is_a_draft = has_failed and any(map(_is_an_image, step.result.outputs))
+        goal.pinned.update(each for each in own if _is_work(each, is_a_draft, number in acting))
+        if own and not is_a_draft:
+            _add_displays(goal, own, step, [each.output for each in exhibits if each.step == number])
     printing = set() if result else _add_answer(goal, transcript, statements)
-    if not (
-        printing or state.evaluated or changed or goal.things or result or goal.displays
-    ):  # the answer rests on the last steps
-        printing = next(filter(None, ({each for each in own if each.output} for own in reversed(worked))), set())
-        bound = ([name for each in own for name in sorted(each.binds - imported)] for own in reversed(worked))
-        goal.variables = goal.variables or [name for name in next(filter(None, bound), []) if name in run_changes.saved]
+    if not (printing or result or expressions.values(state)):
+        printing = _add_conclusion(goal, [by_step[step.call.step] for step in steps if step.result.outcome == "ok"])
     goal.pinned |= printing
-    goal.showing = {
-        each: "print" for each in printing if each.is_shown and each.step not in goal.plotting
-    } | goal.showing
-    goal.things |= {SETTINGS} if goal.variables or goal.pinned or state.run_changes.process else set()
+    goal.showing |= {each: "print" for each in printing - goal.showing.keys() if each.is_shown}
+    goal.things.add(SETTINGS)
     return goal
 
 
-def _is_work(each: Executed, is_a_draft: bool) -> bool:
+def _is_work(each: Executed, is_a_draft: bool, step_has_effects: bool) -> bool:
     """Whether it guards, acts, or is a block that had nothing to do. A write is wanted only for what it leaves."""
-    if each.intent.guards or isinstance(each.node, ast.If):
+    if each.intent.guards or isinstance(each.node, ast.If) or (step_has_effects and not each.only_looks):
         return True
     if isinstance(each.node, ast.Expr):
         return each.intent.acts and not (each.writes_a_file or is_a_draft)
@@ -96,7 +92,7 @@ def _is_work(each: Executed, is_a_draft: bool) -> bool:
 
 def _add_displays(goal: Goal, own: Sequence[Executed], step: RanStep, displays: Sequence[Output]) -> None:
     """pyplot's figure is in no variable, so all that does more than look may have drawn it."""
-    value = next((each for each in step.result.outputs if each.node["output_type"] == "execute_result"), None)
+    value = value_shown(step)
     names = {name for each in own for name in each.statement.names}
     is_plotting = any(_is_an_image(each) and each != value for each in displays) and "Image" not in names
     goal.displays += len(displays)
@@ -128,18 +124,26 @@ def _add_answer(goal: Goal, transcript: Transcript, statements: Sequence[Execute
         else:
             found.add(min(reversed(shown), key=lambda each: len(re.findall(r"\d+", each.output))))
     concluding = {each.step for each in (*found, *printing[-1:])}
-    return found | set(_showing_words([each for each in printing if each.step in concluding], transcript, statements))
+    said = names_in(answer.lower())
+    from_data = said - names_in(
+        "\n".join([transcript.state.opened.prompt, *(each.text for each in statements)]).lower()
+    )
+    for each in printing:  # in a table, only a word of the data counts, since any table has the columns' names
+        if each.step in concluding and (words := names_in(each.output.lower())) & (
+            said if each.has_one_line else from_data
+        ):
+            found.add(each)
+            goal.figures += sorted(filter(str.isalpha, words & from_data)) if each.has_one_line else []
+    return found
 
 
-def _showing_words(
-    printing: Sequence[Executed], transcript: Transcript, statements: Sequence[Executed]
-) -> Iterator[Executed]:
-    """A word of the answer counts on a line by itself. In a table, it counts only if it came from the data."""
-    said = names_in(transcript.answer.lower())
-    typed = names_in("\n".join([transcript.state.opened.prompt, *(each.text for each in statements)]).lower())
-    for each in printing:
-        if names_in(each.output.lower()) & (said - typed if "\n" in each.output.strip() else said):
-            yield each
+def _add_conclusion(goal: Goal, steps: Sequence[Sequence[Executed]]) -> set[Executed]:
+    """An answer such as "Yes." rests on the last steps. Return those of their statements whose output it may need."""
+    if goal.variables or goal.things or goal.displays:
+        return {each for own in steps[-1:] for each in own if each.has_one_line and each.statement.loads - {"print"}}
+    bound = ([name for each in own if not each.is_an_import for name in sorted(each.binds)] for own in reversed(steps))
+    goal.variables = list(dict.fromkeys(next(filter(None, bound), [])))
+    return next(filter(None, ({each for each in own if each.output} for own in reversed(steps))), set())
 
 
 def _open_to_change(run_changes: RunChanges, statements: Sequence[Executed]) -> set[str]:

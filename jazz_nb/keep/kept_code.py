@@ -1,6 +1,8 @@
 """The code to keep of one run."""
 
+import ast
 from collections.abc import Collection, Iterator, Sequence
+from typing import TypeGuard
 
 from jazz_nb import kernel_state
 from jazz_nb.answers import expressions
@@ -120,6 +122,11 @@ class KeptCode:
             yield self._loan.lack
         submitting = [each for each in self._found.statements if self._result in each.binds][-1:]
         has_looked = any(each.output for each in self._program.statements if each not in submitting)
+        constants = {node.value for each in self._found.statements for node in each.statement.nodes if _is_exact(node)}
+        for step in self._transcript.ran_steps:
+            is_a_tool = step.call.name in self._state.config.traits
+            if is_a_tool and (typed := [str(each) for each in sorted(constants) if str(each) in step.result.text]):
+                yield f"the model typed {typed[0]} from the tool {step.call.name}, which the code would not ask again"
         if has_looked and any(not (each.statement.loads or each.called) for each in submitting):
             yield "the model typed its result, which would stay the same on other data"
 
@@ -133,3 +140,8 @@ class KeptCode:
             yield "a secret in it was masked"
         if self._run.id in self.unverified:
             yield "it reads a file of its run's, which stays in the store"
+
+
+def _is_exact(node: ast.AST) -> TypeGuard[ast.Constant]:
+    """Whether it is a number with too many digits to be a choice."""
+    return isinstance(node, ast.Constant) and type(node.value) in (int, float) and len(str(node.value).strip("0.")) > 2

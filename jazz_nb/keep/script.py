@@ -48,7 +48,8 @@ def _lines(own: Sequence[Executed], goal: Goal) -> Iterator[str]:
                 yield f"{each.text}\n"
             case _:
                 yield each.text
-    if own[0].step in goal.plotting and "show" not in own[-1].called:
+    drawing = [each for each in own if "print" not in each.called]
+    if own[0].step in goal.plotting and not any("show" in each.called for each in drawing[-1:]):
         yield "plt.show()"
 
 

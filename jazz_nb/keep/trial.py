@@ -132,9 +132,11 @@ def _has_json(value: object, expected: str) -> bool:
 
 
 def _unprinted(figures: list[str], printed: str) -> Iterator[str]:
-    """An expression's value may be a word."""
+    """The answer may also give a word of the data."""
     for figure in figures:
-        if figure not in printed and (answers.unseen(figure, printed) or not any(map(str.isdigit, figure))):
+        if figure.lower() not in printed.lower() and (
+            answers.unseen(figure, printed) or not any(map(str.isdigit, figure))
+        ):
             yield figure
 
 

@@ -85,9 +85,10 @@ class Verifier:
         """
         calling = {each.step for each in found.statements if each.called}
         writing = {each.step for each in found.statements if each.writes_a_file}
+        native = {step.call.step for step in steps if any(hazard.unseen for hazard in step.hazards)}
         text = "\n".join(each.text for each in found.statements)
         for effect in sorted(self.transcript.state.effects, key=lambda effect: effect.hazard.subject not in text):
-            if effect.step in (writing if effect.observed and effect.hazard.kind in ON_FILES else calling):
+            if effect.step in (writing if effect.hazard.kind in ON_FILES and effect.step not in native else calling):
                 yield f"its step {effect.step} {effect.reason}"
         yield from (f"it calls the tool {step.call.name}" for step in steps if step.code is None)
         if not self.transcript.is_own:

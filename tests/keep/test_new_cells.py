@@ -10,7 +10,7 @@ def test_keep_hands_over_verified_code_and_run_all_adds_no_second_copy(kernel, p
     kernel.run("rows = [1, 2]")
     kernel.run("%%agent --name job\nAdd them.")
     cell, [payload] = kernel.payload("%agent keep", "a")
-    assert payload["source"] == "set_next_input" and payload["text"].endswith("# It needs rows.\ntotal = sum(rows)")
+    assert payload["source"] == "set_next_input" and payload["text"].endswith(" It needs rows.\ntotal = sum(rows)")
     assert cell.printed.startswith("Verified") and not cell.shown
     again, payloads = kernel.payload("%agent keep", "a")
     assert not payloads and "no cell was added" in again.printed
@@ -35,7 +35,7 @@ def test_three_runs_leave_code_that_cleans_another_months_file(kernel, provider)
         assert not kernel.run(f"%%agent --name {name}\nClean it.").error
     kept = [kernel.payload(f"%agent keep {name}", name)[1][0]["text"] for name in "abc"]
     assert all(text.startswith("# Verified") for text in kept), kept
-    assert "An earlier run made or changed number, sales" in kept[1]
+    assert "It needs number, sales." in kept[1]
     Path("month.csv").write_text("name,price\nx,\n y,$7\n")
     exec("\n".join(kept), namespace := {})
     assert namespace["sales"].to_numpy().tolist() == [["y", 7]]

@@ -66,7 +66,7 @@ def test_by_default_a_file_is_kept_with_its_folder_and_without_its_first_version
         "pd.Series([0]).to_csv('out/a.csv')",
         "good = pd.Series([1])\nother = 2\ngood.to_csv('out/a.csv')\nprint(open('out/a.csv').read())",
     ]
-    expected = "import os, pandas as pd\nos.makedirs('out')\n\ngood = pd.Series([1])\ngood.to_csv('out/a.csv')"
+    expected = "import os, pandas as pd\n\nos.makedirs('out')\n\ngood = pd.Series([1])\ngood.to_csv('out/a.csv')"
     assert sliced(*steps) == expected
 
 
@@ -74,7 +74,7 @@ def test_the_working_folder_and_the_environment_are_set_again(monkeypatch, tmp_p
     monkeypatch.setenv("SHOP", "")
     (tmp_path / "data").mkdir()
     steps = "import os\nos.chdir('data')", "os.environ['SHOP'] = 'a'\nx = 1", "where = os.getcwd()"
-    assert sliced(*steps, names=["where"]) == "import os\nos.chdir('data')\n\nos.environ['SHOP'] = 'a'\n\n" + steps[2]
+    assert sliced(*steps, names=["where"]) == "import os\n\nos.chdir('data')\n\nos.environ['SHOP'] = 'a'\n\n" + steps[2]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_the_working_folder_and_the_environment_are_set_again(monkeypatch, tmp_p
         (["del rows", "n = 1"], "Done.", "del rows"),
         (["total = sum(rows)", "n = 1"], "It is in `total`.", "total = sum(rows)"),
         (["print(rows)", "n = sum(rows)\nn * 41", "m = 1"], "It is 123.", "n = sum(rows)\nprint(n * 41)"),
-        (["m = 1", "n = sum(rows)", "print(n)"], "Done.", "n = sum(rows)"),
+        (["m = 1", "n = sum(rows)", "print(n)"], "Done.", "n = sum(rows)\n\nprint(n)"),
         (["1 / 0"], "It cannot be done.", ""),
     ],
 )
@@ -106,8 +106,10 @@ def test_a_denied_step_is_no_part_of_it():
 def test_what_a_tool_changed_is_made_by_calling_it():
     exec("cache = {}\ndef load(key: str):\n    'Load it.'\n    cache[key] = 1", namespace := {})
     run = play(("load", {"key": "a"}), py("n = len(cache)"), namespace=namespace, tools=[namespace["load"]])
-    first_line, _, needs, *code = run.code("n").splitlines()
-    assert first_line.startswith("# Not verified: it was not run again") and needs == "# It needs cache, load."
+    first_line, *code = run.code("n").splitlines()
+    assert first_line.startswith("# Not verified: it was not run again") and first_line.endswith(
+        "It needs cache, load."
+    )
     assert code == ["load(key='a')", "", "n = len(cache)"]
 
 
@@ -152,7 +154,7 @@ def test_a_file_is_written_with_all_that_was_drawn_or_put_into_it(steps):
 
 
 def test_a_file_and_a_folder_that_were_there_already_are_made_again():
-    step = "import os\nos.makedirs('out', exist_ok=True)\nwith open('out/a.txt', 'w') as f:\n    f.write('1')"
+    step = "import os\n\nos.makedirs('out', exist_ok=True)\nwith open('out/a.txt', 'w') as f:\n    f.write('1')"
     exec(step, {})
     assert sliced(step, "n = 1") == step
 

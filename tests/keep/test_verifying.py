@@ -17,7 +17,7 @@ from support.script import play, py
 
 
 def verdict(run, *names):
-    return run.code(*names).partition("\n")[0]
+    return run.code(*names).partition(" From run")[0]
 
 
 def test_a_change_in_place_is_verified_on_the_value_that_the_run_found_and_the_kernel_is_left_alone():
@@ -25,9 +25,7 @@ def test_a_change_in_place_is_verified_on_the_value_that_the_run_found_and_the_k
     run = play(py("df['x'] = pd.to_numeric(df.x.fillna(0)) + 1"), namespace=namespace)
     names = set(namespace)
     assert run.code().splitlines() == [
-        "# Verified: run again in another process, it gave the same df.",
-        f"# From run {run.id}: Go.",
-        "# It needs df.",
+        f"# Verified: run again in another process, it gave the same df. From run {run.id}. It needs df.",
         "import pandas as pd",
         "",
         "df['x'] = pd.to_numeric(df.x.fillna(0)) + 1",
@@ -103,11 +101,11 @@ def test_a_wrong_name_gets_the_closest_and_a_run_without_code_says_so():
     assert play().code().endswith("has no code to keep.\n")
 
 
-def test_a_request_cannot_leave_its_comment():
-    request = "Mend the encoding: klingon\rraise SystemExit\x0c\u2028raise SystemExit"
-    code = Agent(model=ScriptedModel([py("x = open('a', 'w').close()"), "Done."]), approval="never").run(request).code()
+def test_an_error_cannot_leave_its_comment():
+    message = "Mend the encoding: klingon\rraise SystemExit\x0c\u2028raise SystemExit"
+    code = play(py(f"import os\nassert os.getpid() == {os.getpid()}, {message!r}\nx = 1")).code("x")
     exec(code.encode(), namespace := {})
-    assert namespace["x"] is None
+    assert "klingon" in code.partition("\n")[0] and namespace["x"] == 1
 
 
 def test_the_file_that_is_named_is_one_that_the_slice_writes():

@@ -58,6 +58,11 @@ class Executed:
         return bool(self.called & _SHOWING or self.output)
 
     @property
+    def has_one_line(self) -> bool:
+        """Whether its output is one line, and so no table."""
+        return len(self.output.strip().splitlines()) == 1
+
+    @property
     def only_looks(self) -> bool:
         return intent.only_looks(self.statement) and not self.intent.acts
 

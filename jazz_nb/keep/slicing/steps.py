@@ -15,7 +15,7 @@ from jazz_nb.keep.slicing.backward import Program
 from jazz_nb.keep.slicing.statements import ANYTHING, CHANCE, FILE, SETTINGS, Executed, top_level, unwrapped
 from jazz_nb.loop.report import source
 from jazz_nb.record.changes import Lineage, RunChanges, StatementRecord, StepChanges
-from jazz_nb.record.events import RanStep
+from jazz_nb.record.events import Output, RanStep
 from jazz_nb.record.state import State
 from jazz_nb.values.adapters import all_adapters
 
@@ -44,6 +44,10 @@ def imports_of(run_changes: RunChanges) -> dict[str, str]:
         for name, module in modules.items()
         if all(map(str.isidentifier, module.split(".")))
     }
+
+
+def value_shown(step: RanStep) -> Output | None:
+    return next((each for each in step.result.outputs if each.node["output_type"] == "execute_result"), None)
 
 
 def add_run(program: Program, steps: Iterable[RanStep], run_changes: RunChanges, result: str) -> None:
@@ -83,8 +87,7 @@ def _observed(step: RanStep, lineage: Lineage, result: str) -> Iterator[Executed
 
 def _outputs(step: RanStep, lineage: Lineage) -> list[str]:
     """Return each statement's own output. If the step's was cut, any that printed may have printed all of it."""
-    nodes = [each.node for each in step.result.outputs]
-    text = "".join(node["text"] for node in nodes if node.get("name") == "stdout")
+    text = "".join(each.node["text"] for each in step.result.outputs if each.node.get("name") == "stdout")
     lines, records = text.split("\n"), lineage.statements
     starts = [0, *accumulate(record.lines for record in records)]
     outputs = [
@@ -93,7 +96,7 @@ def _outputs(step: RanStep, lineage: Lineage) -> list[str]:
     ]
     if starts[-1] != len(lines) - 1:
         outputs = [text if record.printed else "" for record in records]
-    outputs[-1] += "".join(f"\n{node['data']['text/plain']}" for node in nodes if "execution_count" in node)
+    outputs[-1] += f"\n{value.node['data']['text/plain']}" if (value := value_shown(step)) else ""
     return outputs
 
 
@@ -121,7 +124,7 @@ def _whole(step: RanStep, changed: set[str], result: str) -> list[Executed]:
         return []
     whole = [Executed(inner, call.step) for each in statements for inner in unwrapped(each)]
     for each in whole:
-        each.is_shown = each is whole[-1] and isinstance(each.node, ast.Expr) and not step.result.value
+        each.is_shown = each is whole[-1] and (call.code is None or bool(value_shown(step)))
         each.output = step.result.text if each.shows or each.is_shown else ""
         each.mates.update(whole)
         each.reads.update(name for loaded in each.statement.loads for name in lineage.through.get(loaded, ()))
