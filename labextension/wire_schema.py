@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from jazz_nb.server import runs, stand_ins
+from jazz_nb.server import listing, runs, stand_ins
 from jazz_nb.views import cards, cell_outputs, controls, edits, export, feed, gauges, paging, rows
 from jazz_nb.views.inspector import handler, payloads
 
@@ -47,9 +47,11 @@ MESSAGES = [
     runs.Obeyed,
     runs.RouteFailure,
     runs.RunCode,
-    runs.RunListing,
+    listing.RunListing,
     runs.RunOrigin,
     stand_ins.CellOutputs,
+    stand_ins.MissedRuns,
+    stand_ins.OpenNotebook,
 ]
 
 

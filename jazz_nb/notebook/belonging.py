@@ -23,9 +23,9 @@ from jazz_nb.store.folder import RunFolder, Store
 MOST_CACHED = 10_000
 
 
-def notebook_of(run: RunFolder) -> Path | None:
-    """Raises `StoreError` if the run is damaged."""
-    name = signposts.read(run.notebook) or _first_notebook(run)
+def notebook_of(run: RunFolder, first: Origin | None = None) -> Path | None:
+    """`first` is from the run's first record. Without it the journal is read, which raises if that is damaged."""
+    name = signposts.read(run.notebook) or (first or _first_origin(run)).notebook
     return Path(os.path.normpath(run.store.parent.resolve() / name)) if name else None
 
 
@@ -33,9 +33,16 @@ def name_of(run: RunFolder) -> str:
     return origin.named_from(run.store, notebook_of(run))
 
 
+def this_notebook() -> Path | None:
+    """Return this kernel's notebook, once it has the runs that it had under another path."""
+    if notebook := origin.path():
+        recognize(notebook)
+    return notebook
+
+
 def is_foreign(run: RunFolder) -> bool:
     """Whether a run is another notebook's. Where the run or this kernel has none, it is not."""
-    ours = _this_notebook()
+    ours = this_notebook()
     return ours is not None and notebook_of(run) not in (None, ours)
 
 
@@ -43,12 +50,12 @@ def is_elsewhere(run: RunFolder, theirs: Origin) -> bool:
     """Whether a run's variables are in another notebook or, where notebooks have no names, in another live kernel."""
     if theirs.kernel and theirs.kernel == origin.kernel_id():
         return False
-    return _this_notebook() != notebook_of(run) if theirs.notebook else origin.is_alive(theirs.process)
+    return this_notebook() != notebook_of(run) if theirs.notebook else origin.is_alive(theirs.process)
 
 
 def runs_here() -> list[RunFolder]:
     """Return the runs of this notebook's folder, wherever they are kept and whatever the working folder is now."""
-    notebook = _this_notebook()
+    notebook = this_notebook()
     return signposts.runs_of(signposts.store_in(notebook.parent)) if notebook else []
 
 
@@ -94,12 +101,6 @@ def _runs_shown(notebook: Path) -> Iterator[str]:
                 yield from map(str, filter(None, shown))
 
 
-def _this_notebook() -> Path | None:
-    if notebook := origin.path():
-        recognize(notebook)
-    return notebook
-
-
 @lru_cache(MOST_CACHED)
-def _first_notebook(run: RunFolder) -> str:
-    return journal.opening(run.journal).origin.notebook
+def _first_origin(run: RunFolder) -> Origin:
+    return journal.opening(run.journal).origin

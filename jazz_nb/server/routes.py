@@ -9,7 +9,7 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
 from jazz_nb.common.errors import JazzError, UnknownRun, UsageError
-from jazz_nb.server import runs, stand_ins
+from jazz_nb.server import listing, runs, stand_ins
 from jazz_nb.server.places import OutOfBounds, Place
 from jazz_nb.views.cards import MOST_CACHED
 from jazz_nb.views.wire import Wire
@@ -40,7 +40,24 @@ class RunsRoute(_Route):
         limit = self.get_query_argument("limit", "20")
         if not limit.isdecimal() or len(limit) > 9:
             raise web.HTTPError(400, "`limit` is how many runs to list. Give a whole number.")
-        await self.reply(lambda place: runs.listing(place, min(int(limit), MOST_CACHED)))
+        notebook, search = self.get_query_argument("notebook", "", strip=False), self.get_query_argument("search", "")
+        await self.reply(lambda place: listing.listing(place, min(int(limit), MOST_CACHED), notebook, search))
+
+
+class DeleteRoute(_Route):
+    @web.authenticated
+    @authorized(action="read", resource="contents")
+    @authorized(action="write", resource="contents")
+    async def post(self, run_id: str) -> None:
+        await self.reply(lambda place: runs.delete(place, run_id))
+
+
+class InspectRoute(_Route):
+    @web.authenticated
+    @authorized(action="read", resource="contents")
+    async def post(self, run_id: str) -> None:
+        question = self.get_json_body()
+        await self.reply(lambda place: runs.inspect(place, run_id, question))
 
 
 class ControlRoute(_Route):
@@ -71,7 +88,8 @@ class NotebookRoute(_Route):
     @authorized(action="read", resource="contents")
     @authorized(action="write", resource="contents")
     async def post(self, run_id: str) -> None:
-        await self.reply(lambda place: runs.export(place, run_id))
+        suffix = self.get_query_argument("suffix", ".ipynb")
+        await self.reply(lambda place: runs.export(place, run_id, suffix))
 
 
 class ResultRoute(_Route):
@@ -92,6 +110,14 @@ class OutputsRoute(_Route):
         await self.reply(lambda place: stand_ins.outputs_for(place, underway))
 
 
+class MissedRoute(_Route):
+    @web.authenticated
+    @authorized(action="read", resource="contents")
+    async def post(self) -> None:
+        page = self.get_json_body()
+        await self.reply(lambda place: stand_ins.missed_by(place, page))
+
+
 ROUTES = [
     ("runs", RunsRoute),
     ("runs/([^/]+)/control", ControlRoute),
@@ -99,5 +125,8 @@ ROUTES = [
     ("runs/([^/]+)/origin", OriginRoute),
     ("runs/([^/]+)/notebook", NotebookRoute),
     ("runs/([^/]+)/result", ResultRoute),
+    ("runs/([^/]+)/inspect", InspectRoute),
+    ("runs/([^/]+)/delete", DeleteRoute),
     ("outputs", OutputsRoute),
+    ("missed", MissedRoute),
 ]

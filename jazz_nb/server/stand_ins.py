@@ -6,10 +6,14 @@ notebook would keep a widget that is gone. There are three ways by which it gets
     a page has the notebook open    the extension asks for them
     the notebook is saved           they are put in on the way to disk
     nobody has it open              the server waits for the run to end, and saves the notebook itself
+
+A page may be gone before the stand-in is saved, or before the run starts. So a cell is given one for each run of its
+own that the file cannot know of: one that is live, or that has gone on since the file was saved.
 """
 
 import asyncio
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -17,18 +21,43 @@ import nbformat
 from jupyter_core.utils import ensure_async
 from jupyter_server.serverapp import ServerApp
 from pydantic import TypeAdapter
+from tornado.ioloop import PeriodicCallback
 from tornado.web import HTTPError
 
 from jazz_nb.common.errors import JazzError
+from jazz_nb.masking.secrets import mask
+from jazz_nb.output.displays import WIDGET
 from jazz_nb.record.events import Json
+from jazz_nb.server.listing import Glance, glances
 from jazz_nb.server.places import Place
+from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import cards, cell_outputs, wire
 from jazz_nb.views.cell_outputs import Underway
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Wire
 
-LOOK_EVERY = 2.0  # seconds
+LOOK_EVERY = 2_000  # milliseconds
 
+
+class CellText(Wire):
+    id: str
+    source: str
+
+
+class OpenNotebook(Wire):
+    """A notebook as a page has it, with its file's name."""
+
+    name: str
+    cells: list[CellText]
+
+
+class MissedRuns(Wire):
+    """The stand-ins that a notebook's file lacks, by the index of their cell."""
+
+    outputs: dict[int, Json]
+
+
+_OPEN_NOTEBOOK = TypeAdapter(OpenNotebook)
 _UNDERWAY = TypeAdapter(Underway)
 
 
@@ -48,56 +77,78 @@ def outputs_for(place: Place, received: object) -> CellOutputs:
     return CellOutputs(outputs=cell_outputs.of_run(Transcript.read(folder), underway.with_steps))
 
 
+def missed_by(place: Place, received: object) -> MissedRuns:
+    page = wire.parsed(_OPEN_NOTEBOOK, received, "That is no notebook. Reload the page.")
+    runs = _lately(place, page.name, since=place.notebook(page.name).stat().st_mtime)
+    return MissedRuns(outputs=_in_their_cells([run.folder for run in runs], page.cells))
+
+
 class StandIns:
-    """Replaces the stand-ins in the notebooks that the server saves."""
+    """Replaces the stand-ins in the notebooks that the server saves, and saves those that no page has open."""
 
     def __init__(self, server: ServerApp) -> None:
         self._server = server
-        self._waits: dict[str, asyncio.Task[None]] = {}  # by the notebook's path
-
-    def _outputs(self, underway: object) -> list[Json] | None:
-        place = Place.find(self._server.root_dir, "", self._server.contents_manager.allow_hidden)
-        return outputs_for(place, underway).outputs
+        self._looked = time.time()
+        self._live: dict[str, set[RunFolder]] = {}  # by their notebook's path, as of that look
+        server.io_loop.add_callback(PeriodicCallback(self._look, LOOK_EVERY).start)
 
     def before_saving(self, path: str, notebook: Json) -> None:
-        """Put in the outputs of the runs that have ended, and wait for the others."""
-        if wait := self._waits.pop(path, None):
-            wait.cancel()
-        live = []
+        """Put in the outputs of the runs that have ended."""
         for outputs, index, underway in _stand_ins(notebook):
             with suppress(JazzError, OSError):  # then it stays, and its text says where to look
-                if found := self._outputs(underway):
+                if found := outputs_for(Place.around(self._server, path), underway).outputs:
                     outputs[index : index + 1] = map(nbformat.from_dict, found)
-                else:
-                    live.append(underway)
-        if live:
-            self._waits[path] = asyncio.create_task(self._save_at_the_end(path, live))
 
-    async def _save_at_the_end(self, path: str, live: list[object]) -> None:
+    async def _look(self) -> None:
+        """Attend to each notebook that has a kernel and no page. A page would take a save for a conflict."""
+        since, self._looked = self._looked, time.time()
+        were_live, self._live = self._live, {}
+        for session in await self._server.session_manager.list_sessions():
+            if session["type"] == "notebook" and not session["kernel"]["connections"]:
+                with suppress(JazzError, OSError, HTTPError):  # the run or the notebook has been deleted
+                    await self._attend(session["path"], since, were_live.get(session["path"], set()))
+
+    async def _attend(self, path: str, since: float, were_live: set[RunFolder]) -> None:
+        place = await asyncio.to_thread(Place.around, self._server, path)
+        runs = await asyncio.to_thread(_lately, place, path, max(since, place.notebook(path).stat().st_mtime))
+        self._live[path] = {run.folder for run in runs if run.is_live}
+        if (recent := were_live.union(run.folder for run in runs)) == self._live[path]:
+            return
         contents = self._server.contents_manager
-        with suppress(JazzError, OSError, HTTPError):  # the run or the notebook has been deleted
-            while True:
-                await asyncio.sleep(LOOK_EVERY)
-                pages = await self._connections(path)
-                if pages is None:  # it may be open, so leave it to the page that next shows it
-                    return
-                if not pages and await asyncio.to_thread(self._has_one_ended, live):
-                    break
-            model = await ensure_async(contents.get(path, type="notebook"))
-            del self._waits[path]
-            if any(_stand_ins(model["content"])):
-                await ensure_async(contents.save(model, path))
-
-    def _has_one_ended(self, live: list[object]) -> bool:
-        return any(self._outputs(underway) for underway in live)
-
-    async def _connections(self, path: str) -> int | None:
-        """Return how many pages the notebook's kernel has, if there is one. They would take a save for a conflict."""
-        sessions = await self._server.session_manager.list_sessions()
-        return next((session["kernel"]["connections"] for session in sessions if session["path"] == path), None)
+        model = await ensure_async(contents.get(path, type="notebook"))
+        cells = model["content"]["cells"]
+        texts = [CellText(id=cell.get("id", ""), source=cell["source"]) for cell in cells]
+        for index, output in _in_their_cells(list(recent), texts).items():
+            saved = [underway["run"] for *_, underway in _stand_ins({"cells": [cells[index]]})]
+            if cells[index]["cell_type"] == "code" and output["metadata"]["jazz_nb_run"] not in saved:
+                cells[index]["outputs"] = [nbformat.from_dict(output)]
+        if any(_stand_ins(model["content"])):
+            await ensure_async(contents.save(model, path))
 
 
-def _stand_ins(notebook: Json) -> Iterator[tuple[list[Any], int, object]]:
+def _lately(place: Place, name: str, since: float) -> list[Glance]:
+    """Return a notebook's runs that are live, or that have gone on since then."""
+    own = (run for run in glances(place) if run.notebook == place.notebook(name))
+    return [run for run in own if run.is_live or run.folder.journal.stat().st_mtime > since]
+
+
+def _in_their_cells(runs: list[RunFolder], cells: Sequence[CellText]) -> dict[int, Json]:
+    """Return a stand-in for each cell's newest run. A cell that has come to ask for something else gets none."""
+    stand_ins = {}
+    for run in sorted(runs, key=lambda run: run.id):
+        state = cards.cache_for(run).state()
+        known = [index for index, cell in enumerate(cells) if cell.id == state.origin.cell_id]
+        for index in known or range(len(cells)):  # an old notebook's cells get new ids whenever it is opened
+            source = mask(cells[index].source).lstrip()
+            is_its_request = source.startswith("%%agent") and state.opened.template in source
+            if not state.undo and (is_its_request or source.startswith(f"%agent resume {run.id}")):
+                stand_ins[index] = cell_outputs.stand_in(run, with_steps=False, widget={})  # the safer setting
+                del stand_ins[index]["data"][WIDGET]
+                break
+    return stand_ins
+
+
+def _stand_ins(notebook: Json) -> Iterator[tuple[list[Any], int, Any]]:
     """Yield each one's list of outputs, its index and where it says its run is. The last of a cell comes first."""
     for cell in notebook.get("cells", ()):
         outputs = cell.get("outputs", [])

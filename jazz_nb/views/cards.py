@@ -7,7 +7,9 @@ from functools import lru_cache
 from typing import Literal
 
 from jazz_nb.common.errors import JazzError, StoreError
-from jazz_nb.common.formatting import duration, excerpt, money, one_line
+from jazz_nb.common.formatting import duration, excerpt, money, one_line, printable
+from jazz_nb.notebook import belonging
+from jazz_nb.record.events import Origin
 from jazz_nb.record.state import State
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
@@ -21,7 +23,7 @@ from jazz_nb.views.wire import Html, Text, Wire
 
 MOST_CACHED = 1_000
 LONGEST_ENDING = 1_500  # characters
-HEADINGS = ["id", "name", "status", "iterations", "cost", "request"]  # of the table of runs
+HEADINGS = ["id", "name", "notebook", "status", "iterations", "cost", "request"]  # of the table of runs
 
 log = logging.getLogger("jazz_nb")
 
@@ -40,6 +42,8 @@ class Card(Wire):
     id: str
     name: Text
     request: Text
+    notebook: Text  # the name of its file, if it has one
+    step: Text  # the newest, in one line
     status: str
     badge: Badge
     live: bool
@@ -117,6 +121,8 @@ def card_of(transcript: Transcript) -> Card:
         id=transcript.folder.id,
         name=one_line(state.opened.name or "", 100),
         request=one_line(state.opened.template, 300),
+        notebook=_notebook_of(transcript.folder, state.opened.origin),
+        step=next((f"Step {step.call.step}: {step.title}" for step in reversed(transcript.steps)), ""),
         status=transcript.status,
         badge=_badge(transcript),
         live=transcript.is_live,
@@ -129,6 +135,10 @@ def card_of(transcript: Transcript) -> Card:
         changes=change_list_of(transcript),
         resume=offer_to_resume(transcript),
     )
+
+
+def _notebook_of(folder: RunFolder, first: Origin | None = None) -> str:
+    return printable(notebook.name) if (notebook := belonging.notebook_of(folder, first)) else ""
 
 
 def _ending_of(transcript: Transcript) -> RunEnding | None:
@@ -157,9 +167,10 @@ def unreadable(folder: RunFolder, error: Exception) -> UnreadableRun:
 def cells(run: Card | UnreadableRun) -> list[str]:
     """Return a run's line in the table of runs, with a cell under each of `HEADINGS`."""
     if isinstance(run, UnreadableRun):
-        return [run.id, "", "unreadable", "", "", run.error]
+        return [run.id, "", "", "unreadable", "", "", run.error]
     status = f"{run.status}, then {run.changes.undone.title.lower()}" if run.changes.undone else run.status
-    return [run.id, one_line(run.name, 40), status, f"{run.iterations:,}", run.cost, one_line(run.request, 60)]
+    name, notebook = one_line(run.name, 40), one_line(run.notebook, 40)
+    return [run.id, name, notebook, status, f"{run.iterations:,}", run.cost, one_line(run.request, 60)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,7 +199,8 @@ class CardCache:
         with self._lock:
             cached = self._fresh()
         controls = from_the_inbox(self._folder, interactive=True).model_copy(update=dict(cached.asking))
-        card = CardWithControls(**dict(cached.card), controls=controls, ending=cached.ending)
+        fields = dict(cached.card, notebook=_notebook_of(self._folder))  # a rename is no new record
+        card = CardWithControls(**fields, controls=controls, ending=cached.ending)
         if cached.has_ended and controls.question and card.status == "awaiting_approval":  # an answer is no new record
             return card.model_copy(update={"badge": _parked_badge(self._folder, controls.question)})
         return card

@@ -1,6 +1,7 @@
-"""Undo and "Keep code" act only in the kernel of the run's own notebook."""
+"""A run belongs to a notebook: it names it, follows it, and its buttons act only in that notebook's kernel."""
 
 import shutil
+import threading
 from pathlib import Path
 
 import nbformat
@@ -11,7 +12,8 @@ from jazz_nb import list_runs
 
 from support import lab as jupyter
 from support.insides import state_of
-from support.provider import code
+from support.kernel import until
+from support.provider import Answer, code
 from support.script import play, py
 
 CELLS = "%load_ext jazz_nb", "rows = [1]", "%%agent --approval never\nAdd a row."
@@ -102,6 +104,53 @@ def test_a_renamed_notebook_keeps_its_run_although_another_takes_its_name(lab, o
     undo_from(lab, lab.sidebar, renamed)
     switch_to(lab, renamed)
     assert rows(lab) == "[1]"
+
+
+def active_cell(lab):
+    return lab.page.evaluate(
+        """() => {
+            const { title, content } = jupyterapp.shell.currentWidget;
+            return [title.label, content.activeCellIndex];
+        }"""
+    )
+
+
+def test_two_notebooks_ask_the_same_at_once_and_each_card_and_row_leads_to_its_cell(lab, folder, provider):
+    provider.play(Answer("North.", hold=(hold := threading.Event())), "South.")
+    for name in ("north.ipynb", "south.ipynb"):
+        nbformat.write(jupyter.notebook("%load_ext jazz_nb", "%%agent\nGo.", "%agent runs"), name)
+    lab.open("")
+    lab.page.get_by_role("tab", name="Agent runs").click()
+    cards = lab.sidebar.get_by_role("article")
+    for count, name in enumerate(["north.ipynb", "south.ipynb"], 1):
+        switch_to(lab, folder / name)
+        lab.command("notebook:run-all-cells")
+        until(lambda count=count: len(provider.seen) == count)
+    expect(lab.cells.nth(1)).to_contain_text("South.")
+    hold.set()
+    expect(cards).to_contain_text(["south.ipynb", "north.ipynb"])
+
+    button(lab.cells.last.get_by_role("table", name="Runs"), "north.ipynb").click()
+    until(lambda: active_cell(lab) == ["north.ipynb", 1])
+    expect(cards).to_contain_text(["north.ipynb", "south.ipynb"])
+    lab.page.evaluate("[...jupyterapp.shell.widgets()].find(({ title }) => title.label === 'south.ipynb').dispose()")
+    button(cards.last, "south.ipynb").click()
+    until(lambda: active_cell(lab) == ["south.ipynb", 1])
+
+
+def test_a_notebook_that_is_moved_keeps_its_runs_and_its_kernel_knows_its_new_name(lab, own, provider):
+    Path("deep").mkdir()
+    paths = [f"{lab.folder.name}/{name}" for name in (own.name, "deep/moved.ipynb")]
+    lab.page.evaluate("(paths) => jupyterapp.serviceManager.contents.rename(...paths)", paths)
+    expect(lab.sidebar).to_contain_text("/deep")
+    expect(button(lab.sidebar, "moved.ipynb")).to_have_count(1)
+    provider.play("Fine.")
+    lab.command("jazz-nb:insert-agent-cell")
+    expect(lab.page.locator(".jp-mod-editMode .cm-content:focus")).to_contain_text("%%agent")
+    lab.page.keyboard.type("And now?")
+    lab.page.keyboard.press("Control+Enter")
+    expect(button(lab.sidebar, "moved.ipynb")).to_have_count(2)
+    expect(lab.sidebar.get_by_role("article").first).to_contain_text("Fine.")
 
 
 def test_the_sidebar_picks_no_kernel_for_a_run_of_a_script(lab, folder):

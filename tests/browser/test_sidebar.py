@@ -1,12 +1,17 @@
 """What the sidebar's cards say, and which runs have one."""
 
+import re
 import threading
 from pathlib import Path
 
 from playwright.sync_api import expect
 
+from jazz_nb import list_runs
+
 from support.provider import Answer, Refusal, code
 from support.script import play, py
+
+WAIT = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.05)"
 
 
 def button(place, name):
@@ -43,6 +48,55 @@ def test_a_parked_run_comes_first_and_a_failed_one_has_its_reason(lab, folder, p
     button(cards.first, "Approve").click()
     expect(cards.first).to_contain_text("Approved, resume to go on")
     expect(cards.first).not_to_contain_text("Awaiting approval")
+
+
+def test_whoever_comes_back_finds_a_badge_and_the_question_or_the_step_above_the_gauges(lab, folder, provider):
+    def is_above_the_gauges(what):
+        return what.bounding_box()["y"] < card.get_by_role("progressbar").first.bounding_box()["y"]
+
+    provider.play(code("open('made', 'w')"), code(WAIT), "Made.")
+    lab.run_all("%%agent\nMake.")
+    tab = lab.page.get_by_role("tab", name="Agent runs")
+    expect(tab).to_have_accessible_name("Agent runs: 1 waiting for you")
+    assert "1" in tab.evaluate("(tab) => getComputedStyle(tab, '::after').content")
+    tab.click()
+    card = lab.sidebar.get_by_role("article")
+    assert is_above_the_gauges(button(card, "Approve"))
+    button(card, "Approve").click()
+    expect(tab).to_have_accessible_name("Agent runs")
+    assert is_above_the_gauges(card.get_by_text("Step 2: while not os.path.exists"))
+    expect(button(card, "Delete")).to_be_disabled()
+    Path("go").touch()
+    expect(button(card, "Delete")).to_be_enabled()
+
+
+def test_an_old_run_is_found_inspected_with_no_kernel_and_deleted(lab, folder):
+    old = play(py("print(6 * 7)"), "It is the pool.")
+    others = [play() for _ in range(20)]
+    lab.open("")
+    lab.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+    lab.page.get_by_role("tab", name="Agent runs").click()
+    cards = lab.sidebar.get_by_role("article")
+    expect(cards).to_have_count(20)
+    lab.sidebar.get_by_role("textbox", name="Search runs").click()
+    lab.page.keyboard.type("pool")
+    expect(cards).to_have_count(1)
+
+    button(cards, "Inspect").click()
+    button(lab.inspector, "Previous iteration").click()
+    expect(lab.inspector).to_contain_text("print(6 * 7)")
+    button(lab.inspector, "Markdown").click()
+    expect(lab.inspector).to_contain_text(f"Wrote run-{old.id}.md")
+
+    dialog = lab.page.get_by_role("dialog")
+    for answer, left in (("Cancel", 21), ("Delete", 20)):
+        button(cards, "Delete").click()
+        expect(dialog).to_contain_text(re.compile("no longer be undone.*effects from being repeated", re.DOTALL))
+        dialog.locator(".jp-Dialog-button", has_text=answer).click()
+        expect(cards).to_have_count(left - 20)
+        assert len(list_runs()) == left
+    expect(lab.sidebar).to_contain_text("No run in this folder has those words")
+    assert set(list_runs()) == set(others)
 
 
 def test_a_card_says_that_its_run_may_be_another_users(lab, folder, monkeypatch):

@@ -1,6 +1,7 @@
 """The answer reaches the notebook whatever becomes of the page, and a panel whose kernel is gone says so."""
 
 import threading
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -55,6 +56,24 @@ def test_with_the_tab_closed_the_file_gets_them(lab, underway):
     lab.page.goto(address)
     expect(lab.cells.last.locator(".jp-RenderedMarkdown")).to_have_text("The pool.")
     assert has_the_answer(path)
+
+
+@pytest.mark.parametrize("comes_back", ["before the run starts", "after it has ended"])
+def test_a_tab_that_is_closed_at_once_still_gets_the_answer_of_a_cell_just_typed(lab, folder, provider, comes_back):
+    provider.play("The pool.")
+    path = lab.open("%load_ext jazz_nb", "import os, time\nwhile not os.path.exists('go'): time.sleep(0.05)", "")
+    lab.cells.last.locator(".cm-content").fill("%%agent\nWhy?")
+    address = lab.page.url
+    with lab.page.expect_response(lambda response: path.name in response.url and response.request.method == "PUT"):
+        lab.command("notebook:run-all-cells")
+    lab.page.goto("about:blank")
+    if comes_back == "after it has ended":
+        Path("go").touch()
+        until(lambda: "The pool." in path.read_text())
+    lab.page.goto(address)
+    expect(lab.cells).to_have_count(3)
+    Path("go").touch()
+    expect(lab.cells.last).to_contain_text("The pool.")
 
 
 def test_a_copy_that_was_saved_in_mid_run_gets_them_when_it_is_opened(lab, underway):

@@ -52,7 +52,7 @@ class Client:
         return self.http.request(method, f"/jazz-nb/runs{path}", params=query, json=body, **more)
 
     def runs(self, **query):
-        return self.send("GET", query=query).raise_for_status().json()["runs"]
+        return self.send("GET", folder=query.pop("folder", None), query=query).raise_for_status().json()["runs"]
 
     def control(self, run, **request):
         return self.send("POST", f"/{run.id}/control", request)
@@ -85,6 +85,19 @@ def parked():
     return play(py("open('made', 'w')"), approval="risky")
 
 
+def made_in(notebook, monkeypatch, *script):
+    """Make a run as a notebook's kernel would, and save the notebook with an output that shows it."""
+    notebook = Path(notebook).absolute()
+    with monkeypatch.context() as patch:
+        patch.setenv("JPY_SESSION_NAME", str(notebook))
+        patch.chdir(notebook.parent)
+        run = play(*script)
+    content = jupyter.notebook("%%agent\nGo.")
+    content.cells[0].outputs = [nbformat.v4.new_output("display_data", metadata={"jazz_nb_run": run.id})]
+    nbformat.write(content, notebook)
+    return run
+
+
 def statuses(responses):
     return [response.status_code for response in responses]
 
@@ -115,6 +128,64 @@ def test_a_runs_origin_is_its_notebook_for_as_long_as_the_server_has_that(client
         assert notebook_of(run) == ""
 
 
+def test_the_open_notebooks_runs_come_first_after_those_that_wait(client, monkeypatch):
+    waiting, north, south = parked(), made_in("north.ipynb", monkeypatch), made_in("south.ipynb", monkeypatch)
+    listed = [(card["id"], card["notebook"]) for card in client.runs(notebook="north.ipynb")]
+    assert listed == [(waiting.id, ""), (north.id, "north.ipynb"), (south.id, "south.ipynb")]
+
+
+@pytest.mark.parametrize("new", ["b.ipynb", "deep/b.ipynb"])
+@pytest.mark.parametrize("by", ["jupyter", "the shell"])
+def test_runs_follow_a_notebook_that_is_moved_and_not_one_that_is_copied(client, monkeypatch, by, new):
+    def notebooks():
+        listed = client.runs(folder=f"{here}/{Path(new).parent}", notebook="b.ipynb")
+        return {card["id"]: card["notebook"] for card in listed}
+
+    here = Path.cwd().name
+    Path("deep").mkdir()
+    earlier, shown = made_in("a.ipynb", monkeypatch), made_in("a.ipynb", monkeypatch)
+    shutil.copy("a.ipynb", "copy.ipynb")
+    assert [card["notebook"] for card in client.runs(notebook="copy.ipynb")] == ["a.ipynb"] * 2
+    if by == "jupyter":
+        nbformat.write(jupyter.notebook(), "a.ipynb")  # it needs no output to go by
+        client.http.patch(f"/api/contents/{here}/a.ipynb", json={"path": f"{here}/{new}"}).raise_for_status()
+    else:
+        Path("a.ipynb").rename(new)
+    until(lambda: notebooks() == {earlier.id: "b.ipynb", shown.id: "b.ipynb"})
+    assert client.send("GET", f"/{shown.id}/origin").json()["notebook"] == f"{here}/{new}"
+    assert [card["notebook"] for card in client.runs(notebook="copy.ipynb")] == ["b.ipynb"] * 2
+
+
+def test_a_search_finds_every_word_in_the_request_the_answer_or_the_notebooks_name(client, monkeypatch):
+    def found(search):
+        return client.send("GET", query={"search": search, "limit": 1}).json()
+
+    old = made_in("north.ipynb", monkeypatch, "It is the Pool.")
+    parked(), play()
+    for search in ("pool", "go. NORTH", old.id):
+        assert ([card["id"] for card in found(search)["runs"]], found(search)["total"]) == ([old.id], 1)
+    assert found("pool south") == {"runs": [], "total": 0, "waiting": 1}
+
+
+def test_delete_needs_the_right_to_write_refuses_a_live_run_and_removes_one_folder(client):
+    kept, run, damaged = play(), play(py("open('made', 'w')"), approval="never"), play()
+    damage.overwrite(damaged)
+    assert client.send("POST", f"/{run.id}/delete", headers={"Forbid": "write contents"}).status_code == 403
+    with run._handle.folder.owned():
+        refused = client.send("POST", f"/{run.id}/delete")
+    assert refused.status_code == 409 and "is running" in refused.json()["message"]
+    assert statuses(client.send("POST", f"/{each.id}/delete") for each in (run, run, damaged)) == [200, 404, 200]
+    assert [path.name for path in Path(".jazz/runs").glob("[!.]*")] == [kept.id] and Path("made").exists()
+
+
+def test_the_inspector_is_answered_with_no_kernel_and_writes_nothing(client):
+    run = play(py("6 * 7"))
+    assert client.send("POST", f"/{run.id}/inspect", {"type": "overview", "run": run.id}).json()["count"] == 2
+    for wrong in ({"type": "export", "run": run.id, "suffix": ".md"}, {"type": "overview", "run": play().id}, None):
+        assert client.send("POST", f"/{run.id}/inspect", wrong).status_code == 400
+    assert [path.name for path in Path().iterdir()] == [".jazz"]
+
+
 @pytest.mark.parametrize("credentials", [{}, {"Authorization": "token wrong"}])
 def test_every_route_needs_the_token(client, credentials):
     run = parked()
@@ -142,14 +213,22 @@ def outside(tmp_path):
 
 def test_no_path_leads_out_of_the_root(client, outside, tmp_path):
     here = Path.cwd().name
-    Path("link").symlink_to(tmp_path)
-    for folder in (f"../{tmp_path.name}", f"{here}/../../{tmp_path.name}", f"{here}/link"):
+    for folder in (f"../{tmp_path.name}", f"{here}/../../{tmp_path.name}"):
         assert statuses(client.everything(outside, folder=folder)) == [403] * 5
     for folder in (str(tmp_path), "missing", "a\0b", ".jupyter"):
         assert statuses(client.everything(outside, folder=folder)) == [404] * 5
     stray = f"../../../../{tmp_path.name}/.jazz/runs/{outside.id}".replace("/", "%2F")
     assert client.send("GET", f"/{stray}/code").status_code == 404
     assert outside.status == "awaiting_approval"
+
+
+def test_a_linked_folder_is_served_as_jupyter_serves_it(client, monkeypatch, tmp_path):
+    shared = f"{Path.cwd().name}/shared"
+    Path("shared").symlink_to(tmp_path)
+    run = made_in(Path("shared/a.ipynb").absolute(), monkeypatch)
+    assert client.http.get(f"/api/contents/{shared}/a.ipynb").status_code == 200
+    assert statuses(client.everything(run, folder=shared)) == [200] * 5
+    assert client.send("GET", f"/{run.id}/origin", folder=shared).json()["notebook"] == f"{shared}/a.ipynb"
 
 
 @pytest.mark.parametrize(

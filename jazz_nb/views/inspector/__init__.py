@@ -8,6 +8,7 @@ A question asks for one frame or one page, so no message grows with the run.
 import sys
 from typing import Any
 
+from jazz_nb.notebook import belonging, signposts
 from jazz_nb.notebook.clicks import is_attended
 from jazz_nb.output.displays import WIDGET
 from jazz_nb.record.events import Json
@@ -41,7 +42,8 @@ class RunTable:
     """The table of runs. Only the newest are read at first, so that a large store lists as quickly as a small one."""
 
     def __init__(self, store: Store) -> None:
-        runs = store.runs()
+        belonging.this_notebook()  # which takes up the runs that it had under another path
+        runs = signposts.runs_of(store)
         self._store = store
         self._total = len(runs)
         self._newest = [cards.listed_run(folder) for folder in runs[:MOST_RUNS]]

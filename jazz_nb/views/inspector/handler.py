@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import NonNegativeInt, TypeAdapter
 
 from jazz_nb.common.errors import UsageError
+from jazz_nb.notebook import signposts
 from jazz_nb.store.folder import RunFolder, Store
 from jazz_nb.views import cards, paging, rows, wire
 from jazz_nb.views.export import ExportedFile, export_under_a_free_name
@@ -114,14 +115,17 @@ class InspectorHandler:
             return FirstView(run=self._subject.id if isinstance(self._subject, RunFolder) else None)
         if isinstance(question, RunsQuestion):
             return self._page_of_runs(question.page)
-        folder = self._subject if isinstance(self._subject, RunFolder) else self._subject.run(question.run)
-        if folder.id != question.run or not folder.journal.exists():
+        folder = next((run for run in self._runs() if run.id == question.run), None)
+        if folder is None or not folder.journal.exists():
             raise UsageError(NOT_HERE)
         return _about(_timeline(folder), question)
 
+    def _runs(self) -> list[RunFolder]:
+        return [self._subject] if isinstance(self._subject, RunFolder) else signposts.runs_of(self._subject)
+
     def _page_of_runs(self, page: int) -> RunsPage:
         """Return that page, or the last one if runs have been deleted since."""
-        runs = [self._subject] if isinstance(self._subject, RunFolder) else self._subject.runs()
+        runs = self._runs()
         pages = math.ceil(len(runs) / RUNS)
         page = max(0, min(page, pages - 1))
         return RunsPage(entries=list(map(cards.listed_run, runs[page * RUNS :][:RUNS])), page=page, pages=pages)

@@ -10,6 +10,15 @@ export function Status({ card: { badge, changes } }: { card: Card }) {
   );
 }
 
+/** The extension makes this lead to the run's cell. */
+export function NotebookName({ card: { id, notebook } }: { card: Card }) {
+  return (
+    <button class="jazz-nb-cell" value={id} title={`Go to its cell in ${notebook}`}>
+      {notebook}
+    </button>
+  );
+}
+
 export function began({ started }: Card): string {
   const date = new Date(1000 * started);
   const day = date.toDateString() === new Date().toDateString() ? {} : ({ month: "short", day: "numeric" } as const);

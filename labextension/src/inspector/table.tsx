@@ -1,11 +1,11 @@
 import { useRef, useState } from "preact/hooks";
 import { Pages } from "../components/buttons";
-import { began, Status } from "../components/status";
+import { began, NotebookName, Status } from "../components/status";
 import type { Card } from "../protocol";
 import { type Ask, Trouble, useAnswer, useBeat } from "./asking";
 
 const BEAT = 2000; // milliseconds between looks at the store
-const HEADINGS = ["Request", "Status", "Began", "Iterations", "Cost", "Id"];
+const HEADINGS = ["Request", "Notebook", "Status", "Began", "Iterations", "Cost", "Id"];
 
 interface Props {
   ask: Ask;
@@ -63,6 +63,7 @@ function Cells({ card, open }: { card: Card; open: Props["open"] }) {
           {card.request}
         </button>
       </td>
+      <td>{card.notebook && <NotebookName card={card} />}</td>
       <td>
         <Status card={card} />
       </td>

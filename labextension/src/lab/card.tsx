@@ -2,23 +2,29 @@ import { useState } from "preact/hooks";
 import { Changes } from "../components/changes";
 import { ControlBar } from "../components/controls";
 import { Dashboard } from "../components/gauges";
-import { began, plural, Status } from "../components/status";
+import { began, NotebookName, plural, Status } from "../components/status";
 import type { CardWithControls, ControlRequest, RefusedMessage, RunEnding } from "../protocol";
 import { wording } from "../wording";
 
 const PATIENCE = 6000; // the end is heard of only at the next poll
 
-interface Props {
-  card: CardWithControls;
-  isNewest: boolean;
+/** What can be done with a run, besides what its plain buttons do. */
+export interface Actions {
   control: (request: ControlRequest) => Promise<unknown>;
+  inspect: () => void;
   open: () => void;
   /** Null with no notebook to insert into. */
   insert: (() => void) | null;
+  remove: () => void;
 }
 
-/** A run that can still be controlled shows everything. Older ones fold their gauges and changes away. */
-export function RunCard({ card, isNewest, control, open, insert }: Props) {
+interface Props extends Actions {
+  card: CardWithControls;
+  isNewest: boolean;
+}
+
+/** First comes what the run asks, does or has found. Its gauges and changes follow, and an older run folds them away. */
+export function RunCard({ card, isNewest, control, inspect, open, insert, remove }: Props) {
   const [refusal, setRefusal] = useState<RefusedMessage | null>(null);
   const [wish, setUnfolded] = useState<boolean | null>(null);
   const [draft, setDraft] = useState("");
@@ -32,7 +38,7 @@ export function RunCard({ card, isNewest, control, open, insert }: Props) {
       if (request.type === "steer") setDraft(request.text); // the box may be gone by now
     });
   };
-  const facts = [card.status === "running" && card.gauges.activity, plural(card.iterations, "iteration"), card.took, card.cost];
+  const facts = [plural(card.iterations, "iteration"), card.took, card.cost];
   return (
     <article class="jz-card" aria-label={card.name || card.request}>
       <header class="jz-header">
@@ -46,6 +52,12 @@ export function RunCard({ card, isNewest, control, open, insert }: Props) {
         {card.request}
       </p>
       <p class="jz-hint" title={card.gauges.facts.join(" · ")}>
+        {card.notebook && (
+          <>
+            <NotebookName card={card} />
+            {" · "}
+          </>
+        )}
         {facts.filter(Boolean).join(" · ")}
       </p>
       {!card.is_own && (
@@ -54,9 +66,11 @@ export function RunCard({ card, isNewest, control, open, insert }: Props) {
         </p>
       )}
       {card.ending && <Ending ending={card.ending} unfolded={unfolded} />}
-      {(isActive || unfolded) && <Dashboard gauges={card.gauges} chart={null} />}
-      {(isActive || unfolded) && card.gauges.guards && <p class="jz-fired">{card.gauges.guards}</p>}
-      {(isActive || unfolded) && <Changes changes={card.changes} />}
+      {card.status === "running" && (
+        <p class="jz-doing" title={card.step}>
+          <strong>{card.gauges.activity}</strong> <code>{card.step}</code>
+        </p>
+      )}
       {isActive && <ControlBar controls={card.controls} refusal={refusal} send={send} drafted={setDraft} patience={PATIENCE} />}
       {!isActive && draft.trim() && (
         <p class="jz-notice" data-tone="warning" role="status">
@@ -68,7 +82,13 @@ export function RunCard({ card, isNewest, control, open, insert }: Props) {
           To go on: <code class="jz-command">%agent resume {card.id}</code>
         </p>
       )}
+      {(isActive || unfolded) && <Dashboard gauges={card.gauges} chart={null} />}
+      {(isActive || unfolded) && card.gauges.guards && <p class="jz-fired">{card.gauges.guards}</p>}
+      {(isActive || unfolded) && <Changes changes={card.changes} />}
       <p class="jz-line-up jz-actions">
+        <button class="jz-link" title="Each request, and what came of it" onClick={inspect}>
+          Inspect
+        </button>
         <button class="jz-link" onClick={open}>
           Open as notebook
         </button>
@@ -82,6 +102,9 @@ export function RunCard({ card, isNewest, control, open, insert }: Props) {
             Details
           </button>
         )}
+        <button class="jz-link" disabled={card.live} title={card.live ? "Stop the run first" : undefined} onClick={remove}>
+          Delete
+        </button>
       </p>
     </article>
   );

@@ -1,6 +1,6 @@
 /** The extension for JupyterLab and Notebook 7. */
 
-import { ILayoutRestorer, type JupyterFrontEnd, type JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { ILabShell, ILayoutRestorer, type JupyterFrontEnd, type JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { ICommandPalette } from "@jupyterlab/apputils";
 import { EditorExtensionRegistry, IEditorExtensionRegistry, IEditorLanguageRegistry } from "@jupyterlab/codemirror";
 import { PathExt } from "@jupyterlab/coreutils";
@@ -14,6 +14,8 @@ import { unfoldStep } from "./figures";
 import { followRuns } from "./following";
 import { promptAsMarkdown, withKeptCode } from "./highlight";
 import { drawInCells } from "./inCell";
+import { InspectorTab } from "./inspectorTab";
+import { goToCellOnClick } from "./itsCell";
 import { keepOnClick } from "./keep";
 import { takePayloads } from "./payloads";
 import { resumeOnClick } from "./resume";
@@ -22,6 +24,7 @@ import { Sidebar, TITLE } from "./sidebar";
 import { lookAfterStandIns } from "./standIns";
 import { redrawAfterUndo, undoOnClick } from "./undo";
 import "../styles/shared.css";
+import "../styles/inspector.css";
 import "../styles/lab.css";
 import "../styles/cells.css";
 
@@ -29,13 +32,14 @@ const runs: JupyterFrontEndPlugin<void> = {
   id: "jazz-nb:plugin",
   description: "Adds the Agent runs sidebar, and the commands that insert cells.",
   autoStart: true,
-  optional: [INotebookTracker, IDefaultFileBrowser, ICommandPalette, ILayoutRestorer],
+  optional: [INotebookTracker, IDefaultFileBrowser, ICommandPalette, ILayoutRestorer, ILabShell],
   activate(
     app: JupyterFrontEnd,
     notebooks: INotebookTracker | null,
     files: IDefaultFileBrowser | null,
     palette: ICommandPalette | null,
     restorer: ILayoutRestorer | null,
+    labShell: ILabShell | null,
   ) {
     const server = new Server(app.serviceManager.serverSettings);
     const folder = () => {
@@ -44,7 +48,15 @@ const runs: JupyterFrontEndPlugin<void> = {
     };
     const sidebar = new Sidebar(server, {
       folder,
-      hasNotebook: () => Boolean(notebooks?.currentWidget),
+      notebook: () => (notebooks?.currentWidget ? PathExt.basename(notebooks.currentWidget.context.localPath) : undefined),
+      inspect: (folder, card) => {
+        const id = InspectorTab.idFor(card.id);
+        const area = labShell ? "main" : "right"; // in Notebook 7 the main area holds one thing
+        if (![...app.shell.widgets(area)].some((each) => each.id === id)) {
+          app.shell.add(new InspectorTab(folder, card, server.inspecting(folder, card.id)), area);
+        }
+        app.shell.activateById(id);
+      },
       open: (folder, run) => void app.commands.execute(Commands.openAsNotebook, { folder, run }),
       insert: (folder, run) => void app.commands.execute(Commands.insertCode, { folder, run }),
     });
@@ -93,6 +105,7 @@ const buttons: JupyterFrontEndPlugin<void> = {
     document.addEventListener("click", (event) => keepOnClick(event, lab), { capture: true });
     document.addEventListener("click", (event) => undoOnClick(event, lab), { capture: true });
     document.addEventListener("click", (event) => resumeOnClick(event, lab), { capture: true });
+    document.addEventListener("click", (event) => goToCellOnClick(event, lab), { capture: true });
     notebooks.forEach(redrawAfterUndo);
     notebooks.widgetAdded.connect((_, notebook) => redrawAfterUndo(notebook));
   },

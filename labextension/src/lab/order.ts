@@ -13,7 +13,7 @@ export function inPlace(shown: ListedRun[], fresh: ListedRun[]): ListedRun[] {
   return [...new Map([...shown, ...fresh].map((run) => [run.id, run])).values()];
 }
 
-export function asks(run: ListedRun): boolean {
+function asks(run: ListedRun): boolean {
   if ("error" in run) return false;
   return run.status === "awaiting_approval" ? Boolean(run.controls.question) : run.live && Boolean(run.controls.inquiry);
 }

@@ -2,7 +2,7 @@
  * A button acts only in the kernel of its run's own notebook. Any other kernel has other variables under the same names.
  *
  * That notebook is the one which has the kernel that made the run, whatever it is called by now. Once that kernel is gone,
- * it is the file that the run names. A notebook's outputs prove nothing, since a duplicate has them too.
+ * it is the file that the run belongs to. A notebook's outputs prove nothing, since a duplicate has them too.
  */
 
 import type { JupyterFrontEnd } from "@jupyterlab/application";
@@ -21,22 +21,27 @@ export interface Lab {
 /** Returns the notebook in which a click may act. If there is none, the user has been told why, under `title`. */
 export async function ownNotebook(lab: Lab, { button, run }: Click, title: string): Promise<NotebookPanel | undefined> {
   const holder = lab.notebooks.find(({ node }) => node.contains(button));
-  const folder = holder ? PathExt.dirname(holder.context.localPath) : (button.closest<HTMLElement>("[data-folder]")?.dataset.folder ?? "");
   // An output can show a run whose store the server does not see. Then it is left to the kernel to refuse.
-  const paths = await ownPaths(lab, folder, run).catch((error: unknown): string[] => {
+  const paths = await ownPaths(lab, folderOf(button, lab), run).catch((error: unknown): string[] => {
     if (holder) return [];
     throw error;
   });
   const [path] = paths;
   if (!path) {
     if (holder) return holder;
-    throw new Error("This run was not made in a notebook, or that notebook has been moved. Use the button under the run's cell, or type the %agent command.");
+    throw new Error("This run was not made in a notebook, or that notebook is gone. Use the button under the run's cell, or type the %agent command.");
   }
   const own = lab.notebooks.find((notebook) => paths.includes(notebook.context.localPath) && (!holder || notebook === holder));
   if (own) return own;
   const why = `This run belongs to ${path}, and this works only in that notebook's kernel. Nothing was changed. Try again there.`;
   if (await invites(title, why, `Open ${PathExt.basename(path)}`)) await lab.app.commands.execute("docmanager:open", { path });
   return undefined;
+}
+
+/** Returns the folder among whose runs a button's is. */
+export function folderOf(button: HTMLElement, { notebooks }: Lab): string {
+  const holder = notebooks.find(({ node }) => node.contains(button));
+  return holder ? PathExt.dirname(holder.context.localPath) : (button.closest<HTMLElement>("[data-folder]")?.dataset.folder ?? "");
 }
 
 /** There are several if notebooks share the kernel. */

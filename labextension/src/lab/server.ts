@@ -2,15 +2,18 @@
 
 import { URLExt } from "@jupyterlab/coreutils";
 import { ServerConnection } from "@jupyterlab/services";
-import type { CellOutputs, ControlRequest, ExportedFile, Obeyed, PageRequest, RouteFailure, RunCode, RunListing, RunOrigin, TextPage, Underway } from "../protocol";
+import type { Ask } from "../inspector/asking";
+import type { CellOutputs, ControlRequest, ExportedFile, MissedRuns, Obeyed, OpenNotebook, PageRequest, Question } from "../protocol";
+import type { RouteFailure, RunCode, RunListing, RunOrigin, TextPage, Underway } from "../protocol";
 
 const MISSING = "The server extension jazz_nb.server is not loaded. Restart Jupyter in the environment that has jazz-nb.";
 
 export class Server {
   constructor(private readonly settings: ServerConnection.ISettings) {}
 
-  list(folder: string, limit: number): Promise<RunListing> {
-    return this.call("runs", { folder, limit });
+  /** `notebook` is the name of the one whose runs come first. */
+  list(folder: string, limit: number, notebook = "", search = ""): Promise<RunListing> {
+    return this.call("runs", { folder, limit, notebook, search });
   }
 
   control(folder: string, run: string, request: ControlRequest): Promise<Obeyed> {
@@ -33,8 +36,25 @@ export class Server {
     return this.call(`runs/${encodeURIComponent(run)}/result`, { folder }, request);
   }
 
-  outputs(underway: Underway): Promise<CellOutputs> {
-    return this.call("outputs", {}, underway);
+  delete(folder: string, run: string): Promise<Obeyed> {
+    return this.call(`runs/${encodeURIComponent(run)}/delete`, { folder }, {});
+  }
+
+  /** Returns what answers the inspector's questions about a run. */
+  inspecting(folder: string, run: string): Ask {
+    const path = `runs/${encodeURIComponent(run)}`;
+    return (question: Question) =>
+      question.type === "export"
+        ? this.call<never>(`${path}/notebook`, { folder, suffix: question.suffix }, {})
+        : this.call<never>(`${path}/inspect`, { folder }, question);
+  }
+
+  outputs(folder: string, underway: Underway): Promise<CellOutputs> {
+    return this.call("outputs", { folder }, underway);
+  }
+
+  missed(folder: string, notebook: OpenNotebook): Promise<MissedRuns> {
+    return this.call("missed", { folder }, notebook);
   }
 
   private async call<Answer>(path: string, query: Record<string, string | number>, body?: object): Promise<Answer> {

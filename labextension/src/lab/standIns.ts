@@ -3,15 +3,17 @@
  *
  * JupyterLab gives a kernel's outputs only to the page that asked for them. After a reload they still go by on the
  * kernel's channel, and are taken from there. Where the run ended unseen, or its kernel died, the server makes them from
- * the journal: see `jazz_nb/server/stand_ins.py`.
+ * the journal, and it has the stand-ins that came while no page was there: see `jazz_nb/server/stand_ins.py`.
  */
 
 import type { ICodeCellModel } from "@jupyterlab/cells";
+import { PathExt } from "@jupyterlab/coreutils";
 import type { IOutput } from "@jupyterlab/nbformat";
-import type { Notebook, NotebookPanel } from "@jupyterlab/notebook";
+import { type Notebook, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { KernelMessage } from "@jupyterlab/services";
 import { Poll } from "@lumino/polling";
 import type { OutputMetadata, StandInMetadata, Underway } from "../protocol";
+import { isAgentCell, sourceOf } from "./cells";
 import type { Server } from "./server";
 
 const EVERY = 2000; // milliseconds
@@ -30,23 +32,53 @@ export function underwayIn(metadata: unknown): Underway | undefined {
 /** `autosaves` says whether the user lets JupyterLab save unasked. */
 export function lookAfterStandIns(panel: NotebookPanel, server: Server, autosaves: () => boolean): void {
   const save = saver(panel, autosaves);
+  const known = new Set<string>(); // the runs that this page has had a stand-in for
+  let mayHaveMissed = false;
   const poll = new Poll({
     name: "jazz-nb:stand-ins",
     frequency: { interval: EVERY, max: 10 * EVERY },
     standby: "never",
     factory: async () => {
       save();
-      await Promise.all(orphans(panel.content).map(({ underway }) => fetchOutputs(panel.content, server, underway)));
+      for (const { underway } of standIns(panel.content)) known.add(underway.run);
+      if (mayHaveMissed) {
+        mayHaveMissed = false;
+        await fetchMissed(panel, server, known);
+      }
+      await Promise.all(orphans(panel.content).map(({ underway }) => fetchOutputs(panel, server, underway)));
     },
   });
-  void panel.context.ready.then(() => poll.refresh());
+  const catchUp = () => {
+    mayHaveMissed = true;
+    void poll.refresh();
+  };
+  void panel.context.ready.then(catchUp);
+  panel.sessionContext.connectionStatusChanged.connect((_, status) => status === "connected" && catchUp());
+  panel.sessionContext.iopubMessage.connect(({ session }, message) => {
+    const run = KernelMessage.isUpdateDisplayDataMsg(message) && underwayIn(message.content.metadata)?.run;
+    if (!run) return;
+    if ((message.parent_header as Partial<KernelMessage.IHeader>).session === session?.kernel?.clientId) known.add(run);
+    else catchUp();
+  });
   panel.disposed.connect(() => poll.dispose());
   takeFromTheKernel(panel);
 }
 
-async function fetchOutputs(notebook: Notebook, server: Server, underway: Underway): Promise<void> {
-  const { outputs } = await server.outputs(underway);
-  const standIn = orphans(notebook).find((each) => each.underway.run === underway.run); // the kernel may have been faster
+async function fetchMissed({ content, context }: NotebookPanel, server: Server, known: Set<string>): Promise<void> {
+  const cells = content.widgets.filter(({ model }) => model.type === "code");
+  const texts = cells.map((cell) => ({ id: cell.model.id, source: sourceOf(cell) }));
+  const { outputs } = await server.missed(PathExt.dirname(context.localPath), { name: PathExt.basename(context.localPath), cells: texts });
+  for (const [index, output] of Object.entries(outputs as Record<string, IOutput>)) {
+    const cell = cells[Number(index)]?.model as ICodeCellModel | null;
+    const run = underwayIn(output.metadata)?.run ?? "";
+    if (cell && cell.executionState !== "running" && !known.has(run)) cell.outputs.fromJSON([output]);
+    known.add(run);
+  }
+}
+
+async function fetchOutputs({ content, context }: NotebookPanel, server: Server, underway: Underway): Promise<void> {
+  const { outputs } = await server.outputs(PathExt.dirname(context.localPath), underway);
+  const standIn = orphans(content).find((each) => each.underway.run === underway.run); // the kernel may have been faster
   if (outputs && standIn) replace(standIn, outputs as IOutput[]);
 }
 
@@ -69,22 +101,29 @@ function takeFromTheKernel({ content, sessionContext }: NotebookPanel): void {
   });
 }
 
-/** Returns a function that saves the notebook once for each run that lasts. A stand-in is no use unless it is on disk. */
+/**
+ * A cell that is not on disk can be given no answer there, and its panel outlasts a reload only if its stand-in is. So this
+ * saves the notebook as an agent cell is executed. The function that it returns saves it once more for each run that lasts.
+ */
 function saver({ content, context }: NotebookPanel, autosaves: () => boolean): () => void {
   const saved = new Set<string>();
   let lasting = new Set<string>();
   let isSaving = false;
   const runs = () => standIns(content).map(({ underway }) => underway.run);
+  const save = () => {
+    if (isSaving || !context.model.dirty || !context.contentsModel?.writable || !autosaves()) return;
+    isSaving = true;
+    context.save().catch(() => (isSaving = false)); // JupyterLab has told the user
+  };
   context.saveState.connect((_, state) => {
     isSaving = state === "started";
     if (isSaving) runs().forEach((run) => saved.add(run));
   });
+  NotebookActions.executionScheduled.connect((_, { notebook, cell }) => notebook === content && isAgentCell(cell) && save(), content);
   return () => {
     const isDue = runs().some((run) => lasting.has(run) && !saved.has(run));
     lasting = new Set(runs());
-    if (isDue && !isSaving && context.model.dirty && context.contentsModel?.writable && autosaves()) {
-      context.save().catch(() => undefined); // JupyterLab has told the user
-    }
+    if (isDue) save();
   };
 }
 
