@@ -70,6 +70,16 @@ def test_whoever_comes_back_finds_a_badge_and_the_question_or_the_step_above_the
     expect(button(card, "Delete")).to_be_enabled()
 
 
+def test_a_capped_run_is_resumed_from_its_card_into_its_own_cell(lab, folder, provider):
+    provider.play(code("1"), code("2"), code("3"), "Not found yet.", "It is the pool.")
+    lab.run_all("%%agent --max-iterations 4\nWhy?")
+    lab.page.get_by_role("tab", name="Agent runs").click()
+    expect(button(lab.cells.last, "Resume, up to 8 iterations")).to_be_visible()
+    button(lab.sidebar, "Resume, up to 8 iterations").click()
+    expect(lab.sidebar.get_by_role("group", name="Answer")).to_contain_text("It is the pool.")
+    expect(lab.cells.nth(1)).to_contain_text("It is the pool.")
+
+
 def test_an_old_run_is_found_inspected_with_no_kernel_and_deleted(lab, folder):
     old = play(py("print(6 * 7)"), "It is the pool.")
     others = [play() for _ in range(20)]

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { Changes } from "../components/changes";
 import { ControlBar } from "../components/controls";
 import { Dashboard } from "../components/gauges";
+import { Resume } from "../components/resume";
 import { began, NotebookName, plural, Status } from "../components/status";
 import type { CardWithControls, ControlRequest, RefusedMessage, RunEnding } from "../protocol";
 import { wording } from "../wording";
@@ -29,8 +30,7 @@ export function RunCard({ card, isNewest, control, inspect, open, insert, remove
   const [wish, setUnfolded] = useState<boolean | null>(null);
   const [draft, setDraft] = useState("");
   const unfolded = wish ?? isNewest;
-  const canGoOn = !card.live && card.status !== "done" && !card.changes.undone;
-  const isActive = card.live || (canGoOn && card.status === "awaiting_approval");
+  const isActive = card.live || (card.status === "awaiting_approval" && !card.changes.undone);
   const send = (request: ControlRequest) => {
     setRefusal(null);
     control(request).catch((error: unknown) => {
@@ -77,9 +77,9 @@ export function RunCard({ card, isNewest, control, inspect, open, insert, remove
           <strong>Not sent</strong> {draft}
         </p>
       )}
-      {canGoOn && (isActive || unfolded) && (
-        <p class="jz-hint">
-          To go on: <code class="jz-command">%agent resume {card.id}</code>
+      {card.resume && (
+        <p class="jz-go-on">
+          <Resume card={card} />
         </p>
       )}
       {(isActive || unfolded) && <Dashboard gauges={card.gauges} chart={null} />}
