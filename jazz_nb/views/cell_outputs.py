@@ -54,11 +54,11 @@ def of_run(transcript: Transcript, with_steps: bool, cell: InACell | None = None
     cell = cell or InACell()
     others = marks.other_displays(transcript)
     shown, folded = ([], others.shown) if others.is_folded else (others.shown, [])
-    said = _worth_saying(transcript, shown)
+    said = worth_saying(transcript, shown)
     parts = marks.parts(transcript, end=len(said)) if said else []
     left_out = [part for part in parts if isinstance(part, Exhibit) and part.obstacle]
     left_out += [] if others.is_folded else others.left_out
-    notices = [*_reason(transcript), *cell.notices, *_not_shown(transcript, left_out)]
+    notices = [*reason_for_its_end(transcript), *cell.notices, *_not_shown(transcript, left_out)]
     cell = replace(cell, notices=notices, displays=folded)
     footer = {
         "text/html": html.under_the_answer(transcript, with_steps=with_steps, cell=cell),
@@ -92,7 +92,7 @@ def _captioned(exhibits: list[Exhibit], folder: RunFolder) -> Iterator[Json]:
         yield from (_exhibited(each, folder) for each in (first, *more))
 
 
-def _worth_saying(transcript: Transcript, shown: list[Exhibit]) -> str:
+def worth_saying(transcript: Transcript, shown: list[Exhibit]) -> str:
     """Return the start of the answer, up to where it would repeat another output.
 
     The footer says how a run ended and has its steps, which is all that the loop adds to a report. A typed result needs
@@ -111,7 +111,7 @@ def _worth_saying(transcript: Transcript, shown: list[Exhibit]) -> str:
     return answer
 
 
-def _reason(transcript: Transcript) -> list[Notice]:
+def reason_for_its_end(transcript: Transcript) -> list[Notice]:
     """Return why the run ended, unless its status says it all."""
     status = transcript.status
     is_used_up = status in CAPS and transcript.state.halted is None

@@ -85,6 +85,21 @@ def test_a_figure_that_was_not_computed_stays_marked(suffix):
     assert "Not computed" in run.export(f"out.{suffix}", transcript="answer").read_text()
 
 
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_run_that_was_capped_says_so_and_lists_no_steps(suffix):
+    run = play(py("print('a probe')"), "So far, so good.", max_iterations=1)
+    text = run.export(f"out.{suffix}", transcript="answer").read_text()
+    assert "So far, so good." in text and "iteration" in text and "a probe" in run.answer and "a probe" not in text
+
+
+@pytest.mark.parametrize("suffix", ["html", "md", "ipynb"])
+def test_with_its_steps_an_answer_that_was_sent_back_is_not_there_twice(suffix):
+    document = "# A post-mortem\n\n" + "Words. " * 50 + "The last line{}."
+    run = play(py("print(1)"), document.format(" says 51,300.25"), document.format(""), check_answer="ask")
+    text = run.export(f"out.{suffix}").read_text()
+    assert text.count("The last line") == 1 and "Draft: " in text and "Asked to compute" in text
+
+
 def test_markdown_has_an_altair_chart_as_a_figure():
     run = play(py("import altair as alt\nalt.Chart(alt.Data(values=[{'n': 1}])).mark_bar().encode(y='n:Q')"))
     assert "![A figure" in run.export("out.md", transcript="answer").read_text()

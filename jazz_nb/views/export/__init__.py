@@ -7,28 +7,31 @@ notebook.py these as the cells of an .ipynb file, and the same cells as .md
 page.py     .html
 """
 
+import copy
 import json
 import os
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
 
 from jazz_nb.common.errors import FileTaken, StoreError, UsageError
+from jazz_nb.common.formatting import one_line
 from jazz_nb.loop import messages
 from jazz_nb.output.gallery import Exhibit
 from jazz_nb.record import nesting
 from jazz_nb.record.events import Json, Undone
 from jazz_nb.store import journal
-from jazz_nb.views import marks
+from jazz_nb.views.cell_outputs import worth_saying
 from jazz_nb.views.controls import question_of
 from jazz_nb.views.export import report
 from jazz_nb.views.export.page import Page
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.outputs import Attach, attach_result, node_of
-from jazz_nb.views.transcript import Transcript
+from jazz_nb.views.transcript import Remark, Transcript
 from jazz_nb.views.wire import Wire
 
 SUFFIXES = (".ipynb", ".html", ".md", ".json")
@@ -107,6 +110,7 @@ def _render(run: Transcript, path: Path, chain: bool, with_steps: bool, attach: 
     runs = [run]
     while chain and (earlier := runs[0].state.opened.follows) and earlier < runs[0].folder.id:
         runs.insert(0, Transcript.read(run.folder.sibling(earlier)))
+    runs = list(map(_with_short_drafts, runs))
     standing = [each for each in runs if not (chain and each.state.undo)]  # a chain leaves things as the user did
     if not with_steps:
         runs = standing or [run]
@@ -120,6 +124,16 @@ def _render(run: Transcript, path: Path, chain: bool, with_steps: bool, attach: 
 
     cells = notebook.whole(runs, standing, path, attach) if with_steps else list(notebook.of_a_report(runs))
     return notebook.as_markdown(cells, attach) if suffix == ".md" else _strict_json(notebook.as_notebook(cells, runs))
+
+
+def _with_short_drafts(run: Transcript) -> Transcript:
+    """Cut each answer that was sent back to its first words, or the file would hold the same document twice."""
+    short = copy.copy(run)
+    short.items = list(run.items)
+    for index, (item, after) in enumerate(pairwise(run.items)):
+        if isinstance(item, Remark) and isinstance(after, Notice) and after.kind == "asked_to_compute":
+            short.items[index] = replace(item, text=f"Draft: {one_line(item.text, 200)}")
+    return short
 
 
 def _strict_json(value: object) -> str:
@@ -140,7 +154,7 @@ def attributes(transcript: Transcript) -> Json:
         "status": transcript.status,
         "answer": transcript.answer,
         "untraced": transcript.untraced,
-        "answer_notes": [f"{notice.title}: {notice.text}" for notice in marks.notices(transcript)],
+        "answer_notes": [f"{each.title}: {each.text}" for each in report.notices(transcript, with_steps=False)],
         "value": _value(transcript),
         "iterations": state.root.iterations,
         "usage": state.usage.model_dump() | {"total_tokens": state.usage.total_tokens},
@@ -170,10 +184,10 @@ def _value(transcript: Transcript) -> object:
 
 
 def _report_as_json(run: Transcript) -> Json:
-    exhibits = (part for part in report.parts(run) if isinstance(part, Exhibit))
+    exhibits = [part for part in report.parts(run) if isinstance(part, Exhibit)]
     return {name: value for name, value in attributes(run).items() if name not in _OF_THE_STEPS} | {
         "prompt": run.state.opened.template,
-        "answer_notes": [f"{each.title}: {each.text}" for each in report.parts(run) if isinstance(each, Notice)],
+        "answer": worth_saying(run, shown=[]),
         "displays": [node_of(each.output, run.folder)["data"] for each in exhibits],
     }
 

@@ -52,7 +52,8 @@ def whole(runs: Sequence[Transcript], standing: Sequence[Transcript], path: Path
         cells += _steps(run, own, attach)
         cells.append(v4.new_markdown_cell("## Answer" if run.status == "done" else "## Report"))
         cells += [v4.new_code_cell(own[code.ANSWER].source)] if code.ANSWER in own else []
-        cells += (_part(part, run, own if is_runnable else {}) for part in [*marks.parts(run), *report.notices(run)])
+        answer: list[report.Part] = [*marks.parts(run), *report.notices(run, with_steps=True)]
+        cells += (_part(part, run, own if is_runnable else {}) for part in answer)
         cells += _changes(run)
     if is_runnable and any(map(_has_code, cells)):
         cells[:0] = map(v4.new_code_cell, setup.first_cells(preludes, path.parent))
@@ -91,8 +92,7 @@ def _part(part: report.Part, run: Transcript, own: OwnCells) -> Cell:
 
 def _changes(run: Transcript) -> Iterator[Cell]:
     changes = change_list_of(run, WHOLE)
-    if changes.undone:
-        yield from _bullets(changes.undone.title, map(literal, changes.undone.text.strip().split("\n")))
+    yield from [_note(changes.undone, WHOLE)] if changes.undone else []
     yield from _bullets(changes.title, (f"{code_span(line.name)}: {_summary(line.summary)}" for line in changes.lines))
 
 
@@ -106,7 +106,8 @@ def _bullets(title: str, items: Iterable[str]) -> Iterator[Cell]:
 
 
 def _note(notice: Notice, limit: int) -> Cell:
-    lines = "  \n".join(map(literal, excerpt(notice.text, limit).split("\n")))
+    first, *points = map(literal, excerpt(notice.text, limit).split("\n"))
+    lines = "  \n".join([first, *points]) if first else "".join(f"\n- {point}" for point in points)
     diff = fenced(printable(notice.diff), "diff") if notice.diff else ""
     return v4.new_markdown_cell(f"{quoted(f'**{notice.title}.** {lines}')}\n\n{diff}".strip())
 

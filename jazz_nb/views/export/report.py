@@ -2,7 +2,7 @@
 
 from jazz_nb.output import gallery
 from jazz_nb.output.gallery import Exhibit
-from jazz_nb.views import beside, marks, words
+from jazz_nb.views import beside, cell_outputs, marks, words
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 
@@ -15,12 +15,15 @@ def parts(run: Transcript) -> list[Part]:
     displays = [] if others.is_folded else sorted([*others.left_out, *others.shown], key=lambda each: each.step)
     shown = [each for each in displays if each.lacks_room or not each.obstacle]  # a file has room for them all
     lost = Notice.listing("not_shown", gallery.named(each for each in displays if each not in shown))
-    return [*marks.parts(run), *shown, *lost, *(each for each in notices(run) if each.kind != "outside_effects")]
+    said = cell_outputs.worth_saying(run, shown)  # the loop's own report would list the steps
+    answer = marks.parts(run, end=len(said)) if said else []
+    return [*answer, *shown, *cell_outputs.reason_for_its_end(run), *lost, *notices(run, with_steps=False)]
 
 
-def notices(run: Transcript) -> list[Notice]:
-    """Return what stands beside the answer, less the warnings that were given among the steps."""
-    return [each for each in beside.notices(run, is_whole=True) if each not in run.warnings]
+def notices(run: Transcript, with_steps: bool) -> list[Notice]:
+    """Return what stands beside the answer. The warnings that were given on the way belong among the steps."""
+    found = (each for each in beside.notices(run, is_whole=True) if each not in run.warnings)
+    return [each for each in found if with_steps or each.kind != "outside_effects"]
 
 
 def byline(run: Transcript) -> str:
