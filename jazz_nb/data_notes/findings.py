@@ -105,8 +105,9 @@ class Findings:
             return
         ours, theirs = keys()
         known = set(theirs.values)
-        if known and right <= SAMPLE and (lone := [value for value in ours.values if value not in known]):
-            text += f" Nearest to {ours.quote(lone[:1])} on the right: {theirs.quote(nearest(lone[0], theirs.values))}."
+        if known and (lone := [value for value in ours.values if value not in known]):
+            where = "in a sample of the right" if right > SAMPLE else "on the right"
+            text += f" Nearest to {ours.quote(lone[:1])} {where}: {theirs.quote(nearest(lone[0], theirs.values))}."
         self._add("join", text)
 
     def converted(self, column: Column, lost: Sequence[object]) -> None:

@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from types import FrameType
 from typing import Any
 
@@ -16,8 +16,6 @@ from jazz_nb.common.libraries import is_library_file
 from jazz_nb.data_notes.findings import LABEL, Findings
 from jazz_nb.data_notes.nearest import MOST_QUOTED, SAMPLE, nearest
 from jazz_nb.values.adapters import adapter_for
-
-ALIKE = 0.6  # by difflib's ratio. Any column may be the one that was meant, but few of a module's names can be
 
 # Libraries put a sentence where the key belongs. The keys are in its first clause.
 _SENTENCE = re.compile(r" (?:not in index|not found|are in the|do not exist|is not defined)|unable to find column")
@@ -29,7 +27,8 @@ def explain(error: BaseException, findings: Findings, is_caught: bool) -> None:
     """Note what was missing. A traceback says as much, so then there is a note only if it can name something near."""
     with suppress(Exception):  # as from a value's own `__dir__`. The error itself is what matters
         for noun, wanted, real in islice(_missing(error), MOST_QUOTED):
-            found = [] if wanted in real else nearest(wanted, real, 0 if noun in (LABEL, "key") else ALIKE)
+            # Any column may be the one that was meant, but few of a module's names can be.
+            found = nearest(wanted, (each for each in real if each != wanted), only_alike=noun not in (LABEL, "key"))
             if found or is_caught:
                 findings.missed(noun, wanted, found)
 
@@ -47,8 +46,10 @@ def _missing(error: BaseException) -> Iterator[tuple[str, object, list[Any]]]:
     elif isinstance(error, KeyError | NameError) or type(error).__name__ == "ColumnNotFoundError":
         if isinstance(holder := _subscripted(error, frames[-1]), Mapping):
             yield "key", error.args[0], list(islice(holder, SAMPLE))
-        elif labels := _labels_at_hand(error, frames):
-            yield from ((LABEL, key, labels) for key in _keys(error.args[0]) if key not in labels)
+        elif tables := _labels_at_hand(error, frames):
+            yield from ((LABEL, key, [*chain(*tables)]) for key in _keys(error.args[0]) if key not in tables[-1])
+    elif (cause := error.__context__) and not is_library_file(frames[-1].f_code.co_filename):  # raised by a handler
+        yield from _missing(cause)
 
 
 def _keys(said: object) -> list[object]:
@@ -58,11 +59,11 @@ def _keys(said: object) -> list[object]:
     return said if isinstance(said, list) else [said]
 
 
-def _labels_at_hand(error: BaseException, frames: list[FrameType]) -> list[object]:
-    """Return the labels of the innermost table whose method was running, or else those that the error lists."""
+def _labels_at_hand(error: BaseException, frames: list[FrameType]) -> list[list[object]]:
+    """Return the labels that the error lists, or else those of each table whose method was running, outermost first."""
     if listed := re.search(r"valid columns: (\[.*\])", str(error)):
-        return list(ast.literal_eval(listed[1]))
-    return next(filter(None, (_labels(frame.f_locals.get("self")) for frame in reversed(frames))), [])
+        return [ast.literal_eval(listed[1])]
+    return list(filter(None, (_labels(frame.f_locals.get("self")) for frame in frames)))
 
 
 def _labels(value: object) -> list[object]:

@@ -5,7 +5,7 @@ import heapq
 import random
 from collections.abc import Iterable, Sequence
 from datetime import date
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -18,6 +18,7 @@ from jazz_nb.masking.secrets import mask
 SAMPLE = 5_000  # rows
 MOST_QUOTED = 3
 MOST_RANKED = 300  # candidates, by the slow measure of likeness
+ALIKE = 0.65  # by difflib's ratio
 LONGEST = 80  # characters of a value
 
 
@@ -33,7 +34,7 @@ def twins(wanted: object, real: Iterable[object]) -> list[object]:
     return [each for each in dict.fromkeys(real) if _plain(each) == plain and each != wanted][:MOST_QUOTED]
 
 
-def nearest(wanted: Any, real: Iterable[Any], least_likeness: float = 0) -> list[object]:
+def nearest(wanted: Any, real: Iterable[Any], only_alike: bool = False) -> list[object]:
     """Rank numbers and times by their distance. Otherwise return its twins, or else those whose text is most alike."""
     real = list(dict.fromkeys(real))
     if all(_have_a_distance(type(wanted), kind) for kind in set(map(type, real))):
@@ -43,7 +44,8 @@ def nearest(wanted: Any, real: Iterable[Any], least_likeness: float = 0) -> list
     plain, by_text = _plain(wanted), {_plain(each): each for each in real}
     pairs = set(pairwise(plain))
     likely = heapq.nlargest(MOST_RANKED, by_text, key=lambda text: len(pairs.intersection(pairwise(text))))
-    return [by_text[text] for text in difflib.get_close_matches(plain, likely, MOST_QUOTED, least_likeness)]
+    closest = partial(difflib.get_close_matches, plain, likely, MOST_QUOTED)
+    return [by_text[text] for text in closest(ALIKE) or ([] if only_alike else closest(0))]
 
 
 def quoted(values: Sequence[object], column: object = "") -> str:

@@ -82,6 +82,8 @@ def _merge(
         added = _sample(result.iloc[:, left.shape[1] :])
         return float(added.isna().all(axis=1).mean()) if added.shape[1] else 0
 
+    if str(more.get("left_on")).startswith("['_cross_"):  # pandas 2 makes a cross join of an inner one
+        return
     rows = len(left), len(right), len(result)
     findings.joined(how, rows, lambda: [keys(left, "left"), keys(right, "right")], unmatched)
 

@@ -681,6 +681,7 @@ class Evaluated(Frozen):
     problem: str = ""  # why it failed
     is_quoted: bool = False  # it was copied from a result, so it is only shown
     reads: tuple[str, ...] = ()  # the variables that it names, less what was imported
+    notes: tuple[DataNote, ...] = ()
     changes: StepChanges | None = None  # what it read, and any change that could not be put back
 
 

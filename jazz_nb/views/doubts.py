@@ -5,28 +5,22 @@ import re
 from jazz_nb.common.formatting import one_line
 from jazz_nb.data_notes.resting import under_the_answer
 from jazz_nb.output.results import LOOK_UPS
+from jazz_nb.record.events import DataNote
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 
 MOST_TOLD = 10  # the latest
 
+_FIGURE = re.compile(r"\d+(?:[,.]\d+)*%?")
+_NAME_AS_CODE = re.compile(r"`(\w+)")
+
 
 def data_notes(transcript: Transcript) -> list[Notice]:
-    results = [step.result for step in transcript.ran_steps if step.call.code is not None]
-    if not (transcript.state.ended and any(result.notes for result in results)):
+    if not transcript.state.ended:
         return []
-    answer = transcript.answer
-    in_notes = {result.step: _words(" ".join(note.text for note in result.notes)) for result in results}
-    cited = {  # a figure that a note gave, such as the rows before a drop, says nothing of the step's own result
-        figure.step
-        for figure in transcript.traced.figures
-        if figure.step in in_notes and answer[figure.start : figure.end] not in in_notes[figure.step]
-    }
-    written = transcript.state.reply.text if transcript.state.reply else answer
-    named = _words(" ".join(re.findall(r"`[^`]+`|\{\{.+?\}\}", written, re.DOTALL)), r"\w+")
-    steps = {note.text: step for step, note in under_the_answer(results, cited, named)}
-    lines = [f"Step {step}: {text}" for text, step in steps.items()][-MOST_TOLD:]
-    return [Notice.of("data_notes", "\n".join(lines))] if lines else []
+    places = {note.text: f"Step {step}" for step, note in _of_steps(transcript)}
+    places |= {note.text: "In the answer" for each in transcript.state.evaluated for note in each.notes}
+    return Notice.listing("data_notes", [f"{place}: {text}" for text, place in places.items()][-MOST_TOLD:])
 
 
 def last_step_failed(transcript: Transcript) -> list[Notice]:
@@ -39,5 +33,14 @@ def last_step_failed(transcript: Transcript) -> list[Notice]:
     return [Notice.of("last_step_failed", f"Step {result.step}: {why}")]
 
 
-def _words(text: str, pattern: str = r"\d+(?:[,.]\d+)*%?") -> set[str]:
-    return set(re.findall(pattern, text))
+def _of_steps(transcript: Transcript) -> list[tuple[int, DataNote]]:
+    results = [step.result for step in transcript.ran_steps if step.call.code is not None]
+    if not any(result.notes for result in results):
+        return []
+    # A figure that a note gave, such as the number of rows before a drop, is no use of that step's result.
+    answer = transcript.answer
+    in_notes = {(each.step, figure) for each in results for note in each.notes for figure in _FIGURE.findall(note.text)}
+    figures = ((each.step, answer[each.start : each.end]) for each in transcript.traced.figures if each.step)
+    cited = {step for step, figure in figures if (step, figure) not in in_notes}
+    named = {*_NAME_AS_CODE.findall(answer), *(name for each in transcript.state.evaluated for name in each.reads)}
+    return under_the_answer(results, cited, named)

@@ -50,7 +50,7 @@ def notes(code, **options):
 
 
 def report(run):
-    return Path(run.export("report.md")).read_text().replace("\\", "")
+    return Path(run.export("report.md", transcript="answer", overwrite=True)).read_text().replace("\\", "")
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,8 @@ def report(run):
         ("days.groupby('RAIN')", NO_RAIN),
         ("days.groupby('sky')['RAIN']", NO_RAIN),
         ("days.groupby('sky').agg({'RAIN': 'sum'})", NO_RAIN),
+        ("days.pivot_table(index='RAIN', values='price', aggfunc='size')", NO_RAIN),
+        ("try:\n    days['RAIN']\nexcept KeyError as error:\n    raise ValueError('no') from error", NO_RAIN),
         ("days.sort_values('RAIN')", NO_RAIN),
         ("days.set_index('RAIN')", NO_RAIN),
         ("days.drop(columns='RAIN')", NO_RAIN),
@@ -212,6 +214,7 @@ WRONG = "full = days.dropna()\nprint(full[' rain'].mean())"
         ([WRONG, "print(len(days))"], "The mean is 381.0.", True),
         (["full = days.dropna()", "top = full.head(50)", "print(top[' rain'].mean())"], "It is high.", True),
         (["full = days.dropna()", "print(1)"], "I made `full`.", True),
+        (["full = days.dropna()", "print(1)"], "There are `{python} len(full)` days.", True),
         (["days.dropna().to_csv('full.csv')", "print(1)"], "I saved it.", True),
         ([WRONG, "full = days.dropna(subset=[' rain'])\nprint(full[' rain'].mean())"], "`full` has 199.5.", False),
         ([WRONG, "print(days[' rain'].mean())"], "The mean of all 400 days is 199.5.", False),
