@@ -21,11 +21,11 @@ from jazz_nb.views.wire import Wire
 
 
 class RunListing(Wire):
-    """The first of the `total` runs that a search finds. `waiting` counts all in the folder that need an answer."""
+    """The first of the `total` runs that a search finds. `waiting` has all in the folder that need an answer."""
 
     runs: list[cards.ListedRun]
     total: int
-    waiting: int
+    waiting: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,8 @@ def listing(place: Place, limit: int, notebook: str, search: str) -> RunListing:
     found = [run for run in runs if all(word in run.text.casefold() for word in search.casefold().split())]
     found.sort(key=lambda run: (run.asks, run.notebook == opened, run.is_live, run.folder.id), reverse=True)
     listed = [_listed(place, run.folder) for run in found[:limit]]
-    return RunListing(runs=listed, total=len(found), waiting=sum(run.asks and not run.is_answered for run in runs))
+    waiting = [run.folder.id for run in runs if run.asks and not run.is_answered]
+    return RunListing(runs=listed, total=len(found), waiting=waiting)
 
 
 def glances(place: Place) -> Iterator[Glance]:

@@ -4,10 +4,12 @@ import re
 import threading
 from pathlib import Path
 
+import nbformat
 from playwright.sync_api import expect
 
 from jazz_nb import list_runs
 
+from support import lab as jupyter
 from support.provider import Answer, Refusal, code
 from support.script import play, py
 
@@ -55,11 +57,16 @@ def test_whoever_comes_back_finds_a_badge_and_the_question_or_the_step_above_the
         return what.bounding_box()["y"] < card.get_by_role("progressbar").first.bounding_box()["y"]
 
     provider.play(code("open('made', 'w')"), code(WAIT), "Made.")
-    lab.run_all("%%agent\nMake.")
+    path = lab.run_all("%%agent\nMake.")
     tab = lab.page.get_by_role("tab", name="Agent runs")
     expect(tab).to_have_accessible_name("Agent runs: 1 waiting for you")
-    assert "1" in tab.evaluate("(tab) => getComputedStyle(tab, '::after').content")
+    assert "1" in tab.evaluate("(tab) => getComputedStyle(tab, '::before').content")
+    nbformat.write(jupyter.notebook(""), lab.root / "away.ipynb")
+    lab.command("docmanager:open", {"path": "away.ipynb"})
     tab.click()
+    expect(lab.sidebar).to_contain_text("A run waits for you in")
+    expect(tab).to_have_accessible_name("Agent runs: 1 waiting for you")
+    button(lab.sidebar, path.name).click()
     card = lab.sidebar.get_by_role("article")
     assert is_above_the_gauges(button(card, "Approve"))
     button(card, "Approve").click()

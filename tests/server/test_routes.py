@@ -161,10 +161,10 @@ def test_a_search_finds_every_word_in_the_request_the_answer_or_the_notebooks_na
         return client.send("GET", query={"search": search, "limit": 1}).json()
 
     old = made_in("north.ipynb", monkeypatch, "It is the Pool.")
-    parked(), play()
+    waiting, _ = parked(), play()
     for search in ("pool", "go. NORTH", old.id):
         assert ([card["id"] for card in found(search)["runs"]], found(search)["total"]) == ([old.id], 1)
-    assert found("pool south") == {"runs": [], "total": 0, "waiting": 1}
+    assert found("pool south") == {"runs": [], "total": 0, "waiting": [waiting.id]}
 
 
 def test_delete_needs_the_right_to_write_refuses_a_live_run_and_removes_one_folder(client):

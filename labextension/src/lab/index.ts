@@ -49,6 +49,7 @@ const runs: JupyterFrontEndPlugin<void> = {
     const sidebar = new Sidebar(server, {
       folder,
       notebook: () => (notebooks?.currentWidget ? PathExt.basename(notebooks.currentWidget.context.localPath) : undefined),
+      foldersAtWork: () => [...app.serviceManager.sessions.running()].map(({ path }) => PathExt.dirname(path)),
       inspect: (folder, card) => {
         const id = InspectorTab.idFor(card.id);
         const area = labShell ? "main" : "right"; // in Notebook 7 the main area holds one thing

@@ -3,6 +3,7 @@ import { Poll } from "@lumino/polling";
 import { Widget } from "@lumino/widgets";
 import { type ComponentChildren, render } from "preact";
 import { Field } from "../components/field";
+import { NotebookName } from "../components/status";
 import type { Card, ListedRun, RunListing } from "../protocol";
 import { keepSteady } from "../steady";
 import { wording } from "../wording";
@@ -27,9 +28,18 @@ export interface Workbench {
   folder: () => string;
   /** The name of the open notebook's file, if there is one. */
   notebook: () => string | undefined;
+  /** The folders of the notebooks that have a kernel. */
+  foldersAtWork: () => string[];
   inspect: (folder: string, card: Card) => void;
   open: (folder: string, run: string) => void;
   insert: (folder: string, run: string) => void;
+}
+
+/** The runs that wait in another folder, and the card of the first. */
+interface Away {
+  folder: string;
+  waiting: string[];
+  card: Card;
 }
 
 /** The list of runs. While it is hidden, it asks only how many wait, for the badge on its icon. */
@@ -37,6 +47,7 @@ export class Sidebar extends Widget {
   private shown: { folder: string; search: string; listing?: RunListing; error?: string } = { folder: "", search: "" };
   /** The cards as they stand, and the one that is unfolded for being the newest. */
   private drawn: { runs: ListedRun[]; newest?: string } = { runs: [] };
+  private away: Away[] = [];
   private hasPointer = false;
   private readonly list = this.node.appendChild(document.createElement("div"));
   private readonly letGo = keepSteady(this.list);
@@ -102,12 +113,25 @@ export class Sidebar extends Widget {
       (listing) => ({ listing }),
       (error: unknown) => ({ listing: this.shown.listing, error: wording(error) }),
     );
+    const here = news.listing?.waiting ?? [];
+    const away = (await this.waitingAwayFrom(folder)).filter(({ card }) => !here.includes(card.id));
     if (look !== this.looks) return; // a refresh can overtake a slow answer
-    this.badge(news.listing?.waiting ?? 0);
+    this.away = away;
+    this.badge(new Set([...here, ...away.flatMap(({ waiting }) => waiting)]).size);
     if (!isVisible) return;
     if (search !== this.shown.search) this.drawn = { runs: [] }; // the user has asked for another list
     this.shown = { folder, search, ...news };
     this.draw();
+  }
+
+  private async waitingAwayFrom(here: string): Promise<Away[]> {
+    const others = [...new Set(this.workbench.foldersAtWork())].filter((folder) => folder !== here);
+    const looks = others.map(async (folder) => {
+      const { waiting, runs } = await this.server.list(folder, 0).then((all) => (all.waiting.length ? this.server.list(folder, BATCH) : all));
+      const card = runs.find(({ id }) => waiting.includes(id));
+      return card && "request" in card ? [{ folder, waiting, card }] : [];
+    });
+    return (await Promise.allSettled(looks)).flatMap((look) => (look.status === "fulfilled" ? look.value : []));
   }
 
   private badge(waiting: number): void {
@@ -142,7 +166,7 @@ export class Sidebar extends Widget {
   private draw(): void {
     const { folder, search, listing, error } = this.shown;
     const { runs, newest } = this.arranged(listing?.runs ?? []);
-    const waiting = listing?.waiting ?? 0;
+    const waiting = listing?.waiting.length ?? 0;
     const more = () => {
       this.limit += BATCH;
       this.refresh();
@@ -160,8 +184,13 @@ export class Sidebar extends Widget {
           <span class="jz-hint">
             {waiting > 0 && <strong>{waiting} waiting · </strong>}/{folder}
           </span>
-          <Field label="Search runs" hint="Search requests, answers and notebooks" value={this.search} change={find} enter={find} />
+          <Field label="Search runs" hint="Search" value={this.search} change={find} enter={find} />
         </div>
+        {this.away.map(({ folder, card }) => (
+          <p key={folder} class="jz-notice" data-tone="warning" data-folder={folder}>
+            A run waits for you in /{folder} {card.notebook && <NotebookName card={card} />}
+          </p>
+        ))}
         {error && <Complaint text={error} />}
         {!listing && !error && <p class="jz-hint">Reading the runs</p>}
         {listing?.total === 0 && search.trim() && <p class="jz-hint">No run in this folder has those words.</p>}
