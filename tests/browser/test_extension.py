@@ -6,7 +6,7 @@ import nbformat
 from nbformat import v4
 from playwright.sync_api import expect
 
-from jazz_nb import Agent, list_runs
+from jazz_nb import Agent
 from jazz_nb.testing import ScriptedModel
 
 from support import damage
@@ -71,7 +71,7 @@ def test_the_sidebar_outlives_the_kernel(lab, folder, provider):
     expect(lab.sidebar).to_contain_text("This folder has no runs yet")
     lab.command("notebook:run-all-cells")
     expect(lab.sidebar).to_contain_text("Crashed")
-    expect(lab.sidebar).to_contain_text(f"%agent resume {list_runs()[0].id}")
+    expect(button(lab.sidebar, "Resume")).to_be_visible()
     expect(lab.sidebar.get_by_role("progressbar", name="Iteration budget")).to_have_attribute("aria-valuenow", "2")
     lab.page.get_by_role("dialog").get_by_role("button", name="Ok").click()
     lab.page.wait_for_function(jupyter.KERNEL_IS_IDLE)  # Jupyter fails to shut a kernel down while it restarts
