@@ -2,6 +2,8 @@
 
 Each run of `tests/keep/runs.txt` is made by `%%agent` in a kernel of its own. Its slice's values are compared here, by
 other means than the product's, and its export is executed in a new kernel.
+
+With `--jobs`, each job of `tests/keep/jobs.txt` is run on one month's files, and its kept code on the next month's.
 """
 
 import os
@@ -16,6 +18,7 @@ from nbclient.exceptions import CellExecutionError
 from nbformat import v4
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.jobs import Job, fault, jobs, write_data
 from support.sample_runs import Sample, are_equal, samples, write_orders
 from support.script import play
 
@@ -71,10 +74,28 @@ def measure(sample: Sample) -> dict[str, int]:
     }
 
 
+def measure_job(job: Job) -> dict[str, int]:
+    write_data(1)
+    first_line, _, code = job.run(job.after_the_cell()).code().partition("\n")
+    write_data(2)
+    wrong = fault(job, code)
+    print(f"{job.title}: {wrong or 'right'}. {first_line}", flush=True)
+    return {
+        "jobs": 1,
+        "right on the next month": not wrong,
+        "silently wrong": bool(wrong) and not wrong.startswith("raised"),
+        "with a probe": "# probe" in code,
+        "verified": first_line.startswith("# Verified"),
+        "lines of steps": lines("\n".join(job.steps)),
+        "lines of kept code": lines(code),
+    }
+
+
 if __name__ == "__main__":
     totals: Counter[str] = Counter()
-    for each in samples():
+    for each in jobs() if "--jobs" in sys.argv else samples():
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
-            totals.update({name: int(count) for name, count in measure(each).items()})
+            counts = measure_job(each) if isinstance(each, Job) else measure(each)
+            totals.update({name: int(count) for name, count in counts.items()})
     print(*(f"{name}: {count}" for name, count in totals.items()), sep="\n")

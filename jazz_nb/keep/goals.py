@@ -1,4 +1,16 @@
-"""What a run's code is for: the variables that were named or, by default, the whole work."""
+"""What a run's code is for: the variables that were named or, by default, the whole work.
+
+A goal *wants* variables, files and settings, and the slice finds the statements that make those. It also *pins* the
+statements that are there for their own sake:
+
+    a guard                 `assert`, `raise`, or a call of a function that has one. Also when variables are named
+    an act                  a call for no result, or a statement of a step with an outside effect
+    a branch                any `if`, and any other block that had nothing to do on this data
+    a display               with all that may have drawn it
+    a part of the answer    the `print` that showed one of its figures or words
+
+What is neither wanted nor pinned was a probe or a wrong turn.
+"""
 
 import ast
 import re
@@ -21,6 +33,8 @@ from jazz_nb.undo.summaries import is_users
 from jazz_nb.views.transcript import Transcript
 
 FEW_DIGITS = 2  # a figure with no more is in any table, by chance
+
+_PEEKS = {"head", "tail", "sample", "info", "describe"}
 
 
 @dataclass(slots=True)
@@ -72,7 +86,8 @@ def whole_work(transcript: Transcript, statements: Sequence[Executed], result: s
             _add_displays(goal, own, step, [each.output for each in exhibits if each.step == number])
     printing = set() if result else _add_answer(goal, transcript, statements)
     if not (printing or result or expressions.values(state)):
-        printing = _add_conclusion(goal, [by_step[step.call.step] for step in steps if step.result.outcome == "ok"])
+        worked = [by_step[step.call.step] for step in steps if step.result.outcome == "ok"]
+        printing = _add_conclusion(goal, worked, transcript.answer)
     goal.pinned |= printing
     goal.showing |= {each: "print" for each in printing - goal.showing.keys() if each.is_shown}
     goal.things.add(SETTINGS)
@@ -110,8 +125,11 @@ def _add_answer(goal: Goal, transcript: Transcript, statements: Sequence[Execute
     """Add the answer's figures, and return the statements that showed them, or showed its words."""
     answer = transcript.answer
     sources = {answer[each.start : each.end]: each.step for each in transcript.traced.figures if each.step}
-    goal.figures = list(sources)
     printing = [each for each in statements if each.output]
+    if transcript.state.limits.check_answer == "off":  # nothing was traced
+        unseen = answers.unseen(answer, "\n".join(each.output for each in printing))
+        sources = {figure: 0 for figure in answers.unseen(answer, "") if figure not in unseen}
+    goal.figures = list(sources)
     lacking = {each: set(answers.unseen(answer, each.output)) for each in printing} if sources else {}
     found = set()
     for figure, step in sources.items():
@@ -124,23 +142,23 @@ def _add_answer(goal: Goal, transcript: Transcript, statements: Sequence[Execute
         else:
             found.add(min(reversed(shown), key=lambda each: len(re.findall(r"\d+", each.output))))
     concluding = {each.step for each in (*found, *printing[-1:])}
-    said = names_in(answer.lower())
-    from_data = said - names_in(
-        "\n".join([transcript.state.opened.prompt, *(each.text for each in statements)]).lower()
-    )
-    for each in printing:  # in a table, only a word of the data counts, since any table has the columns' names
-        if each.step in concluding and (words := names_in(each.output.lower())) & (
-            said if each.has_one_line else from_data
-        ):
+    typed = "\n".join([transcript.state.opened.prompt, *(each.text for each in statements)])
+    from_data = _words(answer, answer) - _words(answer, typed)
+    for each in (each for each in printing if each.step in concluding):
+        words = _words(each.output, answer)
+        if words if each.has_one_line else words & from_data:  # any table has the names of the columns
             found.add(each)
-            goal.figures += sorted(filter(str.isalpha, words & from_data)) if each.has_one_line else []
+            goal.figures += sorted(words & from_data) if each.has_one_line else []
     return found
 
 
-def _add_conclusion(goal: Goal, steps: Sequence[Sequence[Executed]]) -> set[Executed]:
+def _add_conclusion(goal: Goal, steps: Sequence[Sequence[Executed]], answer: str) -> set[Executed]:
     """An answer such as "Yes." rests on the last steps. Return those of their statements whose output it may need."""
     if goal.variables or goal.things or goal.displays:
-        return {each for own in steps[-1:] for each in own if each.has_one_line and each.statement.loads - {"print"}}
+        last = (each for own in steps[-1:] for each in own if each.statement.loads - {"print"})
+        return {
+            each for each in last if each.has_one_line or (_words(each.output, answer) and not each.called & _PEEKS)
+        }
     bound = ([name for each in own if not each.is_an_import for name in sorted(each.binds)] for own in reversed(steps))
     goal.variables = list(dict.fromkeys(next(filter(None, bound), [])))
     return next(filter(None, ({each for each in own if each.output} for own in reversed(steps))), set())
@@ -151,6 +169,11 @@ def _open_to_change(run_changes: RunChanges, statements: Sequence[Executed]) -> 
     updated = {name for each in statements for name in each.intent.stores | (each.may_bind & each.reads)}
     overwritten = {name for each in statements for name in each.may_bind - each.binds if is_users(run_changes, name)}
     return (updated & run_changes.read) | (overwritten & (run_changes.before.keys() - run_changes.latest.keys()))
+
+
+def _words(first: str, second: str) -> set[str]:
+    """Return the words that two texts share."""
+    return set(filter(str.isalpha, names_in(first.lower()) & names_in(second.lower())))
 
 
 def _is_an_image(output: Output) -> bool:

@@ -43,6 +43,7 @@ class TrialTask(BaseModel):
     import_path: list[str]
     fingerprints: dict[str, str | None]  # None for a variable that should be gone
     as_json: dict[str, str]  # a typed result, which the run converted to its type
+    rules: tuple[str, ...]  # to read again from the databases and servers that the run read
     figures: list[str]  # of the answer, as they are written
 
 
@@ -93,7 +94,7 @@ def _try(task: TrialTask, folder: Path) -> TrialFindings:
     with files.opened(task.inputs) as file:
         namespace.update(pickling.load(file, namespace, lambda _: None))  # type: ignore[call-overload]
     outputs = _Outputs()
-    audit = Audit(Site(Files(folder), FileCopies(files, 0, ())), RunChanges(), Permit())
+    audit = Audit(Site(Files(folder), FileCopies(files, 0, ())), RunChanges(), Permit(rules=task.rules))
     execute.execute(
         task.code,
         namespace,

@@ -25,6 +25,7 @@ from jazz_nb.masking.secrets import mask
 from jazz_nb.observe.audit.files import Files
 from jazz_nb.record.changes import RunChanges
 from jazz_nb.record.effects import ON_FILES
+from jazz_nb.record.hazards import rules_to_read
 from jazz_nb.reuse.comparison import Comparison
 from jazz_nb.store import home
 from jazz_nb.store.signed_files import Refused, SignedFiles
@@ -123,6 +124,7 @@ class Verifier:
             import_path=[os.fspath(path) for path in sys.path],
             fingerprints=fingerprints,
             as_json=as_json,
+            rules=rules_to_read(state.run_changes.sources),
             figures=self.goal.figures,
         )
 

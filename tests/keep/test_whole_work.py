@@ -41,6 +41,7 @@ def printed(code, qty):
     [
         ("print(df.twice.sum())", "It is 1,880.", "18\n"),
         ("print(df.region[df.twice.idxmax()])\nprint(df)", "The north leads.", "south\n"),
+        ("best = 'north'\nprint(df.set_index('region').twice.nlargest(1))", "It is the north.", "region\nsouth"),
         ("print((df.twice > 10).all())", "Yes.", "False\n"),
         ("pass", "It is `{python} f'{df.twice.sum():,}'`.", "df.twice.sum(): 18\n"),
     ],
@@ -48,6 +49,11 @@ def printed(code, qty):
 def test_it_gives_the_answer_beside_a_change(look, answer, expected):
     code = kept("print(df.dtypes)", "df['twice'] = df.qty * 2", look, answer=answer)
     assert printed(code, (4, 5)).startswith(expected) and "dtypes" not in code
+
+
+def test_so_it_does_when_answers_are_not_checked():
+    run = play(py("df['n'] = 1\nprint(df.qty * 2)"), py("n = 1"), "It is 1,462.", namespace=after(), check_answer="off")
+    assert "print(df.qty * 2)" in for_its_cell(run)
 
 
 def test_of_a_step_that_gave_a_figure_only_that_print_is_kept():

@@ -41,8 +41,10 @@ class Job:
     def answer_in(self, namespace):
         return eval(f'f"""{self.answer}"""', namespace)
 
-    def run(self, namespace):
-        model = ScriptedModel([*map(py, self.steps), lambda _: self.answer_in(namespace)])
+    def run(self, namespace, computes_its_figures=False):
+        inline = re.sub(r"\{[^{}]+\}", lambda field: f'`{{python}} f"{field[0]}"`', self.answer)
+        answer = inline if computes_its_figures else lambda _: self.answer_in(namespace)
+        model = ScriptedModel([*map(py, self.steps), answer])
         return Agent(model=model, namespace=namespace, approval="never", check_answer="mark").run(self.request)
 
 

@@ -11,7 +11,7 @@ from jazz_nb.analysis.programs import any_of
 from jazz_nb.analysis.scopes import last_word
 from jazz_nb.keep.slicing.statements import ANYTHING, SETTINGS, Executed
 
-_SETTING = any_of(r"set(_\w+|default)? \w*seed use enable\w* chdir load_dotenv putenv")
+_SETTING = any_of(r"set(_\w+|default)? \w*seed use (en|dis)able\w* config\w* chdir load_dotenv putenv")
 _SETTING_MAGICS = {"cd", "env", "set_env", "matplotlib"}
 _SETTING_IMPORTS = {"__future__", "experimental", "hvplot", "janitor", "swifter"}
 
@@ -80,9 +80,14 @@ class Program:
             case ast.Assign([ast.Attribute(ast.Name(name))]):  # one that came from outside may be a class
                 return name not in self._makers
             case ast.Expr(ast.Call(function) as call) if (root := intent.root_of(function)) <= shared and root:
+                if _SETTING.fullmatch(last_word(call)) and set(ast.walk(function)).isdisjoint(statement.calls):
+                    return True
                 had_no_effect = record and not (record.changed or record.wrote or record.gave_a_value or executed.shows)
-                is_unknown = had_no_effect and executed.intent.acts and not root & intent.PLOTTING
-                return bool(_SETTING.fullmatch(last_word(call)) or (is_unknown and not intent.only_looks(statement)))
+                return bool(
+                    had_no_effect
+                    and executed.intent.acts
+                    and not (root & intent.PLOTTING or intent.only_looks(statement))
+                )
         return "exec" in statement.loads
 
     def _note_deferred(self, executed: Executed) -> None:
