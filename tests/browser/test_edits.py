@@ -56,6 +56,11 @@ def test_a_failed_cell_is_fixed_by_keyboard_without_the_magic_loaded_and_undo_ta
     until(lambda: lab.sources()[1] == BROKEN)
     assert len(provider.seen) == 2
 
+    lab.command("jazz-nb:explain-cell")
+    expect(lab.cells.nth(3).locator(".cm-content")).to_be_focused()
+    lab.page.keyboard.press("Control+Enter")
+    assert "which failed" not in until(lambda: provider.seen[2:])[0].text, "its newer execution took its place"
+
 
 def test_edits_outlast_a_reload_wait_for_their_own_text_and_are_offered_once(lab, folder, provider):
     edits = [("edit_cell", {"number": number, "source": f"x{number} = 'new'"}) for number in (2, 3, 4)]
@@ -113,3 +118,39 @@ def test_in_notebook_7_a_cell_that_never_ran_is_changed(chromium, provider, monk
         button(lab.cells.first, "Accept").click()
         until(lambda: lab.sources()[0] == "total = 20 + 22")
     assert "total = 20 - 22" in provider.seen[0].text and "Change the cell above: add" in provider.seen[0].text
+
+
+def test_one_command_keeps_all_code_in_place_and_says_what_it_could_not(lab, folder, provider):
+    provider.play(code("print(prices)"), code("total = sum(prices) if prices else 0"), "It is in `total`.", "Hello.")
+    lab.open("%load_ext jazz_nb", "prices = [1, 2]", "%%agent\nAdd them, **if** any.", "%%agent\nGreet me.", "total")
+    run_all(lab)
+    lab.palette("Keep the Code of All Agent Cells")
+    expect(lab.page.get_by_role("dialog").filter(has_text="Kept the code of 1 of 2")).to_contain_text("Greet me.")
+    request, kept = lab.sources()[2].split("\n\n", 1)
+    assert request == "%%agent\nAdd them, **if** any." and kept.startswith("# Kept code") and "sum(prices)" in kept
+    assert lab.sources()[3:] == ["%%agent\nGreet me.", "total"]
+    keyword = lab.cells.nth(2).locator(".cm-line span").get_by_text("else", exact=True)
+    expect(keyword).to_have_css("font-weight", "700")
+
+
+def test_kept_code_never_replaces_what_was_typed_meanwhile_and_a_repair_is_proposed(lab, folder, provider):
+    provider.play(code(WAITS), code("total = row['eur']"), "It is in `total`.")
+    lab.run_all("row = {'eur': 3}", "%%agent --keep --approval never\nGet the total.")
+    until(Path("waiting").exists)
+    type_at_the_end(lab, 2, " Thanks.")
+    Path("go").touch()
+    expect(lab.cells.nth(2)).to_contain_text("You typed in this cell meanwhile")
+    assert lab.sources()[2].endswith("Get the total. Thanks.")
+    button(lab.cells.nth(2), "Accept").click()
+    until(lambda: "Get the total. Thanks.\n\n# Kept code" in lab.sources()[2])
+
+    provider.play(code("total = row['eur']"), "It is in `total`.")
+    lab.run_all("row = {'eur': 3}", "%%agent --keep\nGet the sum.")
+    until(lambda: "row['eur']" in lab.sources()[2])
+    provider.play(code("total = row['euro']"), "The key is `euro` now. It is in `total`.")
+    lab.cells.nth(1).locator(".cm-content").fill("row = {'euro': 4}")
+    lab.command("notebook:run-all-cells")
+    expect(lab.cells.nth(2).locator(".cm-deletedChunk").last).to_contain_text("row['euro']")
+    assert "row['euro']" not in lab.sources()[2]
+    button(lab.cells.nth(2), "Accept").click()
+    until(lambda: "row['euro']" in lab.sources()[2])

@@ -94,17 +94,16 @@ def test_a_question_about_an_error_runs_in_a_notebook_that_only_mentions_the_loa
     assert lab.sources()[2] == "%load_ext jazz_nb"
 
 
-def test_the_keep_button_puts_verified_code_below_its_run_once_and_does_not_run_it(lab, folder, provider):
+def test_the_keep_button_puts_the_code_into_its_agent_cell_once(lab, folder, provider):
     provider.play(code("print(prices)"), code("total = sum(prices)"), "It is in `total`.")
     lab.run_all("prices = [1, 2]", "%%agent\nAdd them up.", "'last'")
     expect(lab.cells.last.locator(".jp-OutputArea")).to_have_text("[4]:'last'")
     for _ in range(2):
         button(lab.cells.nth(2), "Keep code").click()
-        expect(lab.cells.nth(3)).to_be_focused()
-        expect(lab.cells).to_have_count(5)
-    kept = lab.sources()[3]
-    assert kept.startswith("# Verified") and kept.rstrip().endswith("total = sum(prices)") and "print" not in kept
-    expect(lab.cells.nth(3).locator(".jp-InputPrompt")).to_have_text("[ ]:")
+        expect(lab.cells.nth(2)).to_be_focused()
+    _, _, kept, _ = lab.sources()
+    assert kept.startswith("%%agent\nAdd them up.\n\n# Kept code") and kept.count("total = sum(prices)") == 1
+    assert "print(prices)" not in kept
 
 
 def test_added_cells_arrive_one_by_one_unrun_and_run_all_adds_no_copy(lab, folder, provider):

@@ -66,6 +66,8 @@ BY_DEFAULT = {
     "keep/test_whole_work.py": 3,
     "keep/test_whole_work.py::test_a_trial_never_comes": NONE,
     "keep/test_whole_work.py::test_verified_covers": NONE,
+    "magic/test_edits.py": NONE,
+    "magic/test_edits.py::test_an_edit_needs_no_approval": ALL,
     "magic/test_magic.py": 3,
     "magic/test_seeing.py": NONE,
     "masking/test_secrets.py": 7,
