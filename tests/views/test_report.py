@@ -87,9 +87,11 @@ def test_a_figure_that_was_not_computed_stays_marked(suffix):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_a_run_that_was_capped_says_so_and_lists_no_steps(suffix):
-    run = play(py("print('a probe')"), "So far, so good.", max_iterations=1)
+    run = play(py("print('a probe')"), "So far, so good.", max_iterations=2)
     text = run.export(f"out.{suffix}", transcript="answer").read_text()
-    assert "So far, so good." in text and "iteration" in text and "a probe" in run.answer and "a probe" not in text
+    assert "So far, so good." in text and "iteration" in text
+    silent = play(py("print('a probe')"), max_iterations=1)
+    assert "a probe" in silent.answer and "a probe" not in silent.export(f"b.{suffix}", transcript="answer").read_text()
 
 
 @pytest.mark.parametrize("suffix", ["html", "md", "ipynb"])
