@@ -13,7 +13,7 @@ from typing import Any
 import jinja2
 
 from jazz_nb.common.formatting import one_line, plural, printable
-from jazz_nb.output.gallery import Exhibit, formats_of
+from jazz_nb.output.gallery import Exhibit
 from jazz_nb.views import cards, marks, outputs, rows, words
 from jazz_nb.views.footer import InACell, footer_of
 from jazz_nb.views.transcript import Step, Transcript
@@ -46,10 +46,7 @@ def under_the_answer(
     if is_whole:
         return draw(WHOLE)
     limit = fitting(draw, SAVED_FOOTER)
-    if not with_steps:
-        return draw(limit)
-    figures = _folded_figures(transcript, cell.displays if cell else ())
-    return draw(limit, figures + _newest_rows(transcript, room_for_steps))
+    return draw(limit, _newest_rows(transcript, room_for_steps, cell.displays if cell else ()) if with_steps else ())
 
 
 def answered(transcript: Transcript, with_steps: bool) -> str:
@@ -103,31 +100,25 @@ def _figures(transcript: Transcript) -> list[str]:
     return [url for node in nodes if (url := outputs.image_of(node, share)) and len(url) <= share]
 
 
-def _folded_figures(transcript: Transcript, exhibits: Sequence[Exhibit]) -> list[str]:
-    """Return the figures among them, which no row has room for. Like every display, they count for the gallery."""
-    urls = [(each, outputs.image_of({"data": formats_of(each.output, transcript.folder)})) for each in exhibits]
-    return [render("caption.html", caption=each.caption) + str(_macros().figure(url)) for each, url in urls if url]
+def _newest_rows(transcript: Transcript, room: int, displays: Sequence[Exhibit]) -> list[str]:
+    """Return the newest rows that fit, after a line that counts the steps which do not.
 
-
-def _newest_rows(transcript: Transcript, room: int) -> list[str]:
-    """Return the newest rows that fit, after a line that counts the steps which do not."""
+    The figures among `displays` follow their steps. They take the gallery's room, and none of this.
+    """
     anchor = partial(marks.anchor, transcript)
-    macros = _macros()
+    macros: Any = _environment().get_template("rows.html").module
     drawn: list[str] = []
-    for index in reversed(range(len(transcript.items))):
+    for index, item in reversed(list(enumerate(transcript.items))):
         row = str(macros.row(rows.row_at(transcript, index, rows.UNDER_A_CELL), anchor, transcript.folder.id))
         room -= size(row)
         if room < 0:
-            earlier = sum(isinstance(item, Step) for item in transcript.items[: index + 1])
+            earlier = sum(isinstance(each, Step) for each in transcript.items[: index + 1])
             drawn.append(str(macros.left_out(plural(earlier, "earlier step"))))
             break
-        if row:
-            drawn.append(row)
+        own = [each.output for each in displays if isinstance(item, Step) and each.step == item.call.step]
+        urls = (outputs.image_of(outputs.node_of(output, transcript.folder)) for output in own)
+        drawn.append(row + "".join(str(macros.figure(url)) for url in urls if url))
     return drawn[::-1]
-
-
-def _macros() -> Any:
-    return _environment().get_template("rows.html").module
 
 
 def render(template: str, **values: object) -> str:

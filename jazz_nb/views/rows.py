@@ -118,7 +118,9 @@ class _Abridger:
             step=step.call.step,
             title=step.title,
             code=None if step.code is None else as_html(self._text(step.code)),
-            arguments=[StepArgument(name=name, text=self._text(text)) for name, text in _arguments(step).items()],
+            arguments=[
+                StepArgument(name=name, text=self._text(text)) for name, text in _arguments(step, self._room).items()
+            ],
             phase=step.phase,
             verdict=step.verdict,
             took=duration(seconds) if seconds >= SHORTEST_TIMED else "",
@@ -171,10 +173,10 @@ class _Abridger:
         return size <= room
 
 
-def _arguments(step: Step) -> dict[str, str]:
+def _arguments(step: Step, room: Room) -> dict[str, str]:
     """Return what the step's code or title does not say."""
     if step.result and step.result.plan:
-        return {"items": plans.written(step.result.plan)}
+        return {} if room is IN_A_WIDGET else {"items": plans.written(step.result.plan)}  # a widget has its gauge
     is_said = step.code is not None or step.is_a_question or step.title == source(step.call)
     return {} if is_said else step.arguments
 

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 from jazz_nb.answers import evidence
-from jazz_nb.common.formatting import one_line, printable
+from jazz_nb.common.formatting import one_line, plural, printable
 from jazz_nb.guards import delegation, inquiry
 from jazz_nb.loop import plans
 from jazz_nb.loop.report import OUTCOMES, caveats, report, title
@@ -80,7 +80,9 @@ class Step:
     @property
     def title(self) -> str:
         if self.result and self.result.plan:
-            return f"plan: {plans.progress(self.result.plan)}"
+            plan = self.result.plan
+            has_begun = any(item.status == "done" for item in plan)
+            return f"plan: {plans.progress(plan) if has_begun else plural(len(plan), 'item')}"
         if self.is_a_question:
             return f"{inquiry.TOOL}: {one_line(self.arguments['question'], 100)}"
         return title(self.call)

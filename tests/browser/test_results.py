@@ -62,7 +62,7 @@ def test_an_answer_figures_and_charts_are_drawn_as_the_users_own_would_be(lab, f
 def test_a_chip_opens_its_result_after_the_run_and_without_a_kernel(lab, folder, provider):
     provider.play(code("print(*range(20_000), sep='\\n')"), "Counted.")
     lab.run_all("%%agent\nCount.")
-    expect(lab.cells.last.get_by_text("Done", exact=True)).to_be_visible()
+    lab.cells.last.get_by_text("Done · 1 step").click(position={"x": 20, "y": 8})
     lab.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
     lab.cells.last.get_by_role("button", name="[context optimized]").click()
     pager = lab.cells.last.get_by_role("group", name="Result r1")

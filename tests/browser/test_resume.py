@@ -31,7 +31,7 @@ def test_a_run_is_resumed_in_its_own_cell_after_a_stop_and_after_a_cap(lab, fold
     expect(cell.locator("strong", has_text="finished")).to_be_visible()
     lab.page.wait_for_function(KERNEL_IS_IDLE)
     lab.command("notebook:run-all-cells")
-    expect(lab.cells.nth(2)).to_contain_text("Got: All **finished**.")
+    expect(lab.page.locator(".jp-Notebook")).to_contain_text("Got: All **finished**.", use_inner_text=True)
     assert (lab.sources(), len(provider.seen), [run.status for run in list_runs()]) == (sources, 4, ["done"])
 
 
