@@ -1,71 +1,50 @@
-"""Traces each figure of an answer to where the run first saw it.
+"""Checked answers: each figure of an answer is computed, seen or marked.
 
 Theory of operation
 -------------------
-A *figure* is a number, a date, a time or an identifier in an answer. It can stand for several things, its *readings*:
-"66.7%" is about 66.7 or about 0.667, and "4 March" is any date that ends in 03-04. `figures` finds them.
+A *figure* is a number, a date, a time or an identifier. One that an expression gives is *computed*: `expressions` finds
+those, and `evaluation` runs them. One that the model typed is a weaker claim. All that can be said of it is whether the
+model had *seen* it, and this module traces that.
 
-A *passage* is a text that the run has seen or written. Passages are read once, in the order in which they came, and
-`sightings` notes the first that holds each reading. The earliest sighting of a figure decides:
+A figure can stand for several things, its *readings*: "66.7%" is about 66.7 or about 0.667, and "4 March" is any date
+that ends in 03-04. They are sought in the *passages* that the model was sent, the latest first, and the line that
+matches is kept, so that a reader can tell a match by chance. Two things are known of the model's own calls:
 
-    in a result         traced to that step
-    in the request      traced, with no step to lead to
-    in the model's own  untraced: it typed the figure before anything had shown it, so that what came
-    code or arguments   later may be an echo
-    none                untraced
+    an echo     is a value that it typed. From then on, a result that shows that value is no evidence
+    a choice    is a round number that its code works with, such as the 30 of `df[df.age > 30]`. It claims nothing
 
-A round number that code only works with, such as the 30 of `df[df.age > 30]`, is a choice and claims nothing. It needs
-no source; see `typed`.
-
-Time is linear in the passages and memory does not grow with them, since a passage comes in pieces and each number in it
-costs one binary search.
+    figures, exempt         the figures of a text, and what needs no source
+    quantities, moments     numbers, dates and times, as people write them
+    passages, typed         what a result shows, and what a call spells out
+    evidence                all of that for one run
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import partial
 
 from jazz_nb.answers.figures import Figure, figures_in
-from jazz_nb.answers.readings import DateOrTime
-from jazz_nb.answers.sightings import Sightings
+from jazz_nb.answers.passages import Echoes, Passage
+from jazz_nb.answers.typed import Typed
 from jazz_nb.record.events import TracedFigure
 
-__all__ = ["Figure", "Passage", "figures_in", "trace", "unseen"]
+__all__ = ["Figure", "Passage", "Typed", "figures_in", "trace", "unseen"]
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
-    pieces: Iterable[str]  # cut between words
-    step: int | None = None
-    typed: bool = False  # by the model
-    choices: frozenset[float | DateOrTime] = frozenset()
-
-
-def trace(figures: Sequence[Figure], passages: Iterable[Passage]) -> list[TracedFigure]:
-    """Return the verdict on each figure, in order. Those that turn out to need no source are left out."""
-    sightings = Sightings(reading for figure in figures for reading in figure.readings)
-    read: list[Passage] = []
-    choices: set[float | DateOrTime] = set()
-    for passage in passages:
-        for piece in passage.pieces:
-            sightings.note(piece, len(read))
-        read.append(passage)
-        choices |= passage.choices
-    verdicts = (_verdict(figure, sightings, read, choices) for figure in figures)
-    return [verdict for verdict in verdicts if verdict]
+def trace(figures: Sequence[Figure], history: Sequence[Passage | Typed]) -> list[TracedFigure]:
+    """Return the verdict on each figure, in order. `history` is oldest first."""
+    calls = {age: each for age, each in enumerate(history) if isinstance(each, Typed)}
+    echoes = Echoes({age: call.spelled for age, call in calls.items()})
+    verdicts: dict[Figure, TracedFigure] = {}
+    pending = list(figures)
+    for age, passage in reversed(list(enumerate(history))):
+        if pending and isinstance(passage, Passage):
+            verdicts |= passage.sightings(pending, partial(echoes.were_typed, before=age))
+            pending = [figure for figure in pending if figure not in verdicts]
+    for call in calls.values():
+        verdicts |= call.choices_among(pending)
+    return [verdicts.get(each) or TracedFigure(start=each.start, end=each.end, seen=False) for each in figures]
 
 
 def unseen(text: str, printed: str) -> list[str]:
     """Return the figures of a text that another does not show."""
-    return [text[each.start : each.end] for each in trace(figures_in(text), [Passage([printed])]) if not each.seen]
-
-
-def _verdict(
-    figure: Figure, sightings: Sightings, read: Sequence[Passage], choices: set[float | DateOrTime]
-) -> TracedFigure | None:
-    firsts = [first for first in map(sightings.first, figure.readings) if first is not None]
-    if firsts and not read[min(firsts)].typed:
-        closest = next(read[first] for first in firsts if not read[first].typed)
-        return TracedFigure(start=figure.start, end=figure.end, seen=True, step=closest.step)
-    if (figure.is_name and firsts) or choices.intersection(figure.exactly or figure.readings):
-        return None
-    return TracedFigure(start=figure.start, end=figure.end, seen=False)
+    return [text[each.start : each.end] for each in trace(figures_in(text), [Passage(printed)]) if not each.seen]

@@ -1,111 +1,162 @@
-"""Checks an answer against all that its run has seen, which the journal and the offloaded results hold."""
+"""Checks an answer, and the prose that its run wrote to files, against what the model was sent."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from jazz_nb import answers
-from jazz_nb.answers import Passage, expressions, typed
+from jazz_nb.answers import Figure, Passage, Typed, expressions, typed
+from jazz_nb.answers.expressions import Placed
+from jazz_nb.answers.passages import Echoes
+from jazz_nb.answers.quantities import is_round
+from jazz_nb.common import prompts
 from jazz_nb.guards import delegation
 from jazz_nb.loop.report import own_words
 from jazz_nb.output import results
-from jazz_nb.record.events import Call, CallFinished, Extracted, Note, Replied, Traced, TracedFigure
+from jazz_nb.record.events import Call, CallFinished, Extracted, FigureInFile, Note, Replied, Traced, TracedFigure
 from jazz_nb.record.state import State
 from jazz_nb.store import replay
 from jazz_nb.store.folder import RunFolder
 
 FROM_THE_USER = ("request", "earlier_request", "steering")
-LONGEST_WORD = 10_000
+PROSE_FILES = (".md", ".markdown", ".qmd", ".rst", ".txt")
+LONGEST_FILE = 500_000  # characters that are checked
+BESIDE = 6  # characters next to a file's figure, by which it is recognized in the code
+CONVERSIONS = {12, 24, 60, 100, 365, 1000, 1024, 3600, 86400, 1e6, 1e9}  # anyone knows these without seeing them
 
-_LAST_BREAK = re.compile(r".*\n|.*[\s,;]", re.DOTALL)
+History = Sequence[Passage | Typed]
 
 
-def check(
-    folder: RunFolder, state: State, answer: str, status: str, give_up: Callable[[], bool] = lambda: False
-) -> Traced:
-    """Trace each figure. Offloaded results can be huge, so they are read only for what their previews lack."""
+def check(folder: RunFolder, state: State, answer: str, status: str) -> Traced:
     places = expressions.places_in(answer, state)
-    failed = [TracedFigure(start=each.start, end=each.end, seen=False) for each in places if each.evaluated.problem]
-    figures = answers.figures_in(answer, state.opened.prompt)
-    figures = [each for each in figures if not any(each.start < at.end and at.start < each.end for at in places)]
-    if not figures:
-        return Traced(figures=tuple(failed))
-    passages = [*_given(folder, state, status), *_said(folder)]
-    verdicts = sorted(answers.trace(figures, passages) + failed, key=lambda verdict: verdict.start)
-    doubted = {verdict.start for verdict in verdicts if not verdict.seen}
-    if not doubted:
-        return Traced(figures=tuple(verdicts))
-    in_full = _with_offloaded(passages, folder, give_up)
-    again = answers.trace([figure for figure in figures if figure.start in doubted], in_full)
-    merged = sorted(
-        [verdict for verdict in verdicts if verdict.seen] + again + failed, key=lambda verdict: verdict.start
+    prose = answer
+    for each in places:
+        prose = prose[: each.start] + " " * (each.end - each.start) + prose[each.end :]
+    figures = answers.figures_in(prose)
+    files = {} if state.ended or status == "crashed" else dict(_prose_files(folder, state))
+    if not (figures or places or files):
+        return Traced(figures=())
+    history = [*_given(folder, state, status), *_said(folder)]
+    verdicts = [*answers.trace(figures, history), *_of_values(answer, places, history)]
+    in_files = (
+        FigureInFile(path=path, written=written)
+        for path, text in files.items()
+        for written in _untraced_in_file(text, history)
     )
-    return Traced(figures=tuple(merged), gone=_gone(folder))
+    return Traced(figures=tuple(sorted(verdicts, key=lambda each: each.start)), in_files=tuple(in_files))
 
 
 def is_quoted(folder: RunFolder, state: State, source: str) -> bool:
     """Whether the model was sent this very expression as data. Whoever wrote that data may not have it run."""
     written = re.compile(r"\{python\}\s+" + r"\s+".join(map(re.escape, source.split())) + r"\s*`")
-    said = replay.said(folder)
-    data = (each for each in said if isinstance(each, CallFinished) or getattr(each, "source", "") == "request")
-    return not written.search(state.opened.prompt) and any(written.search(getattr(each, "text", "")) for each in data)
+    sent = (each for each in replay.said(folder) if isinstance(each, CallFinished | Note))
+    data = (each.text for each in sent if isinstance(each, CallFinished) or each.source == "request")
+    return not written.search(state.opened.prompt) and any(map(written.search, data))
 
 
-def _given(folder: RunFolder, state: State, status: str) -> Iterator[Passage]:
-    yield Passage([" ; ".join(state.opened.doubted)], typed=True)
-    yield Passage([state.config.system])
+# What the model was sent
+
+
+def _given(folder: RunFolder, state: State, status: str) -> Iterator[Passage | Typed]:
+    """Of the system prompt, only what the user added counts."""
+    yield Typed(text="", spelled=" ; ".join(state.opened.doubted))
+    ours = "\n".join([prompts.SYSTEM, f"- {prompts.EXPRESSIONS}", f"- {prompts.TYPED_FIGURES}"])
+    yield Passage(_without_lines_of(ours, state.config.system))
     if status != "done":
-        yield Passage([own_words(state), folder.id])
+        yield Passage(f"{own_words(state)}\n{folder.id}")
 
 
-def _said(folder: RunFolder) -> Iterator[Passage]:
+def _said(folder: RunFolder) -> Iterator[Passage | Typed]:
+    """A sub-agent's answer is a model's word, and a look-up may find that, or the model's own replies."""
     calls: dict[int, Call] = {}
+    hearsay: set[str] = set()
     for item in replay.said(folder):
         match item:
             case Note() if item.source in FROM_THE_USER:
-                yield Passage([item.text])
+                yield Passage(item.text)
             case Replied() | Extracted():
                 calls |= {call.step: call for call in item.calls}
             case CallFinished():
-                yield from _of_step(calls.pop(item.step), item)
+                call = calls.pop(item.step)
+                if call.name == delegation.TOOL:
+                    hearsay.add(call.ref)
+                elif call.name in results.LOOK_UPS:
+                    yield Passage(results.from_results(item.text, but=hearsay), call.step)
+                else:
+                    yield Typed.of_call(call)
+                    shown = f"{item.text}\n{item.value.shown}" if item.value else item.text
+                    yield Passage(_without_lines_of(call.code or "", shown), call.step)  # a traceback quotes them
 
 
-def _of_step(call: Call, result: CallFinished) -> Iterator[Passage]:
-    """Yield the passages of one step.
-
-    A sub-agent's answer is a model's word, and a search may find the model's own replies. Its count is a fact,
-    and so is what it finds in the result of an earlier run.
-    """
-    if call.name == "search_result":
-        yield Passage([result.text.partition("\n")[0]], call.step)
-    if call.name in results.LOOK_UPS:
-        yield Passage(results.from_earlier_results(result.text), call.step)
-    elif call.name != delegation.TOOL:
-        yield typed.passage(call, failed=result.outcome != "ok")
-        yield Passage([result.text, result.value.shown if result.value else ""], call.step)
+def _without_lines_of(other: str, text: str) -> str:
+    known = {line.strip() for line in other.splitlines() if re.search("[A-Za-z]", line)}
+    return "\n".join(line for line in text.split("\n") if line.strip() not in known)
 
 
-def _with_offloaded(passages: Iterable[Passage], folder: RunFolder, give_up: Callable[[], bool]) -> Iterator[Passage]:
-    stored = set(folder.results())
-    for passage in passages:
-        yield passage
-        if not passage.typed and (ref := f"r{passage.step}") in stored:
-            pieces = _between_words(results.chunks(folder.result(ref)))
-            yield replace(passage, pieces=takewhile(lambda _: not give_up(), pieces))
+# The values of expressions
 
 
-def _between_words(chunks: Iterable[str]) -> Iterator[str]:
-    rest = ""
-    for chunk in chunks:
-        text = rest + chunk
-        last_break = _LAST_BREAK.match(text, max(0, len(text) - LONGEST_WORD))
-        cut = last_break.end() if last_break else len(text)
-        yield text[:cut]
-        rest = text[cut:]
-    yield rest
+def _of_values(answer: str, places: Sequence[Placed], history: History) -> Iterator[TracedFigure]:
+    """Yield a verdict on each value that was not really computed. What an expression only repeats is still typed."""
+    calls = [each for each in history if isinstance(each, Typed)] if places else []
+    constants = typed.constants(call.text for call in calls)
+    in_steps = Echoes({0: "\n".join(call.spelled for call in calls)})
+    for place in places:
+        numbers = typed.made_of(place.source, place.evaluated.reads, constants)
+        operands = answers.figures_in(" ; ".join(str(each) for each in numbers or () if each not in CONVERSIONS))
+        if place.evaluated.problem or (numbers and numbers[1:] and not _are_seen(operands, history)):
+            yield TracedFigure(start=place.start, end=place.end, seen=False)
+        elif not (numbers and numbers[1:] and operands):
+            figures = answers.figures_in(answer[place.start : place.end])
+            repeated = figures if numbers is not None else _repeated(figures, place.source, in_steps)
+            yield from _in_place(answers.trace(repeated, history) if repeated else [], place)
 
 
-def _gone(folder: RunFolder) -> tuple[int, ...]:
-    offloaded = (item for item in replay.said(folder) if isinstance(item, CallFinished))
-    return tuple(item.step for item in offloaded if item.offload and not folder.result(item.offload.ref).exists())
+def _are_seen(figures: Sequence[Figure], history: History) -> bool:
+    return not figures or all(each.seen for each in answers.trace(figures, history))
+
+
+def _repeated(figures: Sequence[Figure], source: str, in_steps: Echoes) -> list[Figure]:
+    """Return the figures of a value that the model had typed. A round one may equal a step's constant by chance."""
+    own = Echoes({0: Typed.of_code(source).spelled})
+    return [
+        figure
+        for figure in figures
+        for number in figure.exactly[:1]
+        if (not is_round(number) and in_steps.were_typed(number, 1)) or own.were_typed(number, 1)
+    ]
+
+
+def _in_place(verdicts: Sequence[TracedFigure], place: Placed) -> Iterator[TracedFigure]:
+    """A value in a sentence has one mark, which is that of its weakest figure. A table has one for each doubt."""
+    if place.is_a_block:
+        unseen = (each for each in verdicts if not each.seen)
+        yield from (
+            TracedFigure(start=place.start + each.start, end=place.start + each.end, seen=False) for each in unseen
+        )
+    elif verdicts:
+        yield min(verdicts, key=lambda each: each.seen).model_copy(update={"start": place.start, "end": place.end})
+
+
+# Files
+
+
+def _prose_files(folder: RunFolder, state: State) -> Iterator[tuple[str, str]]:
+    for key in state.run_changes.changed_files:
+        if key.lower().endswith(PROSE_FILES) and state.run_changes.left_files[key].kind == "file":
+            with suppress(OSError), (folder.store.parent / key).open(encoding="utf-8", errors="replace") as file:
+                yield key, file.read(LONGEST_FILE)
+
+
+def _untraced_in_file(text: str, history: History) -> list[str]:
+    """Only what the model typed is checked. The rest of a file was computed, or was there before."""
+    spelled = "\n".join(each.spelled for each in history if isinstance(each, Typed))
+
+    def was_typed(figure: Figure) -> bool:
+        written = text[figure.start : figure.end]
+        before = text[max(0, figure.start - BESIDE) : figure.start].rpartition("\n")[2]
+        after = text[figure.end : figure.end + BESIDE].partition("\n")[0]
+        return bool(before and before + written in spelled) or bool(after and written + after in spelled)
+
+    verdicts = answers.trace(list(filter(was_typed, answers.figures_in(text))), history)
+    return list(dict.fromkeys(text[each.start : each.end] for each in verdicts if not each.seen))

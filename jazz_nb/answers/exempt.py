@@ -1,6 +1,10 @@
-"""The parts of an answer that need no source: code, numbering and the conventions of statistics."""
+"""The parts of an answer that need no source: code, proposals, numbering and the conventions of statistics."""
 
+import math
 import re
+from collections.abc import Sequence
+
+from jazz_nb.answers.quantities import is_round
 
 _FENCE = re.compile(
     r"^[ \t>]*+(?P<fence>`{3,}+|~{3,}+)(?P<label>[^\n`]*+)\n(?P<body>.*?)(?:^[ \t>]*+(?P=fence)|\Z)", re.M | re.S
@@ -11,7 +15,7 @@ _SIGN_OF_CODE = re.compile(
        | \S= | =\s*+[^\s\d.+-]           # an option or an assignment, unlike the result `r = 0.83`
        | \s--?[a-z] | ^[$%!](?!\d)       # a flag, a prompt or a magic
        | ^[a-z]+[ ][a-z./]               # a command and its first word
-       | \b(?:SELECT|import)\b""",
+       | \b(?:SELECT|import)\b | ^\{python\}""",
     re.M | re.VERBOSE,
 )
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,2}+)(?P<body>[^`\n]++)\1(?!`)")
@@ -29,11 +33,11 @@ _NO_FIGURE = re.compile(
 _DEGREES_OF_FREEDOM = re.compile(r"(?<=F\()(\d++),(?=\d++\))")
 _NUMBERING = re.compile(r"^[ \t>#*|(]*+(\d{1,6})(?=\**+(?:[.)]\**+\s| *+\|))", re.M)
 
-_ALWAYS = ("95%", "0.05", ".05")
 _USUAL = re.compile(r"(?:1|2\.5|5|10|25|50|75|90|95|97\.5|99|99\.9)(?:%|th|st)|0?\.(?:0*1|0*5|[27]5|9[59]?)|1\.96|1\.5")
 _STATISTICS = re.compile(
-    r""" confiden | \bCIs?\b | interval | [\d%][ ]levels?\b | significance | significant[ ]at | alpha | α
-       | \bp(?:-value)?s?\W*(?:<|≤|>|below|under) | percentile | quantile | quartile | \bIQR | \bz\b""",
+    r""" \bCIs?\b | interval | [\d%][ ]levels?\b | significance | significant[ ]at | alpha | α
+       | \bp(?:-value)?s?\W*(?:<|≤|>|below|under) | [kc]onfi(?:den|an) | 置信 | 信頼
+       | percentile | quantile | quartile | \bIQR | \bz\b""",
     re.I | re.VERBOSE,
 )
 _BASE = re.compile(r"1[0,]*[%kKM]?")
@@ -41,8 +45,8 @@ _RATE = re.compile(r"\b(?:per|each|every|extra|additional|out of|sums? to|adds? 
 NEARBY = 30  # characters
 
 
-def blanked(answer: str) -> str:
-    """Return the answer with spaces in place of its code and numbering, so that what is left keeps its place."""
+def blanked(answer: str) -> tuple[str, set[int]]:
+    """Return the answer with spaces in place of its code and numbering, and the places that are still in backticks."""
     text = _FENCE.sub(_unless_output, answer)
     text = _CODE_SPAN.sub(_unless_value, text)
     text = _NO_FIGURE.sub(_blank, text)
@@ -55,14 +59,23 @@ def blanked(answer: str) -> str:
         following.add(int(item[1]) + 1)
         return _blank(item)
 
-    return _NUMBERING.sub(unless_out_of_turn, text)
+    in_backticks = {place for span in _CODE_SPAN.finditer(text) for place in range(*span.span())}
+    return _NUMBERING.sub(unless_out_of_turn, text), in_backticks
+
+
+def is_a_setting(exactly: Sequence[float]) -> bool:
+    """Whether a number between backticks is one that people propose, as `45`, `0.25` and `512` are, and not `0.83`."""
+    number = exactly[0] if exactly else math.nan
+    if number >= 1 and number.is_integer():
+        return is_round(number) or math.log2(number).is_integer()
+    return is_round(number) and (f"{number:g}".endswith("5") or float(f"{number:.1g}") == number)
 
 
 def is_convention(text: str, start: int, end: int) -> bool:
     """Whether the number at this place is a level, a quantile or the base of a rate, as in "per 1,000"."""
     written = re.sub(r"[\s\\]", "", text[start:end])
     before = text[max(0, start - NEARBY) : start]
-    if written in _ALWAYS or (_BASE.fullmatch(written) and _RATE.search(before)):
+    if _BASE.fullmatch(written) and _RATE.search(before):
         return True
     return bool(_USUAL.fullmatch(written) and _STATISTICS.search(before + text[start : end + NEARBY]))
 

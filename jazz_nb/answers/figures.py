@@ -2,39 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from typing import cast
+from functools import cache
 
 from jazz_nb.answers import exempt, moments, quantities
-from jazz_nb.answers.moments import DATE, TIME, YEAR
-from jazz_nb.answers.quantities import EXPONENT, NUMERAL, UNIT, Hedge
-from jazz_nb.answers.readings import DateOrTime, Identifier, Interval, Reading
+from jazz_nb.answers.moments import TIME, YEAR, DateOrTime
+from jazz_nb.answers.quantities import EXPONENT, PERCENT, Interval
 
 SMALL = 10  # anyone can count this far by looking
 
-_FIGURE = re.compile(
-    rf"""(?: (?<![A-Za-z\d]) | (?<=\dT) ) (?<![A-Za-z\d]_) (?<!\d\.) (?:
-          (?P<place> https?://[^\s<>()\[\]`*"']++ | (?<![\w/.])~?(?:/[A-Za-z.][\w.-]*+)(?:/[\w.-]++)++ )
-        | (?P<date> {DATE} ) (?:T(?=\d))?
-        | (?P<time> {TIME} ) (?: Z | \+\d\d:\d\d )?
-        | (?P<quantity>
-              (?:(?<![\w%)])[-+−])? [$€£¥₹]? (?P<numeral>{NUMERAL}) (?P<exponent>{EXPONENT})?
-              (?: \s?(?P<unit>{UNIT}) | (?P<ending>[A-Za-z]{{1,4}}) )?
-              (?! [A-Za-z\d] | _\w | \.\d | -[\da-f]{{4}}-[\da-f]{{4}} )
-          )
-        | (?P<word> [A-Za-z\d]++ (?: [-_.][A-Za-z\d]++ )*+ )
-    )""",
-    re.VERBOSE,
-)
-_HEDGE = re.compile(
-    r"""(?: (?P<over> \bover | more[ ]than | \babove | at[ ]least | exceed\w* | [>≥] )
-          | (?P<under> \bunder | (?:less|fewer)[ ]than | \bbelow | nearly | almost | at[ ]most | up[ ]to | [<≤] )
-          | (?P<about> about | around | roughly | approx\w*\.? | \bsome | close[ ]to | [~≈] ) ) [ *]*$""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_REST_OF_RANGE = re.compile(rf"\s?(?:[-–—/±]|to|and|vs\.?|→)\s?[$€£]?{NUMERAL}\s?(?P<unit>{UNIT})", re.VERBOSE)
-_IN_PERCENT = re.compile(r"(?<![\d ])%|\D %|percent|pct", re.IGNORECASE)  # as a table's heading says it
-_IN_MAGNITUDE = re.compile(r"\bin (thousand|million|billion)s\b")
-_HEADING_MAGNITUDE = re.compile(r"\([$€£]?(k|K|M|B|bn|thousand|million|billion)s?\)")  # as in "Revenue ($k)"
+Reading = Interval | DateOrTime | str  # the last is an identifier, in lower case
+
 _TERM = re.compile(
     r"(?:u?int|float|complex|datetime|timedelta|utf|sha|aes|iso|rfc|covid|latin|cp|base|log|top|last|pm?)-?[\d.-]+"
     r"|(?:mid|early|late|pre|post)-\d+s?|x86(?:_64)?|(?:amd|arm|aarch)64"
@@ -52,39 +29,47 @@ class Figure:
     is_name: bool = False  # the model may have made it up in its code, as it does for a file that it writes
 
 
-@dataclass(frozen=True, slots=True)
-class _StatedUnits:
-    """Factors that are stated once for many figures."""
-
-    of_data: list[float]  # "the table is in thousands"
-    of_headings: list[float]  # "Return (%)"
-
-
-def figures_in(answer: str, request: str = "") -> list[Figure]:
-    """Return the figures that need a source, in order. The request may say what the data is counted in."""
-    text = exempt.blanked(answer)
-    magnitudes = quantities.MAGNITUDES
-    of_data = {1 / magnitudes[name] for name in _IN_MAGNITUDE.findall(f"{request} {answer}")}
-    of_headings = {magnitudes[name] for name in _HEADING_MAGNITUDE.findall(text)}
-    if _IN_PERCENT.search(text):
-        of_headings.add(0.01)
-    units = _StatedUnits(sorted(of_data), sorted(of_headings))
-    found = (_figure(match, units) for match in _FIGURE.finditer(text))
-    return [figure for figure in found if figure]
+def figures_in(text: str) -> list[Figure]:
+    """Return the figures that need a source, in order."""
+    text, proposals = exempt.blanked(text)
+    if not re.search(r"\d|/.*/", text):  # which spares reading CLDR
+        return []
+    headings = re.findall(rf"\([$€£]?({quantities.unit_pattern()})\)", text)  # as in "Revenue ($k)"
+    in_tables = tuple(dict.fromkeys(factor for unit in headings for factor in quantities.factors(unit)))
+    found = filter(None, (_figure(match, in_tables) for match in _pattern().finditer(text)))
+    return [each for each in found if not (each.start in proposals and exempt.is_a_setting(each.exactly))]
 
 
-def _figure(match: re.Match[str], units: _StatedUnits) -> Figure | None:
+@cache
+def _pattern() -> re.Pattern[str]:
+    numeral, unit = quantities.numeral_pattern(), quantities.unit_pattern()
+    return re.compile(
+        rf"""(?: (?<![A-Za-z\d]) | (?<=\dT) ) (?<![A-Za-z\d]_) (?<!\d\.) (?:
+              (?P<place> https?://[^\s<>()\[\]`*"']++ | (?<![\w/.])~?(?:/[A-Za-z.][\w.-]*+)(?:/[\w.-]++)++ )
+            | (?P<date> {moments.date_pattern()} ) (?:T(?=\d))?
+            | (?P<time> {TIME} ) (?: Z | \+\d\d:\d\d )?
+            | (?P<quantity>
+                  (?:(?<![\w%)])[-+−])? [$€£¥₹]? (?P<numeral>{numeral}) (?P<exponent>{EXPONENT})?
+                  (?: \s?(?P<unit>{unit}) | (?P<ending>[A-Za-z]{{1,4}}) )?
+                  (?! [A-Za-z] | (?<![^\x00-\x7f])\d | _\w | \.\d | -[\da-f]{{4}}-[\da-f]{{4}} )
+              )
+              (?= \s?(?:[-–—/±]|to|and|vs\.?|→)\s?[$€£]?{numeral}\s?(?P<unit_of_range>{unit}) )?
+            | (?P<word> [A-Za-z\d]++ (?: [-_.][A-Za-z\d]++ )*+ )
+        )""",
+        re.VERBOSE,
+    )
+
+
+def _figure(match: re.Match[str], in_tables: tuple[float, ...]) -> Figure | None:
     if place := match["place"]:
         place = place.rstrip(".,;:!?")
-        return Figure(
-            match.start(), match.start() + len(place), (Identifier(place.lower().lstrip("~/.")),), is_name=True
-        )
+        return Figure(match.start(), match.start() + len(place), (place.lower().lstrip("~/."),), is_name=True)
     if match["date"]:
         return Figure(*match.span("date"), _date(match["date"]))
     if match["time"]:
         return Figure(*match.span("time"), _time(match))
     if match["quantity"]:
-        return _quantity(match, units)
+        return _quantity(match, in_tables)
     return _identifier(match)
 
 
@@ -112,53 +97,33 @@ def _time(match: re.Match[str]) -> tuple[Reading, ...]:
     return time, *(reading for each in hours for reading in (DateOrTime(f"{each}:*:*"), Interval(each, each)))
 
 
-def _quantity(match: re.Match[str], units: _StatedUnits) -> Figure | None:
-    text = match.string
-    start = match.start()
-    is_scaled = match["unit"] in quantities.MAGNITUDES or match["unit"] in quantities.PERCENT
-    end = _end(match, is_scaled)
-    numerals = list(quantities.numerals(match["numeral"], match["exponent"] or ""))
-    first = numerals[0]
-    is_small = first.place == 1 and (first.value == 0 or (first.value <= SMALL and not is_scaled))
-    if is_small or exempt.is_convention(text, start, end):
+def _quantity(match: re.Match[str], in_tables: tuple[float, ...]) -> Figure | None:
+    numerals = quantities.numerals(match["numeral"], match["exponent"] or "")
+    if not numerals or exempt.is_convention(match.string, *match.span()):
         return None
-
-    factors = _factors(match, units, has_decimals=first.place < 1)
-    hedge = _hedge(text, start, end)
-    readings: list[Reading] = [each for numeral in numerals for each in quantities.intervals(numeral, hedge, factors)]
-    if re.fullmatch(YEAR, match["numeral"], re.VERBOSE):
-        as_number = readings if hedge else readings[:1]  # nobody rounds a year
-        readings = _year(int(match["numeral"]), is_decade=match["unit"] == "s") + as_number
+    first = numerals[0]
+    is_scaled = match["unit"] not in (None, "m", "point", "points")
+    if first.place == 1 and (first.value == 0 or (first.value <= SMALL and not is_scaled)):
+        return None
+    factors = _factors(match, in_tables, has_decimals=first.place < 1)
+    readings: list[Reading] = [each for numeral in numerals for factor in factors for each in numeral.times(factor)]
+    if not match["unit"] and re.fullmatch(YEAR, match["numeral"], re.VERBOSE):  # nobody rounds a year
+        readings = [*_year(int(match["numeral"]), is_decade=match["ending"] == "s"), readings[0]]
+    if match["numeral"].count(".") > 1:  # 10.190.173.170 is likelier an address than ten billion
+        readings.append(match["numeral"])
     if match["ending"] in ("st", "nd", "rd", "th"):
         readings.append(DateOrTime(f"*-*-{first.value:.0f}"))
-    exactly = tuple(round(first.value * factor, 12) for factor in factors)
-    return Figure(start, end, tuple(readings), exactly)
+    return Figure(*match.span(), tuple(readings), tuple(round(first.value * factor, 12) for factor in factors))
 
 
-def _end(match: re.Match[str], is_scaled: bool) -> int:
-    """Return where the figure ends. It takes in "1.2 million" and "12ms", but not the unit of "12 ms"."""
-    number_end = max(match.end("numeral"), match.end("exponent"))
-    unit_is_apart = match.string[number_end : number_end + 1].isspace()
-    return number_end if unit_is_apart and not is_scaled else match.end()
-
-
-def _factors(match: re.Match[str], units: _StatedUnits, has_decimals: bool) -> tuple[float, ...]:
-    """Return what the number may have to be multiplied by, to give the one that a result holds."""
-    rest_of_range = None if match["unit"] else _REST_OF_RANGE.match(match.string, match.end())
-    unit = (rest_of_range or match)["unit"] or ""
-    factors = quantities.scales(unit)
-    if rest_of_range and unit in quantities.MAGNITUDES:  # "from 900 to 1.2k"
-        factors += (1.0,)
-    if not unit:  # a whole number is seldom a percentage, and would match too many fractions
-        factors += tuple(factor for factor in units.of_headings if factor > 1 or has_decimals)
-    return factors + tuple(factors[0] * factor for factor in units.of_data)
-
-
-def _hedge(text: str, start: int, end: int) -> Hedge:
-    if text[end : end + 1] == "+":
-        return "over"
-    hedge = _HEDGE.search(text, max(0, start - exempt.NEARBY), start)
-    return cast(Hedge, hedge.lastgroup) if hedge else ""
+def _factors(match: re.Match[str], in_tables: tuple[float, ...], has_decimals: bool) -> tuple[float, ...]:
+    """Return what the number may have to be multiplied by. A range or a table may state its unit once."""
+    if match["unit"]:
+        return quantities.factors(match["unit"])
+    factors = (1.0, *quantities.factors(match["unit_of_range"] or ""))
+    if match.string.startswith("|", match.string.rfind("\n", 0, match.start()) + 1):
+        factors += in_tables + (PERCENT if has_decimals else ())  # a whole number would match too many shares
+    return tuple(dict.fromkeys(factors))
 
 
 def _year(year: int, is_decade: bool) -> list[Reading]:
@@ -171,4 +136,4 @@ def _identifier(match: re.Match[str]) -> Figure | None:
     if sum(map(str.isdigit, word)) < 2 or _TERM.fullmatch(word):
         return None
     without_v = re.sub(r"^v(?=\d)", "", word)
-    return Figure(*match.span(), (Identifier(without_v),), is_name=bool(_NAME.fullmatch(match["word"])))
+    return Figure(*match.span(), (without_v,), is_name=bool(_NAME.fullmatch(match["word"])))

@@ -1,57 +1,115 @@
 """What the model typed into a call: the choices that its code works with, and all the rest, which it may echo."""
 
 import ast
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from types import UnionType
+from typing import Self
 
 from jazz_nb.analysis import sql
 from jazz_nb.analysis.python import read
-from jazz_nb.answers import Passage, moments
-from jazz_nb.answers.readings import DateOrTime
+from jazz_nb.answers import moments
+from jazz_nb.answers.figures import Figure
+from jazz_nb.answers.moments import DateOrTime
+from jazz_nb.answers.passages import Passage
+from jazz_nb.answers.quantities import is_round
 from jazz_nb.record import history
-from jazz_nb.record.events import Call
+from jazz_nb.record.events import Call, TracedFigure
 
-CHOICE_DIGITS = 2  # people choose 30, 0.25 and 1,500, but not 812.44
-
-# These hand their arguments back, or show them.
+# These hand their arguments back, show them or write them.
 _ECHOES = {
     *("print", "display", "write", "format", "str", "repr", "int", "float", "round", "dict", "list", "append"),
-    *("array", "Series", "DataFrame", "Markdown", "HTML", "pprint", "dumps"),
+    *("array", "Series", "DataFrame", "Markdown", "HTML", "pprint", "dumps", "write_text", "writelines", "join"),
+    *("dedent", "run_cell_magic", "system"),
 }
-_LOOKS = {"figsize", "dpi", "fontsize", "rotation"}  # keywords that have no bearing on an answer
+_LOOKS = {"figsize", "dpi", "fontsize", "rotation", "width", "height", "s"}  # keywords with no bearing on an answer
 
 
-def passage(call: Call, failed: bool) -> Passage:
-    """Return what the call spells out. All of its code counts if it failed, since a traceback shows that."""
-    if call.code is None or read(call.code).problem:
+@dataclass(frozen=True, slots=True)
+class Typed:
+    text: str
+    spelled: str  # the part of it that a result may echo
+    choices: frozenset[float | DateOrTime] = frozenset()
+    step: int | None = None
+
+    @classmethod
+    def of_call(cls, call: Call) -> Self:
+        if call.code is not None and not read(call.code).problem:
+            return cls.of_code(call.code, call.step)
         text = history.spelled_out(call)
-        given = [value for value in call.arguments.values() if isinstance(value, int | float) and call.code is None]
-        return Passage([text], call.step, typed=True, choices=_choices(given, text, []))
-    nodes = read(call.code).nodes
-    filters = _filters(nodes)
-    text = str(call.code) if failed else "\n".join(_spelled(node) for node in nodes if node not in filters)
-    choices = _choices(_worked_with(nodes), text, [constant.value for constant in filters])
-    return Passage([text], call.step, typed=True, choices=choices)
+        return cls(text, text, _choices(call.arguments.values() if call.code is None else (), keys=()), call.step)
+
+    @classmethod
+    def of_code(cls, code: str, step: int | None = None) -> Self:
+        nodes = read(code).nodes
+        filters = _filters(nodes)
+        operands = list(_worked_with(nodes))
+        silent = {*filters, *_of_appearance(nodes), *(each for each in operands if _is_a_round_number(each.value))}
+        spelled = "\n".join(_spelled(node) for node in nodes if isinstance(node, ast.Constant) and node not in silent)
+        return cls(code, spelled, _choices((each.value for each in operands), [each.value for each in filters]), step)
+
+    def choices_among(self, figures: Sequence[Figure]) -> dict[Figure, TracedFigure]:
+        """Return a verdict on each figure that is a choice of this call, or a name that it made up."""
+        chosen = [each for each in figures if each.is_name or self.choices.intersection(each.exactly or each.readings)]
+        found = Passage(self.text, self.step).sightings(chosen) if chosen else {}
+        implied = {each: TracedFigure(start=each.start, end=each.end, seen=True, step=self.step) for each in chosen}
+        verdicts = {each: verdict for each, verdict in implied.items() if not each.is_name} | found
+        return {each: verdict.model_copy(update={"is_chosen": True}) for each, verdict in verdicts.items()}
 
 
-def _choices(numbers: Iterable[float], text: str, filters: Collection[object]) -> frozenset[float | DateOrTime]:
-    bounds = (bound for line in text.splitlines() for bound in sql.bounds(line))
-    rounds = {abs(number) for number in [*numbers, *bounds] if _is_round(number)}
+def constants(codes: Iterable[str]) -> dict[str, float]:
+    """Return the variables that this code only ever sets to a number that it spells out."""
+    nodes = [node for code in codes for node in read(code).nodes]
+    bound = Counter(node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    plain = ((name, _leaves(value)) for name, value in _bindings(nodes) if not isinstance(value, ast.List | ast.Tuple))
+    return {name: number for name, leaves in plain if bound[name] == 1 for number in _numbers(leaves)}
+
+
+def made_of(source: str, reads: Sequence[str], known: Mapping[str, float]) -> list[float] | None:
+    """Return the numbers that an expression is made of, or None if it reads data: a variable, or a file by its name."""
+    nodes = read(source).nodes
+    firsts = (node.args[0] for node in nodes if isinstance(node, ast.Call) and node.args)
+    if known.keys() >= set(reads) and not any(each.value.strip("0123456789.,-") for each in _constants(firsts, str)):
+        return [*_numbers(set(nodes) - _of_appearance(nodes)), *(known[name] for name in reads)]
+    return None
+
+
+def _choices(operands: Iterable[object], keys: Sequence[object]) -> frozenset[float | DateOrTime]:
+    operands = list(operands)
+    text = "\n".join(each for each in (*operands, *keys) if isinstance(each, str))
+    numbers = [each for each in operands if isinstance(each, int | float)]
+    numbers += [bound for line in text.splitlines() for bound in sql.bounds(line)]
+    rounds = {abs(number) for number in numbers if is_round(number)}
     rests = {round(1 - share, 12) for share in rounds if share < 1}  # a test set of 0.2 leaves 80%
-    keys = {key for key in filters if isinstance(key, int)}  # the 503 of `df.status == 503`
-    dates = moments.seen_in("\n".join(key for key in filters if isinstance(key, str)))
-    return frozenset([*rounds, *rests, *keys, *dates])
+    whole_keys = {key for key in keys if isinstance(key, int)}  # the 503 of `df.status == 503`
+    return frozenset([*rounds, *rests, *whole_keys, *(each for told, _ in moments.seen_in(text) for each in told)])
 
 
-def _spelled(node: ast.AST) -> str:
-    match node:
-        case ast.Name(name):
-            return name
-        case ast.Constant(int(number)) if number.bit_length() > 1_000:  # Python refuses to print it
-            return ""
-        case ast.Constant(value):
-            return str(value)
-    return ""
+def _spelled(constant: ast.Constant) -> str:
+    is_huge = isinstance(constant.value, int) and constant.value.bit_length() > 1_000  # Python refuses to print it
+    return "" if is_huge else str(constant.value)
+
+
+def _numbers(nodes: Iterable[ast.AST]) -> list[float]:
+    values = (node.value for node in nodes if isinstance(node, ast.Constant) and _spelled(node))
+    return [value for value in values if isinstance(value, int | float) and not isinstance(value, bool)]
+
+
+def _is_a_round_number(value: object) -> bool:
+    return isinstance(value, int | float) and is_round(value)
+
+
+def _of_appearance(nodes: Sequence[ast.AST]) -> set[ast.AST]:
+    """Return the nodes that only say how something looks: a format, a figure's size, the length of a rule."""
+    found: set[ast.AST] = set()
+    for node in nodes:
+        match node:
+            case ast.FormattedValue(format_spec=ast.expr() as part) | ast.BinOp(ast.Constant(str()), ast.Mult(), part):
+                found.update(ast.walk(part))
+            case ast.keyword(name, part) if name in _LOOKS:
+                found.update(ast.walk(part))
+    return found
 
 
 def _filters(nodes: Sequence[ast.AST]) -> set[ast.Constant]:
@@ -73,17 +131,16 @@ def _constants(nodes: Iterable[ast.expr], kind: type | UnionType) -> set[ast.Con
     return {leaf for leaf in leaves if isinstance(leaf, ast.Constant) and isinstance(leaf.value, kind)}
 
 
-def _worked_with(nodes: Sequence[ast.AST]) -> Iterator[float]:
-    """Yield the numbers that are compared, computed with or passed on, by themselves or through a variable."""
+def _worked_with(nodes: Sequence[ast.AST]) -> Iterator[ast.Constant]:
+    """Yield the constants that are compared, computed with or passed on, by themselves or through a variable."""
     bindings = list(_bindings(nodes))
     literals = {name for name, value in bindings if isinstance(value, ast.Constant)}
     with_data = (node for node in nodes if not _is_arithmetic_on(literals, node))
     operands = [leaf for node in with_data for operand in _operands(node) for leaf in _leaves(operand)]
     names = {leaf.id for leaf in operands if isinstance(leaf, ast.Name)}
     operands += [leaf for name, value in bindings if name in names for leaf in _leaves(value)]
-    for leaf in operands:
-        if isinstance(leaf, ast.Constant) and isinstance(leaf.value, int | float):
-            yield leaf.value
+    appearance = _of_appearance(nodes)
+    yield from (leaf for leaf in operands if isinstance(leaf, ast.Constant) and leaf not in appearance)
 
 
 def _bindings(nodes: Sequence[ast.AST]) -> Iterator[tuple[str, ast.expr]]:
@@ -107,12 +164,12 @@ def _operands(node: ast.AST) -> list[ast.expr]:
             return [node.left, *node.comparators]
         case ast.BinOp(op=ast.Mult(), right=ast.Constant(100)):  # it only makes a percentage
             return [node.left]
-        case ast.BinOp():
+        case ast.BinOp() if not _constants([node.left, node.right], str):
             return [node.left, node.right]
         case ast.Slice():
             return [bound for bound in (node.lower, node.upper) if bound]
         case ast.Call(func=ast.Name(name) | ast.Attribute(attr=name)) if name not in _ECHOES:
-            return [*node.args, *(keyword.value for keyword in node.keywords if keyword.arg not in _LOOKS)]
+            return [*node.args, *(keyword.value for keyword in node.keywords)]
     return []
 
 
@@ -120,7 +177,3 @@ def _leaves(node: ast.expr) -> list[ast.expr]:
     if isinstance(node, ast.List | ast.Tuple):
         return [leaf for element in node.elts for leaf in _leaves(element)]
     return [node.operand if isinstance(node, ast.UnaryOp) else node]
-
-
-def _is_round(number: float) -> bool:
-    return abs(number) < 1e15 and float(f"{number:.{CHOICE_DIGITS}g}") == number

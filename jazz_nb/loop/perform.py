@@ -144,8 +144,7 @@ class Performer:
             case Evaluate(source):
                 yield from Evaluation(source, state, self.folder, self.workspace, self.stop_signal).events()
             case Trace(answer, status):
-                traced = evidence.check(self.folder, state, answer, status, lambda: self.stop_signal.halt is not None)
-                yield self.stop_signal.halt or traced
+                yield evidence.check(self.folder, state, answer, status)
 
     def _has_news(self, state: State) -> bool:
         return any(Inbox(self.folder).letters()) or bool(self.stop_signal.halt and not state.halted)

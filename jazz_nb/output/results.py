@@ -4,7 +4,7 @@ A result of any size is read by characters, in bounded memory.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +17,8 @@ from jazz_nb.store.folder import RunFolder
 CHUNK = 1 << 20
 LOOK_UPS = ("read_result", "search_result")  # left out, or each search would find the last
 
-# The start of a match or of a page, as `prompts` has them. The group is set if it is from an earlier run's result.
-_EXCERPT = re.compile(r"^\[(?:([\w-]+/r\d+)|[\w/-]+)(?: offset=\d+|: characters .*)\]", re.MULTILINE)
+# The start of a match or of a page, as `prompts` has them. The group is set if it is from a result.
+_EXCERPT = re.compile(r"^\[(?:((?:[\w-]+/)?r\d+)|[\w/-]+)(?: offset=\d+|: characters .*)\]", re.MULTILINE)
 
 TextSource = Path | str  # an offloaded result's file, or a small result itself
 Texts = dict[str, TextSource | None]  # by reference. None stands for an offloaded result whose file was deleted
@@ -79,7 +79,8 @@ def of_run(folder: RunFolder, is_earlier: bool = False) -> Texts:
     return seen
 
 
-def from_earlier_results(look_up: str) -> list[str]:
-    """Return the parts of a look-up's result that quote the results of earlier runs."""
-    parts = _EXCERPT.split(look_up)[1:]
-    return [text for ref, text in zip(parts[::2], parts[1::2], strict=True) if ref]
+def from_results(look_up: str, but: Collection[str]) -> str:
+    """Return a look-up's result, less what it quotes of replies, of notes and of these references."""
+    count, *parts = _EXCERPT.split(look_up)
+    quoted = (text for ref, text in zip(parts[::2], parts[1::2], strict=True) if ref and ref not in but)
+    return "\n".join([count, *quoted])

@@ -203,3 +203,26 @@ def test_tables_and_charts_stand_in_their_places_and_the_rest_folds_away():
     assert marks.other_displays(transcript(run)).is_folded
     plain = marks.other_displays(transcript(answered(drawn, "See below.")))
     assert (plain.is_folded, [each.caption for each in plain.shown]) == (False, ["Figure from step 1"])
+
+
+@pytest.mark.parametrize(
+    ("code", "source", "untraced"),
+    [
+        ("", "812.5 - 100.25", ["712.25"]),
+        ("", "f'{812.44:,.1f}'", ["812.4"]),
+        ("", "np.mean([800, 900])", ["850.0"]),
+        ("", "6 * 7", ["42"]),
+        ("", "f'{len(sales)} of 45'", ["3 of 45"]),
+        ("mean = 22", "mean", ["22"]),
+        ("found = {'mean': 812.44}", "found['mean']", ["812.44"]),
+        ("a = 812.5; b = 100.25", "a - b", ["712.25"]),
+        ("found = pd.DataFrame({'mean': [812.44]})", "found", ["812.44"]),
+        ("sales.amount.sum()", "round(49487.75 / 60, 1)", []),
+        ("limit = 250; big = sales[sales.amount > limit]", "limit", []),
+        ("", "round(sales.amount.sum() / 1048576, 3)", []),
+        ("total = 0\nfor each in sales.amount: total += each", "total", []),
+        ("sales.to_csv('sales.csv')", "pd.read_csv('sales.csv').amount.quantile(0.35)", []),
+    ],
+)
+def test_an_expression_that_only_repeats_typed_numbers_computes_nothing(code, source, untraced):
+    assert answered(py(code or "pass"), f"`{{python}} {source}`").untraced == untraced

@@ -5,18 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jazz_nb import answers
-from jazz_nb.answers import Passage, typed
+from jazz_nb.answers import Passage, Typed
 from jazz_nb.record.events import Call, Traced
 
 
 def verdicts(answer, *steps, request=""):
     """Each step is a result, or its code and its result."""
-    passages = [Passage([request])]
+    passages = [Passage(request)]
     for number, step in enumerate(steps, 1):
         code, result = ("", step) if isinstance(step, str) else step
         call = Call(step=number, wire_id="", name="python", arguments={"code": code})
-        passages += [typed.passage(call, failed=False), Passage([result], number)]
-    return answers.trace(answers.figures_in(answer, request), passages)
+        passages += [Typed.of_call(call), Passage(result, number)]
+    return answers.trace(answers.figures_in(answer), passages)
 
 
 def untraced(answer, *steps, request=""):
@@ -47,12 +47,22 @@ def untraced(answer, *steps, request=""):
         ("29,2 %", "0.291735", "0.29"),
         ("1\u202f234,5", "1234.5", "234.5"),
         ("12,34,567", "1234567", "34567"),
-        ("331ms", "0.3307", "0.3317"),
-        ("2.33s", "2329.355", "2429.355"),
-        ("561KB", "574462", "584462"),
         ("39min", "0 days 00:39:07", "0 days 00:29:07"),
-        ("821.6s", "0 days 00:13:41.608000", "0 days 00:13:42.608000"),
-        ("13.7min", "0:13:41", "0:14:41"),
+        ("331ms", "330.7", "0.3307"),
+        ("66,667 %", "0.6666666", "0.6766666"),
+        ("66,7 Prozent", "0.6666666", "0.6766666"),
+        ("50,1 Millionen", "50099265.75", "50.1"),
+        ("2,3 mil millones", "2.31e9", "2310"),
+        ("1,2 млрд", "1.21e9", "1.21e6"),
+        ("5009.9万", "50099265.75", "5009.9"),
+        ("3.2억", "3.21e8", "3.2"),
+        ("₹5.01 crore", "50099265.75", "5.01"),
+        ("6.8 lakhs", "682577.5", "6.8"),
+        ("1’234.5", "1234.5", "234.5"),
+        ("2031年7月23日", "2031-07-23", "2031-07-24"),
+        ("7月23日", "2031-07-23", "2031-08-23"),
+        ("23. Juli 2031", "2031-07-23", "2031-06-23"),
+        ("23 de julio de 2031", "2031-07-23", "2031-06-23"),
         ("0.00", "0.0012", "0.012"),
         ("March 15", "datetime.date(2015, 3, 15)", "datetime.date(2015, 3, 16)"),
         ("4123", "4123", "550e8400-e29b-4123-a716-446655440000"),
@@ -87,22 +97,21 @@ def test_a_figure_matches_as_people_write_it_and_nothing_else(written, result, a
         ("From 35.4 to 39.3k.", "35361 39329"),
         ("It took 14-23 tries.", "14 23"),
         ("The interval is [12,15].", "12 15"),
-        ("Roughly 200 rows.", "203"),
-        ("More than 55%.", "0.559"),
-        ("Nearly 28% was lost.", "-0.2726"),
         ("| Return (%) |\n|---|\n| 759.8 |", "7.597533"),
         ("| Revenue ($k) |\n|---|\n| 118.2 |", "118236.45"),
-        ("The table is in thousands: 8.7 million jobs.", "-8693"),
         ("At 2025-03-04T14:04:47+00:00.", "2025-03-04 14:04:47"),
         ("In the 14:00–15:00 hour.", "2025-03-04 14:00:00"),
         ("A 15-fold rise, or 15x.", "15.26"),
         ("It peaked in 1979Q4.", "1979.0 4.0"),
         ("F(2,339) is large.", "2 339"),
-        ("GDP is in billions: $12.9 trillion.", "12901.5"),
+        ("| Change |\n|---|\n| -12.2 |", "-0.122"),
+        ("It fell by 12.2 points.", "-0.122"),
+        ("The node 10.190.173.170:50010 is bad.", "bad datanode 10.190.173.170:50010"),
+        ("最小的是1亿2000元。", "1e8 2000"),
         ("共有1234行", "1234"),
     ],
 )
-def test_ranges_hedges_and_headings_are_understood(answer, result):
+def test_ranges_and_headings_are_understood(answer, result):
     assert untraced(answer, result) == []
     assert untraced(answer, "") != []
 
@@ -119,6 +128,7 @@ def test_ranges_hedges_and_headings_are_understood(answer, result):
         "Run `df.head(500)`, or:\n```python\nx = 12345\n```\n```\nkubectl scale --replicas=40\n```",
         "F1, Q3, p95, R², float64, UTF-8 and COVID-19, on an 80/20 split.",
         "PM2.5 per 100k, on x86_64, 24/7, since the '60s. Split 70/15/15, or use `df.x > 250` and `limit=250`.",
+        "Raise the timeout to `45 s`, the pool to `512`, and set `threshold = 0.25`.",
         "See [the guide](https://example.com/v2/1234).",
     ],
 )
@@ -140,6 +150,8 @@ def test_what_needs_no_source_is_not_marked(answer):
         ("It has `1,234 rows`.", "1,234"),
         ("It rose significantly, by 25%.", "25%"),
         ("The score was 60/10 in favour.", "60"),
+        ("The accuracy is 95%.", "95%"),
+        ("The slope is 0.05.", "0.05"),
         ("The service level is 75%.", "75%"),
         ("## 47.3 percent were late", "47.3 percent"),
     ],
@@ -197,8 +209,33 @@ def test_a_figure_that_was_seen_before_it_was_typed_leads_to_where_it_was_seen()
     assert (figure.seen, figure.step) == (True, 2)
 
 
-def test_a_figure_leads_to_the_step_that_shows_it_most_exactly():
-    assert verdicts("30 rows", "30.2", "30")[0].step == 2
+def test_a_figure_leads_to_the_latest_line_that_shows_it():
+    (figure,) = verdicts("8.2% are late", "mean    8.2 days", "rows   1200\nlate   0.0821\nother  0.5", "nothing")
+    assert (figure.step, figure.line) == (2, "late 0.0821")
+
+
+def test_a_long_line_keeps_its_start_and_the_match():
+    (figure,) = verdicts("812.44", f"north {'x ' * 500}812.44 {'y ' * 500}")
+    assert figure.line.startswith("north")
+    assert "812.44" in figure.line
+    assert len(figure.line) < 130
+
+
+def test_a_rows_number_is_no_source_unless_the_index_has_a_name():
+    rows = "".join(f"{number}   a\n" for number in range(24))
+    assert untraced("17 customers", f"    shop\n{rows}") == ["17"]
+    assert untraced("At hour 17", f"    shop\nhour\n{rows}") == []
+
+
+def test_what_only_shapes_the_output_spoils_no_result():
+    code = "plt.figure(figsize=(12, 4))\nprint('=' * 40, f'{n:15d}', df.head(20))"
+    assert untraced("12, 40, 15 and 20", (code, "12 40 15 20")) == []
+    assert untraced("12, 40, 15 and 20", (code, "")) == ["12", "40", "15"]
+
+
+def test_a_choice_shows_the_line_of_code_that_made_it():
+    (figure,) = verdicts("Those over 250.", ("import os\nbig = df[df.x > 250]", ""))
+    assert (figure.seen, figure.is_chosen, figure.line) == (True, True, "big = df[df.x > 250]")
 
 
 def test_a_guess_in_a_comment_does_not_spoil_the_result_that_confirms_it():

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import Agent, open_run
-from jazz_nb.output import results
 from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM
@@ -44,17 +43,28 @@ def test_a_script_is_marked_but_not_asked_and_off_does_neither():
     assert checked("It is 22.", check_answer="off").untraced == []
 
 
-def test_the_middle_of_an_offloaded_result_is_evidence_wherever_it_is_cut(monkeypatch):
-    monkeypatch.setattr(results, "CHUNK", 1001)
-    figures = [f"{number * 1.25:.2f}" for number in range(4000, 5000)]
-    run = checked(py("for n in range(9000): print(n * 1.25)"), f"They are {'; '.join(figures)}; not 5000.1.")
-    assert run.untraced == ["5000.1"]
-
-
-def test_the_verdict_outlives_the_results():
-    run = checked(py("for n in range(9000): print(n * 1.25)"), "It is 5001.25.")
+def test_of_an_offloaded_result_only_what_the_model_was_sent_is_evidence():
+    dump = py("for n in range(9000): print(n * 1.25)")
+    answer = "It ends with 11248.75, and has 5001.25."
+    assert checked(dump, answer).untraced == ["5001.25"]
+    assert checked(dump, ("search_result", {"pattern": "5001"}), answer).untraced == []
+    run = checked(dump, ("read_result", {"ref": "r1", "offset": 27_000, "limit": 3_000}), answer)
     shutil.rmtree(f".jazz/runs/{run.id}/results")
     assert open_run(run.id).untraced == []
+
+
+def test_a_traceback_does_not_make_its_code_evidence_and_our_own_prompt_is_none():
+    assert checked(py("assert len(prices) == 812"), "There are 812, or 12.").untraced == ["812", "12"]
+
+
+def test_what_the_model_typed_into_a_report_is_checked():
+    write = py("open('report.md', 'w').write(f'Total {sum(prices):.0f}, top 48,210.25.\\nThe mean is 812.44.')")
+    run = checked(py("prices"), write, "Written.", "Written.", check_answer="ask")
+    assert run.untraced == ["812.44"]
+    assert "812.44 (in report.md)" in run.messages[-2]["content"]
+    assert "812.44, in report.md" in Path(run.export("run.html")).read_text()
+    assert checked(py("%%writefile notes.txt\nThe mean is 812.44."), "Written.").untraced == ["812.44"]
+    assert checked(write, py("open('report.md', 'w').write('Nothing.')"), "Written.").untraced == []
 
 
 def test_a_compacted_result_is_evidence_and_a_summary_is_not():
@@ -115,11 +125,20 @@ def test_the_command_marks_the_figure():
 
 def test_a_page_links_a_traced_figure_and_marks_another_in_place():
     run = checked(
-        py('sum(prices)  # "><b>'), "| a | b |\n|-|-|\n| **49,411** | `22` |\n\n\U000f0001x\U000f0000 <b>33</b>"
+        py("print(sum(prices), '\"><b>')"),
+        "| a | b |\n|-|-|\n| **49,411** | `223` |\n\n\U000f0001x\U000f0000 <b>33</b>",
     )
     page = Path(run.export("run.html")).read_text()
     title = re.search(f'<a href="#jazz-{run.id}-1" data-step="1" title="([^"<>]*)"', page)[1]
-    assert html.unescape(title) == 'From step 1: sum(prices)  # "><b>'
+    assert html.unescape(title) == 'Typed, and seen in step 1: 49410.75 "><b>'
     assert f'id="jazz-{run.id}-1"' in page
-    assert "<code>22</code> <small>not&nbsp;computed</small></span>" in page
+    assert "<code>223</code> <small>not&nbsp;computed</small></span>" in page
     assert "<b>33" not in page
+
+
+@pytest.mark.parametrize(
+    "answer", ["So $r^2 = 0.83$.", "See [all 0.83](https://example.com).", "Out:\n```\nr  0.83\n```\nSo."]
+)
+def test_a_figure_that_cannot_be_marked_in_its_place_is_marked_right_after_it(answer):
+    page = Path(checked(py("1"), answer).export("run.html")).read_text()
+    assert "0.83 <small>not&nbsp;computed</small>" in page
