@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from jazz_nb.answers import evidence
 from jazz_nb.common import prompts
 from jazz_nb.common.formatting import excerpt, listed, printable
+from jazz_nb.data_notes.findings import Findings
 from jazz_nb.loop.ports import Execution, Workspace
 from jazz_nb.loop.stop import StopSignal
 from jazz_nb.masking.secrets import mask
@@ -48,7 +49,7 @@ class Evaluation:
             return
         look = self.workspace.look(self.source, self.state.run_changes)
         if hazards := look.hazards:
-            yield self._refused(hazards[0])
+            yield Evaluated(source=self.source, problem=_refusal(hazards[0]))
             return
         first_seen = look.start()
         self.workspace.check_store()
@@ -68,12 +69,13 @@ class Evaluation:
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return prompts.NO_EXPRESSION.format(why=error)
         hazards = self.workspace.assess(self.source, self.state.run_changes)
-        return self._refused(hazards[0]).problem if hazards else ""
+        return _refusal(hazards[0]) if hazards else ""
 
     def _executed(self) -> Evaluated:
         collector = Collector(Spool(self.folder.result("answer")), self.folder, gallery.OF_THE_ANSWER, vision=False)
         timeout = self.state.limits.tool_timeout
         deadline = time.monotonic() + timeout if timeout else float("inf")
+        findings = Findings()
         texts: list[str] = []
 
         def must_stop() -> bool:
@@ -82,7 +84,7 @@ class Evaluation:
         def accept(value: object) -> None:
             texts.extend([] if value is None else [str(value)])
 
-        execution = self.workspace.execute(self.source, collector, must_stop, accept)
+        execution = self.workspace.execute(self.source, collector, must_stop, accept, findings)
         collector.flush()
         with writing(self.folder.path):
             outputs = collector.outputs(LONGEST_VALUE * 10)
@@ -90,17 +92,9 @@ class Evaluation:
             if collector.failure:
                 raise collector.failure
         if execution != "ok":
-            return self._failed(execution, collector)
-        return self._with_value("".join(texts) if texts else None, outputs)
-
-    def _failed(self, execution: Execution | Hazard, collector: Collector) -> Evaluated:
-        if isinstance(execution, Hazard):
-            return self._refused(execution)
-        problem = prompts.NO_VALUE if execution == "interrupted" else collector.last_error
-        return Evaluated(source=self.source, problem=problem)
-
-    def _refused(self, hazard: Hazard) -> Evaluated:
-        return Evaluated(source=self.source, problem=prompts.ONLY_LOOKS.format(hazard.reason))
+            problem = " ".join([_problem(execution, collector), *(note.text for note in findings.notes)])
+            return Evaluated(source=self.source, problem=problem)
+        return self._with_value(texts[0] if texts else None, outputs).model_copy(update={"notes": findings.notes})
 
     def _with_value(self, value: str | None, outputs: tuple[Output, ...]) -> Evaluated:
         """Its value is the tables and charts that it shows, or else its text, or else what it prints."""
@@ -116,3 +110,13 @@ class Evaluation:
             text = displays.as_text(shown | {"text/plain": value}) if value else ""
         text = excerpt(mask(printable(text.strip("\n"))), LONGEST_VALUE)
         return Evaluated(source=self.source, text=text, outputs=tuple(each.output for each in exhibits))
+
+
+def _problem(execution: Execution | Hazard, collector: Collector) -> str:
+    if isinstance(execution, Hazard):
+        return _refusal(execution)
+    return prompts.NO_VALUE if execution == "interrupted" else collector.last_error
+
+
+def _refusal(hazard: Hazard) -> str:
+    return prompts.ONLY_LOOKS.format(hazard.reason)

@@ -76,7 +76,7 @@ def parts(transcript: Transcript, end: int | None = None) -> list[Prose | Exhibi
 
 def other_displays(transcript: Transcript) -> Gallery:
     """Return the displays of the run's steps."""
-    results = [step.result for step in transcript.steps if step.result]
+    results = [step.result for step in transcript.standing_steps if step.result]
     chosen = gallery.gallery_of(results, transcript.folder, has_ended=True)
     chosen.is_folded = any(each.is_alone and each.evaluated.outputs for each in _places(transcript))
     return chosen
