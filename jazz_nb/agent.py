@@ -14,6 +14,7 @@ from jazz_nb.models import choice
 from jazz_nb.notebook import origin
 from jazz_nb.observe.ownership import ownership_of
 from jazz_nb.record.events import Undone
+from jazz_nb.reuse import executions
 from jazz_nb.run import Run, handle_of
 from jazz_nb.settings import config
 from jazz_nb.settings.precedence import SettingsSource
@@ -62,8 +63,8 @@ class Agent:
     def run(self, prompt: str, name: str | None = None, returns: Any = None) -> Run:
         """Run a request, and return the run whatever its status. It blocks until the end, also inside an event loop.
 
-        Without a name it starts a new run. With one, a run of that name that is on record is reused or resumed. With
-        `returns`, a type, the run has to end with such a value, which becomes `run.value`.
+        Without a name it starts a new run. With one, a run of that name that is on record has its code run again, or is resumed.
+        With `returns`, a type, the run has to end with such a value, which becomes `run.value`.
         """
         result_type = None if returns is None else ResultType(returns)
         here = origin.here(self._settings.store, self._ownership.namespace)
@@ -87,8 +88,9 @@ class Agent:
         The result lists what was `restored` and `removed`, and in `remaining` what could not be taken back.
         """
         handle = handle_of(run, self._settings.store)
-        undone = undoing.undo(handle.folder, self._ownership, force, PYTHON)
-        cell_outputs.redraw_after_undo(handle.folder)
+        folder = executions.latest(handle.folder, self._ownership)
+        undone = undoing.undo(folder, self._ownership, force, PYTHON)
+        cell_outputs.redraw_after_undo(folder)
         if undone.remaining:
             log.warning("%s", text.undone(handle.id, undone))
         return undone

@@ -21,6 +21,7 @@ class RunHandle:
         self.live_value: list[Any] = []  # the typed result, once this process has it. It may itself be None
         self.namespace: dict[str, Any] | None = None  # where it ran, or was restored, in this process
         self.was_driven = False  # whether the launch that returned it ran it, and did not only show it
+        self.latest = self  # its latest execution in this process, which may be a reproduction
         self._listed: tuple[Opened, Ended] | None = None  # of a run that is done, and so will stay as it is
 
     @classmethod

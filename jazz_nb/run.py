@@ -72,7 +72,7 @@ class Run:
     @property
     def changes(self) -> list[Change]:
         """Your variables, and the files, that the run changed, made or deleted. Each has a `name` and a `summary`."""
-        return changes_of(self._handle.state.all_changes)
+        return changes_of(self._handle.latest.state.all_changes)
 
     @property
     def iterations(self) -> int:
@@ -118,7 +118,7 @@ class Run:
         """
         from jazz_nb.keep.kept_code import KeptCode  # nothing else here needs the kernel's modules
 
-        return KeptCode(self._handle, names).verified()
+        return KeptCode(self._handle.latest, names).verified()
 
     def export(
         self, path: str | os.PathLike[str], *, chain: bool = False, overwrite: bool = False, transcript: str = "steps"
@@ -162,7 +162,7 @@ def handle_of(run: Run | str, store: StorePath = None) -> RunHandle:
         case Run(handle):
             return handle
     found = config.find_store(store)
-    for folder in [*found.runs(), *(belonging.runs_here() if store is None else ())]:
+    for folder in [*found.executions(), *(belonging.runs_here() if store is None else ())]:
         if folder.id == run:
             return RunHandle.read(folder)
     for folder, opened in _readable(found.runs(), lambda folder: (folder, journal.opening(folder.journal))):

@@ -83,7 +83,7 @@ def _make_run(order: Order, stop_signal: StopSignal) -> str:
     settings = replace(settings, reuse="only" if settings.reuse == "only" else "unchanged")
     run_request = RunRequest(order.wording, order.name, result_type, claimed=order.stale)
     while True:
-        launch = Launch(settings, Ownership(namespace), Unseen(), tools, restores=False)
+        launch = Launch(settings, Ownership(namespace), Unseen(), tools, restores=False, runs_again=False)
         launch.stop_signal = stop_signal
         try:
             return launch.start(run_request).id

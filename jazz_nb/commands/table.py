@@ -76,6 +76,7 @@ COMMANDS = {
             Option("returns", "TYPE", "The type of the result, such as list[str] or pd.DataFrame.", "magic"),
             Option("continue", "", "Carry the previous run's whole history.", "magic"),
             Option("new", "", "Tell the model nothing of earlier requests.", "magic"),
+            Option("keep", "", "Put the run's code into this cell, below the request.", "magic"),
             Option("dry_run", "", "Show the first request, and send nothing.", "magic"),
             _shorthand("fresh"),
             *_DRIVING,
@@ -97,7 +98,7 @@ COMMANDS = {
     "keep": Command(
         "Put the code that makes a run's results, or these variables, in a cell below. It is verified, and not run.",
         ("run", "names"),
-        (_STORE,),
+        (Option("in_place", "", "Hand it to JupyterLab for the run's own cell, as the Keep code button does."), _STORE),
         only="magic",
     ),
     "steer": Command("Tell the agent something, before its next request.", ("run", "text"), (_STORE,), only="cli"),

@@ -101,6 +101,34 @@ FORKED = (
     "may be missing or changed, so check before you use one."
 )
 
+REVISE = (
+    "The user has edited this request. Their cell keeps the code below, which was written for its earlier wording, and "
+    "has not run. Run it whole, changed only as far as the request now calls for. It will replace theirs.\n{code}"
+)
+
+# Running again
+
+RECALLED = "You answered this request before, and your code of that time has just run again on the data as it is now."
+KEPT = "The user's cell keeps its code for this request, and that has just run."
+RAN = (
+    "Its steps are above, and its variables are in place, so do not run it again. Check that it still fits the request "
+    "and that its outputs look sound, and answer from them."
+)
+_REDO = "Then run all of the work again, changed as little as you can: keep its rules, its checks and its names."
+AFTER_MISHAP = {
+    "failure": f"It failed, and all that it had changed has been taken back. Find the cause. {_REDO}",
+    "new_effect": f"It came to an effect that was not approved, and its changes have been taken back. {_REDO}",
+    "no_longer_fails": f"A step that used to fail now works, so all has been taken back. Look at the data. {_REDO}",
+    "guard": (
+        "The data tripped one of its checks, so the work stops here. Explain what the check is for, what it says of "
+        "the data, and what the user can do about the data."
+    ),
+}
+NOT_REACHED = "The code that has yet to run:\n{code}"
+VALUES_NOW = "The expressions of your earlier answer now give:\n{text}"
+SAID_THEN = "The user told you this then, and it still holds:\n\n{text}"
+SUBMIT_AGAIN = "The result has not been delivered yet. If it is right, submit it, by its variable if it has one."
+
 # The scene
 
 USER_SEES = "The user sees your answer, tables and static plots."

@@ -33,6 +33,7 @@ import __future__
 import ast
 import asyncio
 import builtins
+import dis
 import getpass
 import hashlib
 import inspect
@@ -52,7 +53,7 @@ from typing import Any, NoReturn
 
 from jazz_nb.analysis.python import Statement, read
 from jazz_nb.common import prompts
-from jazz_nb.common.libraries import without_libraries
+from jazz_nb.common.libraries import is_library_file, without_libraries
 from jazz_nb.common.shell import Namespace, reporting_exit_codes, shell_on
 from jazz_nb.common.swap import Replacement, adapted, swapped
 from jazz_nb.data_notes import missing
@@ -301,7 +302,7 @@ class _Cell:
         self._drain()
         missing.explain(error, self._findings, is_caught=False)
         summary = without_libraries(error)
-        self._sink.error(type(error).__name__, str(summary), "".join(summary.format()))
+        self._sink.error(type(error).__name__, str(summary), "".join(summary.format()), _is_a_guard(error))
         self.execution = "interactive" if isinstance(error, NotInteractive) else "error"
 
     def _report_exit(self, code: int) -> None:
@@ -321,6 +322,18 @@ class _Cell:
                 os._exit(1)
         finally:
             os._exit(0)
+
+
+def _is_a_guard(error: BaseException) -> bool:
+    """Whether a check raised it: an assertion, pandas' `validate`, or a `raise` that is no library's."""
+    if isinstance(error, AssertionError) or type(error).__name__ == "MergeError":
+        return True
+    innermost = error.__traceback__
+    while innermost and innermost.tb_next:
+        innermost = innermost.tb_next
+    if innermost is None or is_library_file((code := innermost.tb_frame.f_code).co_filename):
+        return False
+    return dis.opname[code.co_code[innermost.tb_lasti]] == "RAISE_VARARGS"
 
 
 def _compiled(source: str, shell: Any) -> list[Program]:

@@ -28,6 +28,7 @@ from jazz_nb.record.effects import ON_FILES
 from jazz_nb.record.hazards import Hazard
 from jazz_nb.settings.definitions import Settings
 from jazz_nb.store.folder import RunFolder
+from jazz_nb.undo import taking_back
 from jazz_nb.values import kinds
 from jazz_nb.values.display import UsersOptions
 from jazz_nb.values.fingerprints import Reader
@@ -196,6 +197,13 @@ class KernelWorkspace:
         self._observer.prune(run_changes)
         if at_end:
             self._observer.prune_former(run_changes)
+
+    def take_back(self, run_changes: RunChanges) -> list[str]:
+        self._observer.process.take_back(run_changes.process.keys())
+        remaining = taking_back.take_back(self._folder, self._ownership, run_changes)
+        if not remaining:
+            self._observer = KernelObserver(self._ownership, self._folder, self._settings.snapshot_limit, RunChanges())
+        return remaining
 
     def check_store(self) -> None:
         if failure := self._observer.latest.failure or self._observer.holdings.files.failure:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from jazz_nb.common import prompts
 from jazz_nb.loop.actions import Assess, AwaitAnswer, Choice, RequestApproval
-from jazz_nb.record.effects import ON_FILES
+from jazz_nb.record.effects import ON_FILES, outlasting_undo
 from jazz_nb.record.events import Call, CallFinished
 from jazz_nb.record.hazards import READS, Hazard, is_waived, rules_to_read
 from jazz_nb.record.state import State
@@ -64,7 +64,9 @@ def check(state: State, call: Call) -> Choice | None:
         return CallFinished.saying(call.step, "denied", f"{prompts.DENIED} {gate.answer.note}".strip())
     if gate.request:
         return AwaitAnswer(gate.request)
-    return _question(state, call, gate.hazards)
+    question = _question(state, call, gate.hazards)
+    is_unseen = state.recipe and state.recipe.is_a_try  # the script will come to the same question
+    return CallFinished.saying(call.step, "denied", prompts.DENIED) if question and is_unseen else question
 
 
 def _question(state: State, call: Call, hazards: tuple[Hazard, ...]) -> RequestApproval | None:
@@ -77,14 +79,21 @@ def _question(state: State, call: Call, hazards: tuple[Hazard, ...]) -> RequestA
         lasting = (READS_ON,) if any(each.is_read for each in unwaived) and not is_always else ()
         reasons = (*_reasons(unwaived), *lasting)
         return RequestApproval(call, reasons, variables_only=not any(each.outside for each in unwaived))
-    asks_anyway = is_always and not (hazards or _standing_permit(state, call).everything)
+    is_settled = state.recipe.was_approved if state.recipe else bool(hazards)  # by an earlier answer, or by rules
+    asks_anyway = is_always and not (is_settled or _standing_permit(state, call).everything)
     return RequestApproval(call, (ALWAYS,)) if asks_anyway else None
 
 
 def asked_about(state: State, call: Call) -> tuple[Hazard, ...]:
     """Return the hazards of the call that neither the settings nor an earlier answer cover."""
     standing = _standing_permit(state, call)
-    return tuple(hazard for hazard in state.gate.hazards or () if not standing.covers(hazard))
+    hazards = state.gate.hazards or ()
+    return tuple(hazard for hazard in hazards if not (standing.covers(hazard) or _was_idle(state, call, hazard)))
+
+
+def _was_idle(state: State, call: Call, hazard: Hazard) -> bool:
+    """A recipe had no effects, so its writes are in branches that were idle. The audit stops one that no longer is."""
+    return state.recipe is not None and hazard.kind in ON_FILES and not hazard.unseen and call.key not in state.blocked
 
 
 def _reasons(hazards: Sequence[Hazard]) -> tuple[str, ...]:
@@ -132,8 +141,16 @@ def _standing_permit(state: State, call: Call) -> Permit:
     rules = (*limits.allow, *state.rules, *(f"var:{name}" for name in sorted(state.approved_variables)))
     if limits.approval != "always":
         rules += rules_to_read(sorted(state.approved_sources))
+    if state.recipe:
+        rules += (*state.recipe.allowed, *(f"var:{name}" for name in state.recipe.left))
+    elif state.last_recalled and not state.approves_rest and _recipe_had_a_lasting_effect(state):
+        return Permit(rules=tuple(rule for rule in rules if rule.startswith("var:")))  # or a repair might repeat it
     return Permit(
         everything=limits.approval == "never" or state.approves_rest or f"tool:{call.name}" in rules,
         rules=rules,
         whatever_is_kept=limits.approval == "irreversible",
     )
+
+
+def _recipe_had_a_lasting_effect(state: State) -> bool:
+    return any(effect.step <= state.last_recalled for effect in outlasting_undo(state.effects, state.run_changes))

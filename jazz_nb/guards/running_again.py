@@ -14,9 +14,12 @@ A step that failed in the earlier run is there too, since what it did until then
 in the same statement.
 """
 
+from collections.abc import Sequence
+
+from jazz_nb.record import effects
 from jazz_nb.common.formatting import rough_tokens
 from jazz_nb.loop.actions import Choice, Judge, TakeBack
-from jazz_nb.record.events import CallFinished, Ended, Mishap, Recalled, Recipe, RecipeStep
+from jazz_nb.record.events import CallFinished, Ended, Mishap, Recalled, Recipe, RecipeStep, TakenBack
 from jazz_nb.record.state import State
 
 
@@ -32,6 +35,13 @@ def pursue(state: State) -> Choice | None:
     if state.recalled < len(recipe.steps):
         return _recall(state, recipe.steps[state.recalled])
     return Judge()
+
+
+def taken_back(state: State, mishap: Mishap, remaining: Sequence[str]) -> TakenBack:
+    """The recipe starts over to ask about a new effect, unless that would repeat one."""
+    lasting = effects.outlasting_undo(state.effects, state.run_changes)
+    starts_over = mishap == "new_effect" and not (remaining or any(effect.observed for effect in lasting))
+    return TakenBack(step=state.steps, mishap=mishap, remaining=tuple(remaining), starts_over=starts_over)
 
 
 def _recall(state: State, step: RecipeStep) -> Recalled:

@@ -4,14 +4,13 @@ Theory of operation
 -------------------
 A request that has a name, or comes from a cell, has a *key*, by which its earlier runs are found:
 
-    request ── no recorded run, or reuse=never ───────────────────────────► begin ──┐
-       │                                                                      ▲     │
-       └─► `reuse.policy.verdict` ─┬─ its inputs have changed ──────────────────┘     ├─► drive ─► ended
-                                 ├─ crashed, failed, timed out or parked, ─► resume ┘
-                                 │  or capped below today's caps
-                                 └─ any other ending ─► show: no model or tool is called
+    request ── no recorded run, or reuse=never ──────────────────────────────► begin ──┐
+       │                                                                         ▲      │
+       └─► `reuse.choosing` ─┬─ the question has changed ────────────────────────┤      ├─► drive ─► ended
+                             ├─ its code can run again ─── with that as a recipe ┘      │
+                             ├─ crashed, failed, timed out, parked or capped ─► resume ─┘
+                             └─ any other ─► show: no model or tool is called
 
-Of several records of one request, the newest whose inputs match is used. An undone run is no record of an answer.
 A run that the user's key did not sign is shown, and goes on only through `resume`.
 
 A `Refusal` leaves the choice to the user: where a new run would repeat effects, where `reuse=only` forbids one, and
@@ -24,12 +23,15 @@ a run that has neither an end nor an owner has crashed.
 Whatever can be refused (no model, a missing tool, a first request that is too long) is refused before a run is stored.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+import copy
+import shutil
+from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 from jazz_nb import kernel_state, scene, telemetry
-from jazz_nb.common.errors import Refusal
+from jazz_nb.common.errors import Refusal, UsageError
 from jazz_nb.common.formatting import digest
 from jazz_nb.common.template import words_in
 from jazz_nb.execution.interrupt import Interrupts
@@ -37,7 +39,7 @@ from jazz_nb.execution.typed_result import TypedResult
 from jazz_nb.execution.workspace import KernelWorkspace
 from jazz_nb.guards import budget
 from jazz_nb.handle import RunHandle
-from jazz_nb.launch.observers import Observers, OnEvent
+from jazz_nb.launch.observers import Observers, OnEvent, tell_of_the_end
 from jazz_nb.loop import messages, opening
 from jazz_nb.loop.driver import commit, drive
 from jazz_nb.loop.perform import Performer
@@ -45,14 +47,19 @@ from jazz_nb.loop.ports import Observer
 from jazz_nb.loop.request import RunRequest, Wording
 from jazz_nb.loop.stop import StopSignal
 from jazz_nb.models import choice
-from jazz_nb.notebook import origin, signposts
+from jazz_nb.notebook import belonging, origin, signposts
 from jazz_nb.notebook.users_notebook import notebook_of
 from jazz_nb.observe.audit.files import Files
 from jazz_nb.observe.ownership import Ownership
-from jazz_nb.record import lessons
-from jazz_nb.record.events import Configured, Event, Opened, Record, Resumed, Terms, Warned
+from jazz_nb.record import effects, lessons
+from jazz_nb.record.events import Configured, Event, Opened, Recipe, Record, Resumed, Terms, Warned
 from jazz_nb.record.transitions import begin
-from jazz_nb.reuse import policy, recorded
+from jazz_nb.reuse import executions, policy, recorded
+from jazz_nb.reuse.choosing import Halt, Records, Resume, RunAgain, Show, can_go_on
+from jazz_nb.reuse.inputs import Asking
+from jazz_nb.reuse.judging import Consult, Judge
+from jazz_nb.models.model import Model
+from jazz_nb.views.notices import Notice
 from jazz_nb.reuse.recorded import RecordedRun
 from jazz_nb.run import Run
 from jazz_nb.settings import config
@@ -63,30 +70,25 @@ from jazz_nb.store import journal, past_cells, replay
 from jazz_nb.store.folder import RunFolder, Store, writing
 from jazz_nb.store.inbox import Inbox
 from jazz_nb.tools import functions, mcp, skills
-from jazz_nb.tools.built_in import Submit
+from jazz_nb.tools.built_in import Skill, Submit
+from jazz_nb.tools.functions import GivenTool
+from jazz_nb.launch.equipment import Equipment, equipped
 from jazz_nb.tools.result_type import ResultType
 from jazz_nb.tools.toolbox import Toolbox
 from jazz_nb.undo.assignment import Assignment
 from jazz_nb.values import variables
 from jazz_nb.values.fingerprints import Reader
 from jazz_nb.views import text
-from jazz_nb.views.live import View
+from jazz_nb.views.live import Unseen, View
 from jazz_nb.views.transcript import Transcript
-
-
-@dataclass(frozen=True, slots=True)
-class Equipment:
-    models: choice.Models
-    tools: Toolbox
-    config: Configured
-    warnings: list[str]
 
 
 class Launch:
     """Launches one run.
 
     With `restores` off, a recorded answer leaves its variables on disk. With `tells_of_runs`, the notebook that the
-    model sees has the earlier agent cells too. `into` is the variable that gets the result.
+    model sees has the earlier agent cells too. `into` is the variable that gets the result. With `runs_again` off, a
+    recorded run goes by its inputs alone.
     """
 
     def __init__(
@@ -100,6 +102,7 @@ class Launch:
         syntax: Syntax = PYTHON,
         tells_of_runs: bool = False,
         into: str | None = None,
+        runs_again: bool = True,
     ) -> None:
         self.stop_signal = StopSignal()
         self._settings = config.with_kernel_rules(settings)
@@ -109,6 +112,7 @@ class Launch:
         self._restores = restores
         self._syntax = syntax
         self._into = into
+        self._runs_again = runs_again
         self._given = functions.given(tools)
         self._servers = mcp.addresses(settings.mcp)
         self._store = Store(settings.store)
@@ -119,185 +123,178 @@ class Launch:
     def start(self, run_request: RunRequest) -> RunHandle:
         self._ownership.hand_over(run_request.wording.template)
         known = self._store.keyed(run_request.key) if run_request.key else []
-        elsewhere = (folder for folder in run_request.elsewhere if folder.has_key(run_request.key))
-        candidates = sorted({*known, *elsewhere}, key=lambda folder: folder.id, reverse=True)
-        if self._settings.reuse != "never" and (found := self._best_record(candidates, run_request)):
-            record, case = found
-            match policy.verdict(case, self._syntax):
-                case "show":
-                    return self._show(record, as_answer=True)
-                case "resume":
-                    return self.resume(record.run)
-        carried = run_request.follows if run_request.carries else None
-        return self._begin(
-            lambda configured: self._opened(run_request, configured), run_request.returns, carried, known
-        )
+        match decision := self._records(run_request, known).decide(self._view.attended, self._runs_again):
+            case Halt(record, refusal):
+                self._view.halted(record.work.transcript, can_run_anew=self._syntax is MAGIC)
+                raise refusal
+            case Show(record, warning):
+                return self._show(record, as_answer=True, warning=warning)
+            case Resume(record):
+                return self.resume(record.run)
+            case RunAgain() if run := self._run_again(run_request, known, decision):
+                return self._ended(run)
+        if self._settings.reuse == "only":
+            never = policy.NEVER_START.format(self._syntax)
+            raise Refusal(f"No run of this request is on record in {self._store.path}, and {never}.")
+        choice.choose(self._settings)  # the lack of a model is refused before anything is stored
+        return self._ended(self._begin_request(run_request, known, self._view))
 
     def resume(self, run: RunHandle) -> RunHandle:
         """Go on with a run. A run that is done, or has nothing left to spend, is shown as it is."""
         if run.state.undo:
             raise Refusal(f"Run {run.id} was undone, so it cannot go on. Make its request again.")
-        if not self._can_go_on(run):
+        if not can_go_on(run, self._settings):
             return self._show(self._recorded(run))
         with ExitStack() as stack:
             stack.enter_context(writing(run.folder.path))
             stack.enter_context(run.folder.owned())
-            if run.state.undo or not self._can_go_on(run):  # its last owner has just finished with it
+            if run.state.undo or not can_go_on(run, self._settings):  # its last owner has just finished with it
                 stack.close()
                 return self.resume(run)
             model = choice.connect(self._settings).main.facts().name
             self._settings = for_a_resume(self._settings, run.state.root.config, run.is_signed, model)
             self._ownership.hand_over(run.opened.template, except_for=run.state.run_changes.made)
             record = self._recorded(run)
-            record.require(None if self._servers else [tool.name for tool in self._given])
-            equipment = stack.enter_context(self._at_work(run.result_type or record.result_type()))
+            try:
+                record.require(None if self._servers else [tool.name for tool in self._given])
+            except Refusal:
+                stack.close()
+                self._view.halted(record.work.transcript, can_run_anew=False)
+                raise
+            stack.enter_context(self._view)
+            equipment = stack.enter_context(self._equipped(run.result_type or record.result_type()))
             record.require(list(equipment.config.traits))
             Inbox(run.folder).discard_stop()  # it was meant for the last owner
+            belonging.take(run.folder)
             here = origin.here(self._settings.store, self._ownership.namespace)
             news = record.resumed(lessons.remembered(run.state, equipment.config), here)
             del record  # it holds the values that it has compared
-            observers = self._drive(run.folder, equipment, *news)
-        return observers.ended()
+            driven = self._drive(run.folder, equipment, self._view, news)
+        return self._ended(driven)
 
     def fork(self, run: RunHandle, at: int, request: str | None) -> RunHandle:
         source = replay.after_iteration(run.folder, at)
         result_type = run.result_type or self._recorded(run).result_type()
         added = None if request is None else Wording.of(request).prompt
-        return self._begin(lambda configured: opening.branch(source, added, configured), result_type, run.folder)
+        choice.choose(self._settings)
+        open_with = partial(opening.branch, source, added)
+        return self._ended(self._begin(open_with, self._equipped(result_type), self._view, run.folder))
 
     def dry_run(self, run_request: RunRequest) -> str:
         with self._equipped(run_request.returns, prepared=False) as equipment:
             configured = equipment.config
-        state = begin(Record(1, 0, self._opened(run_request, configured)), Record(2, 0, configured))
+        state = begin(Record(1, 0, self._opened(run_request, None, configured)), Record(2, 0, configured))
         sent = messages.request(state, budget.ask(state).request, lambda _: None)
         tools = state.tools if sent.tools else ["No schemas are sent. The model acts by writing a Python block."]
         return text.dry_run(configured.model, list(sent.messages), tools, state.prompt_tokens, state.limits.window)
 
-    def _recorded(self, run: RunHandle) -> RecordedRun:
-        return RecordedRun(run, self._ownership, self._syntax, self._reader, self._into)
+    def _recorded(self, run: RunHandle, asking: Asking | None = None) -> RecordedRun:
+        return RecordedRun(run, self._ownership, self._syntax, self._reader, self._into, asking)
 
-    def _best_record(
-        self, candidates: list[RunFolder], run_request: RunRequest
-    ) -> tuple[RecordedRun, policy.Case] | None:
-        """Return the newest record whose inputs match or, failing that, the newest. An undo ends the search."""
-        newest = None
-        for run in recorded.find(candidates, run_request, self._syntax):
-            if not run.state.ended and run.folder.has_owner:
-                raise run.folder.busy()
-            run.result_type = run_request.returns
-            record = self._recorded(run)
-            case = self._case(record, run_request)
-            if newest and policy.may_stand_in(case) and record.has_its_snapshots:
-                return record, case
-            newest = newest or (record, case)
-            if not case.changed and (run.state.undo or not case.missing):
-                break
-        return newest
+    def _records(self, run_request: RunRequest, known: Sequence[RunFolder]) -> Records:
+        elsewhere = (folder for folder in run_request.elsewhere if folder.has_key(run_request.key))
+        candidates = sorted({*known, *elsewhere}, key=lambda folder: folder.id, reverse=True)
+        runs = recorded.find(candidates, run_request, self._syntax) if self._settings.reuse != "never" else ()
+        asking = Asking(run_request, self._terms(run_request))
+        found = (self._recorded(run, asking) for run in runs)
+        return Records(found, run_request, self._settings, self._ownership, self._syntax)
 
-    def _case(self, record: RecordedRun, run_request: RunRequest) -> policy.Case:
+    def _run_again(self, run_request: RunRequest, known: Sequence[RunFolder], again: RunAgain) -> RunHandle | None:
+        """Return nothing if it was only a try, and has been taken back whole. Such a run is forgotten."""
+        if not again.recipe.is_a_try:
+            return self._begin_request(run_request, known, self._view, again)
+        run = self._begin_request(run_request, known, Unseen(), again)
+        if (taken_back := run.state.taken_back) and run.status == "failed" and not (taken_back.remaining or run.state.effects):
+            shutil.rmtree(run.folder.path)
+            return None
+        self._view.show(Transcript.read(run.folder))
+        return run
+
+    def _show(self, record: RecordedRun, as_answer: bool = False, warning: str = "") -> RunHandle:
         run = record.run
-        return policy.Case(
-            run=run.id,
-            state=run.state,
-            status=run.status,
-            changed=record.inputs.changed(run_request, self._terms(run_request)),
-            missing=record.inputs.missing(),
-            has_room=self._can_go_on(run),
-            origin=run_request.origin,
-            attended=self._view.attended,
-            only=self._settings.reuse == "only",
-            is_signed=run.is_signed,
-        )
-
-    def _can_go_on(self, run: RunHandle) -> bool:
-        state = run.state
-        if state.ended and state.ended.status.endswith("_capped"):
-            limits = for_a_resume(self._settings, state.root.config, run.is_signed).limits(None)
-            return not budget.exhausted(replace(state, config=state.config.model_copy(update={"limits": limits})))
-        return not state.ended or state.ended.status != "done"
-
-    def _show(self, record: RecordedRun, as_answer: bool = False) -> RunHandle:
-        record.run.namespace = self._ownership.namespace
-        record.run.was_driven = False
-        signposts.put_up(record.run.folder)
-        self._ownership.hand_over(record.run.opened.template)
-        preface, refusal = record.replayed(self._restores)
+        run.namespace = self._ownership.namespace
+        run.was_driven = False
+        signposts.put_up(run.folder)
+        self._ownership.hand_over(run.opened.template)
+        restores = self._restores and not run.state.edits  # its steps were tries of a cell that now runs itself
+        preface, refusal = record.replayed(restores)
         if not (refusal and as_answer):
-            self._assign(record.run, Observer(), record.run.folder.owned())
-        transcript = Transcript.read(record.run.folder)
-        transcript.preface = preface
+            self._assign(run, Observer(), run.folder.owned())
+        transcript = Transcript.read(run.folder)
+        transcript.preface = [*preface, Notice.of("warning", warning)] if warning else preface
         self._view.show(transcript)
         if refusal and as_answer:
             raise refusal
-        return record.run
+        if restores and not warning:
+            executions.note(run, self._ownership)
+        return recorded.standing_for(run)
+
+    def _ended(self, run: RunHandle) -> RunHandle:
+        executions.note(run, self._ownership)
+        if run.state.reproduced:
+            recorded.replace_earlier_reproductions(run)
+        standing = recorded.standing_for(run)
+        tell_of_the_end(standing, self._on_event)
+        return standing
+
+    def _begin_request(
+        self, run_request: RunRequest, known: Sequence[RunFolder], view: View, again: RunAgain | None = None
+    ) -> RunHandle:
+        open_with = partial(self._opened, run_request, again and again.recipe)
+        equipped = self._equipped(run_request.returns, again and choice.none(self._settings, again.window))
+        carried = run_request.follows if run_request.carries else None
+        return self._begin(open_with, equipped, view, carried, known, run_request.kept)
 
     def _begin(
         self,
         open_with: Callable[[Configured], Opened],
-        result_type: ResultType | None,
+        equipped: AbstractContextManager[Equipment],
+        view: View,
         carried: RunFolder | None,
-        known: Iterable[RunFolder] = (),
+        known: Sequence[RunFolder] = (),
+        kept_code: str = "",
     ) -> RunHandle:
-        if self._settings.reuse == "only":
-            never = policy.NEVER_START.format(self._syntax)
-            raise Refusal(f"No run of this request is on record in {self._store.path}, and {never}.")
-        choice.choose(self._settings)  # the lack of a model is refused before anything is stored
         self._store.prepare()
-        with self._at_work(result_type) as equipment, ExitStack() as locks:
+        with view, equipped as equipment, ExitStack() as locks:  # the view first: a model takes seconds to load
             opened = open_with(equipment.config)
             with writing(self._store.path), self._store.locked():
-                if opened.key and (rivals := [run for run in self._store.keyed(opened.key) if run not in known]):
-                    raise rivals[0].busy()
+                rivals = [run for run in self._store.keyed(opened.key) if run not in known] if opened.key else []
+                if rival := next((run for run in rivals if opened.name or not belonging.is_foreign(run)), None):
+                    raise rival.busy()
                 folder = self._store.new_run()
                 locks.enter_context(folder.owned())
                 if carried:
                     folder.inherit(carried, opened.steps_before)
-                returns = result_type and TypedResult(folder, self._ownership.namespace).save_type(result_type)
+                if submit := equipment.tools.submit:
+                    returns = TypedResult(folder, self._ownership.namespace).save_type(submit.result_type)
+                    opened = opened.model_copy(update={"returns": returns})
                 self._record_past_cells(folder)
-                journal.create(folder.journal, opened.model_copy(update={"returns": returns}), equipment.config)
+                journal.create(folder.journal, opened, opening.for_recipe(equipment.config, opened.recipe))
                 if opened.key:
                     folder.mark(opened.key)
             with writing(folder.path):
-                observers = self._drive(folder, equipment)
-        return observers.ended()
+                return self._drive(folder, equipment, view, kept_code=kept_code)
 
     def _record_past_cells(self, folder: RunFolder) -> None:
         if notebook := notebook_of(self._ownership.namespace):
             runs = {item.number: item.run.id for item in kernel_state.current.past if not item.run.state.undo}
             past_cells.write(folder, notebook.past_cells(runs))
 
-    @contextmanager
-    def _at_work(self, result_type: ResultType | None) -> Iterator[Equipment]:
-        choice.choose(self._settings)
-        # The view comes first, because a model takes seconds to load.
-        with self._view, self._equipped(result_type) as equipment:
-            yield equipment
-
-    @contextmanager
-    def _equipped(self, result_type: ResultType | None, prepared: bool = True) -> Iterator[Equipment]:
-        models = choice.connect(self._settings)
-        if prepared:
-            models.prepare()
-        with mcp.connected(self._servers, self.stop_signal) as served:
+    def _equipped(
+        self, result_type: ResultType | None, stand_in: choice.Models | None = None, prepared: bool = True
+    ) -> AbstractContextManager[Equipment]:
+        def toolbox(served: Sequence[GivenTool], skills: Sequence[Skill]) -> Toolbox:
             submit = Submit(result_type) if result_type else None
-            found = skills.find()
-            tools = Toolbox(
-                [*self._given, *served.tools],
-                submit,
-                self._has_someone_to_ask,
-                self._notebook,
-                is_in_a_cell=self._syntax is MAGIC,
-                skills=list(found.skills.values()),
-            )
-            configured = opening.configure(self._settings, models, tools, config.agents_file(), served.instructions)
-            warnings = [*opening.warnings(self._settings, models), *served.warnings, *found.warnings]
-            yield Equipment(models, tools, configured, warnings)
+            is_in_a_cell = self._syntax is MAGIC
+            return Toolbox([*self._given, *served], submit, self._has_someone_to_ask, self._notebook, is_in_a_cell, skills)
+
+        return equipped(self._settings, toolbox, self.stop_signal, stand_in, prepared)
 
     @property
     def _has_someone_to_ask(self) -> bool:
         return self._settings.expects_questions or (self._view.attended and self._settings.question_timeout > 0)
 
-    def _drive(self, folder: RunFolder, equipment: Equipment, *news: Event) -> Observers:
+    def _drive(self, folder: RunFolder, equipment: Equipment, view: View, news: Sequence[Event] = (), kept_code: str = "") -> RunHandle:
         self._reader = Reader(self._ownership.namespace)  # it holds what it has read, which a step may want to free
         signposts.put_up(folder)
         transcript = Transcript.read(folder)
@@ -307,7 +304,7 @@ class Launch:
         run.was_driven = True
         is_a_resume = any(isinstance(event, Resumed) for event in news)
         interrupts = Interrupts(self.stop_signal)
-        self._view.begin(transcript, interrupts)
+        view.begin(transcript, interrupts)
         self.stop_signal.connect(Inbox(folder), self._settings.hard_timeout)
         workspace = KernelWorkspace(self._ownership, interrupts, folder, self._settings, state.run_changes)
         with (
@@ -315,16 +312,19 @@ class Launch:
             telemetry.following(folder, state, equipment.models) as spans,
             closing(journal.Journal(folder.journal, adopts=is_a_resume)) as records,
         ):
-            observers = Observers(self._view, spans, run, self._on_event, self._settings.expects_questions)
-            performer = Performer(equipment.models, equipment.tools, workspace, folder, self.stop_signal, observers)
+            observers = Observers(view, spans, run, self._on_event, self._settings.expects_questions)
+            judge = Judge(folder, equipment.consult)
+            performer = Performer(
+                equipment.models, equipment.tools, workspace, folder, self.stop_signal, observers, judge, kept_code
+            )
             for event in (*news, *(Warned(text=warning) for warning in equipment.warnings)):
                 state = commit(state, records, observers, event)
             drive(state, records, performer, observers)
         if submit := equipment.tools.submit:
             run.result_type = submit.result_type
             run.live_value = submit.accepted
-        self._assign(run, self._view, nullcontext())
-        return observers
+        self._assign(run, view, nullcontext())
+        return run
 
     def _assign(self, run: RunHandle, observer: Observer, owning: AbstractContextManager[None]) -> None:
         if self._into and run.status == "done":
@@ -332,15 +332,18 @@ class Launch:
             assignment = Assignment(self._into, run.folder, run.state, self._ownership, self._settings)
             assignment.carry_out(result, observer, owning)
 
-    def _opened(self, run_request: RunRequest, configured: Configured) -> Opened:
+    def _opened(self, run_request: RunRequest, recipe: Recipe | None, configured: Configured) -> Opened:
         # The template names variables, and the prompt the files whose names those hold.
         request = f"{run_request.wording.prompt}\n{run_request.wording.template}"
         namespace = self._ownership.namespace
-        surveyed = self._ownership.scene(request, self._settings)
+        surveyed = self._ownership.scene(request, self._settings, without=recipe.left if recipe else ())
+        if recipe:  # the model is to see no output of an earlier execution
+            others = [each for each in run_request.exchanges if not each.folder.has_key(run_request.key)]
+            run_request = replace(run_request, exchanges=others)
         opened = opening.open_with(
             run_request, self._terms(run_request), configured, surveyed, self._notebook, self._store
         )
-        opened = opened.model_copy(update={"folder": Files(self._store.path).key_of_home})
+        opened = opened.model_copy(update={"folder": Files(self._store.path).key_of_home, "recipe": recipe})
         if not (surveyed and opened.key):
             return opened
         said = getattr(opened.history[-1], "text", "")  # a large namespace does not all fit in the first request

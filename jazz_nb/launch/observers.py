@@ -67,16 +67,16 @@ class Observers(Observer):
                 _tell(self._on_event, asked)
         return has_news() or self._view.ask(state, has_news)
 
-    def ended(self) -> RunHandle:
-        """Tell `on_event` of the end. The run has no owner by now, so `on_event` is free to resume it."""
-        _tell(self._on_event, RunEvent("ended", Run(self._run), self._run.status))
-        return self._run
+
+def tell_of_the_end(run: RunHandle, on_event: OnEvent | None) -> None:
+    """The run has no owner by now, so `on_event` is free to resume it."""
+    _tell(on_event, RunEvent("ended", Run(run), run.status))
 
 
 def announce(run: RunHandle, on_event: OnEvent | None) -> None:
     """Tell `on_event` how a run stands that another process drove."""
     _tell_of_question(on_event, run, run.state)
-    _tell(on_event, RunEvent("ended", Run(run), run.status))
+    tell_of_the_end(run, on_event)
 
 
 def _tell_of_question(on_event: OnEvent | None, run: RunHandle, state: State) -> None:

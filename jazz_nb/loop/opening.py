@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 
 from jazz_nb.common import prompts
 from jazz_nb.common.errors import UsageError
+from jazz_nb.common.formatting import fenced
 from jazz_nb.loop import first_request
 from jazz_nb.loop.ports import Notebook, Scene
 from jazz_nb.loop.request import RunRequest
@@ -13,7 +14,7 @@ from jazz_nb.masking.secrets import mask
 from jazz_nb.models import code_protocol, tokens
 from jazz_nb.models.choice import UNCAPPED, Models, protocol_for
 from jazz_nb.record import cells, history, prefix
-from jazz_nb.record.events import Configured, Entry, Note, Opened, Terms
+from jazz_nb.record.events import Configured, Entry, Note, Opened, Recipe, Terms
 from jazz_nb.record.state import State
 from jazz_nb.settings.definitions import Settings
 from jazz_nb.store import replay
@@ -23,6 +24,7 @@ from jazz_nb.tools.toolbox import Toolbox
 
 LARGEST_OPENING = 0.9
 MOST_SEARCHABLE = 50  # earlier runs
+MOST_CELLS = 100  # that a run remembers. A first request has no room for more
 
 
 def configure(
@@ -61,6 +63,14 @@ def configure(
         price=asdict(settings.price) if settings.price else {},
         usual_caps=dict(settings.usual_caps),
     )
+
+
+def for_recipe(config: Configured, recipe: Recipe | None) -> Configured:
+    """The code that a cell keeps is the user's own, so it asks for no approval, and takes as long as it takes."""
+    if recipe is None or recipe.source:
+        return config
+    unbound = {"approval": "never", "tool_timeout": None}
+    return config.model_copy(update={"limits": config.limits.model_copy(update=unbound)})
 
 
 def _system_prompt(protocol: str, settings: Settings, tools: Toolbox) -> str:
@@ -107,6 +117,8 @@ def open_with(
     executed = notebook.cells if notebook else ()
     if config.protocol == "code":
         text += f"\n\n{prompts.CODE_FIRST} {prompts.CODE_LOADED}" if executed else f"\n\n{prompts.CODE_FIRST}"
+    if run_request.to_revise:
+        text += "\n\n" + prompts.REVISE.format(code=fenced(mask(run_request.to_revise), "python"))
     if run_request.returns:
         text += "\n\n" + prompts.RETURNS.format(name=run_request.returns.name)
     before = replay.latest(run_request.follows)[1] if run_request.follows and run_request.carries else None
@@ -121,6 +133,7 @@ def open_with(
         key=run_request.key,
         origin=run_request.origin,
         terms=terms,
+        cells=tuple(cells.seen(cell) for cell in executed[-MOST_CELLS:] if not cell.is_agents) if run_request.key else (),
         into=run_request.into,
         failures=tuple(map(cells.seen, cells.failed(executed))),
         follows_a_failure=bool(executed and cells.failed(executed[-1:])),
@@ -148,7 +161,7 @@ def branch(source: State, prompt: str | None, config: Configured) -> Opened:
 
 def _searchable(run_request: RunRequest, store: Store) -> tuple[str, ...]:
     folders = [exchange.folder for exchange in reversed(run_request.exchanges)][:MOST_SEARCHABLE]
-    return tuple(folder.id if folder.store == store.path else str(folder.path) for folder in folders)
+    return tuple(map(store.reference_to, folders))
 
 
 def _doubted(run_request: RunRequest, carried: State | None) -> tuple[str, ...]:

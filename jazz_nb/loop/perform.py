@@ -1,13 +1,13 @@
 """Performs the actions that `decide` chooses, and reports what came of them as events."""
 
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from jazz_nb.answers import evidence
 from jazz_nb.answers.evaluation import Evaluation
 from jazz_nb.common.errors import JazzError, RunNotDone
-from jazz_nb.guards import approval
+from jazz_nb.guards import approval, running_again
 from jazz_nb.loop import admission, compaction, messages, summarizer
 from jazz_nb.loop.actions import (
     Action,
@@ -24,6 +24,8 @@ from jazz_nb.loop.actions import (
     RequestApproval,
     RunCalls,
     Summarize,
+    Judge,
+    TakeBack,
     Trace,
 )
 from jazz_nb.loop.ports import Observer, Workspace
@@ -73,6 +75,8 @@ class Performer:
     folder: RunFolder
     stop_signal: StopSignal
     observer: Observer
+    judge: Callable[[State], Iterable[Choice]]
+    kept_code: str = ""  # as the user typed it. The journal's copy has its secrets masked
 
     def arrivals(self, state: State) -> Iterator[Event]:
         return self._unless_abandoned(_arrivals(Inbox(self.folder), self.stop_signal, state))
@@ -143,6 +147,12 @@ class Performer:
                 yield compaction.compacted(state, action, tokens.count)
             case Evaluate(source):
                 yield from Evaluation(source, state, self.folder, self.workspace, self.stop_signal).events()
+            case TakeBack(mishap):
+                remaining = self.workspace.take_back(state.run_changes)
+                yield running_again.taken_back(state, mishap, remaining)
+            case Judge():
+                for verdict in self.judge(state):
+                    yield from self.perform(verdict, state)
             case Trace(answer, status):
                 yield evidence.check(self.folder, state, answer, status)
 
@@ -195,6 +205,8 @@ class Performer:
             yield from self.tools.run([self._invocation(call, state, action.allowance) for call in action.calls])
 
     def _invocation(self, call: Call, state: State, allowance: int = 0) -> Invocation:
+        if self.kept_code and state.recipe:
+            call = call.model_copy(update={"arguments": dict.fromkeys(call.arguments, self.kept_code)})
         return Invocation(call, allowance, state, self.folder, self.stop_signal, self.observer, self.workspace)
 
 

@@ -54,6 +54,8 @@ class RunRequest:
     earlier: Mapping[str, str] = field(default_factory=dict)  # as in `Terms`
     elsewhere: Sequence[RunFolder] = ()  # runs of this kernel, whose store may be in another working folder
     carries: bool = False  # it goes on from the whole history of the run that it follows
+    kept: str = ""  # the code that its cell keeps
+    to_revise: str = ""  # the same, if the request has been edited since
 
     def __post_init__(self) -> None:
         if self.name is not None and not (isinstance(self.name, str) and self.name.strip()):

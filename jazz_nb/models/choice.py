@@ -1,14 +1,15 @@
 """Which model a run uses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from jazz_nb.common.errors import UsageError
 from jazz_nb.models import local, providers
-from jazz_nb.models.model import Bill, Facts, Model
+from jazz_nb.models.model import Bill, Facts, Model, ModelRequest
 from jazz_nb.models.providers import PROVIDERS
-from jazz_nb.record.events import Usage
+from jazz_nb.record.events import Faulted, Usage
 from jazz_nb.settings import trust
 from jazz_nb.settings.definitions import Price, Settings
 
@@ -56,11 +57,28 @@ def protocol_for(settings: Settings, facts: Facts, has_tools: bool) -> Literal["
     return "tools"
 
 
-@dataclass(frozen=True, slots=True)
 class Models:
-    main: Model
-    summarizers: Sequence[Model]  # one for each attempt; the last serves for the rest
-    price: Price | None
+    """A run's models. Each is connected when it is first used, so code that runs again does not wait for litellm."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.price = settings.price
+
+    @cached_property
+    def main(self) -> Model:
+        return _connect(choose(self._settings), self._settings, _why_local(self._settings))
+
+    @cached_property
+    def summarizers(self) -> Sequence[Model]:
+        """One for each attempt; the last serves for the rest."""
+        return _summarizers(self.main, replace(self._settings, stream=False, reasoning_effort=None))
+
+    def require_at_hand(self) -> None:
+        """Raise a `UsageError` unless a request can be made with no key to find and nothing to download."""
+        if problem := self.main.facts().key_problem:
+            raise UsageError(problem)
+        if isinstance(self.main, local.Local) and not self.main.weights.on_disk():
+            raise UsageError(f"No key was found, and {self.main.facts().name} has not been downloaded. {WAYS}.")
 
     def prepare(self) -> None:
         for model in (self.main, *self.summarizers):
@@ -87,8 +105,25 @@ class Models:
 
 def connect(settings: Settings) -> Models:
     """Return the run's models. Nothing is downloaded or started until they are prepared."""
-    main = _connect(choose(settings), settings, _why_local(settings))
-    return Models(main, _summarizers(main, replace(settings, stream=False, reasoning_effort=None)), settings.price)
+    models = Models(settings)
+    models.summarizer_after(0)  # a wrong setting is refused now
+    return models
+
+
+def none(settings: Settings, window: int | None) -> Models:
+    """Return what stands in for the models while a recipe runs, which asks none of them."""
+    return Models(replace(settings, model=_NoModel(window), summary_model=None))
+
+
+@dataclass(frozen=True)
+class _NoModel(Model):
+    window: int | None
+
+    def facts(self) -> Facts:
+        return Facts("no model", window=self.window, vision=True, reports_cost=True)
+
+    def answer(self, request: ModelRequest) -> Iterator[Faulted]:
+        yield Faulted(cause="fatal", text="There is no model to ask.")
 
 
 def _connect(model: str | Model, settings: Settings, why_local: str = "") -> Model:

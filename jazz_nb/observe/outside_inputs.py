@@ -24,51 +24,27 @@ _CLIENTS = {
     **dict.fromkeys(("socket", "httpx", "aiohttp", "grpc", "paramiko", "openai", "anthropic"), NETWORK),
     "distributed": PROCESS,
 }
-# Nor does what code reads by these names, if it has all of one row's. joblib keeps its workers from call to call.
-_NAMES: dict[tuple[str, ...], str] = {
-    **{(module,): _CLIENTS[module] for module in ("duckdb", "psycopg2", "pyodbc")},
-    **dict.fromkeys([("psutil",), ("statvfs",), ("getloadavg",), ("shutil", "disk_usage")], MACHINE),
-    ("Parallel", "delayed"): PROCESS,
-}
-_CLOCK_METHODS = {"now", "utcnow", "today"}  # also the texts that pandas and NumPy take for a time
-_CLOCK_FUNCTIONS = (time.time, time.time_ns, time.strftime, time.ctime, time.asctime, time.localtime, time.gmtime)
-_UNSEEDED = re.compile(r"\b(default_rng|Random|RandomState|uuid4)\(\)|\b(urandom|token_hex)\(")
 _REMOTE = re.compile(r"\b(s3|gs|gcs|az|abfss?|hf|https?)://")
 
 
-def note_code(audit: Audit, code: str, names: Iterable[str], texts: Iterable[str]) -> None:
-    """Note what code may read, from its names and its strings."""
-    names = set(names)
-    texts = list(texts)
-    for row in filter(names.issuperset, _NAMES):
-        audit.reads.note_unchecked(_NAMES[row])
-    if any(text.lower() in _CLOCK_METHODS or sql.reads_clock(text) for text in texts):
-        audit.reads.note_unchecked(CLOCK)
-    if _UNSEEDED.search(code):
-        audit.reads.note_unchecked(CHANCE)
+def note_texts(audit: Audit, texts: Iterable[str]) -> None:
+    """Watch the files that these strings may name."""
     for path in paths_in(texts):
         audit.records.watch(path)
-
-
-def note_clock(audit: Audit, code: Code, namespace: dict[str, Any]) -> None:
-    """Note the clock, if the code calls it under any name. Call this after the step, when its imports are there."""
-    if any(_names_a_clock(node, namespace) for node in code.nodes):
-        audit.reads.note_unchecked(CLOCK)
 
 
 def note_value(audit: Audit, value: Any, reading: ValueReading, is_users: bool) -> None:
     """Note the database, the server or the files that are behind a variable."""
     if kinds.is_module(value):
-        note_code(audit, "", [value.__name__], ())
+        if source := _CLIENTS.get(value.__name__):
+            audit.reads.note_unchecked(source)
         return
     if source := _CLIENTS.get(kinds.library(type(value))):
         audit.reads.note_unchecked(source)
     for path in databases.files(value):
         if path or is_users:  # one that the run made in memory holds only what the run put there
             audit.use_database(path)
-    if _is_a_clock(value) or not reading.names.isdisjoint(("time_ns", "localtime", "gmtime")):
-        audit.reads.note_unchecked(CLOCK)
-    note_code(audit, "", reading.names, (reading.names - reading.globals) | reading.texts)
+    note_texts(audit, (reading.names - reading.globals) | reading.texts)
     for source in filter(could_be_a_path, reading.sources):
         with suppress(OSError, ValueError):
             if os.path.isfile(source):
@@ -91,19 +67,6 @@ def note_modules(audit: Audit, names: Iterable[str]) -> None:
     """Note the files of the user's own modules among these, and of those that they use."""
     for module in _users_modules(list(names)):
         audit.reads.note(vars(module)["__file__"])
-
-
-def _names_a_clock(node: ast.AST, namespace: dict[str, Any]) -> bool:
-    match node:
-        case ast.Attribute(ast.Name(name), word) if namespace.get(name, sys.modules.get(name)) is time:
-            return _is_a_clock(getattr(time, word, None))
-        case ast.Attribute(attr=word):
-            return word in _CLOCK_METHODS
-    return isinstance(node, ast.Name) and _is_a_clock(namespace.get(node.id))
-
-
-def _is_a_clock(value: object) -> bool:
-    return any(value is function for function in _CLOCK_FUNCTIONS)
 
 
 def _users_modules(names: Sequence[str]) -> Iterator[Any]:

@@ -100,9 +100,10 @@ class Ownership:
     def memento(self, run: str, name: str) -> Memento | None:
         return self._mementos.get((run, name))
 
-    def scene(self, request: str, settings: Settings) -> Scene | None:
+    def scene(self, request: str, settings: Settings, without: Collection[str] = ()) -> Scene | None:
+        shown = {name: value for name, value in self.namespace.copy().items() if name not in without}
         permit = Permit(everything=settings.approval == "never", rules=settings.allow)
-        return None if settings.context == "none" else scene.survey(self.namespace, self.users, request, permit)
+        return None if settings.context == "none" else scene.survey(shown, self.users, request, permit)
 
 
 def ownership_of(namespace: Namespace) -> Ownership:

@@ -110,7 +110,6 @@ class ObservedStep:
         changes = self._variable_changes(error)
         for name in changes.bound:
             self._note_new_value(name)
-        outside_inputs.note_clock(self._audit, read(self._code), self._observer.namespace)
         seeds = not _SEEDING.isdisjoint(read(self._code).names | self._variables.names_in_functions)
         process = self._observer.process.save(self._run_changes.process, self._audit.variables_set, seeds)
         if self._audit.writes_sql and self._in_memory:
@@ -155,7 +154,7 @@ class ObservedStep:
         return {name: self._observer.latest.sign(name) for name in sorted(bound)}
 
     def _note_inputs(self) -> None:
-        outside_inputs.note_code(self._audit, self._code, read(self._code).names, read(self._code).strings)
+        outside_inputs.note_texts(self._audit, read(self._code).strings)
         trusted: set[CodeType] = set()
         for name in self._variables.reached:
             value = self._found.values[name]

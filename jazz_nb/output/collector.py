@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -45,6 +46,8 @@ class Collector:
     def __init__(self, spool: Spool, folder: RunFolder, step: int, vision: bool) -> None:
         self.spool = spool
         self.last_error = ""
+        self.tripped_a_guard = False
+        self.began = time.monotonic()
         self.failure: OSError | None = None  # the store's, which must not surface in the agent's code
         self._folder = folder
         self._step = step
@@ -98,8 +101,9 @@ class Collector:
                 self._remove_display(display_id)
             self._add_display({"output_type": "display_data"}, data, metadata, display_id)
 
-    def error(self, name: str, message: str, traceback: str) -> None:
+    def error(self, name: str, message: str, traceback: str, is_a_guard: bool = False) -> None:
         with self._writing():
+            self.tripped_a_guard = is_a_guard
             message = mask(message)
             self.last_error = printable(clip(f"{name}: {message}", 300))
             self._add_block(

@@ -1,6 +1,10 @@
 """Builds a call's result from its output. What is too large to send is offloaded."""
 
+import time
+
 from jazz_nb.common import prompts
+from jazz_nb.common.formatting import digest as digest_of
+from jazz_nb.record.steady import steady
 from jazz_nb.common.formatting import ends, gap, plural
 from jazz_nb.models import tokens
 from jazz_nb.output import gallery
@@ -99,7 +103,13 @@ def _closed(invocation: Invocation, collector: Collector, outcome: Outcome, rema
 def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome, remark: str) -> CallFinished:
     spool = collector.spool
     characters, lines, digest = spool.measure()
-    timeless = result_key(spool.read(0, spool.size)) if spool.size <= times.LONGEST_TEXT else digest
+    timeless = steadied = digest
+    if spool.size <= times.LONGEST_TEXT:
+        whole = spool.read(0, spool.size)
+        timeless = result_key(whole)
+        if invocation.state.opened.key:
+            whole = whole.replace(prompts.FIGURE_UNSEEN, prompts.FIGURE_SEEN)
+            steadied = digest_of(steady(whole, invocation.call.code or "", time.monotonic() - collector.began))
     drawn = "".join(name.partition("-")[2] for name in collector.figures()[-MOST_FIGURES:])
     text = spool.read(0, spool.size) if characters <= invocation.allowance * tokens.MOST_CHARACTERS else None
     offload = None
@@ -117,6 +127,8 @@ def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome
         tokens=tokens.message(text) + FIGURE_TOKENS * len(figures),
         digest=digest + drawn,
         timeless_digest=timeless + drawn,
+        steady_digest=steadied[:16] + drawn if invocation.state.opened.key else "",
+        tripped_a_guard=collector.tripped_a_guard,
         offload=offload,
         outputs=outputs,
         figures=figures,

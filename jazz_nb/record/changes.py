@@ -23,10 +23,6 @@ PARTIAL = "~"  # starts the fingerprint of a value that has parts which cannot b
 DATABASE = "a database"
 PROCESS = "a process"
 NETWORK = "the network"
-MACHINE = "the state of the machine"
-CLOCK = "the clock"
-CHANCE = "random numbers"
-ALWAYS_NEW = (CLOCK, CHANCE)  # a fresh run would not agree with the next one either, so these never halt
 
 _EMPTY: Any = Field(default_factory=dict)  # pydantic would copy a plain `{}` deeply, a hundred times a step
 

@@ -403,6 +403,7 @@ class Recipe(Frozen):
 
     steps: tuple[RecipeStep, ...]
     source: str = ""  # the run that they are from. Without one, they are the code that the user's cell keeps
+    is_a_try: bool = False  # unless it reproduces a record it is taken back, so that a script can play from its start
     records: tuple[str, ...] = ()  # the runs whose answers stand if the results are theirs, newest first
     kept_from: str = ""  # the run that the cell's code was kept from, if all its inputs are the same
     allowed: tuple[str, ...] = ()  # what was approved, as rules

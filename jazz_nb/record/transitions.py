@@ -234,7 +234,7 @@ def _transition(state: State, event: Event) -> State:
                 state = nesting.left(state, state.parent)
             return _call_finished(state, event)
         case EvaluationStarted():
-            _require(state.reply is not None and not state.evaluating, "an evaluation out of turn")
+            _require(bool(state.reply or state.recipe) and not state.evaluating, "an evaluation out of turn")
             return replace(state, evaluating=True, run_changes=state.run_changes.after(event.changes))
         case Evaluated():
             state = replace(state, evaluating=False, run_changes=state.run_changes.after(event.changes))

@@ -52,16 +52,6 @@ class Comparison:
                 changed.append(self._files.describe(key))
         return changed
 
-    def other_files(self, folder: str) -> list[str]:
-        """Describe the files that the run's paths name now, if the user has left its working folder for another."""
-        if folder in ("", self._files.key_of_home):
-            return []
-        return [
-            f"{self._files.describe(namesake)} in this working folder"
-            for key, before in sorted(self._run_changes.files.items())
-            if (namesake := self._files.namesake(key, folder)) and not self._files.is_as(namesake, before)
-        ]
-
     def files_not_as_left(self) -> list[str]:
         left = self._run_changes.left_files
         return [

@@ -1,4 +1,4 @@
-"""What a request gets when a run of it is on record. Run All must neither pay twice nor repeat an outside effect.
+"""The verdict on a record by its inputs. Run All must neither pay twice nor repeat an outside effect.
 
 A run that the user's key did not sign is only ever shown. Resuming it runs its code, so the user has to name it.
 """
@@ -9,7 +9,6 @@ from typing import Literal
 
 from jazz_nb.common.errors import Refusal
 from jazz_nb.common.formatting import listed
-from jazz_nb.record.changes import ALWAYS_NEW
 from jazz_nb.record.events import Opened, Origin, Terms, Undone
 from jazz_nb.record.state import State
 from jazz_nb.settings.syntax import Syntax
@@ -28,7 +27,7 @@ class Case:
     changed: Sequence[str]  # inputs, in words
     missing: Sequence[str]  # variables that it read
     has_room: bool  # under the caps that are set now
-    origin: Origin
+    other_notebook: str  # that it belongs to, if not to this one
     attended: bool  # somebody is watching
     only: bool  # `reuse=only`
     is_signed: bool  # by this user's key
@@ -37,15 +36,17 @@ class Case:
 def verdict(case: Case, syntax: Syntax) -> Literal["show", "resume", "start"]:
     """Return what to do with the recorded run. Raises a `Refusal` where the choice has to be the user's."""
     state = case.state
+    if state.edits and case.status == "done" and not case.changed:  # to accept an edit undoes the agent's try of it
+        return "show"
     if state.undo:
         return _after_undo(case, syntax)
     goes_on = case.status in RESUMABLE or (case.status.endswith("_capped") and case.has_room)
     # An unfinished run is not given up because the cell that loads its data has yet to run.
     changed = [*case.changed, *(f"the variable {name}, which is missing" for name in case.missing if not goes_on)]
     why = f"its inputs have changed ({listed(changed)})" if changed else ""
-    if state.effects and (why or is_foreign(state.opened.origin, case.origin)):
+    if state.effects and (why or case.other_notebook):
         effects = listed([f"step {effect.step} {effect.reason}" for effect in state.effects], "; ")
-        why = why or f"it belongs to another notebook, {state.opened.origin.notebook}"
+        why = why or f"it belongs to another notebook, {case.other_notebook}"
         to_go_on = f" To go on where it was, use {syntax.resume.format(case.run)}." if goes_on else ""
         raise Refusal(
             f"Run {case.run} made this request before, and {why}. It had outside effects: {effects}. "
@@ -56,7 +57,7 @@ def verdict(case: Case, syntax: Syntax) -> Literal["show", "resume", "start"]:
     if why:
         return "start"
     unwatched = not (case.attended or state.opened.name or case.only)
-    unchecked = [source for source in state.run_changes.unchecked if source not in ALWAYS_NEW]
+    unchecked = state.run_changes.unchecked
     if case.status == "done" and unchecked and unwatched:
         raise Refusal(
             f"Run {case.run} answered this before, but it read {listed(unchecked)}, which cannot be "
@@ -65,11 +66,6 @@ def verdict(case: Case, syntax: Syntax) -> Literal["show", "resume", "start"]:
             "recorded one)."
         )
     return "resume" if goes_on and case.is_signed else "show"
-
-
-def may_stand_in(case: Case) -> bool:
-    """Whether an older record is to be used, in place of a newer one whose inputs have changed."""
-    return case.status == "done" and not (case.changed or case.missing or case.state.undo)
 
 
 def _after_undo(case: Case, syntax: Syntax) -> Literal["start"]:
@@ -87,34 +83,12 @@ def _after_undo(case: Case, syntax: Syntax) -> Literal["start"]:
     return "start"
 
 
-def distance(theirs: Origin, ours: Origin) -> int | None:
+def distance(theirs: Origin, ours: Origin, is_foreign: bool) -> int | None:
     """Return how far apart two requests with one text were made. None if they are two cells, and so two runs."""
     is_twin = theirs.twin == ours.twin
-    if is_foreign(theirs, ours):
+    if is_foreign:
         return 2 if is_twin else None
     if not (theirs.cell_id and ours.cell_id):
         return 0 if is_twin else None
     # A cell gets a new id when it is cut and pasted, and in an old notebook whenever that is opened.
     return 0 if theirs.cell_id == ours.cell_id else 1 if is_twin else None
-
-
-def is_foreign(theirs: Origin, ours: Origin) -> bool:
-    return bool(theirs.notebook and ours.notebook) and theirs.notebook != ours.notebook
-
-
-def changed_terms(opened: Opened, prompt: str, template: str, terms: Terms, is_own: Callable[[str], bool]) -> list[str]:
-    """Return, in words, which of a request's terms differ from the recorded run's.
-
-    `is_own` says whether a variable holds what the run itself left in it, which is no change.
-    """
-    then = opened.terms
-    respelled = {path.partition(".")[0] for path, _ in then.spelled.items() ^ terms.spelled.items()}
-    is_own_doing = template == opened.template and respelled and all(map(is_own, respelled))
-    differs = {
-        "the prompt": prompt != opened.prompt and not is_own_doing,
-        "the type to return": terms.returns != then.returns,
-        "the tools": terms.tools != then.tools,
-        "the instructions": terms.instructions != then.instructions,
-        "an earlier answer": any(terms.earlier.get(asked, answer) != answer for asked, answer in then.earlier.items()),
-    }
-    return [name for name, is_different in differs.items() if is_different]

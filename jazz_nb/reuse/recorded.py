@@ -1,5 +1,6 @@
 """Finds a request's recorded runs, and restores what one of them made."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,11 +11,13 @@ from jazz_nb.common.formatting import listed
 from jazz_nb.execution.typed_result import TypedResult
 from jazz_nb.handle import RunHandle
 from jazz_nb.loop.request import RunRequest
+from jazz_nb.notebook import belonging
+from jazz_nb.reuse.recipes import Work
 from jazz_nb.observe.ownership import Ownership
 from jazz_nb.record.changes import CLOSED_FILE, StepChanges
 from jazz_nb.record.events import Configured, Event, Origin, Resumed, Warned
 from jazz_nb.reuse import policy
-from jazz_nb.reuse.inputs import Inputs
+from jazz_nb.reuse.inputs import Asking, Inputs
 from jazz_nb.settings.syntax import Syntax
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
@@ -43,7 +46,8 @@ def find(candidates: Sequence[RunFolder], run_request: RunRequest, syntax: Synta
             if folder not in run_request.claimed and len(by_distance.get(0, ())) < MOST_COMPARED:
                 with suppress(*([StoreError] if 0 in by_distance else [])):
                     origin = journal.opening(folder.journal).origin
-                    distance = 0 if run_request.name else policy.distance(origin, run_request.origin)
+                    is_foreign = belonging.is_foreign(folder)
+                    distance = 0 if run_request.name else policy.distance(origin, run_request.origin, is_foreign)
                     if distance is not None:
                         by_distance.setdefault(distance, []).append(folder)
         newest, *older = by_distance[min(by_distance)] if by_distance else [None]
@@ -59,14 +63,36 @@ def find(candidates: Sequence[RunFolder], run_request: RunRequest, syntax: Synta
             yield RunHandle.read(folder)
 
 
+def standing_for(run: RunHandle) -> RunHandle:
+    """Return the run whose answer stands: this one, unless it reproduced another."""
+    if (reproduced := run.state.reproduced) is None:
+        return run
+    standing = RunHandle.read(run.folder.earlier(reproduced.run))
+    standing.latest = run
+    standing.namespace = run.namespace
+    standing.result_type = run.result_type
+    standing.live_value = run.live_value
+    return standing
+
+
+def replace_earlier_reproductions(run: RunHandle) -> None:
+    """Only a notebook's latest execution can be undone, so the store does not grow with each Run All."""
+    original = standing_for(run).folder
+    for earlier in run.folder.sibling(original.id).reproductions():
+        with suppress(StoreError, OSError):
+            if not (belonging.is_foreign(earlier) or earlier.has_owner):
+                shutil.rmtree(earlier.path)
+    run.folder.mark_as_reproduction(original)
+
+
 class RecordedRun:
     """`reader` has read the namespace as it is now. `into` is the variable that gets the answer."""
 
     def __init__(
-        self, run: RunHandle, ownership: Ownership, syntax: Syntax, reader: Reader, into: str | None = None
+        self, run: RunHandle, ownership: Ownership, syntax: Syntax, reader: Reader, into: str | None = None, asking: Asking | None = None
     ) -> None:
         self.run = run
-        self.inputs = Inputs(run, ownership, reader, into)
+        self.inputs = Inputs(run, ownership, reader, into, asking)
         self._state = run.state
         self._run_changes = run.state.run_changes
         self._ownership = ownership
@@ -75,6 +101,23 @@ class RecordedRun:
         self._afresh = AFRESH.format(syntax)
         self._reader = reader
         self._into = into
+
+    @property
+    def work(self) -> Work:
+        return self.inputs.work
+
+    @property
+    def has_no_answer(self) -> bool:
+        """Whether it ran a recipe, and left nothing for the next execution to go by.
+
+        No model wrote of its outputs, or its code failed and was not mended, or what it reproduced has been deleted.
+        """
+        state = self._state
+        if state.reproduced:
+            return not self.run.folder.earlier(state.reproduced.run).journal.exists()
+        if not (state.opened.recipe and state.ended) or state.parked or (state.effects and state.opened.recipe.source):
+            return False
+        return not state.all_replies or bool(state.taken_back and not self.work.calls)
 
     @property
     def has_its_snapshots(self) -> bool:
@@ -145,6 +188,8 @@ class RecordedRun:
             said.append(f"These are now separate copies: {listed(restored.unshared, '; ')}.")
         if unknown:
             said.append(f"It read {listed(unknown)}, which could not be checked for changes.")
+        elif self.work.calls:
+            said.append("Its variables and files are the same. Whatever else its code used could not be checked.")
         if not is_done:
             said.append(f"To go on, use {self._syntax.resume.format(self.run.id)}.")
         said.append(self._afresh)

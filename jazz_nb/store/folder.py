@@ -14,9 +14,11 @@
                   notebook      the path of its notebook, if that is no longer the one in the first record
                   tracebacks.txt  of errors that we did not foresee
                   key-<digest>  says what the run is found by, even if its journal is damaged
+                  reproduces-<id>  says that it only ran that run's code again, and got the same results
 """
 
 import base64
+import glob
 import os
 import re
 import shutil
@@ -85,11 +87,22 @@ class RunFolder:
     def has_key(self, key: str) -> bool:
         return (self.path / f"key-{key}").exists()
 
+    def mark_as_reproduction(self, of: "RunFolder") -> None:
+        (self.path / f"reproduces-{of.id}").touch()
+
+    @property
+    def reproduces(self) -> str:
+        """The id of the run whose answer stands for this one, if any."""
+        return next((mark.name.removeprefix("reproduces-") for mark in self.path.glob("reproduces-*")), "")
+
+    def reproductions(self) -> list["RunFolder"]:
+        return [RunFolder(mark.parent) for mark in self.path.parent.glob(f"*/reproduces-{glob.escape(self.id)}")]
+
     def sibling(self, run_id: str) -> "RunFolder":
         return RunFolder(self.path.parent / _plain(run_id))
 
     def earlier(self, reference: str) -> "RunFolder":
-        """Return a run that this one's `Opened.earlier_runs` names."""
+        """Return a run that this one names by its id or, in another store, by its path."""
         return RunFolder(Path(reference)) if Path(reference).is_absolute() else self.sibling(reference)
 
     def result(self, ref: str) -> Path:
@@ -154,11 +167,20 @@ class Store:
         self.path = home.absolute(path)
 
     def runs(self) -> list[RunFolder]:
+        """Return the runs, newest first, without those that only reproduced another."""
+        reproductions = {mark.parent for mark in self.path.glob("runs/*/reproduces-*")}
+        return [folder for folder in self.executions() if folder.path not in reproductions]
+
+    def executions(self) -> list[RunFolder]:
         """Return all runs, newest first."""
         return [RunFolder(path.parent) for path in sorted(self.path.glob("runs/*/journal.db"), reverse=True)]
 
     def run(self, run_id: str) -> RunFolder:
         return RunFolder(self.path / "runs" / _plain(run_id))
+
+    def reference_to(self, folder: RunFolder) -> str:
+        """Return how a run of this store names another, for `RunFolder.earlier`."""
+        return folder.id if folder.store == self.path else str(folder.path)
 
     def keyed(self, key: str) -> list[RunFolder]:
         """Return the runs that have this key, newest first."""

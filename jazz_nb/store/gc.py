@@ -22,7 +22,7 @@ class Freed:
 def collect(store: Store, older_than: float, dry_run: bool) -> Freed:
     freed = Freed()
     places = set[object]()
-    for folder in store.runs():
+    for folder in store.executions():
         try:
             with writing(folder.path), folder.owned():
                 paths = [

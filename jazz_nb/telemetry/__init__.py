@@ -49,6 +49,8 @@ def following(folder: RunFolder, state: State, models: Models) -> Iterator[Obser
     """Yield the observer of a run that this process is about to drive. Its spans end with the block."""
 
     def facts(state: State) -> Facts:
+        if state.recipe:
+            return _facts_on_record(state)
         return (models.summarizer_after(state.context.failures) if state.context.summarizing else models.main).facts()
 
     if not (tree := _tree(folder, facts)):

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from jazz_nb.common.errors import Refusal, StoreError
 from jazz_nb.loop.driver import commit
 from jazz_nb.loop.ports import Observer
-from jazz_nb.notebook import origin
+from jazz_nb.notebook import belonging
 from jazz_nb.observe.ownership import Ownership
 from jazz_nb.record.changes import Saved, StepChanges
 from jazz_nb.record.events import Assigned
@@ -32,7 +32,7 @@ class Assignment:
         self._settings = settings
         self._reader = Reader(self._namespace)
         # A run has one undo, and that is for the variables of its own notebook.
-        self._is_elsewhere = origin.is_elsewhere(state.origin, origin.here(folder.store, self._namespace))
+        self._is_elsewhere = belonging.is_elsewhere(folder, state.origin)
 
     def carry_out(self, result: object, observer: Observer, owning: AbstractContextManager[None]) -> None:
         """Bind the result. `owning` takes the run's lock, unless the caller holds it.

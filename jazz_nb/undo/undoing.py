@@ -4,12 +4,11 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 
-from jazz_nb import kernel_state
 from jazz_nb.common.errors import Refusal, UndoConflict
 from jazz_nb.common.formatting import listed
 from jazz_nb.loop.driver import commit
 from jazz_nb.loop.ports import Observer
-from jazz_nb.notebook import origin
+from jazz_nb.notebook import belonging, origin
 from jazz_nb.observe.audit.files import Files
 from jazz_nb.observe.audit.step import Trail
 from jazz_nb.observe.ownership import Ownership
@@ -72,15 +71,11 @@ def _require_its_notebook(folder: RunFolder, theirs: Origin, ownership: Ownershi
     if theirs.kernel and ours.kernel and theirs.is_apart != ours.is_apart:
         namespace = "the dict that it was given" if theirs.is_apart else "the kernel's own variables"
         raise Refusal(f"{unchanged} Undo it with an Agent whose namespace is {namespace}.")
-    if not origin.is_elsewhere(theirs, ours):
+    if not belonging.is_elsewhere(folder, theirs):
         return
     if not theirs.notebook:
         raise Refusal(f"{unchanged} Its variables are in another kernel, which is still running. Undo it there.")
-    is_gone = not (folder.store.parent / theirs.notebook).exists()
-    if is_gone and any(item.run.folder == folder for item in kernel_state.current.past):
-        return
-    renamed = f" If this is that notebook under a new name, first run `%agent resume {folder.id}`." if is_gone else ""
-    raise Refusal(f"{unchanged} It belongs to the notebook {theirs.notebook}, so undo it there.{renamed}")
+    raise Refusal(f"{unchanged} It belongs to the notebook {belonging.name_of(folder)}, so undo it there.")
 
 
 def recover(folder: RunFolder, state: State, files: Files) -> StepChanges:

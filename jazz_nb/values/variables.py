@@ -5,7 +5,12 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable
 from itertools import islice
-from types import FunctionType
+from datetime import date, time, timedelta
+from enum import Enum
+from functools import reduce
+from numbers import Number
+from pathlib import PurePath
+from types import FunctionType, NoneType
 from typing import Any
 
 from jazz_nb.common.formatting import clip, one_line, plural
@@ -24,6 +29,7 @@ LONGEST_VALUE = 8_000  # characters that `{name}` may put into a prompt
 MOST_CELLS = 500  # of a frame or a container that `{name}` spells out
 
 _CONTAINERS = (list, tuple, set, frozenset, dict)
+_PLAIN = (str, bytes, Number, date, time, timedelta, PurePath, Enum, NoneType)
 
 
 def visible(namespace: Namespace) -> Namespace:
@@ -37,13 +43,16 @@ def visible(namespace: Namespace) -> Namespace:
     }
 
 
+def executed(namespace: Namespace) -> list[str]:
+    """The source of each cell that was executed on these variables, oldest first."""
+    shell = users_shell()
+    return list(shell.history_manager.input_hist_raw) if shell and namespace is shell.user_ns else []
+
+
 def cells(namespace: Namespace) -> list[str]:
     """The source of the cells that were run, newest first. A cell that was run twice counts once."""
-    shell = users_shell()
-    if shell is None or namespace is not shell.user_ns:
-        return []
     ours = re.compile(r"^\s*(%%?agent\b|%(re)?load_ext jazz_nb\s*\Z)", re.MULTILINE)
-    sources = (source.strip() for source in reversed(shell.history_manager.input_hist_raw))
+    sources = (source.strip() for source in reversed(executed(namespace)))
     return [source for source in dict.fromkeys(sources) if source and not ours.search(source)]
 
 
@@ -124,11 +133,8 @@ def is_eager(value: object) -> bool:
 
 def value_as_text(namespace: Namespace, path: str) -> str | None:
     """What `{path}` stands for in a prompt, or None if it names nothing."""
-    name, *attributes = path.split(".")
     try:
-        value = visible(namespace)[name]
-        for attribute in attributes:
-            value = getattr(value, attribute)
+        value = _value_at(namespace, path)
         in_variables.notice({path: value})
         if _is_large(value) or is_database(value):
             text = None
@@ -139,6 +145,20 @@ def value_as_text(namespace: Namespace, path: str) -> str | None:
     except Exception:
         return None
     return text if text is not None and len(text) <= LONGEST_VALUE else f"`{path}` ({describe(value)})"
+
+
+def is_plain(namespace: Namespace, path: str) -> bool:
+    """Whether `{path}` gives a value that code may have copied, and not a table or an object to work on."""
+    try:
+        value = _value_at(namespace, path)
+    except Exception:
+        return True
+    return isinstance(value, (*_PLAIN, *_CONTAINERS)) and not _is_large(value)
+
+
+def _value_at(namespace: Namespace, path: str) -> Any:
+    name, *attributes = path.split(".")
+    return reduce(getattr, attributes, visible(namespace)[name])
 
 
 def _is_large(value: Any) -> bool:

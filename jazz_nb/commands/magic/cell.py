@@ -8,7 +8,11 @@ from typing import Any
 
 from jazz_nb import kernel_state
 from jazz_nb.commands import table
-from jazz_nb.commands.magic import line, new_cells, references
+from jazz_nb.commands.magic import keeping, line, new_cells, references
+from jazz_nb.commands.magic.kept_cell import CellBody
+from jazz_nb.models.choice import Models
+from jazz_nb.notebook import belonging
+from jazz_nb.views.transcript import Transcript
 from jazz_nb.common import template
 from jazz_nb.common.errors import RunNotDone, UsageError
 from jazz_nb.common.formatting import digest, one_line, printable
@@ -43,8 +47,14 @@ def run_cell(shell: Any, flag_line: str, body: str) -> None:
     order = kernel_state.current.take_order(origin.cell_id())
     flags = {**parsed.flags, **order.flags}
     settings = config.load(source(flags, shell))
-    launched = launch(shell, flags, settings)
-    run_request = _run_request(shell, flags, body.strip(), settings.store)
+    cell = CellBody.of(body)
+    revises = cell.is_outdated(shell)
+    launched = launch(shell, flags, _for_a_revision(settings) if revises else settings)
+    run_request = _run_request(shell, flags, cell.request, settings.store)
+    if revises:
+        run_request = replace(run_request, to_revise=cell.code)
+    else:
+        run_request = replace(run_request, kept=cell.code)
     if "dry_run" in flags:
         print(launched.dry_run(run_request))
         return
@@ -53,6 +63,22 @@ def run_cell(shell: Any, flag_line: str, body: str) -> None:
     if run_request.origin.cell_id or run.status == "done":
         kernel_state.current.claims.append(CellRun(run, run_request.origin.cell_id))
     conclude(shell, run, flags)
+    if run_request.kept and run.state.taken_back:
+        raise keeping.propose_the_repair(shell, run, cell.request)
+    if revises or ("keep" in flags and not cell.code):
+        keeping.put_in_its_cell(shell, run, cell.request)
+
+
+def _for_a_revision(settings: Settings) -> Settings:
+    """The old code may be wrong for the new request, so without a model the cell fails."""
+    try:
+        Models(settings).require_at_hand()
+    except UsageError as why:
+        raise UsageError(
+            f"The request, or a {{name}} in it, has changed since its code was kept, and no model can revise that. {why} "
+            "To run the code as it is, delete the brackets in its first line."
+        ) from None
+    return replace(settings, reuse="never")
 
 
 def launch(shell: Any, flags: Flags, settings: Settings, usual_tools: Iterable[str] = ()) -> Launch:
@@ -80,6 +106,8 @@ def conclude(shell: Any, run: RunHandle, flags: Flags) -> None:
     latest = CellRun(run, claimed_by or origin.cell_id(), flags.get("into"), log_of(shell).running.number)
     remembered.past[:] = [*others, latest]
     shell.push({"_agent": Run(run)}, interactive=False)
+    if error := _error_of_its_code(run):
+        raise error
     if run.status != "done":
         said = [f"The run ended as {run.status}.", one_line(_reason(run), 600), MAGIC.to_go_on(run.id, run.status)]
         is_watched = bool(origin.cell_id()) and clicks.is_attended(getattr(shell, "kernel", None))
@@ -120,7 +148,7 @@ def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
     earlier = [
         item
         for item in kernel_state.current.past
-        if item.run.state.all_replies and not (cell_id and item.cell_id == cell_id)
+        if (item.run.state.all_replies or item.run.state.recalled) and not (cell_id and item.cell_id == cell_id)
     ]
     if "continue" in flags and not earlier:
         raise UsageError("--continue has no earlier run in this kernel to continue. Leave it out.")
@@ -133,7 +161,7 @@ def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
         into=flags.get("into"),
         follows=earlier[-1].run.folder if earlier and "new" not in flags else None,
         exchanges=list(map(_exchange, told)),
-        elsewhere=[] if "store" in flags else [item.run.folder for item in kernel_state.current.past],
+        elsewhere=[] if "store" in flags else [*belonging.runs_here(), *(item.run.folder for item in kernel_state.current.past)],
         carries="continue" in flags,
     )
     others = [item for item in kernel_state.current.claims if not (cell_id and item.cell_id == cell_id)]
@@ -160,6 +188,18 @@ def _earlier_answers(told: list[RunHandle], cell: str) -> dict[str, str]:
     keys = {item.run.state.opened.key for item in before}
     opened = ((run.state.opened, run.answer) for run in told if run.status == "done")
     return {f"{each.key[:12]}/{each.origin.twin}": digest(answer)[:12] for each, answer in opened if each.key in keys}
+
+
+def _error_of_its_code(run: RunHandle) -> RunNotDone | None:
+    """Return the error at which recorded or kept code stopped for good, under its own name, as any cell would raise it."""
+    state = run.state
+    if not (state.taken_back and run.status == "failed") or (state.all_replies and state.taken_back.mishap != "guard"):
+        return None
+    results = (step.result for step in Transcript.read(run.folder).steps if step.call.step == state.taken_back.step)
+    nodes = (output.node for result in results if result for output in result.outputs)
+    node = next((node for node in nodes if node["output_type"] == "error"), None)
+    error: type[RunNotDone] = type(node["ename"], (RunNotDone,), {}) if node else RunNotDone
+    return error(printable(node["evalue"].removeprefix(f"{node['ename']}: "))) if node else None
 
 
 def _reason(run: RunHandle) -> str:

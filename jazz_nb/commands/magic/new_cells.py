@@ -61,6 +61,12 @@ def rewrite(shell: Any, source: str) -> None:
     shell.payload_manager.write_payload(payload, single=False)
 
 
+def append(shell: Any, request: str, block: str) -> None:
+    """Give the extension what it puts below the request of an agent cell, if that still holds this request."""
+    payload = {"source": "set_next_input", "text": block, "replace": False, "jazz_nb_was": request}
+    shell.payload_manager.write_payload(payload, single=False)
+
+
 def propose(shell: Any, source: str, note: str = "") -> None:
     """Show new text for the running cell as a diff, which the extension offers in the cell."""
     was = mask(running(shell))

@@ -1,6 +1,7 @@
 """`%agent` and its subcommands."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from IPython.display import display
 
 from jazz_nb import kernel_state
 from jazz_nb.commands import doctor
-from jazz_nb.commands.magic import cell, line, new_cells
+from jazz_nb.commands.magic import cell, kept_cell, line, new_cells
 from jazz_nb.commands.magic.help import LINE_HELP
 from jazz_nb.commands.magic.line import Parsed
 from jazz_nb.commands.table import commands_in
@@ -22,6 +23,8 @@ from jazz_nb.loop.request import RunRequest, Wording
 from jazz_nb.masking.secrets import mask
 from jazz_nb.models.model import Model
 from jazz_nb.observe.ownership import ownership_of
+from jazz_nb.notebook import belonging
+from jazz_nb.reuse import executions
 from jazz_nb.reuse.recorded import RecordedRun
 from jazz_nb.run import Run, handle_of
 from jazz_nb.settings import config
@@ -102,8 +105,10 @@ def undo(shell: Any, parsed: Parsed, syntax: Syntax = MAGIC) -> None:
     if in_agent_code():
         raise UsageError("The agent's own code cannot undo a run. Ask the user to.")
     run = _find(shell, parsed.rest, parsed.flags)
-    undone = undoing.undo(run.folder, ownership_of(shell.user_ns), "force" in parsed.flags, syntax)
-    cell_outputs.redraw_after_undo(run.folder)
+    ownership = ownership_of(shell.user_ns)
+    folder = executions.latest(run.folder, ownership)
+    undone = undoing.undo(folder, ownership, "force" in parsed.flags, syntax)
+    cell_outputs.redraw_after_undo(folder)
     print(text.undone(run.id, undone))
 
 
@@ -111,7 +116,13 @@ def _keep(shell: Any, parsed: Parsed) -> None:
     if in_agent_code():
         raise UsageError("The agent's own code cannot keep a run's code. Call add_cell, or ask the user to.")
     run, names = _run_and_names(shell, parsed)
-    kept = KeptCode(run, names)
+    if belonging.is_foreign(run.folder):
+        raise UsageError(f"Run {run.id} belongs to the notebook {belonging.name_of(run.folder)}, so keep it there.")
+    kept = KeptCode(run.latest, names)
+    if "in_place" in parsed.flags:
+        request = run.opened.template
+        new_cells.append(shell, request, kept_cell.block(request, kept.for_its_cell(), shell))
+        return
     if not kept.unverified:
         raise UsageError(f"Run {run.id} has no code to keep. %agent show {run.id} has what it did.")
     receipt = new_cells.Receipt(shell, run.folder.store, kept.unverified)
@@ -126,14 +137,13 @@ def _keep(shell: Any, parsed: Parsed) -> None:
 
 def _run_and_names(shell: Any, parsed: Parsed) -> tuple[RunHandle, list[str]]:
     """The first word is a run, unless it is a variable of the last one."""
+    first = parsed.rest[0] if parsed.rest else ""
+    if first and not first.isidentifier():
+        return _find(shell, [first], parsed.flags), parsed.rest[1:]
     last = _find(shell, [], parsed.flags)
-    variables = {*last.state.run_changes.latest, last.state.into}
-    if parsed.rest and parsed.rest[0] not in variables:
-        try:
-            return _find(shell, parsed.rest[:1], parsed.flags), parsed.rest[1:]
-        except UnknownRun:
-            if not parsed.rest[0].isidentifier():
-                raise
+    if first and first not in {*last.state.run_changes.latest, last.state.into}:
+        with suppress(UnknownRun):
+            return _find(shell, [first], parsed.flags), parsed.rest[1:]
     return last, parsed.rest
 
 
@@ -177,16 +187,17 @@ def _provenance(name: str, settings: Settings) -> list[str]:
 
 
 def _find(shell: Any, words: list[str], flags: Mapping[str, str]) -> RunHandle:
-    """Return the run that is named: by default this kernel's last run or, after a restart, the newest in the store."""
+    """Return the run that is named: by default this kernel's last run or, after a restart, this notebook's newest."""
     if len(words) > 1:
         raise UsageError(f"{words[1]!r} is one word too many. Put quotes around a name with spaces.")
     if words:
         return handle_of(cell.expanded(words[0], shell), flags.get("store"))
     if kernel_state.current.past and "store" not in flags:
         return kernel_state.current.past[-1].run
-    if not (folders := config.find_store(flags.get("store")).runs()):
-        raise UsageError("There are no runs yet. Start one with %%agent.")
-    return RunHandle(folders[0])
+    own = (folder for folder in config.find_store(flags.get("store")).runs() if not belonging.is_foreign(folder))
+    if (folder := next(own, None)) is None:
+        raise UsageError("This notebook has no runs yet. Start one with %%agent.")
+    return RunHandle(folder)
 
 
 _HANDLERS: dict[str, Callable[[Any, Parsed], None]] = {

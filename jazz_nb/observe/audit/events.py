@@ -72,9 +72,7 @@ def _on_scan(audit: Audit, callers: Callers, path: Any) -> None:
     if callers.modules[:1] != ["pathlib"] or sys.version_info >= (3, 13):  # before, pathlib scans only to glob
         _on_list(audit, callers, path)
     if callers.origin and not callers.frames and not isinstance(path, int):  # the code itself gets the entries
-        names = kinds.names_used(callers.origin.f_code)
-        if "stat" in names:  # an entry's own `stat` raises no event, so it may be asked of any file in the folder
-            audit.reads.note(path or os.curdir, _status_wanted(names), os.sep)
+        audit.reads.note(path or os.curdir, files.TIME, os.sep)  # an entry's own `stat` raises no event
 
 
 def _on_glob(audit: Audit, callers: Callers, pattern: Any, recursive: bool, root: Any, *_: object) -> None:
@@ -96,13 +94,7 @@ def _on_stat(audit: Audit, callers: Callers, path: Any) -> None:
     if re.search("exists|is_?(file|dir)", asked):
         audit.reads.note(path, files.PRESENCE, place=callers.place)
     elif not re.search("glob|resolve|same", asked):
-        audit.reads.note(path, _status_wanted([asked, *callers.origin.f_code.co_names]), place=callers.place)
-
-
-def _status_wanted(names: Iterable[str]) -> str:
-    """Return whether a file's size alone is the input, or its time too. The names in the asking code tell which."""
-    text = " ".join(names)
-    return files.SIZE if "size" in text and not re.search("[mc]time", text) else files.TIME
+        audit.reads.note(path, files.TIME, place=callers.place)
 
 
 def _on_path(audit: Audit, callers: Callers, path: Any) -> None:

@@ -2,7 +2,7 @@
 
 A file's key is its path, relative to the folder that holds the store if it lies within it, so that a project can be
 moved. The key of a folder's listing ends in a separator. Any other input has a prefix before its path or its name.
-With both, as in `size:data/`, a key stands for that fact about every file in the folder.
+With both, as in `time:data/`, a key stands for that fact about every file in the folder.
 """
 
 import glob
@@ -28,7 +28,6 @@ from jazz_nb.store import home
 
 GLOB = "glob:"
 PRESENCE = "exists:"
-SIZE = "size:"
 TIME = "time:"
 ENVIRONMENT = "env:"
 ABSENT = "absent"
@@ -40,8 +39,7 @@ AnyPath = str | bytes | os.PathLike[str]
 _PHRASES = {
     GLOB: "the files matching {}",
     PRESENCE: "whether {} exists",
-    SIZE: "the size of {}",
-    TIME: "the time of {}",
+    TIME: "the size or time of {}",
     ENVIRONMENT: "the environment variable {}",
 }
 _PREFIXES = tuple(_PHRASES)
@@ -166,7 +164,7 @@ class Files:
             if prefix == PRESENCE:
                 return "folder" if stat.S_ISDIR(status.st_mode) else "file"
             if prefix:
-                return _status_as(prefix, status)
+                return _size_and_time(status)
             stamp = Stamp.of(status)
             return _content(path, stamp)[0] if stamp.is_file else ABSENT  # reading a pipe would use it up
         except (OSError, ValueError):
@@ -175,28 +173,13 @@ class Files:
     def is_as(self, key: str, *recorded: str | None, without: Collection[str] = ()) -> bool:
         """Whether an input has one of these fingerprints. A file may be recorded by its size and time alone."""
         with suppress(OSError):
-            if _status_as(TIME, self.path(key).stat()) in recorded:
+            if _size_and_time(self.path(key).stat()) in recorded:
                 return True
         return self.fingerprint(key, without) in recorded
 
     def matches(self, key: str) -> list[str]:
         found = glob.glob(key.removeprefix(GLOB), root_dir=self._bases[0], recursive=True)
         return [os.path.join(self._bases[0], name) for name in found]
-
-    def namesake(self, key: str, folder: str) -> str | None:
-        """Return the key of what this input's path from `folder` names now: `feb/a.csv`, after `jan/a.csv` and a `%cd`.
-
-        None if that is the input itself, or nothing.
-        """
-        prefix = _prefix_of(key)
-        if prefix == ENVIRONMENT:
-            return None
-        with suppress(ValueError):  # on Windows, no path leads to another drive
-            path = os.path.normpath(self.home / os.path.relpath(self.path(key), self.path(folder)))
-            found = prefix + self.key_of(path) + (os.sep if key.endswith(os.sep) else "")
-            if found != key and (self.matches(found) if prefix == GLOB else os.path.exists(path)):
-                return found
-        return None
 
     def is_content(self, key: str) -> bool:
         return not (_prefix_of(key) or key.endswith(os.sep))
@@ -213,7 +196,7 @@ class Files:
         return bare in written or self.key_of(os.path.realpath(self.path(key))) in written
 
     def _entries(self, folder: str, prefix: str, without: Collection[str]) -> Iterator[str]:
-        """Yield the key of each entry. With a prefix, a file's key is followed by its size, or its size and time."""
+        """Yield the key of each entry. With a prefix, a file's key is followed by its size and time."""
         folder_key = self.key_of(os.path.normpath(folder))
         start = "" if folder_key == os.curdir else _as_prefix(folder_key)  # much quicker than a look at each path
         with os.scandir(folder) as entries:
@@ -221,7 +204,7 @@ class Files:
                 is_file = entry.is_file()
                 key = start + entry.name if is_file else self.key(entry.path)
                 if key and is_listed(entry.name) and key.isprintable() and key not in without:
-                    yield f"{key} {_status_as(prefix, entry.stat())}" if prefix and is_file else key
+                    yield f"{key} {_size_and_time(entry.stat())}" if prefix and is_file else key
 
 
 def is_listed(path: str) -> bool:
@@ -310,8 +293,8 @@ def _digest(file: IO[bytes], chunk_size: int, counts_lines: bool) -> tuple[str, 
     return hasher.hexdigest(), lines + (last != b"\n") if counts_lines else None
 
 
-def _status_as(prefix: str, status: os.stat_result) -> str:
-    return f"{status.st_size} bytes" if prefix == SIZE else by_time(status.st_size, status.st_mtime_ns)
+def _size_and_time(status: os.stat_result) -> str:
+    return by_time(status.st_size, status.st_mtime_ns)
 
 
 def _hash_listing(lines: Iterable[str]) -> str:

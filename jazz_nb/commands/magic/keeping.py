@@ -1,0 +1,49 @@
+"""What a run leaves in its own cell: its code, a revision of that, or the proposal of a repair."""
+
+from typing import Any
+
+from jazz_nb.commands.magic import kept_cell, new_cells
+from jazz_nb.common.errors import Refusal, RunNotDone
+from jazz_nb.handle import RunHandle
+from jazz_nb.keep.kept_code import KeptCode
+from jazz_nb.observe.ownership import ownership_of
+from jazz_nb.settings.syntax import MAGIC
+from jazz_nb.undo import undoing
+from jazz_nb.views import cell_outputs
+from jazz_nb.views.transcript import Transcript
+
+PROPOSED = "The kept code failed, and a repair is proposed above. Accept it or edit the code, and run the cell again."
+NOT_REPAIRED = "The kept code failed, and the model found no repair. Edit the code, or mend the data."
+
+
+def put_in_its_cell(shell: Any, run: RunHandle, request: str) -> None:
+    """Code that cannot stand alone is not kept. The answer is good all the same, so the cell does not fail."""
+    try:
+        code = KeptCode(run.latest, []).for_its_cell()
+    except Refusal as why:
+        print(f"No code was kept. {why}")
+    else:
+        new_cells.rewrite(shell, kept_cell.with_code(new_cells.running(shell), request, code, shell))
+
+
+def propose_the_repair(shell: Any, run: RunHandle, request: str) -> RunNotDone:
+    """Return what the cell fails with. The model's try of its repair is undone, since the user has yet to take it."""
+    repair = _repair_in(run)
+    if run.state.all_changes.latest or run.state.all_changes.changed_files:
+        undoing.undo(run.folder, ownership_of(shell.user_ns), force=False, syntax=MAGIC)
+        cell_outputs.redraw_after_undo(run.folder)
+    if repair:
+        new_cells.propose(shell, kept_cell.with_code(new_cells.running(shell), request, repair, shell))
+    return RunNotDone(PROPOSED if repair else NOT_REPAIRED)
+
+
+def _repair_in(run: RunHandle) -> str:
+    """Where one step did all the work, it is taken as it is. A slice would lose the user's own looks and comments."""
+    worked = [step for step in Transcript.read(run.folder).ran_steps if step.call.code and step.result.outcome == "ok"]
+    changing = [step for step in worked if step.result.changes and (step.result.changes.bound or step.result.changes.left_files)]
+    if len(changing) == 1 and not run.state.value:
+        return changing[0].call.code or ""
+    try:
+        return KeptCode(run, []).for_its_cell()
+    except Refusal:
+        return ""

@@ -1,0 +1,170 @@
+"""What comes of a recipe that has run: a record's answer, a turn to the model or, with no model, the bare outputs."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from jazz_nb.common import prompts
+from jazz_nb.common.errors import JazzError, StoreError
+from jazz_nb.common.formatting import clip, fenced, listed
+from jazz_nb.loop.actions import Choice, Evaluate, TakeBack
+from jazz_nb.loop.report import source
+from jazz_nb.record.events import (
+    Closing,
+    Configured,
+    Consulted,
+    Ended,
+    Evaluated,
+    Halted,
+    Note,
+    Recipe,
+    Reproduced,
+    Traced,
+    Warned,
+)
+from jazz_nb.record.state import State
+from jazz_nb.record.steady import steady
+from jazz_nb.reuse.recipes import Work
+from jazz_nb.store.folder import RunFolder, Store
+from jazz_nb.views.transcript import Step, Transcript
+
+Consult = Callable[[], tuple[Configured, Sequence[str]]]  # also gives warnings. It raises if there is no model
+
+NOT_PUT_BACK = "It was not repaired, because {names} could not be put back. Load that anew, and ask afresh."
+NO_MODEL = "The code ran, and its outputs are shown without prose, because there is no model to ask. {why}"
+NO_MORE_THAN_A_TRY = "The recorded code gave other results. The script is not played, since it might repeat an effect."
+GUARD_HOLDS = "The data tripped a check in the code, and the check was left as it is."
+LONGEST_VALUE = 2_000  # characters of an expression's, for the model
+
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+
+class Judge:
+    """Performs `loop.actions.Judge`. It is called again after each expression that it has evaluated."""
+
+    def __init__(self, folder: RunFolder, consult: Consult) -> None:
+        self._folder = folder
+        self._consult = consult
+        self._records: dict[str, Work | None] = {}
+        self._work: Work | None = None
+
+    def __call__(self, state: State) -> Iterable[Choice]:
+        recipe = state.recipe
+        assert recipe is not None
+        work = self._work = self._work or Work(Transcript.read(self._folder))
+        if state.taken_back and not state.taken_back.starts_over:
+            return self._turn_to_the_model(state, recipe, work, {})
+        has_run_through = work.transcript.steps[-1].phase != "denied"
+        values = {each.source: each for each in state.evaluated}
+        for record in self._with_these_results(work, recipe) if has_run_through and not state.steering else ():
+            if pending := _next_expression(state, record):
+                return [pending]
+            if all(values[each].text == text for each, text in record.values.items()):
+                return [_reproduced(state, record, work, self._folder)]
+        if recipe.is_a_try:
+            return [TakeBack("failure")]
+        earlier = self._record(recipe.source) if recipe.source and has_run_through else None
+        if earlier and (pending := _next_expression(state, earlier)):
+            return [pending]
+        shown = {each: values[each].text or values[each].problem for each in (earlier.values if earlier else ())}
+        return self._turn_to_the_model(state, recipe, work, shown)
+
+    def _with_these_results(self, work: Work, recipe: Recipe) -> Iterator[Work]:
+        yield from (record for record in map(self._record, recipe.records) if record and record.results == work.results)
+        # Kept code is a part of its run's, so it prints less. It may print no number that the run did not.
+        if recipe.kept_from and (record := self._record(recipe.kept_from)):
+            known = _numbers([*record.printed(), *record.values.values()])
+            if _numbers(work.printed()) <= known and record.results[-1] == work.results[-1]:
+                yield record
+
+    def _record(self, reference: str) -> Work | None:
+        if reference not in self._records:
+            self._records[reference] = None
+            with suppress(StoreError):
+                self._records[reference] = Work(Transcript.read(self._folder.earlier(reference)))
+        return self._records[reference]
+
+    def _turn_to_the_model(self, state: State, recipe: Recipe, work: Work, values: dict[str, str]) -> Iterator[Choice]:
+        mishap = state.taken_back.mishap if state.taken_back and not state.taken_back.starts_over else None
+        last = work.transcript.steps[-1]
+        if state.taken_back and state.taken_back.remaining and mishap != "guard":
+            not_put_back = NOT_PUT_BACK.format(names=listed(state.taken_back.remaining))
+            yield Halted(status="failed", reason=f"{_failure(last)}\n\n{not_put_back}")
+            return
+        if recipe.is_a_try:
+            yield Halted(status="failed", reason=NO_MORE_THAN_A_TRY)
+            return
+        try:
+            config, warnings = self._consult()
+        except JazzError as why:
+            if mishap or last.phase == "denied":
+                yield Halted(status="failed", reason=f"{_failure(last)}\n\nThere is no model to turn to. {why}")
+            else:
+                yield Warned(text=NO_MODEL.format(why=why))
+                yield Ended(status="done", answer=_outputs(state, work, values))
+            return
+        yield Consulted(config=config)
+        yield from (Warned(text=warning) for warning in warnings)
+        yield Note.saying("ran_again", _briefing(state, recipe, values))
+        if mishap == "guard":  # a closing turn has no tools, so the model cannot weaken the guard
+            yield Closing(status="failed", reason=GUARD_HOLDS)
+
+
+def _next_expression(state: State, record: Work) -> Evaluate | Evaluated | None:
+    done = {each.source for each in state.evaluated}
+    if (expression := next((each for each in record.values if each not in done), None)) is None:
+        return None
+    return Evaluated(source=expression, problem=prompts.NO_VALUE) if state.evaluating else Evaluate(expression)
+
+
+def _reproduced(state: State, record: Work, work: Work, folder: RunFolder) -> Reproduced:
+    """The answer's tables and charts are drawn from this execution, and its figures lead to this one's steps."""
+    theirs = record.transcript
+    first = theirs.state.reproduced
+    ours = {each.source: each for each in state.evaluated if each.source in record.values}
+    steps = {step.call.step for step in work.transcript.steps}
+    figures = (
+        each if each.step in (None, *steps) else each.model_copy(update={"step": state.steps})
+        for each in theirs.traced.figures
+    )
+    return Reproduced(
+        run=Store(folder.store).reference_to(theirs.folder.earlier(first.run) if first else theirs.folder),
+        since=first.since if first else theirs.state.at,
+        answer=theirs.answer,
+        written=theirs.state.reply.text if theirs.state.reply else "",
+        evaluated=tuple(
+            ours.get(each.source, each).model_copy(update={"changes": None}) for each in theirs.state.evaluated
+        ),
+        traced=Traced(figures=tuple(figures)),
+    )
+
+
+def _briefing(state: State, recipe: Recipe, values: dict[str, str]) -> str:
+    """Tell the model what the steps above are, and what is left for it to do. It is told no earlier output."""
+    mishap = state.taken_back.mishap if state.taken_back and not state.taken_back.starts_over else None
+    parts = [prompts.RECALLED if recipe.source else prompts.KEPT, prompts.AFTER_MISHAP.get(mishap or "", prompts.RAN)]
+    if (rest := recipe.steps[state.recalled :]) and mishap != "guard":
+        parts.append(prompts.NOT_REACHED.format(code=fenced("\n\n".join(source(each.call) for each in rest), "python")))
+    if values:
+        lines = (f"{expression}: {clip(text, LONGEST_VALUE)}" for expression, text in values.items())
+        parts.append(prompts.VALUES_NOW.format(text="\n".join(lines)))
+    if recipe.said:
+        parts.append(prompts.SAID_THEN.format(text="\n\n".join(recipe.said)))
+    if state.value:
+        parts.append(prompts.SUBMIT_AGAIN)
+    return "\n\n".join(parts)
+
+
+def _outputs(state: State, work: Work, values: dict[str, str]) -> str:
+    texts = [*work.printed(), "\n".join(f"{expression}: {text}" for expression, text in values.items())]
+    if state.value and not any(state.value.shown in text for text in texts):
+        texts.append(state.value.shown)
+    return "\n\n".join(map(fenced, filter(None, texts))) or prompts.NO_OUTPUT
+
+
+def _failure(step: Step) -> str:
+    return f"The code failed in step {step.call.step}:\n\n{fenced(step.result.text if step.result else '')}"
+
+
+def _numbers(texts: Iterable[str]) -> set[str]:
+    return {number for text in texts for number in _NUMBER.findall(steady(text))}

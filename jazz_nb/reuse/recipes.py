@@ -1,0 +1,121 @@
+"""A run as a recipe for the next, and as the results that the next has to give."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from jazz_nb.analysis.python import read
+from jazz_nb.answers import expressions
+from jazz_nb.guards import inquiry
+from jazz_nb.output.results import LOOK_UPS
+from jazz_nb.record import hazards
+from jazz_nb.record.events import CODE_ARGUMENTS, Answered, Call, CallFinished, Recipe, RecipeStep, Steered
+from jazz_nb.store import journal
+from jazz_nb.tools.built_in import READ_SKILL, SUBMIT, WAIT
+from jazz_nb.views.transcript import Step, Transcript
+
+QUICK = 30.0  # seconds that the steps of quick code take in all
+
+_ALSO_RECALLED = (*LOOK_UPS, WAIT.name, READ_SKILL)  # the other built-in tools are for the model or the user alone
+
+
+class Work:
+    """The steps of a run that count: those that ran, a sub-agent's too, and were not taken back."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self._state = transcript.state
+        recalled = ((self._as_recalled(step, step.result), step) for step in transcript.standing_steps if step.result)
+        self._steps = [(recipe_step, step) for recipe_step, step in recalled if recipe_step]
+
+    @property
+    def calls(self) -> list[Call]:
+        """Those that compute: code, and the user's tools."""
+        return [recipe_step.call for recipe_step, _ in self._steps if self._computes(recipe_step.call)]
+
+    @property
+    def is_quick(self) -> bool:
+        return sum(step.seconds or 0 for _, step in self._steps) < QUICK
+
+    @property
+    def may_run_again(self) -> bool:
+        state = self._state
+        only_reads = all(state.config.traits_of(tool).risk == "read_only" for tool in state.used)
+        return bool(self.calls) and only_reads and not (state.effects or state.edits) and self.transcript.is_own
+
+    @cached_property
+    def results(self) -> list[object]:
+        """What is equal for two runs whose code, outputs and typed result are the same."""
+        computed = (
+            (recipe_step.call.key, step.result.steady_digest)
+            for recipe_step, step in self._steps
+            if step.result and self._computes(recipe_step.call)
+        )
+        value = self._state.value
+        return [*computed, value and (value.as_json or value.saved.fingerprint or value.shown)]
+
+    @property
+    def values(self) -> dict[str, str]:
+        """Of the answer's expressions."""
+        return dict(expressions.values(self._state))
+
+    def printed(self) -> Iterator[str]:
+        """Yield the text that each step showed which worked. Its tables and charts are drawn apart."""
+        for _, step in self._steps:
+            if step.result and step.result.outcome == "ok" and self._computes(step.call):
+                text = "".join(map(_text_of, (output.node for output in step.result.outputs)))
+                yield (text if step.code is not None else step.result.text).rstrip()
+
+    def recipe(self, approval: str) -> Recipe:
+        """`approval` is the setting now. What ran unasked under a looser one was never approved."""
+        state = self._state
+        events = [record.event for record in journal.scan(self.transcript.folder.journal)]
+        earlier = state.opened.recipe or Recipe(steps=())
+        answered = {event.step for event in events if isinstance(event, Answered) and event.approved}
+        was_as_strict = state.limits.approval in (approval, "always", "risky")
+        passed = (step for _, step in self._steps if step.call.step > state.last_recalled or step.call.step in answered)
+        approved = (hazard for step in passed for hazard in step.hazards if was_as_strict and not hazard.outside)
+        asked = (hazard for hazard in approved if not hazards.is_waived(hazard, state.limits.allow))
+        rules = (rule for hazard in asked for rule in hazards.rules_for([hazard]))
+        return Recipe(
+            steps=tuple(recipe_step for recipe_step, _ in self._steps),
+            source=self.transcript.folder.id,
+            allowed=tuple(dict.fromkeys([*earlier.allowed, *rules])),
+            was_approved=state.limits.approval == "always",
+            said=(*earlier.said, *(inquiry.as_told(event) for event in events if isinstance(event, Steered))),
+            cells_read=state.cells_read,
+        )
+
+    def _computes(self, call: Call) -> bool:
+        return call.code is not None or call.name in self._state.config.traits
+
+    def _as_recalled(self, step: Step, result: CallFinished) -> RecipeStep | None:
+        call = step.call.model_copy(update={"extra": {}})
+        statements = result.lineage.statements if result.lineage else ()
+        if result.outcome == "ok":
+            return RecipeStep(call=call) if self._computes(call) or call.name in _ALSO_RECALLED else None
+        if result.outcome == "error" and (statements or call.name in self._state.config.traits):
+            return RecipeStep(call=call, fails_after=len(statements))
+        # It was cut off. What it had finished by then may be needed, and the rest would only be cut off again.
+        finished = [each for each in statements if not each.was_cut_short]
+        if not any(each.bound or each.changed for each in finished):
+            return None
+        code = "\n".join(each.text for each in read(call.code or "").statements[: len(finished)])
+        return RecipeStep(call=_call_of(code, call.step))
+
+
+def of_kept_code(code: str, has_a_result: bool) -> Recipe:
+    """A typed result is the code's last expression."""
+    return Recipe(steps=(RecipeStep(call=_call_of(code, 1, SUBMIT if has_a_result else "python")),))
+
+
+def _call_of(code: str, step: int, tool: str = "python") -> Call:
+    return Call(step=step, wire_id="", name=tool, arguments={CODE_ARGUMENTS[tool]: code})
+
+
+def _text_of(node: dict[str, object]) -> str:
+    match node:
+        case {"output_type": "stream", "text": str(text)}:
+            return text
+        case {"output_type": "execute_result", "data": {"text/plain": str(text)}}:
+            return f"{text}\n"
+    return ""
