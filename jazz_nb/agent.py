@@ -63,8 +63,8 @@ class Agent:
     def run(self, prompt: str, name: str | None = None, returns: Any = None) -> Run:
         """Run a request, and return the run whatever its status. It blocks until the end, also inside an event loop.
 
-        Without a name it starts a new run. With one, a run of that name that is on record has its code run again, or is resumed.
-        With `returns`, a type, the run has to end with such a value, which becomes `run.value`.
+        Without a name it starts a new run. With one, a recorded run of that name is run again or resumed. With
+        `returns`, a type, the run has to end with such a value, which becomes `run.value`.
         """
         result_type = None if returns is None else ResultType(returns)
         here = origin.here(self._settings.store, self._ownership.namespace)

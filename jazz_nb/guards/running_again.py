@@ -16,9 +16,9 @@ in the same statement.
 
 from collections.abc import Sequence
 
-from jazz_nb.record import effects
 from jazz_nb.common.formatting import rough_tokens
 from jazz_nb.loop.actions import Choice, Judge, TakeBack
+from jazz_nb.record import effects
 from jazz_nb.record.events import CallFinished, Ended, Mishap, Recalled, Recipe, RecipeStep, TakenBack
 from jazz_nb.record.state import State
 

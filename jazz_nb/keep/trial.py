@@ -78,7 +78,7 @@ class _Outputs:
         self.displays += 1
         self.value(data, metadata)
 
-    def error(self, name: str, message: str, traceback: str) -> None:
+    def error(self, name: str, message: str, traceback: str, is_a_guard: bool = False) -> None:
         self.raised = f"{name}: {message}"
 
     def remark(self, text: str) -> None:

@@ -23,15 +23,15 @@ a run that has neither an end nor an owner has crashed.
 Whatever can be refused (no model, a missing tool, a first request that is too long) is refused before a run is stored.
 """
 
-import copy
 import shutil
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from dataclasses import replace
 from functools import partial
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
-from dataclasses import dataclass, replace
 
 from jazz_nb import kernel_state, scene, telemetry
-from jazz_nb.common.errors import Refusal, UsageError
+from jazz_nb.common.errors import Refusal
+from jazz_nb.common.errors import UsageError as UsageError
 from jazz_nb.common.formatting import digest
 from jazz_nb.common.template import words_in
 from jazz_nb.execution.interrupt import Interrupts
@@ -39,6 +39,7 @@ from jazz_nb.execution.typed_result import TypedResult
 from jazz_nb.execution.workspace import KernelWorkspace
 from jazz_nb.guards import budget
 from jazz_nb.handle import RunHandle
+from jazz_nb.launch.equipment import Equipment, equipped
 from jazz_nb.launch.observers import Observers, OnEvent, tell_of_the_end
 from jazz_nb.loop import messages, opening
 from jazz_nb.loop.driver import commit, drive
@@ -47,19 +48,20 @@ from jazz_nb.loop.ports import Observer
 from jazz_nb.loop.request import RunRequest, Wording
 from jazz_nb.loop.stop import StopSignal
 from jazz_nb.models import choice
+from jazz_nb.models.model import Model as Model
 from jazz_nb.notebook import belonging, origin, signposts
 from jazz_nb.notebook.users_notebook import notebook_of
 from jazz_nb.observe.audit.files import Files
 from jazz_nb.observe.ownership import Ownership
-from jazz_nb.record import effects, lessons
+from jazz_nb.record import effects as effects
+from jazz_nb.record import lessons
 from jazz_nb.record.events import Configured, Event, Opened, Recipe, Record, Resumed, Terms, Warned
 from jazz_nb.record.transitions import begin
 from jazz_nb.reuse import executions, policy, recorded
 from jazz_nb.reuse.choosing import Halt, Records, Resume, RunAgain, Show, can_go_on
 from jazz_nb.reuse.inputs import Asking
-from jazz_nb.reuse.judging import Consult, Judge
-from jazz_nb.models.model import Model
-from jazz_nb.views.notices import Notice
+from jazz_nb.reuse.judging import Consult as Consult
+from jazz_nb.reuse.judging import Judge
 from jazz_nb.reuse.recorded import RecordedRun
 from jazz_nb.run import Run
 from jazz_nb.settings import config
@@ -69,10 +71,10 @@ from jazz_nb.settings.syntax import MAGIC, PYTHON, Syntax
 from jazz_nb.store import journal, past_cells, replay
 from jazz_nb.store.folder import RunFolder, Store, writing
 from jazz_nb.store.inbox import Inbox
-from jazz_nb.tools import functions, mcp, skills
+from jazz_nb.tools import functions, mcp
+from jazz_nb.tools import skills as skills
 from jazz_nb.tools.built_in import Skill, Submit
 from jazz_nb.tools.functions import GivenTool
-from jazz_nb.launch.equipment import Equipment, equipped
 from jazz_nb.tools.result_type import ResultType
 from jazz_nb.tools.toolbox import Toolbox
 from jazz_nb.undo.assignment import Assignment
@@ -80,6 +82,7 @@ from jazz_nb.values import variables
 from jazz_nb.values.fingerprints import Reader
 from jazz_nb.views import text
 from jazz_nb.views.live import Unseen, View
+from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 
 
@@ -204,7 +207,11 @@ class Launch:
         if not again.recipe.is_a_try:
             return self._begin_request(run_request, known, self._view, again)
         run = self._begin_request(run_request, known, Unseen(), again)
-        if (taken_back := run.state.taken_back) and run.status == "failed" and not (taken_back.remaining or run.state.effects):
+        if (
+            (taken_back := run.state.taken_back)
+            and run.status == "failed"
+            and not (taken_back.remaining or run.state.effects)
+        ):
             shutil.rmtree(run.folder.path)
             return None
         self._view.show(Transcript.read(run.folder))
@@ -240,8 +247,8 @@ class Launch:
     def _begin_request(
         self, run_request: RunRequest, known: Sequence[RunFolder], view: View, again: RunAgain | None = None
     ) -> RunHandle:
-        open_with = partial(self._opened, run_request, again and again.recipe)
-        equipped = self._equipped(run_request.returns, again and choice.none(self._settings, again.window))
+        open_with = partial(self._opened, run_request, again.recipe if again else None)
+        equipped = self._equipped(run_request.returns, choice.none(self._settings, again.window) if again else None)
         carried = run_request.follows if run_request.carries else None
         return self._begin(open_with, equipped, view, carried, known, run_request.kept)
 
@@ -286,7 +293,9 @@ class Launch:
         def toolbox(served: Sequence[GivenTool], skills: Sequence[Skill]) -> Toolbox:
             submit = Submit(result_type) if result_type else None
             is_in_a_cell = self._syntax is MAGIC
-            return Toolbox([*self._given, *served], submit, self._has_someone_to_ask, self._notebook, is_in_a_cell, skills)
+            return Toolbox(
+                [*self._given, *served], submit, self._has_someone_to_ask, self._notebook, is_in_a_cell, skills
+            )
 
         return equipped(self._settings, toolbox, self.stop_signal, stand_in, prepared)
 
@@ -294,7 +303,9 @@ class Launch:
     def _has_someone_to_ask(self) -> bool:
         return self._settings.expects_questions or (self._view.attended and self._settings.question_timeout > 0)
 
-    def _drive(self, folder: RunFolder, equipment: Equipment, view: View, news: Sequence[Event] = (), kept_code: str = "") -> RunHandle:
+    def _drive(
+        self, folder: RunFolder, equipment: Equipment, view: View, news: Sequence[Event] = (), kept_code: str = ""
+    ) -> RunHandle:
         self._reader = Reader(self._ownership.namespace)  # it holds what it has read, which a step may want to free
         signposts.put_up(folder)
         transcript = Transcript.read(folder)

@@ -133,7 +133,9 @@ def open_with(
         key=run_request.key,
         origin=run_request.origin,
         terms=terms,
-        cells=tuple(cells.seen(cell) for cell in executed[-MOST_CELLS:] if not cell.is_agents) if run_request.key else (),
+        cells=tuple(cells.seen(cell) for cell in executed[-MOST_CELLS:] if not cell.is_agents)
+        if run_request.key
+        else (),
         into=run_request.into,
         failures=tuple(map(cells.seen, cells.failed(executed))),
         follows_a_failure=bool(executed and cells.failed(executed[-1:])),

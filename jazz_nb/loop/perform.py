@@ -21,10 +21,10 @@ from jazz_nb.loop.actions import (
     Evaluate,
     HandBack,
     Inquire,
+    Judge,
     RequestApproval,
     RunCalls,
     Summarize,
-    Judge,
     TakeBack,
     Trace,
 )

@@ -11,7 +11,7 @@ from jazz_nb.models.model import Bill, Facts, Model, ModelRequest
 from jazz_nb.models.providers import PROVIDERS
 from jazz_nb.record.events import Faulted, Usage
 from jazz_nb.settings import trust
-from jazz_nb.settings.definitions import Price, Settings
+from jazz_nb.settings.definitions import Settings
 
 WAYS = "Name one with --model provider/name, %agent config model=..., JAZZ_NB_MODEL or jazz_nb.toml"
 UNCAPPED = (

@@ -55,7 +55,10 @@ def runs_of(store: Store) -> list[RunFolder]:
     """Return a store's runs, and those that its signposts lead to, newest first."""
     folder = store.path.parent
     signposted = runs_from(folder) if store.path == store_in(folder).path else []
-    runs = {run.id: run for run in [*(run for run in signposted if run.journal.is_file() and not run.reproduces), *store.runs()]}
+    runs = {
+        run.id: run
+        for run in [*(run for run in signposted if run.journal.is_file() and not run.reproduces), *store.runs()]
+    }
     return [runs[run] for run in sorted(runs, reverse=True)]
 
 

@@ -1,19 +1,15 @@
 """What a step's code and its variables say of inputs that raise no audit event."""
 
-import ast
 import os
 import re
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from jazz_nb.analysis import sql
-from jazz_nb.analysis.python import Code
 from jazz_nb.observe.audit.records import could_be_a_path, is_pattern, paths_in, paths_matching
 from jazz_nb.observe.audit.step import Audit
-from jazz_nb.record.changes import CHANCE, CLOCK, DATABASE, MACHINE, NETWORK, PROCESS
+from jazz_nb.record.changes import DATABASE, NETWORK, PROCESS
 from jazz_nb.values import databases, kinds
 from jazz_nb.values.fingerprints import ValueReading
 

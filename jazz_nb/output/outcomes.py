@@ -4,7 +4,6 @@ import time
 
 from jazz_nb.common import prompts
 from jazz_nb.common.formatting import digest as digest_of
-from jazz_nb.record.steady import steady
 from jazz_nb.common.formatting import ends, gap, plural
 from jazz_nb.models import tokens
 from jazz_nb.output import gallery
@@ -13,6 +12,7 @@ from jazz_nb.output.spool import LIMIT_MB, Spool
 from jazz_nb.record import times
 from jazz_nb.record.events import FIGURE_TOKENS, CallFinished, DataNote, Offload, Outcome, Turn
 from jazz_nb.record.meltdown_detector import result_key
+from jazz_nb.record.steady import steady
 from jazz_nb.store.folder import writing
 from jazz_nb.tools.define import Invocation
 

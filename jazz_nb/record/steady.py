@@ -42,9 +42,9 @@ def _printed_timings(code: str) -> Iterator[str]:
     nodes = read(code).nodes
     clocks: set[str] = set()
     assignments = sorted((node for node in nodes if isinstance(node, ast.Assign)), key=lambda node: node.lineno)
-    for node in assignments:
-        if _is_from_the_clock(node.value, clocks):
-            clocks.update(target.id for target in node.targets if isinstance(target, ast.Name))
+    for each in assignments:
+        if _is_from_the_clock(each.value, clocks):
+            clocks.update(target.id for target in each.targets if isinstance(target, ast.Name))
     for node in nodes if clocks else ():
         match node:
             case ast.JoinedStr(parts):

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 
 from jazz_nb.common.errors import Refusal
 from jazz_nb.common.formatting import listed
+from jazz_nb.guards import budget
+from jazz_nb.handle import RunHandle
 from jazz_nb.keep.kept_code import KeptCode
 from jazz_nb.loop.request import RunRequest
+from jazz_nb.models.model import Model
 from jazz_nb.notebook import belonging
 from jazz_nb.observe.ownership import Ownership
 from jazz_nb.record.events import Recipe
 from jazz_nb.reuse import executions, policy, recipes
-from jazz_nb.guards import budget
-from jazz_nb.handle import RunHandle
-from jazz_nb.models.model import Model
-from jazz_nb.settings.resuming import for_a_resume
-from jazz_nb.settings.syntax import Syntax
 from jazz_nb.reuse.recorded import RecordedRun
 from jazz_nb.settings.definitions import Settings
+from jazz_nb.settings.resuming import for_a_resume
+from jazz_nb.settings.syntax import Syntax
 from jazz_nb.store.folder import RunFolder, Store
 from jazz_nb.undo.taking_back import iterators_read
 
@@ -58,7 +58,12 @@ class Records:
     """The records of one request, newest first. An undone run is the last of them: what came before it was replaced."""
 
     def __init__(
-        self, found: Iterable[RecordedRun], run_request: RunRequest, settings: Settings, ownership: Ownership, syntax: Syntax
+        self,
+        found: Iterable[RecordedRun],
+        run_request: RunRequest,
+        settings: Settings,
+        ownership: Ownership,
+        syntax: Syntax,
     ) -> None:
         self._run_request = run_request
         self._settings = settings
@@ -91,7 +96,7 @@ class Records:
                 return Halt(best, refusal)
             if verdict != "start":
                 return Show(best) if verdict == "show" else Resume(best)
-        return source and self._run_again(source)
+        return self._run_again(source) if source else None
 
     def _source(self) -> RecordedRun | None:
         """Return the newest answer to the same question, if its code may run again."""

@@ -63,14 +63,18 @@ def put_back(folders: Collection[RunFolder], ownership: Ownership) -> list[str]:
         return sorted(built_on)
     if carried:
         loaded_anew = last.objects.keys() - carried
-        reversal = Reversal(ownership, last.folder, run_changes.without(run_changes.latest.keys() - as_left | loaded_anew))
+        reversal = Reversal(
+            ownership, last.folder, run_changes.without(run_changes.latest.keys() - as_left | loaded_anew)
+        )
         if lost := carried & (reversal.unkept | reversal.damaged).keys():
             return sorted(lost)
         reversal.carry_out()
     return []
 
 
-def _carries(name: str, namespace: dict[str, object], last: Execution, later: Iterable[Execution], cells: list[str]) -> bool:
+def _carries(
+    name: str, namespace: dict[str, object], last: Execution, later: Iterable[Execution], cells: list[str]
+) -> bool:
     """Whether a variable holds what an execution left in it, or something that was made from that."""
     binding = [code for code in map(read, cells) if name in code.may_bind]
     if binding:

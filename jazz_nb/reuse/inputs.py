@@ -1,8 +1,8 @@
 """Which of a recorded run's inputs have changed, and which cannot be checked. They are of three kinds.
 
-    the question    if that has changed, the code may be for something else, so the model is asked anew
-    the context     what else the answer drew on. The code still holds, but the answer cannot stand
-    the data        variables and files. They are compared only where the code does not run again to show
+the question    if that has changed, the code may be for something else, so the model is asked anew
+the context     what else the answer drew on. The code still holds, but the answer cannot stand
+the data        variables and files. They are compared only where the code does not run again to show
 """
 
 import ast
@@ -71,7 +71,10 @@ class Inputs:
         return self.changed_besides(())
 
     def changed_besides(self, variables: Collection[str]) -> list[str]:
-        data = [*(f"the variable {name}" for name in self.changed_variables() if name not in variables), *self.changed_files()]
+        data = [
+            *(f"the variable {name}" for name in self.changed_variables() if name not in variables),
+            *self.changed_files(),
+        ]
         return list(dict.fromkeys([*self.of_the_question, *self.of_the_context, *data]))
 
     @cached_property
@@ -127,7 +130,7 @@ class Inputs:
         """Return, in words, each input that it is known to have, and that is not known to be the same."""
         variables = (f"the variable {name}" for name in self.comparison.unknown_variables())
         cells = (cell for cell, verdict in self._cells if verdict == "unknown")
-        return list(dict.fromkeys([*self._run_changes.unchecked, *variables, *cells]))
+        return list(dict.fromkeys([*self._run_changes.unchecked, *self._run_changes.sources, *variables, *cells]))
 
     @cached_property
     def _cells(self) -> list[tuple[str, cell_inputs.CellVerdict]]:
@@ -187,7 +190,10 @@ class Inputs:
         changed = {name for name in names & now.keys() if now[name] != described.get(name)}
         changed |= names & {path.partition(".")[0] for path in self._respelled}
         has_other_files = not has_code and now.get(scene.FILES) != described.get(scene.FILES)
-        return [*(f"the variable {name}" for name in sorted(changed)), *["the files that the request names"] * has_other_files]
+        return [
+            *(f"the variable {name}" for name in sorted(changed)),
+            *["the files that the request names"] * has_other_files,
+        ]
 
     @cached_property
     def _made_by_later_runs(self) -> set[str]:

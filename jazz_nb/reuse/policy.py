@@ -3,13 +3,13 @@
 A run that the user's key did not sign is only ever shown. Resuming it runs its code, so the user has to name it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from jazz_nb.common.errors import Refusal
 from jazz_nb.common.formatting import listed
-from jazz_nb.record.events import Opened, Origin, Terms, Undone
+from jazz_nb.record.events import Origin, Undone
 from jazz_nb.record.state import State
 from jazz_nb.settings.syntax import Syntax
 

@@ -46,7 +46,7 @@ class Work:
     def results(self) -> list[object]:
         """What is equal for two runs whose code, outputs and typed result are the same."""
         computed = (
-            (recipe_step.call.key, step.result.steady_digest)
+            (recipe_step.call.key, step.result.steady_digest, step.result.notes)
             for recipe_step, step in self._steps
             if step.result and self._computes(recipe_step.call)
         )
@@ -73,13 +73,12 @@ class Work:
         answered = {event.step for event in events if isinstance(event, Answered) and event.approved}
         was_as_strict = state.limits.approval in (approval, "always", "risky")
         passed = (step for _, step in self._steps if step.call.step > state.last_recalled or step.call.step in answered)
-        approved = (hazard for step in passed for hazard in step.hazards if was_as_strict and not hazard.outside)
-        asked = (hazard for hazard in approved if not hazards.is_waived(hazard, state.limits.allow))
-        rules = (rule for hazard in asked for rule in hazards.rules_for([hazard]))
+        variables = (hazard for step in passed for hazard in step.hazards if hazard.kind == "variable")
+        rules = (*hazards.rules_for(variables), *hazards.rules_to_read(state.run_changes.sources))
         return Recipe(
             steps=tuple(recipe_step for recipe_step, _ in self._steps),
             source=self.transcript.folder.id,
-            allowed=tuple(dict.fromkeys([*earlier.allowed, *rules])),
+            allowed=tuple(dict.fromkeys([*earlier.allowed, *(rules if was_as_strict else ())])),
             was_approved=state.limits.approval == "always",
             said=(*earlier.said, *(inquiry.as_told(event) for event in events if isinstance(event, Steered))),
             cells_read=state.cells_read,

@@ -12,12 +12,12 @@ from jazz_nb.execution.typed_result import TypedResult
 from jazz_nb.handle import RunHandle
 from jazz_nb.loop.request import RunRequest
 from jazz_nb.notebook import belonging
-from jazz_nb.reuse.recipes import Work
 from jazz_nb.observe.ownership import Ownership
 from jazz_nb.record.changes import CLOSED_FILE, StepChanges
 from jazz_nb.record.events import Configured, Event, Origin, Resumed, Warned
 from jazz_nb.reuse import policy
 from jazz_nb.reuse.inputs import Asking, Inputs
+from jazz_nb.reuse.recipes import Work
 from jazz_nb.settings.syntax import Syntax
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
@@ -89,7 +89,13 @@ class RecordedRun:
     """`reader` has read the namespace as it is now. `into` is the variable that gets the answer."""
 
     def __init__(
-        self, run: RunHandle, ownership: Ownership, syntax: Syntax, reader: Reader, into: str | None = None, asking: Asking | None = None
+        self,
+        run: RunHandle,
+        ownership: Ownership,
+        syntax: Syntax,
+        reader: Reader,
+        into: str | None = None,
+        asking: Asking | None = None,
     ) -> None:
         self.run = run
         self.inputs = Inputs(run, ownership, reader, into, asking)

@@ -4,10 +4,10 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Collection, Iterable
-from itertools import islice
 from datetime import date, time, timedelta
 from enum import Enum
 from functools import reduce
+from itertools import islice
 from numbers import Number
 from pathlib import PurePath
 from types import FunctionType, NoneType

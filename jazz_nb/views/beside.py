@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from jazz_nb.common.formatting import one_line
 from jazz_nb.record.effects import ON_FILES
-from jazz_nb.views import doubts, edits, marks
+from jazz_nb.views import doubts, edits, marks, running_again
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import WHOLE
@@ -19,6 +19,7 @@ MOST_EFFECTS = 20
 _SOURCES: list[Callable[[Transcript], list[Notice]]] = [
     lambda transcript: transcript.preface,
     lambda transcript: transcript.warnings,
+    running_again.notices,
     edits.notices,
     lambda transcript: Notice.listing("sources", transcript.state.run_changes.sources),
     doubts.last_step_failed,

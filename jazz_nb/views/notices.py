@@ -21,6 +21,7 @@ from jazz_nb.record.events import (
     Retrying,
     Steered,
     SummaryFailed,
+    TakenBack,
     Warned,
     WindowLearned,
 )
@@ -37,7 +38,9 @@ _InfoKind = Literal[
     "no_code",
     "recorded_answer",
     "recorded_report",
+    "reproduced",
     "resumed",
+    "same_code",
     "sources",
     "steering",
     "undone",
@@ -49,6 +52,7 @@ _WarningKind = Literal[
     "budget_pressure",
     "call_as_prose",
     "closing_turn",
+    "code_changed",
     "data_notes",
     "denied",
     "empty_reply",
@@ -67,6 +71,7 @@ _WarningKind = Literal[
     "proposed_edit",
     "retry",
     "smaller_window",
+    "taken_back",
     "trim",
     "undo_unfinished",
     "warning",
@@ -154,6 +159,8 @@ def notice_of(event: Event, state: State) -> Notice | None:
             return Notice.of("approval_lapsed", f"What step {event.step} reads has changed: {changed}.")
         case Extracted():
             return Notice.of("call_extracted", "The model wrote its call as text again, so it was taken from there.")
+        case TakenBack(remaining=()):
+            return Notice.of("taken_back", f"All that was changed up to step {event.step} is as it was before.")
         case Retrying():
             return Notice.of("outage" if event.outage else "retry", event.text)
         case SummaryFailed() if state.context.failures >= ATTEMPTS:  # the earlier ones are told as retries

@@ -10,9 +10,6 @@ from jazz_nb import kernel_state
 from jazz_nb.commands import table
 from jazz_nb.commands.magic import keeping, line, new_cells, references
 from jazz_nb.commands.magic.kept_cell import CellBody
-from jazz_nb.models.choice import Models
-from jazz_nb.notebook import belonging
-from jazz_nb.views.transcript import Transcript
 from jazz_nb.common import template
 from jazz_nb.common.errors import RunNotDone, UsageError
 from jazz_nb.common.formatting import digest, one_line, printable
@@ -23,8 +20,9 @@ from jazz_nb.launch import Launch
 from jazz_nb.loop.first_request import Exchange
 from jazz_nb.loop.request import RunRequest, Wording
 from jazz_nb.loop.stop import STOPPED
+from jazz_nb.models.choice import Models
 from jazz_nb.models.model import Model
-from jazz_nb.notebook import clicks, origin
+from jazz_nb.notebook import belonging, clicks, origin
 from jazz_nb.notebook.cell_log import log_of
 from jazz_nb.observe.ownership import ownership_of
 from jazz_nb.run import Run
@@ -34,6 +32,7 @@ from jazz_nb.settings.precedence import SettingsSource
 from jazz_nb.settings.syntax import MAGIC
 from jazz_nb.values import variables
 from jazz_nb.views.live import view_for
+from jazz_nb.views.transcript import Transcript
 
 Flags = Mapping[str, str]
 
@@ -51,10 +50,7 @@ def run_cell(shell: Any, flag_line: str, body: str) -> None:
     revises = cell.is_outdated(shell)
     launched = launch(shell, flags, _for_a_revision(settings) if revises else settings)
     run_request = _run_request(shell, flags, cell.request, settings.store)
-    if revises:
-        run_request = replace(run_request, to_revise=cell.code)
-    else:
-        run_request = replace(run_request, kept=cell.code)
+    run_request = replace(run_request, to_revise=cell.code) if revises else replace(run_request, kept=cell.code)
     if "dry_run" in flags:
         print(launched.dry_run(run_request))
         return
@@ -75,8 +71,8 @@ def _for_a_revision(settings: Settings) -> Settings:
         Models(settings).require_at_hand()
     except UsageError as why:
         raise UsageError(
-            f"The request, or a {{name}} in it, has changed since its code was kept, and no model can revise that. {why} "
-            "To run the code as it is, delete the brackets in its first line."
+            f"The request, or a {{name}} in it, has changed since its code was kept, and no model can revise that. "
+            f"{why} To run the code as it is, delete the brackets in its first line."
         ) from None
     return replace(settings, reuse="never")
 
@@ -161,7 +157,9 @@ def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
         into=flags.get("into"),
         follows=earlier[-1].run.folder if earlier and "new" not in flags else None,
         exchanges=list(map(_exchange, told)),
-        elsewhere=[] if "store" in flags else [*belonging.runs_here(), *(item.run.folder for item in kernel_state.current.past)],
+        elsewhere=[]
+        if "store" in flags
+        else [*belonging.runs_here(), *(item.run.folder for item in kernel_state.current.past)],
         carries="continue" in flags,
     )
     others = [item for item in kernel_state.current.claims if not (cell_id and item.cell_id == cell_id)]
@@ -191,7 +189,7 @@ def _earlier_answers(told: list[RunHandle], cell: str) -> dict[str, str]:
 
 
 def _error_of_its_code(run: RunHandle) -> RunNotDone | None:
-    """Return the error at which recorded or kept code stopped for good, under its own name, as any cell would raise it."""
+    """Return the error at which recorded or kept code stopped for good. It has its own name, as in any cell."""
     state = run.state
     if not (state.taken_back and run.status == "failed") or (state.all_replies and state.taken_back.mishap != "guard"):
         return None

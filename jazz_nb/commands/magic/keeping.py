@@ -40,7 +40,9 @@ def propose_the_repair(shell: Any, run: RunHandle, request: str) -> RunNotDone:
 def _repair_in(run: RunHandle) -> str:
     """Where one step did all the work, it is taken as it is. A slice would lose the user's own looks and comments."""
     worked = [step for step in Transcript.read(run.folder).ran_steps if step.call.code and step.result.outcome == "ok"]
-    changing = [step for step in worked if step.result.changes and (step.result.changes.bound or step.result.changes.left_files)]
+    changing = [
+        step for step in worked if step.result.changes and (step.result.changes.bound or step.result.changes.left_files)
+    ]
     if len(changing) == 1 and not run.state.value:
         return changing[0].call.code or ""
     try:

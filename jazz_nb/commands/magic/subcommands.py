@@ -22,8 +22,8 @@ from jazz_nb.kernel_state import CellRun
 from jazz_nb.loop.request import RunRequest, Wording
 from jazz_nb.masking.secrets import mask
 from jazz_nb.models.model import Model
-from jazz_nb.observe.ownership import ownership_of
 from jazz_nb.notebook import belonging
+from jazz_nb.observe.ownership import ownership_of
 from jazz_nb.reuse import executions
 from jazz_nb.reuse.recorded import RecordedRun
 from jazz_nb.run import Run, handle_of

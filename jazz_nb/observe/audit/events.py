@@ -27,7 +27,7 @@ from jazz_nb.observe.audit.records import could_be_a_path, is_pattern, paths_in,
 from jazz_nb.observe.audit.step import Audit
 from jazz_nb.record.changes import NETWORK, PROCESS
 from jazz_nb.record.hazards import Hazard, read_of
-from jazz_nb.values import handles, kinds
+from jazz_nb.values import handles
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 

@@ -181,9 +181,6 @@ class Files:
         found = glob.glob(key.removeprefix(GLOB), root_dir=self._bases[0], recursive=True)
         return [os.path.join(self._bases[0], name) for name in found]
 
-    def is_content(self, key: str) -> bool:
-        return not (_prefix_of(key) or key.endswith(os.sep))
-
     def is_listing(self, key: str) -> bool:
         return key.startswith(GLOB) or key.endswith(os.sep)
 
