@@ -37,7 +37,9 @@ def _shares_the_next_sync(event: Event, state: State) -> bool:
 
     An assessment can be made again, and a turn's last result is followed at once by the next intent.
     """
-    is_last_result = isinstance(event, CallFinished) and not (state.waiting or state.value or state.halted)
+    is_last_result = isinstance(event, CallFinished) and not (
+        state.waiting or state.value or state.halted or state.recipe
+    )
     return is_last_result or isinstance(event, Assessed)
 
 
