@@ -33,7 +33,7 @@ def pursue(state: State) -> Choice | None:
     if state.turn and state.recalled and (mishap := _mishap(state, recipe, state.turn.results[0])):
         return Judge() if mishap == "denied" else TakeBack(mishap)
     if state.recalled < len(recipe.steps):
-        return _recall(state, recipe.steps[state.recalled])
+        return _recall(state, recipe, recipe.steps[state.recalled])
     return Judge()
 
 
@@ -44,10 +44,11 @@ def taken_back(state: State, mishap: Mishap, remaining: Sequence[str]) -> TakenB
     return TakenBack(step=state.steps, mishap=mishap, remaining=tuple(remaining), starts_over=starts_over)
 
 
-def _recall(state: State, step: RecipeStep) -> Recalled:
+def _recall(state: State, recipe: Recipe, step: RecipeStep) -> Recalled:
     """A step keeps its number if it can, so that a later one still finds its result by its reference."""
     number = max(step.call.step, state.steps + 1)
-    call = step.call.model_copy(update={"step": number, "wire_id": f"j{number:08}"})
+    problem = step.call.problem if recipe.source else None  # kept code runs as it was typed, with no mask in it
+    call = step.call.model_copy(update={"step": number, "wire_id": f"j{number:08}", "problem": problem})
     return Recalled(calls=(call,), tokens=rough_tokens(call.wire_arguments))
 
 

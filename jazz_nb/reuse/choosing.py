@@ -192,9 +192,15 @@ def can_go_on(run: RunHandle, settings: Settings) -> bool:
 def _was_kept_from(record: RecordedRun, recipe: Recipe) -> bool:
     """Whether a run with other steps answers for the kept code: it has that code, and inputs that are the same."""
     call = recipe.steps[0].call
-    keys = [each.key for each in record.work.calls]
-    if keys == [call.key] or not record.run.is_signed or record.inputs.changed or record.inputs.unknown():
+    earlier = record.run.state.opened.recipe
+    if (
+        [each.key for each in record.work.calls] == [call.key]
+        or not record.run.is_signed
+        or record.inputs.changed
+        or record.inputs.unknown()
+    ):
         return False
     with suppress(Refusal):
-        return keys[:1] == [call.key] or KeptCode(record.run, []).for_its_cell().strip() == call.gist
+        ran_it = earlier is not None and earlier.steps[0].call.key == call.key
+        return ran_it or KeptCode(record.run, []).for_its_cell().strip() == call.gist
     return False

@@ -7,7 +7,7 @@ the data        variables and files. They are compared only where the code does 
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,7 +30,7 @@ from jazz_nb.store.folder import Store
 from jazz_nb.store.signed_files import Refused
 from jazz_nb.undo.undoing import recover
 from jazz_nb.values.fingerprints import Reader
-from jazz_nb.values.variables import is_plain, visible
+from jazz_nb.values.variables import is_eager, is_plain, layout_of, visible
 from jazz_nb.views.transcript import Transcript
 
 _ROUND = re.compile(r"\d|10+|.{0,2}(?<!\d)", re.DOTALL)  # what code and an answer have in common by chance
@@ -150,21 +150,25 @@ class Inputs:
         return any(now.get(asked, answer) != answer for asked, answer in self._state.opened.terms.earlier.items())
 
     def _quoted_and_gone(self) -> Iterator[str]:
-        """Yield the values that the code can only have taken from earlier answers, which no longer give them."""
+        """Yield the values that the code may have taken from earlier answers, which no longer give them.
+
+        One that the request or the earlier code has, or that names a column, was known without those answers.
+        """
         assert self._asking
         opened = self._state.opened
-        then = ""
+        then, known = [], [opened.prompt, *(exchange.answer for exchange in self._asking.run_request.exchanges)]
         for reference in opened.earlier_runs:
             with suppress(StoreError):
-                then += f"{RunHandle.read(self._run.folder.earlier(reference)).answer}\n"
-        now = "\n".join(exchange.answer for exchange in self._asking.run_request.exchanges)
-        told = getattr(opened.history[-1], "text", "")
+                earlier = Work(Transcript.read(self._run.folder.earlier(reference)))
+                then.append(earlier.transcript.answer)
+                known += (call.code or "" for call in earlier.calls)
+        layouts = (layout_of(value) for value in visible(self._namespace).values() if is_eager(value))
+        known += (str(name) for layout in layouts if layout and layout.names is not None for name in layout.names)
         for call in self.work.calls:
             nodes = read(call.code).nodes if call.code else ()
             values = [node.value for node in nodes if isinstance(node, ast.Constant)] or call.arguments.values()
-            for text in (text for text in map(str, values) if not _ROUND.fullmatch(text)):
-                if _mentions(text, then) >= max(1, _mentions(text, told)) and not _mentions(text, now):
-                    yield text
+            texts = (text for text in map(str, values) if not _ROUND.fullmatch(text))
+            yield from (text for text in texts if _is_in(then, text) and not _is_in(known, text))
 
     def _changed_descriptions(self) -> list[str]:
         """Compare what the first request said of the variables and files, as far as the answer may rest on it.
@@ -224,6 +228,7 @@ class Inputs:
         return False
 
 
-def _mentions(value: str, text: str) -> int:
-    """Count where a text gives a value, a number also with its thousands apart."""
-    return len(re.findall(rf"(?<![\w.]){re.escape(value)}(?!\w|\.\d)", re.sub(r"(?<=\d),(?=\d{3})", "", text), re.I))
+def _is_in(texts: Iterable[str], value: str) -> bool:
+    """A number may be written with its thousands apart."""
+    text = re.sub(r"(?<=\d),(?=\d{3})", "", "\n".join(texts))
+    return bool(re.search(rf"(?i)(?<![\w.]){re.escape(value)}(?!\w|\.\d)", text))

@@ -15,7 +15,6 @@ from jazz_nb.record.events import (
     Consulted,
     Ended,
     Evaluated,
-    Halted,
     Note,
     Recipe,
     Reproduced,
@@ -89,16 +88,16 @@ class Judge:
         last = work.transcript.steps[-1]
         if state.taken_back and state.taken_back.remaining and mishap != "guard":
             not_put_back = NOT_PUT_BACK.format(names=listed(state.taken_back.remaining))
-            yield Halted(status="failed", reason=f"{_failure(last)}\n\n{not_put_back}")
+            yield Ended(status="failed", answer=f"{_failure(last)}\n\n{not_put_back}")
             return
         if recipe.is_a_try:
-            yield Halted(status="failed", reason=NO_MORE_THAN_A_TRY)
+            yield Ended(status="failed", answer=NO_MORE_THAN_A_TRY)
             return
         try:
             config, warnings = self._consult()
         except JazzError as why:
             if mishap or last.phase == "denied":
-                yield Halted(status="failed", reason=f"{_failure(last)}\n\nThere is no model to turn to. {why}")
+                yield Ended(status="failed", answer=f"{_failure(last)}\n\nThere is no model to turn to. {why}")
             else:
                 yield Warned(text=NO_MODEL.format(why=why))
                 yield Ended(status="done", answer=_outputs(state, work, values))

@@ -24,6 +24,8 @@ class Work:
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
         self._state = transcript.state
+        submits = [step for step in transcript.standing_steps if step.result and step.result.value]
+        self._last_submit = submits[-1] if submits else None
         recalled = ((self._as_recalled(step, step.result), step) for step in transcript.standing_steps if step.result)
         self._steps = [(recipe_step, step) for recipe_step, step in recalled if recipe_step]
 
@@ -40,7 +42,9 @@ class Work:
     def may_run_again(self) -> bool:
         state = self._state
         only_reads = all(state.config.traits_of(tool).risk == "read_only" for tool in state.used)
-        return bool(self.calls) and only_reads and not (state.effects or state.edits) and self.transcript.is_own
+        was_kept = state.opened.recipe and not state.opened.recipe.source  # and the user has deleted that code since
+        is_ruled_out = state.effects or state.edits or was_kept
+        return bool(self.calls) and only_reads and not is_ruled_out and self.transcript.is_own
 
     @cached_property
     def results(self) -> list[object]:
@@ -90,11 +94,12 @@ class Work:
     def _as_recalled(self, step: Step, result: CallFinished) -> RecipeStep | None:
         call = step.call.model_copy(update={"extra": {}})
         statements = result.lineage.statements if result.lineage else ()
-        if result.outcome == "ok":
+        is_superseded = call.name == SUBMIT and step is not self._last_submit
+        if result.outcome == "ok" and not is_superseded:
             return RecipeStep(call=call) if self._computes(call) or call.name in _ALSO_RECALLED else None
         if result.outcome == "error" and (statements or call.name in self._state.config.traits):
             return RecipeStep(call=call, fails_after=len(statements))
-        # It was cut off. What it had finished by then may be needed, and the rest would only be cut off again.
+        # It was cut off, or its result did not end the run. What it had finished may still be needed.
         finished = [each for each in statements if not each.was_cut_short]
         if not any(each.bound or each.changed for each in finished):
             return None

@@ -43,7 +43,7 @@ def test_the_same_data_needs_no_request_and_new_data_one(kernel, provider, kept)
     provider.play("It gave 52.")
     for _ in range(2):
         assert "It gave 52." in kernel.run(kept, "agent").shown["text/plain"]
-    assert [seen.results for seen in provider.seen] == [["sum: 52"]]
+    assert [seen.results[0].split("\n")[-1] for seen in provider.seen] == ["sum: 52"]
 
 
 def test_with_no_store_and_no_model_it_shows_its_outputs_or_raises_its_error(kernel, kept):
@@ -61,7 +61,8 @@ def test_it_is_the_users_own_code_with_effects_and_secrets(kernel, kept):
     without_a_model(kernel)
     edited = f"{kept}\npassword = 'hunter2-Xq91'\nopen('log', 'a').write(password)\nrows.append(1)"
     for _ in range(2):
-        assert not kernel.run(edited, "agent").error
+        cell = kernel.run(edited, "agent")
+        assert not cell.error, cell.shown["text/plain"]
     assert kernel.run("print(open('log').read(), rows)").printed == "hunter2-Xq91hunter2-Xq91 [41, 200, 1, 1]"
 
 

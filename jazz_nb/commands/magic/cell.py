@@ -143,7 +143,7 @@ def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
     cell_id = origin.cell_id()
     earlier = [
         item
-        for item in kernel_state.current.past
+        for item in _latest_of_each_cell(kernel_state.current.past)
         if (item.run.state.all_replies or item.run.state.recalled) and not (cell_id and item.cell_id == cell_id)
     ]
     if "continue" in flags and not earlier:
@@ -167,6 +167,12 @@ def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
     place = origin.here(store, shell.user_ns, twin=len({item.cell_id or item.run.id for item in twins}))
     answers = {} if "new" in flags else _earlier_answers([item.run for item in earlier], cell_id or run_request.key)
     return replace(run_request, origin=place, claimed=[item.run.folder for item in twins], earlier=answers)
+
+
+def _latest_of_each_cell(past: list[CellRun]) -> list[CellRun]:
+    """An answer that its cell has since replaced is out of date."""
+    latest = {item.run.opened.name or item.cell_id or item.run.id: item for item in past}
+    return [item for item in past if item in latest.values()]
 
 
 def _exchange(item: CellRun) -> Exchange:
