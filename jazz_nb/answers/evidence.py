@@ -13,12 +13,22 @@ from jazz_nb.common import prompts
 from jazz_nb.guards import delegation
 from jazz_nb.loop.report import own_words
 from jazz_nb.output import results
-from jazz_nb.record.events import Call, CallFinished, Extracted, FigureInFile, Note, Replied, Traced, TracedFigure
+from jazz_nb.record.events import (
+    Call,
+    CallFinished,
+    Extracted,
+    FigureInFile,
+    Note,
+    Recalled,
+    Replied,
+    Traced,
+    TracedFigure,
+)
 from jazz_nb.record.state import State
 from jazz_nb.store import replay
 from jazz_nb.store.folder import RunFolder
 
-FROM_THE_USER = ("request", "earlier_request", "steering")
+FROM_THE_USER = ("request", "earlier_request", "steering", "ran_again")
 PROSE_FILES = (".md", ".markdown", ".qmd", ".rst", ".txt")
 LONGEST_FILE = 500_000  # characters that are checked
 BESIDE = 6  # characters next to a file's figure, by which it is recognized in the code
@@ -74,7 +84,7 @@ def _said(folder: RunFolder) -> Iterator[Passage | Typed]:
         match item:
             case Note() if item.source in FROM_THE_USER:
                 yield Passage(item.text)
-            case Replied() | Extracted():
+            case Replied() | Extracted() | Recalled():
                 calls |= {call.step: call for call in item.calls}
             case CallFinished():
                 call = calls.pop(item.step)
