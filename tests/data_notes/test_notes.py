@@ -11,6 +11,7 @@ import pytest
 
 from jazz_nb import Agent
 from jazz_nb.testing import ScriptedModel
+from jazz_nb.views.transcript import Transcript
 
 DAYS = {
     " rain": list(range(400)),
@@ -230,3 +231,10 @@ def test_the_reader_is_told_that_the_last_step_failed():
     assert "failed" not in report(play("days['RAIN']", "1"))
     caught = "import math\ntry:\n    math.shapiro\nexcept AttributeError:\n    print('It is normal')"
     assert "There is no attribute 'shapiro'" in report(play(caught))
+
+
+def test_a_function_that_the_user_imported_is_watched_and_does_not_count_as_changed():
+    run = play("a = to_numeric(days.price, errors='coerce')\nb = 1", to_numeric=pd.to_numeric)
+    (step,) = Transcript.read(run._handle.folder).ran_steps
+    assert [(note.kind, note.text) for note in step.result.notes] == [("converted", CONVERTED)]
+    assert not any(each.changed or each.perhaps_changed for each in step.result.lineage.statements)
