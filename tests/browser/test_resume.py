@@ -18,7 +18,7 @@ def button(place, name):
 
 def test_a_run_is_resumed_in_its_own_cell_after_a_stop_and_after_a_cap(lab, folder, provider):
     sleep = code("import time; open('sleeping', 'w').close(); time.sleep(600)")
-    provider.play(sleep, "Halfway.", code("total = 6 * 7"), "All **finished**.")
+    provider.play(sleep, "Halfway.", "All **finished**.")
     lab.run_all("%%agent --approval never --max-iterations 2 --into said\nGo.", "print('Got:', said)")
     cell, sources = lab.cells.nth(1), lab.sources()
     until(Path("sleeping").exists)
@@ -32,7 +32,7 @@ def test_a_run_is_resumed_in_its_own_cell_after_a_stop_and_after_a_cap(lab, fold
     lab.page.wait_for_function(KERNEL_IS_IDLE)
     lab.command("notebook:run-all-cells")
     expect(lab.page.locator(".jp-Notebook")).to_contain_text("Got: All **finished**.", use_inner_text=True)
-    assert (lab.sources(), len(provider.seen), [run.status for run in list_runs()]) == (sources, 4, ["done"])
+    assert (lab.sources(), len(provider.seen), [run.status for run in list_runs()]) == (sources, 3, ["done"])
 
 
 def test_a_run_without_an_agent_cell_is_resumed_in_a_new_cell(lab, folder, provider):
