@@ -216,6 +216,7 @@ WRONG = "full = days.dropna()\nprint(full[' rain'].mean())"
         (["full = days.dropna()", "top = full.head(50)", "print(top[' rain'].mean())"], "It is high.", True),
         (["full = days.dropna()", "print(1)"], "I made `full`.", True),
         (["full = days.dropna()", "print(1)"], "There are `{python} len(full)` days.", True),
+        (["print(1)"], "There are `{python} len(days.dropna())` days.", True),
         (["days.dropna().to_csv('full.csv')", "print(1)"], "I saved it.", True),
         ([WRONG, "full = days.dropna(subset=[' rain'])\nprint(full[' rain'].mean())"], "`full` has 199.5.", False),
         ([WRONG, "print(days[' rain'].mean())"], "The mean of all 400 days is 199.5.", False),
