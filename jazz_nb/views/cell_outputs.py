@@ -58,7 +58,12 @@ def of_run(transcript: Transcript, with_steps: bool, cell: InACell | None = None
     parts = marks.parts(transcript, end=len(said)) if said else []
     left_out = [part for part in parts if isinstance(part, Exhibit) and part.obstacle]
     left_out += [] if others.is_folded else others.left_out
-    notices = [*reason_for_its_end(transcript), *cell.notices, *_not_shown(transcript, left_out)]
+    notices = [
+        *reason_for_its_end(transcript),
+        *_unfinished_reply(transcript),
+        *cell.notices,
+        *_not_shown(transcript, left_out),
+    ]
     cell = replace(cell, notices=notices, displays=folded)
     footer = {
         "text/html": html.under_the_answer(transcript, with_steps=with_steps, cell=cell),
@@ -117,6 +122,11 @@ def reason_for_its_end(transcript: Transcript) -> list[Notice]:
     is_used_up = status in CAPS and transcript.state.halted is None
     is_plain = is_used_up or status in ("done", "stopped", "crashed", "awaiting_approval")
     return [] if is_plain else [Notice.of("reason", transcript.reason)]
+
+
+def _unfinished_reply(transcript: Transcript) -> list[Notice]:
+    halted = transcript.state.halted
+    return [Notice.of("unfinished_reply", halted.partial)] if halted and halted.partial.strip() else []
 
 
 def _not_shown(transcript: Transcript, left_out: list[Exhibit]) -> list[Notice]:

@@ -20,44 +20,34 @@ from jazz_nb.views.transcript import Step, Transcript
 from jazz_nb.views.wire import WHOLE
 
 TEMPLATES = Path(__file__).with_name("templates")
-MOST_FIGURES = 4
 
-# A saved output, in bytes of the notebook file. With its plain text it stays below 200 kB.
-SAVED = 165_000
+# In bytes of the notebook file. With their plain text these stay below 200 kB. Displays have the gallery's room.
 SAVED_ANSWER = 40_000
-SAVED_FIGURES = 90_000
 SAVED_FOOTER = 30_000  # without its steps
 SAVED_STEPS = 70_000
 
 
 def under_the_answer(
-    transcript: Transcript,
-    is_whole: bool = False,
-    *,
-    with_steps: bool = False,
-    cell: InACell | None = None,
-    room_for_steps: int = SAVED_STEPS,
+    transcript: Transcript, is_whole: bool = False, with_steps: bool = False, cell: InACell | None = None
 ) -> str:
     """Return the footer, with the newest steps that fit."""
 
     def draw(limit: int, rows: Sequence[str] = ()) -> str:
         return render("footer.html", footer=footer_of(transcript, limit, cell), rows=rows)
 
-    if is_whole:
-        return draw(WHOLE)
-    limit = fitting(draw, SAVED_FOOTER)
-    return draw(limit, _newest_rows(transcript, room_for_steps, cell.displays if cell else ()) if with_steps else ())
+    steps = _newest_rows(transcript, cell.displays if cell else ()) if with_steps else ()
+    return draw(WHOLE if is_whole else fitting(draw, SAVED_FOOTER), steps)
 
 
 def answered(transcript: Transcript, with_steps: bool) -> str:
-    """Return the answer, its figures and its footer as one piece, for where they cannot be outputs of their own."""
+    """Return the answer and its footer as one piece, for where there is one output. Figures stay with their steps."""
     answer = fitted(partial(marks.html, transcript, typeset=False), SAVED_ANSWER)
-    top = render("answer.html", answer=answer, figures=_figures(transcript))
-    return top + under_the_answer(transcript, with_steps=with_steps, room_for_steps=SAVED - SAVED_FOOTER - size(top))
+    cell = InACell(displays=marks.other_displays(transcript).shown)
+    return untypeset(answer) + under_the_answer(transcript, with_steps=with_steps, cell=cell)
 
 
 def untypeset(content: str) -> str:
-    """Return a tool's sanitized HTML in an element where "$5 to $7" is no formula."""
+    """Return sanitized HTML in an element where "$5 to $7" is no formula."""
     return render("untypeset.html", content=content)
 
 
@@ -91,22 +81,14 @@ def fitting(draw: Callable[[int], str], room: int) -> int:
     return limit
 
 
-def _figures(transcript: Transcript) -> list[str]:
-    """Return the newest figures as data URLs, each shrunk to its share of the room."""
-    drawn = [step for step in transcript.steps if step.result and any(map(outputs.is_figure, step.result.outputs))]
-    nodes = [node for step in drawn[-MOST_FIGURES:] for node in outputs.nodes(step, transcript.folder)]
-    nodes = list(filter(outputs.image_file, nodes))[-MOST_FIGURES:]
-    share = SAVED_FIGURES / max(1, len(nodes))
-    return [url for node in nodes if (url := outputs.image_of(node, share)) and len(url) <= share]
-
-
-def _newest_rows(transcript: Transcript, room: int, displays: Sequence[Exhibit]) -> list[str]:
+def _newest_rows(transcript: Transcript, displays: Sequence[Exhibit]) -> list[str]:
     """Return the newest rows that fit, after a line that counts the steps which do not.
 
     The figures among `displays` follow their steps. They take the gallery's room, and none of this.
     """
     anchor = partial(marks.anchor, transcript)
     macros: Any = _environment().get_template("rows.html").module
+    room = SAVED_STEPS
     drawn: list[str] = []
     for index, item in reversed(list(enumerate(transcript.items))):
         row = str(macros.row(rows.row_at(transcript, index, rows.UNDER_A_CELL), anchor, transcript.folder.id))

@@ -44,6 +44,7 @@ _InfoKind = Literal[
     "sources",
     "steering",
     "undone",
+    "unfinished_reply",
 ]
 _WarningKind = Literal[
     "anothers",

@@ -43,10 +43,6 @@ def node_of(output: Output, folder: RunFolder) -> Json:
     return output.node | {"data": safe}
 
 
-def is_figure(output: Output) -> bool:
-    return any(mime.startswith("image/") for mime in [*output.files, *output.node.get("data", ())])
-
-
 def text_of(node: Json) -> str:
     if node["output_type"] == "error":
         return "\n".join(node["traceback"])

@@ -126,7 +126,7 @@ def test_it_drives_the_magic_and_ends_with_a_killed_kernel_that_has_forked(smol)
     try:
         kernel.run("%load_ext jazz_nb")
         cell = kernel.run(f"%%agent --model local/{smol} --context-window 2048 --context none\n{QUESTION}")
-        assert smol.name in cell.shown["text/plain"] and not Path("planted").exists(), cell.error
+        assert smol.name in cell.shown["text/html"] and not Path("planted").exists(), cell.error
         assert kernel.run("print(_agent.usage.output_tokens > 0, _agent.status != 'failed')").printed == "True True"
         process = psutil.Process(int(kernel.run("import os, time; print(os.getpid())").printed))
         (server,) = process.children()

@@ -220,4 +220,5 @@ def test_the_export_has_the_sub_agents_code_in_the_order_in_which_it_ran():
 def test_the_saved_output_of_a_cell_nests_the_sub_agents_steps(kernel, provider):
     provider.play(call("delegate", task="Dig."), code("depth = 1"), "Dug.", "Done.")
     shown = kernel.run("%%agent\nGo.").shown
-    assert "│   2 depth = 1" in shown["text/plain"] and "border-left:2px solid" in shown["text/html"]
+    assert "│   2 depth = 1" in kernel.run("%agent show").shown["text/plain"]
+    assert "border-left:2px solid" in shown["text/html"]

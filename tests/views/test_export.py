@@ -112,12 +112,12 @@ def test_model_and_tool_text_stays_text():
 @pytest.mark.parametrize("filler", ["word ", "😀\n", "<&>"])
 def test_the_saved_output_stays_under_200_kb(filler):
     steps = [[filler * 500, py(f"print({filler!r} * 500, {n})")] for n in range(70)]
-    run = play(*steps, py(NOISY_PLOT), filler * 50_000, context_window="10M")
+    run = play(*steps, filler * 50_000, context_window="10M")
     transcript = Transcript.read(run._handle.folder)
     data = {"text/html": html.answered(transcript, True), "text/plain": text.saved(text.whole(transcript))}
     cell = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", data)])
     assert len(nbformat.writes(nbformat.v4.new_notebook(cells=[cell]), ensure_ascii=True)) < 200_000
-    assert "data:image/png" in data["text/html"] and "Left out" in data["text/html"]
+    assert "Left out" in data["text/html"]
 
 
 def test_transcript_answer_keeps_only_the_answer(kernel, provider):

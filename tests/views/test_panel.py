@@ -137,7 +137,7 @@ def test_one_typed_answer_covers_a_variable_for_the_run(kernel, provider):
     prompt = kernel.client.get_stdin_msg(timeout=60)["content"]["prompt"]
     assert "[v]ariables for this run (rows)" in prompt and "[a]lways" not in prompt
     kernel.client.input("v")
-    assert "Step 1, and changes to rows for this run." in kernel.finish(cell).shown["text/plain"]
+    assert "Step 1, and changes to rows for this run." in kernel.finish(cell).shown["text/html"]
     assert kernel.run("print(rows)").printed == "[1, 2, 3]"
 
 
