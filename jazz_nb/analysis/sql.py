@@ -86,6 +86,7 @@ def calls_own_functions(text: str) -> bool:
     spoken = Dialect.get_or_raise("postgres")
     parser = spoken.parser_class
     known = {*parser.FUNCTIONS, *parser.FUNCTION_PARSERS, *" ".join(spoken.tokenizer_class.KEYWORDS).split(), "GROUP"}
+    text = re.sub(r"\bpg_catalog\.\w+(?=\()", "abs", text)  # those are PostgreSQL's own
     return any(
         token.quoted or (token.word.isidentifier() and (before.word == "." or token.word.upper() not in known))
         for statement in _statements(text, "postgres")

@@ -60,6 +60,8 @@ class LibraryCalls:
                 return join(*arguments.positional) if arguments.rest.positional and last != "next" else first.elements()
             case "view" if module.startswith("numpy") and not first.functions:
                 return Guess("array", within=() if first.family in CONTAINERS else first.within)
+            case "view" if first.family == "server":  # closing a session leaves its engine as it is
+                return Guess("server", label=name, source=first.source)
             case "view":
                 return arguments.get(0, "bind") or Guess()
             case "holder":

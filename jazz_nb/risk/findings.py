@@ -203,7 +203,7 @@ class Findings:
         """An unknown part of a command that only looks is let through: the audit sees the whole line when it starts."""
         for line in lines:
             filled = line.replace(HOLE, "1").replace(UNKNOWN_ARGUMENT, "1")
-            if filled != line and (hosts := shell_lines.hosts_read(filled)):
+            if HOLE in line and (hosts := shell_lines.hosts_read(filled)):
                 for host in hosts:
                     self._read_source("get", "" if re.search(f"://[^/]*{HOLE}", line) else host)
             elif not shell_lines.only_looks(filled):
@@ -236,7 +236,9 @@ class Findings:
         else:
             reads = sql.reads_a_server(query, source.partition(":")[0])
             reads = reads and (is_tapped or not (HOLE in query or sql.calls_own_functions(query)))
-        if not (reads or (is_tapped and query.lstrip().startswith(HOLE))):
+        start = sql.verb(query)  # None if more than its first word says that it writes
+        is_left_to_the_tap = is_tapped and HOLE in query and start and not sql.VERB.fullmatch(start)
+        if not (reads or is_left_to_the_tap):
             self.add("sql", query, "runs the SQL {}", unseen=True)
             for path in sql.files_written(query):
                 self._write(text(path), unseen=True)
@@ -335,6 +337,8 @@ def _lines(command: Guess) -> tuple[str, ...]:
 
 
 def _quoted(argument: str) -> str:
+    if web.host_of(argument):  # which is all that matters of an address
+        return shlex.quote(argument.replace(HOLE, "…"))
     return UNKNOWN_ARGUMENT if HOLE in argument else shlex.quote(argument)
 
 

@@ -26,11 +26,13 @@ QUIET_SERVER = [
     "--expose-app-in-browser",
     "--LabApp.extension_manager=readonly",
     "--LabApp.news_url=None",
+    "--ServerApp.jpserver_extensions=jupysql_plugin=False",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
 ]
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 QUIET = {"apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False}}
 SETTINGS = QUIET | {"notebook-extension/tracker": {"windowingMode": "none"}}
+PAGE_CONFIG = {"disabledExtensions": {"jupysql-plugin": True}}  # it comes with jupysql, and adds to the toolbars
 KERNEL_IS_IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
 
 
@@ -58,6 +60,8 @@ def server(root, command=("-m", "jupyterlab"), settings=SETTINGS):
     """Yields the address and the token."""
     home, token = Path(root, HOME), secrets.token_hex(8)
     set_settings(root, settings)
+    (home / "labconfig").mkdir(exist_ok=True)
+    (home / "labconfig/page_config.json").write_text(json.dumps(PAGE_CONFIG))
     homes = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"], str(home))
     with (home / "log").open("w") as log:
         arguments = [sys.executable, *command, *QUIET_SERVER, f"--IdentityProvider.token={token}"]

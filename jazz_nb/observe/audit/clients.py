@@ -143,11 +143,10 @@ def _tap_sqlalchemy(module: Any) -> None:
 
 
 def _tap_psycopg(module: Any) -> None:
-    def execute(call: Callable[[], Any], cursor: Any, query: Any, params: Any = None, **_: object) -> Any:
-        if is_judged():
+    def execute(call: Callable[[], Any], cursor: Any, query: Any, *_: object, **__: object) -> Any:
+        text = query.as_string(cursor) if isinstance(query, module.sql.Composable) else query
+        if is_judged() or not isinstance(text, str):
             return call()
-        with _judged():
-            text = cursor._convert_query(query, params).query.decode(errors="replace")
         return _send(call, text, _source(cursor), cursor, can_be_fenced=True)
 
     def convert(call: Callable[[], Any], cursor: Any, *_: object, **__: object) -> Any:
