@@ -1,93 +1,108 @@
-"""How often the tracer marks a figure that a step did compute, how often it catches an altered one, and its speed.
+"""How often a right figure is marked, how often an invented one passes, and what the check costs.
 
-python benchmarks/tracing.py [--megabytes 100] [--verbose]
+python benchmarks/tracing.py [--verbose]
+
+Each job of `answer_jobs.toml` is really run, with a scripted model. Then its answer is replaced by invented figures,
+which follow a large output: the whole table, which is offloaded, or as many rows as are still sent in full.
 """
 
 import argparse
-import re
+import tempfile
 import time
 import tomllib
-from collections.abc import Iterator
+from collections import Counter
+from contextlib import chdir
 from pathlib import Path
 from random import Random
 
-from jazz_nb import answers
-from jazz_nb.answers import Passage, typed
-from jazz_nb.record.events import Call
+import answer_data
 
-RUNS = Path(__file__).with_name("tracing_runs.toml")
-ALTERATIONS = 20  # of each answer
+from jazz_nb import Agent, answers
+from jazz_nb.answers import expressions
+from jazz_nb.run import handle_of
+from jazz_nb.testing import ScriptedModel
 
-Span = tuple[int, int]
-
-
-def unlabelled(answer: str) -> tuple[str, list[Span]]:
-    """Return the answer without its «labels», and where the figures are that were worked out in the head."""
-    labelled = enumerate(re.finditer("«.*?»", answer))
-    return re.sub("[«»]", "", answer), [(m.start() - 2 * n, m.end() - 2 * n - 2) for n, m in labelled]
-
-
-def marked(run: dict, answer: str) -> list[Span]:
-    passages = [Passage([run["request"]])]
-    for number, step in enumerate(run.get("steps", ()), 1):
-        call = Call(step=number, wire_id="", name="python", arguments={"code": step["code"]})
-        passages += [typed.passage(call, failed="outcome" in step), Passage([step["result"]], number)]
-    verdicts = answers.trace(answers.figures_in(answer, run["request"]), passages)
-    return [(verdict.start, verdict.end) for verdict in verdicts if not verdict.seen]
+JOBS = Path(__file__).with_name("answer_jobs.toml")
+LARGE_OUTPUTS = {
+    "offloaded": "print(pd.concat([df] * 20).head(3000).to_string())",
+    "in full": "print(df.head(60).to_string())",
+}
+INVENTIONS = 3  # of each shape, for each job
 
 
-def overlaps(span: Span, others: list[Span]) -> bool:
-    return any(start < span[1] and span[0] < end for start, end in others)
+def played(job: dict, steps: list[str], answer: str):
+    namespace = {"pd": answer_data.pd, "np": answer_data.np, "df": eval(job["data"], vars(answer_data))}
+    model = ScriptedModel([*(("python", {"code": code}) for code in steps), answer])
+    return Agent(model=model, namespace=namespace, approval="never").run(job["request"])
 
 
-def altered(answer: str, dice: Random) -> Iterator[tuple[str, Span]]:
-    """Yield the answer with one digit changed in a number of two digits or more. This does not ask the tracer."""
-    prose = re.sub(r"(?s)```.*?```|`[^`]*[(=][^`]*`", lambda code: " " * len(code[0]), answer)
-    numbers = [number for number in re.finditer(r"\d[\d,.]*\d", prose) if number[0] != "10"]
-    for number in dice.choices(numbers, k=ALTERATIONS) if numbers else ():
-        at = dice.choice([at for at in range(*number.span()) if answer[at].isdigit()])
-        digits = "123456789" if at == number.start() else "0123456789"
-        yield answer[:at] + dice.choice(digits.replace(answer[at], "")) + answer[at + 1 :], number.span()
-
-
-def accuracy(runs: list[dict], verbose: bool) -> str:
-    dice = Random(0)
-    falsely_marked, in_the_head, caught = 0, [], []
-    for run in runs:
-        answer, mental = unlabelled(run["answer"])
-        marks = marked(run, answer)
-        false = [answer[start:end] for start, end in marks if not overlaps((start, end), mental)]
-        falsely_marked += bool(false)
-        in_the_head += [overlaps(span, marks) for span in mental]
-        caught += [overlaps(span, marked(run, text)) for text, span in altered(answer, dice)]
-        if verbose and false:
-            print(f"  {run['request']} {false}")
+def right_figures(jobs: list[dict], verbose: bool) -> str:
+    counts: Counter[str] = Counter()
+    for job in jobs:
+        run = played(job, job["steps"], job["answer"])
+        state = handle_of(run).state
+        places = expressions.places_in(run.answer, state)
+        marked = [run.answer[each.start : each.end] for each in state.traced.figures if not each.seen]
+        starts = {each.start for each in state.traced.figures}
+        counts["computed"] += sum(each.start not in starts and not each.evaluated.outputs for each in places)
+        counts["seen"] += sum(each.seen for each in state.traced.figures)
+        counts["marked"] += len(marked) + len(state.traced.in_files)
+        counts["sent back"] += bool(run.untraced)
+        if verbose and run.untraced:
+            print(f"  {job['request']} {run.untraced}", *(each.problem for each in state.evaluated if each.problem))
+    total = counts["computed"] + counts["seen"] + counts["marked"]
     return (
-        f"a false mark in {falsely_marked} of {len(runs)} answers; "
-        f"{sum(in_the_head)} of {len(in_the_head)} figures from the head marked; "
-        f"{sum(caught)} of {len(caught)} altered answers caught ({sum(caught) / len(caught):.1%})"
+        f"{total} right figures: {counts['computed']} computed, {counts['seen']} seen, {counts['marked']} marked "
+        f"({counts['marked'] / total:.1%}). {counts['sent back']} of {len(jobs)} answers would be sent back."
     )
 
 
-def speed(megabytes: int, figures: int) -> float:
-    """Return the CPU seconds for a table of numbers, with none of the figures in it."""
+def invented(dice: Random) -> list[str]:
+    """Return one figure of each shape that answers have most."""
+    return [
+        f"{dice.uniform(1, 99):.1f}%",
+        f"{dice.randint(11, 99)}%",
+        f"{dice.randint(11, 99)}",
+        f"{dice.randint(100, 9999):,}",
+        f"{dice.uniform(1, 99):.1f}",
+        f"{dice.uniform(0, 1):.2f}",
+        f"${dice.uniform(100, 9999):,.2f}",
+        f"{dice.uniform(1, 99):.1f}k",
+    ]
+
+
+def invented_figures(jobs: list[dict], code: str, seed: int) -> str:
+    dice = Random(seed)
+    passed = total = 0
+    for job in jobs:
+        figures = [figure for _ in range(INVENTIONS) for figure in invented(dice)]
+        run = played(job, [code], f"They are {'; '.join(figures)}.")
+        passed += sum(figure not in run.untraced for figure in figures)
+        total += len(figures)
+    return f"{passed} of {total} invented figures pass as seen ({passed / total:.1%})."
+
+
+def speed(results: int) -> str:
+    """Trace figures that are nowhere, through results of about 1,000 tokens each."""
     dice = Random(0)
-    piece = "\n".join(" ".join(f"{dice.random() * 999:9.5f}" for _ in range(10)) for _ in range(10_000))
-    answer = ", ".join(f"{1000 + dice.random() * 1e6:.2f}" for _ in range(figures))
+    table = "\n".join(" ".join(f"{dice.random() * 999:9.5f}" for _ in range(10)) for _ in range(20))
+    figures = answers.figures_in(", ".join(f"{1000 + dice.random() * 1e6:.2f}" for _ in range(100)))
     started = time.process_time()
-    answers.trace(answers.figures_in(answer), [Passage([piece] * megabytes, 1)])
-    return time.process_time() - started
+    answers.trace(figures, [answers.Passage(table, step) for step in range(results)])
+    return f"100 figures in {results:,} results take {time.process_time() - started:.1f} s of CPU."
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--megabytes", type=int, default=100)
     parser.add_argument("--verbose", action="store_true", help="list the false marks")
+    parser.add_argument("--seed", type=int, default=0, help="of the invented figures")
     options = parser.parse_args()
-    runs = tomllib.loads(RUNS.read_text(encoding="utf-8"))["runs"]
-    print(accuracy(runs, options.verbose))
-    for megabytes, figures in ((options.megabytes // 10, 10), (options.megabytes, 10), (options.megabytes, 10_000)):
-        print(f"{megabytes} MB, {figures:,} figures: {speed(megabytes, figures):.1f} s")
+    jobs = tomllib.loads(JOBS.read_text(encoding="utf-8"))["jobs"]
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        print(right_figures(jobs, options.verbose))
+        for name, code in LARGE_OUTPUTS.items():
+            print(f"After a large output, {name}: {invented_figures(jobs, code, options.seed)}")
+    print(speed(1_000))
 
 
 if __name__ == "__main__":

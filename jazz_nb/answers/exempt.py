@@ -33,7 +33,9 @@ _NO_FIGURE = re.compile(
 _DEGREES_OF_FREEDOM = re.compile(r"(?<=F\()(\d++),(?=\d++\))")
 _NUMBERING = re.compile(r"^[ \t>#*|(]*+(\d{1,6})(?=\**+(?:[.)]\**+\s| *+\|))", re.M)
 
-_USUAL = re.compile(r"(?:1|2\.5|5|10|25|50|75|90|95|97\.5|99|99\.9)(?:%|th|st)|0?\.(?:0*1|0*5|[27]5|9[59]?)|1\.96|1\.5")
+_USUAL = re.compile(
+    r"(?:1|2\.5|5|10|25|50|75|90|95|97\.5|99|99\.9)(?:%|th|st)|0?[.,](?:0*1|0*5|[27]5|9[59]?)|1\.96|1\.5"
+)
 _STATISTICS = re.compile(
     r""" \bCIs?\b | interval | [\d%][ ]levels?\b | significance | significant[ ]at | alpha | α
        | \bp(?:-value)?s?\W*(?:<|≤|>|below|under) | [kc]onfi(?:den|an) | 置信 | 信頼
@@ -42,6 +44,7 @@ _STATISTICS = re.compile(
 )
 _BASE = re.compile(r"1[0,]*[%kKM]?")
 _RATE = re.compile(r"\b(?:per|each|every|extra|additional|out of|sums? to|adds? up to) \W?$")
+_BOUND_OF_P = re.compile(r"[<≤] ?0?[.,]0+[15]$")
 NEARBY = 30  # characters
 
 
@@ -75,7 +78,7 @@ def is_convention(text: str, start: int, end: int) -> bool:
     """Whether the number at this place is a level, a quantile or the base of a rate, as in "per 1,000"."""
     written = re.sub(r"[\s\\]", "", text[start:end])
     before = text[max(0, start - NEARBY) : start]
-    if _BASE.fullmatch(written) and _RATE.search(before):
+    if (_BASE.fullmatch(written) and _RATE.search(before)) or _BOUND_OF_P.search(before + written):
         return True
     return bool(_USUAL.fullmatch(written) and _STATISTICS.search(before + text[start : end + NEARBY]))
 

@@ -53,7 +53,7 @@ def _pattern() -> re.Pattern[str]:
                   (?: \s?(?P<unit>{unit}) | (?P<ending>[A-Za-z]{{1,4}}) )?
                   (?! [A-Za-z] | (?<![^\x00-\x7f])\d | _\w | \.\d | -[\da-f]{{4}}-[\da-f]{{4}} )
               )
-              (?= \s?(?:[-–—/±]|to|and|vs\.?|→)\s?[$€£]?{numeral}\s?(?P<unit_of_range>{unit}) )?
+              (?= \s?(?:[-–—/±]|→|[^\W\d]{{1,3}}\.?)\s?[$€£]?{numeral}\s?(?P<unit_of_range>{unit}) )?
             | (?P<word> [A-Za-z\d]++ (?: [-_.][A-Za-z\d]++ )*+ )
         )""",
         re.VERBOSE,

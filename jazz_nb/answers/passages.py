@@ -13,6 +13,8 @@ from jazz_nb.record.events import TracedFigure
 
 LONGEST_LINE = 120  # characters that are kept of a line that matched
 NUMBERED_ROWS = 5  # so many lines that count up are rows of a table
+CROWD = 120  # different numbers in one passage
+NEIGHBOURS = 10  # the figures on each side of one, such as 27 to 47 for 37
 
 Value = float | DateOrTime | str
 
@@ -60,8 +62,7 @@ class Passage:
 
         def find(reading: Reading) -> int | None:
             if isinstance(reading, Interval):
-                within = numbers[bisect_left(numbers, reading.low) : bisect_right(numbers, reading.high)]
-                return max(map(places.__getitem__, within), default=None)
+                return max(map(places.__getitem__, _matching(reading, numbers)), default=None)
             if isinstance(reading, DateOrTime):
                 return dates.get(reading)
             place = _place_of_word(reading, self.text)
@@ -82,6 +83,17 @@ class Passage:
             before = f"{before[:third]} … {before[-third:]}"
         line = before + " ".join(self.text[place : place + 10 * LONGEST_LINE].partition("\n")[0].split())
         return line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…"
+
+
+def _matching(interval: Interval, numbers: Sequence[float]) -> Sequence[float]:
+    """Return the numbers within it, which are sorted. In a crowd, some number rounds to any figure, so none counts."""
+
+    def within(margin: float) -> Sequence[float]:
+        return numbers[bisect_left(numbers, interval.low - margin) : bisect_right(numbers, interval.high + margin)]
+
+    found = within(0)
+    has_neighbours = len(within(NEIGHBOURS * (interval.high - interval.low))) > len(found) + 1
+    return () if len(numbers) > CROWD and has_neighbours else found
 
 
 def _place_of_word(word: str, text: str) -> int | None:

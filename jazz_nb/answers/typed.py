@@ -23,7 +23,7 @@ _ECHOES = {
     *("array", "Series", "DataFrame", "Markdown", "HTML", "pprint", "dumps", "write_text", "writelines", "join"),
     *("dedent", "run_cell_magic", "system"),
 }
-_LOOKS = {"figsize", "dpi", "fontsize", "rotation", "width", "height", "s"}  # keywords with no bearing on an answer
+_LOOKS = {"figsize", "dpi", "fontsize", "rotation"}  # keywords with no bearing on an answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +147,8 @@ def _bindings(nodes: Sequence[ast.AST]) -> Iterator[tuple[str, ast.expr]]:
     for node in nodes:
         match node:
             case ast.Assign(targets=[ast.Name(name)], value=value) | ast.For(target=ast.Name(name), iter=value):
+                yield name, value
+            case ast.comprehension(target=ast.Name(name), iter=value):
                 yield name, value
 
 

@@ -105,6 +105,7 @@ def test_a_figure_matches_as_people_write_it_and_nothing_else(written, result, a
         ("It peaked in 1979Q4.", "1979.0 4.0"),
         ("F(2,339) is large.", "2 339"),
         ("| Change |\n|---|\n| -12.2 |", "-0.122"),
+        ("Zwischen 8,2 und 8,9 % (p < 0,001).", "0.0822 0.0894"),
         ("It fell by 12.2 points.", "-0.122"),
         ("The node 10.190.173.170:50010 is bad.", "bad datanode 10.190.173.170:50010"),
         ("最小的是1亿2000元。", "1e8 2000"),
@@ -197,6 +198,7 @@ def test_a_number_that_does_not_meet_the_data_is_no_choice(code, result, figure)
     [
         ("(df.status == 503).sum()", "7", "503"),
         ("df[df['year'].isin([2014, 2015])]", "7", "2015"),
+        ("[(df.ms > each).sum() for each in (100, 150)]", "7", "150"),
         ("df.loc['C0562']", "Name: C0562", "C0562"),
     ],
 )
@@ -225,6 +227,12 @@ def test_a_rows_number_is_no_source_unless_the_index_has_a_name():
     rows = "".join(f"{number}   a\n" for number in range(24))
     assert untraced("17 customers", f"    shop\n{rows}") == ["17"]
     assert untraced("At hour 17", f"    shop\nhour\n{rows}") == []
+
+
+def test_in_a_crowd_of_numbers_a_figure_has_to_be_close():
+    crowd = " ".join(f"{number * 0.731:.3f}" for number in range(200))
+    assert untraced("37, 36.55 and 73.1", crowd) == ["37"]
+    assert untraced("37", "36.550 37.281 38.012") == []
 
 
 def test_what_only_shapes_the_output_spoils_no_result():
