@@ -65,6 +65,8 @@ def commands(line: str) -> list[Argv]:
 
 def hosts_read(line: str) -> list[str]:
     """Return the hosts that the line fetches from, if it otherwise only looks."""
+    if "curl" not in line:
+        return []  # a journal's every command comes here, and importing the parser is slow
     fetched = [web.fetched_by(command) for command in commands(line) if not programs.only_looks(command)]
     return list(dict.fromkeys(host for hosts in fetched for host in hosts)) if all(fetched) else []
 

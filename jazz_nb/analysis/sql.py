@@ -46,8 +46,6 @@ _SETTING_PRAGMA = any_of(  # without a value, these show theirs
 _READS_FILES = any_of(r"from join glob read_\w+ \w+_scan parquet_\w+ sniff_csv")
 _BEFORE_A_TARGET = {"copy": ("to",), "export": ("database", "to"), "vacuum": ("into",)}  # by the verb
 _BEFORE_A_BOUND = any_of("[<>]=? limit between and")
-_CLOCK = any_of(r"(get_)?current_(date|time\w*) localtime(stamp)? (clock|statement|transaction)_timestamp sysdate")
-_CLOCK_FUNCTION = any_of("now today getdate curdate")
 _HIDES_CODE = re.compile(r"/\*M?!")  # MySQL runs what such a comment holds
 _NEXT_VALUE = re.compile(r"(?i)\.\s*nextval\b|\bnext\s+value\s+for\b")  # of a sequence, without a call
 
@@ -143,19 +141,6 @@ def bounds(text: str) -> list[float]:
     pairs = (pair for statement in _statements(text, "duckdb") for pair in pairwise(_words(statement)))
     numbers = (word for before, word in pairs if _BEFORE_A_BOUND.fullmatch(before))
     return [float(word) for word in numbers if re.fullmatch(r"\d+(\.\d+)?", word)]
-
-
-def reads_clock(text: str) -> bool:
-    """Whether its result depends on when it runs."""
-    if not (_CLOCK.search(text.lower()) or _CLOCK_FUNCTION.search(text.lower())):
-        return False  # every string of every step comes here, and importing the tokenizer is slow
-    return any(
-        _CLOCK.fullmatch(token.word)
-        or (_CLOCK_FUNCTION.fullmatch(token.word) and after.word == "(")
-        or token.quoted.lower() == "now"
-        for statement in _statements(text, "duckdb")
-        for token, after in pairwise((*statement, SqlToken("")))
-    )
 
 
 def _words(statement: SqlStatement) -> list[str]:

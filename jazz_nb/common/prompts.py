@@ -172,7 +172,6 @@ SEARCH_A_SERVER = (
 JUPYSQL = "%sql and %%sql (jupysql)"
 SERVER = "{kind} to {source}, {tables}"
 NOT_LOOKED_AT = "whose tables were not looked at"
-NO_INSPECTOR = "whose tables can be listed here only through SQLAlchemy"
 SERVER_IS_SLOW = "which did not list its tables within {seconds:g} s"
 SERVER_REFUSED = "whose tables could not be listed: {why}"
 

@@ -36,7 +36,7 @@ class Permit:
         return (
             self.everything
             or (self.whatever_is_kept and hazard.kept)
-            or (self.sockets and hazard.kind == "network")
+            or (self.sockets and hazard.kind in ("network", *READS))
             or (self.any_source and hazard.kind in READS)
             or is_waived(hazard, self.rules)
         )

@@ -66,7 +66,7 @@ def read_of(kind: HazardKind, source: str, unseen: bool = False) -> Hazard:
 
 
 def rules_to_read(sources: Iterable[str]) -> tuple[str, ...]:
-    return tuple(f"sql:select@{source}" if "://" in source else f"get:{source}" for source in sources)
+    return tuple(f"select:{source}" if "://" in source else f"get:{source}" for source in sources)
 
 
 def is_waived(hazard: Hazard, rules: Collection[str]) -> bool:
@@ -90,11 +90,12 @@ def _may_fetch(command: Argv, rules: Collection[str]) -> bool:
 
 def _allows(rule: str, hazard: Hazard) -> bool:
     scope, target = _parsed(rule)
-    verb, _, server = target.partition("@")
     is_judged_later = not (hazard.subject or hazard.unseen)  # when the read is sent, and its source is known
     match scope, hazard.kind:
         case "sql", "select":
-            return verb.lower() in sql.READING_VERBS and (server in ("", hazard.subject) or is_judged_later)
+            return target.lower() in sql.READING_VERBS
+        case "select", "select":
+            return target == hazard.subject or is_judged_later
         case "get", "get":
             return web.covers(target, hazard.subject) or is_judged_later
         case _ if not (target and hazard.subject):
@@ -120,8 +121,10 @@ def check_rule(rule: str) -> str:
             return target
         case None:
             wanted = "the start of one plain command, such as 'kubectl get', with no chaining, pipe or substitution"
-        case "sql" if not (sql.VERB.fullmatch(target.lower()) or re.fullmatch(r"select@\w+://.*", target)):
-            wanted = "one SQL verb, such as 'sql:select', or for one server 'sql:select@postgresql://db:5433/shop'"
+        case "sql" if not sql.VERB.fullmatch(target.lower()):
+            wanted = "one SQL verb, such as 'sql:select'"
+        case "select" if not re.fullmatch(r"\w+://[^@]*/[^@]*", target):
+            wanted = "a server as a question names it, such as 'select:postgresql://db/shop'. 'sql:select' is for all"
         case "get" if not web.HOST.fullmatch(target):
             wanted = "one host, with or without a port, such as 'get:api.example.com', and no scheme, path or wildcard"
         case "write" if not target or "*" in target:
@@ -130,7 +133,7 @@ def check_rule(rule: str) -> str:
             wanted = "the name of one variable, such as 'var:df'"
         case "tool" if not re.fullmatch(r"[\w.-]+", target):
             wanted = "the name of one tool, such as 'tool:restart'"
-        case "sql" | "get" | "write" | "var" | "tool":
+        case "sql" | "select" | "get" | "write" | "var" | "tool":
             return f"{scope}:{target}"
         case _:
             wanted = "a command prefix, or 'sql:select', 'get:example.com', 'write:out/', 'var:df' or 'tool:name'"

@@ -102,8 +102,6 @@ class LibraryCalls:
                 return Guess(callees=(libraries.GLOBALS,))
             case "IPython.get_ipython":
                 return Guess(callees=(libraries.SHELL,))
-            case "sqlalchemy.select":
-                return Guess("database", (libraries.SOME_SELECT,))
             case "tempfile.mkstemp":
                 return sequence([Guess("file"), text(temporary_path())])
             case _ if name.startswith(("tempfile.mk", "tempfile.Named", "tempfile.Spooled", "tempfile.Temporary")):
@@ -125,7 +123,7 @@ class LibraryCalls:
             case "path" if result := _path_method(receiver, name, arguments):
                 return result
             case "database" | "server":
-                client = Guess(family, receiver.texts, label=libraries.label_of(receiver, name), source=receiver.source)
+                client = Guess(family, label=libraries.label_of(receiver, name), source=receiver.source)
                 return Guess() if _GIVES_ROWS.fullmatch(name) else client
         is_container = family in CONTAINERS or (family == "data" and name in ("get", "items", "values"))
         if is_container and (result := _container_method(receiver, name, arguments)):

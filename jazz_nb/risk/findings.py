@@ -226,7 +226,7 @@ class Findings:
         is_tapped = is_in(database.label, libraries.TAPPED_SQL) or (database.family == "text" and is_in(name, "pandas"))
         for query in (given or text()).spellings:
             is_a_table = is_reader and re.fullmatch(r"[\w.]+", query)
-            self._statement(f"SELECT * FROM {query}" if is_a_table else query, source, is_tapped and source is not None)
+            self._statement(f"SELECT * FROM {query}" if is_a_table else query, source, is_tapped)
 
     def _statement(self, query: str, source: str | None, is_tapped: bool) -> None:
         """`source` is None for a database in this process. Where no tap will judge it, all of it has to be known."""

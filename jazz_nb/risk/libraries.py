@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from jazz_nb.record.hazards import TOOL_REASON, HazardKind
-from jazz_nb.risk.guess import HOLE, Family, Guess
+from jazz_nb.risk.guess import Family, Guess
 from jazz_nb.values.handles import IN_PROCESS, REMOTES, SERVERS, is_in, is_result_class
 
 # What a call does with one of its arguments. One that only inspects never calls it or uses it up.
@@ -55,8 +55,6 @@ UNPICKLE = Behaviour(Ask("escape", "loads a pickle with {}, which can run any co
 EVALUATE = Behaviour(Ask("escape", "runs code that cannot be seen, through {}"))
 CONFIGURE = Behaviour(Ask("escape", "changes the whole kernel with {}"))
 UNJUDGED = Behaviour(Ask("unknown", "calls {}, which cannot be judged"), gives="opaque")
-
-SOME_SELECT = f"SELECT {HOLE}"  # what a query of SQLAlchemy's spells
 
 # What these send is judged as it is sent. So it is enough to foresee where it goes, and a write that is spelled out.
 TAPPED_SQL = "psycopg sqlalchemy"
@@ -232,7 +230,7 @@ _NO_CHANGES = re.compile(r"(polars|pyarrow)\..*\.(insert|update)|.*Index\.insert
 
 _FAMILIES: list[tuple[str, str, Family]] = [
     (IN_PROCESS, "*", "database"),
-    ("polars sqlalchemy", "Select SQLContext", "database"),
+    ("polars", "SQLContext", "database"),
     (SERVERS, "*", "server"),
     (REMOTES, "*", "opaque"),
     ("IPython", "InteractiveShell", "opaque"),

@@ -59,8 +59,6 @@ def guess_of(thing: Any, within: tuple[object, ...] = (), depth: int = 0) -> Gue
         found.items = _items(thing, found.within, depth)
     elif family == "file":
         found.texts = _path_if_writable(thing)
-    elif found.label.endswith(".Select"):
-        found.texts = (libraries.SOME_SELECT,)
     elif family == "server" and not objects.is_own_class(kind):
         found.source = servers.source_of(thing)
     elif kinds.is_a(thing, "httpx", "Client", "AsyncClient"):

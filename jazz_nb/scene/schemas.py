@@ -41,8 +41,8 @@ def is_known(client: Any) -> bool:
 
 def describe(client: Any, words: Set[str], deadline: Deadline) -> str:
     """Return the server's tables, with those that the request's `words` suggest first, or why they were not read."""
-    if not (find_spec("sqlalchemy") and (servers.engine_of(client) or servers.reopening(client))):
-        return prompts.NO_INSPECTOR
+    if not (find_spec("sqlalchemy") and servers.reopening(_holder(client))):
+        return prompts.NOT_LOOKED_AT
     return deadline.attempt(lambda: _tables(client, words)) or prompts.SERVER_IS_SLOW.format(seconds=SECONDS)
 
 

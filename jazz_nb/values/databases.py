@@ -20,8 +20,8 @@ from jazz_nb.values.variables import column_list, dtype_label, label
 Tables = dict[str, list[str]]  # each column as `column` writes it
 
 MOST_TABLES = 40
-MOST_DESCRIBED = 5_000  # characters of tables with their columns
-MOST_NAMED = 600  # and of further tables' names
+MOST_DESCRIBED = 4_400  # characters of tables with their columns
+MOST_NAMED = 500  # and of further tables' names
 
 _SQLITE_TABLES = """
     select name, sql like 'create virtual%' from "{schema}".sqlite_master

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -66,11 +67,28 @@ def of_jupysql() -> tuple[str, Any]:
 
 
 def reopening(client: Any) -> Callable[[], Any] | None:
-    """Return a function that opens another engine or connection like this one. It can be pickled, with its password."""
-    if is_a(client, "sqlalchemy.engine", "Engine") and source_of(client):
+    """Return a function that opens another engine or connection like this one. It holds the password.
+
+    An engine without an address gets its connections from a function, which may hand out the user's own.
+    """
+    if is_a(client, "sqlalchemy.engine", "Engine") and source_of(client) and (client.url.host or client.url.database):
         return partial(sys.modules["sqlalchemy"].create_engine, client.url.render_as_string(hide_password=False))
     if not is_libpq(client) or client.closed:
         return None
     driver = "psycopg" if is_psycopg_3(client) else "psycopg2"
     parameters = client.info.get_parameters() if driver == "psycopg" else client.info.dsn_parameters
     return partial(sys.modules[driver].connect, **parameters, password=client.info.password or None)
+
+
+@dataclass(frozen=True)
+class Reopened:
+    """Stands for a client in a pickle, which opens another when it is loaded."""
+
+    opening: Callable[[], Any]
+
+    def __reduce__(self) -> tuple[Callable[[], Any], tuple[()]]:
+        return self.opening, ()
+
+
+def for_another_process(value: object) -> object:
+    return Reopened(opening) if (opening := reopening(value)) else value

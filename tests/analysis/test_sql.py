@@ -106,10 +106,17 @@ def test_the_bounds_are_the_numbers_that_limit_the_rows():
     assert sql.bounds("select a * 7 from t where b >= 2.5 and c between 10 and 20 limit 5") == [2.5, 10, 20, 5]
 
 
-@pytest.mark.parametrize("text", ["select now()", "select date('now', '-1 day')", "where day = CURRENT_DATE"])
-def test_a_query_may_read_the_clock(text):
-    assert sql.reads_clock(text)
+@pytest.mark.parametrize(
+    "text",
+    ["select s.nextval from dual", "select next value for s", 'select "pg_reload_conf"()', "select /*! 1; drop t */ 1"],
+)
+def test_a_server_may_write_in_ways_of_its_own(text):
+    assert not sql.reads_a_server(text, "")
 
 
-def test_a_column_that_is_named_like_the_clock_is_not_it():
-    assert not sql.reads_clock("select today, now from t")
+def test_a_function_is_the_users_unless_sql_has_it():
+    plain = (
+        "select count(*) over (order by (a)), coalesce(a, 0), date_trunc('day', b) from t where a in (1) group by (a)"
+    )
+    assert not sql.calls_own_functions(plain)
+    assert all(map(sql.calls_own_functions, ["select wipe()", "select mine.count(1)", 'select "sum"(1)']))

@@ -34,7 +34,7 @@ def test_a_hazard_survives_the_journal_and_takes_no_stray_field():
         ("kubectl get", "command", "kubectl get pods -o 'jsonpath={.a[?(@.b)]}|$x'"),
         ("kubectl get", "command", "kubectl get pod …"),
         ("sql:SELECT", "select", "postgresql://db/shop"),
-        ("sql:select@postgresql://db/shop", "select", "postgresql://db/shop"),
+        ("select:postgresql://db/shop", "select", "postgresql://db/shop"),
         ("get:API.example.com", "get", "api.example.com:8443"),
         ("get:api.example.com:443", "get", "api.example.com"),
         ("get:a", "command", "curl -fsS -G https://me:pw@a/x --data-urlencode 'q=up{b=\"c@d\"}' | jq ."),
@@ -92,7 +92,7 @@ def test_a_rule_for_a_host_covers_no_curl_that_does_more_than_fetch_from_it(rest
     [
         *((rule, "get:") for rule in ("requests.get", "api.example.com", "https://a", "GET a", "get:https://a/")),
         *((rule, "get:") for rule in ("get:", "get:*.example.com", "get:a/b", "post:a")),
-        *((rule, "sql:select") for rule in ("pd.read_sql", "select", "sql:read", "sql:select@db")),
+        *((rule, "sql:select") for rule in ("pd.read_sql", "select", "sql:read", "select:db")),
     ],
 )
 def test_a_rule_that_can_match_nothing_is_refused_with_the_right_form(rule, form):
@@ -111,7 +111,7 @@ def test_a_program_may_have_a_dot_in_its_name(rule):
         ("get:a", "get", "a.evil.example"),
         ("get:a:8000", "get", "a:8001"),
         ("get:a", "network", "a"),
-        ("sql:select@postgresql://db/shop", "select", "postgresql://db/payroll"),
+        ("select:postgresql://db/shop", "select", "postgresql://db/payroll"),
         ("write:out/", "write", "out/../a"),
         ("write:out/", "write", "outer/a"),
         ("write:out/", "write", "/out/a"),
@@ -153,7 +153,7 @@ def test_a_malformed_rule_is_refused_with_what_it_takes(rule):
         ("command", "python3.12 a.py", None),
         ("command", "sudo ls", None),
         ("command", "kubectl get pods | tee a", None),
-        ("select", "postgresql://db/shop", "sql:select@postgresql://db/shop"),
+        ("select", "postgresql://db/shop", "select:postgresql://db/shop"),
         ("get", "a:8000", "get:a:8000"),
         ("command", "curl -s http://a/x | jq .", "get:a"),
         ("sql", "select wipe()", None),

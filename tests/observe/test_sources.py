@@ -187,7 +187,7 @@ def test_a_function_that_writes_is_an_effect_even_if_nothing_needs_approval(db):
 def test_twenty_reads_of_a_server_ask_once_and_approve_no_write_and_no_other_server(db):
     notebook = warehouse(db, f"other = sa.create_engine({db.url('psycopg').replace('/postgres', '/template1')!r})")
     run, [question] = notebook.approving(notebook.ask(*(f"pd.read_sql('select {n}', engine)" for n in range(20))))
-    assert (question.rules, question.offers_rules) == ([f"sql:select@{db.source}"], True)
+    assert (question.rules, question.offers_rules) == ([f"select:{db.source}"], True)
     assert ("sources", f"\n{db.source}") in [(each.kind, each.text) for each in beside.notices(transcript_of(run))]
     run, _ = notebook.approving(notebook.ask("pd.read_sql('select * from innocent', engine)"))
     assert outcomes(run) == ["blocked"]
@@ -197,7 +197,7 @@ def test_twenty_reads_of_a_server_ask_once_and_approve_no_write_and_no_other_ser
 def test_a_read_that_was_not_foreseen_is_blocked_and_its_repeat_offers_the_rule(db):
     notebook = warehouse(db, "look = hidden(\"pd.read_sql('select 1', engine)\")")
     run, [question] = notebook.approving(notebook.ask("look()", "look()", "look()"))
-    assert (outcomes(run), question.rules) == (["blocked", "ok", "ok"], [f"sql:select@{db.source}"])
+    assert (outcomes(run), question.rules) == (["blocked", "ok", "ok"], [f"select:{db.source}"])
 
 
 # Transactions, and stopping

@@ -39,6 +39,7 @@ _BEGIN_INSIDE = "savepoint jazz_nb; set transaction read only"
 _END_INSIDE = "rollback to savepoint jazz_nb; release savepoint jazz_nb"
 
 _is_judged = ContextVar("is_judged", default=False)
+_installed: set[object] = set()  # the modules that are tapped
 
 
 def is_judged() -> bool:
@@ -237,7 +238,8 @@ def tapped() -> AbstractContextManager[None]:
     return once_imported(dict.fromkeys(_TAPS, _install))
 
 
-@functools.cache
 def _install(module: Any) -> None:
-    with suppress(AttributeError):  # a module of the user's may have such a name
-        _TAPS[module.__name__](module)
+    with suppress(AttributeError):  # another thread is still importing it, or it is a module of the user's
+        if module not in _installed:
+            _TAPS[module.__name__](module)
+            _installed.add(module)
