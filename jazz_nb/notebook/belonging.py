@@ -56,7 +56,7 @@ def is_elsewhere(run: RunFolder, theirs: Origin) -> bool:
 def runs_here() -> list[RunFolder]:
     """Return the runs of this notebook's folder, wherever they are kept and whatever the working folder is now."""
     notebook = this_notebook()
-    return signposts.runs_of(signposts.store_in(notebook.parent)) if notebook else []
+    return signposts.executions_of(signposts.store_in(notebook.parent)) if notebook else []
 
 
 def take(run: RunFolder) -> None:
@@ -89,8 +89,8 @@ def _recognize(notebook: Path, saved: int) -> None:
         with suppress(StoreError):
             run = next((store.run(run_id) for store in stores if store.run(run_id).journal.is_file()), None)
             if run and (old := notebook_of(run)) and not old.exists():
-                theirs = signposts.runs_of(signposts.store_in(old.parent))
-                follow({*theirs, *signposts.runs_of(Store(run.store))}, old, notebook)
+                for store in signposts.store_in(old.parent), Store(run.store):
+                    follow(signposts.executions_of(store), old, notebook)
 
 
 def _runs_shown(notebook: Path) -> Iterator[str]:

@@ -61,16 +61,8 @@ def named_from(store: Path, notebook: Path | None) -> str:
     return (notebook.relative_to(project) if notebook.is_relative_to(project) else notebook).as_posix()
 
 
-def is_elsewhere(theirs: Origin, ours: Origin) -> bool:
-    """Whether a run's variables are in another notebook or, where notebooks have no names, in another live kernel."""
-    if theirs.kernel and theirs.kernel == ours.kernel:
-        return False
-    if theirs.notebook:
-        return theirs.notebook != ours.notebook
-    return is_alive(theirs.process)
-
-
 def is_alive(process: str) -> bool:
+    """Whether the process that an `Origin` names is still running."""
     pid = process.partition(" ")[0]
     return pid.isdecimal() and _stamp_of(int(pid)) == process
 

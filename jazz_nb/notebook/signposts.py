@@ -51,15 +51,17 @@ def runs_from(folder: Path) -> list[RunFolder]:
     return [Store(os.path.normpath(folder / store)).run(run) for run, store in stores.items() if store]
 
 
-def runs_of(store: Store) -> list[RunFolder]:
+def executions_of(store: Store) -> list[RunFolder]:
     """Return a store's runs, and those that its signposts lead to, newest first."""
     folder = store.path.parent
     signposted = runs_from(folder) if store.path == store_in(folder).path else []
-    runs = {
-        run.id: run
-        for run in [*(run for run in signposted if run.journal.is_file() and not run.reproduces), *store.runs()]
-    }
+    runs = {run.id: run for run in [*(run for run in signposted if run.journal.is_file()), *store.executions()]}
     return [runs[run] for run in sorted(runs, reverse=True)]
+
+
+def runs_of(store: Store) -> list[RunFolder]:
+    """Return the same, without those that only reproduced another."""
+    return [run for run in executions_of(store) if not run.reproduces]
 
 
 def known_stores() -> list[Store]:

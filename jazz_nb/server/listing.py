@@ -53,7 +53,7 @@ def listing(place: Place, limit: int, notebook: str, search: str) -> RunListing:
     """Those that need the user come first, then the open notebook's, then those at work, and then the newest."""
     opened = place.notebook(notebook)
     belonging.recognize(opened)
-    runs = list(glances(place))
+    runs = [run for run in glances(place) if not run.folder.reproduces]
     found = [run for run in runs if all(word in run.text.casefold() for word in search.casefold().split())]
     found.sort(key=lambda run: (run.asks, run.notebook == opened, run.is_live, run.folder.id), reverse=True)
     listed = [_listed(place, run.folder) for run in found[:limit]]
@@ -62,7 +62,7 @@ def listing(place: Place, limit: int, notebook: str, search: str) -> RunListing:
 
 
 def glances(place: Place) -> Iterator[Glance]:
-    for folder in place.runs():
+    for folder in place.executions():
         glance = Glance(folder, folder.id)
         with suppress(JazzError, OSError):  # its entry in the listing says what is wrong
             glance = _glance(place, folder)

@@ -62,9 +62,9 @@ class Place:
             raise UnknownRun("That run's store is in a hidden folder. Use %agent show.")
         return replace(self, store=store)
 
-    def runs(self) -> list[RunFolder]:
+    def executions(self) -> list[RunFolder]:
         """Return those of the store, and those that the folder's notebooks have elsewhere. None is checked yet."""
-        return list({run.id: run for run in [*self._signposted(), *self.store.runs()]}.values())
+        return list({run.id: run for run in [*self._signposted(), *self.store.executions()]}.values())
 
     def run(self, run_id: str, with_files: bool = False) -> RunFolder:
         """Return the run, once it has passed `check`."""

@@ -57,3 +57,12 @@ def test_a_kernel_goes_on_after_its_last_run_is_deleted(kernel, provider, sent):
     list_runs()[0]._handle.folder.delete()
     provider.play("Yes.")
     assert not kernel.run("%%agent\nWas it sent?", "other").error
+
+
+def test_a_cell_that_is_run_again_stays_one_run_in_the_list_and_starts_afresh_once_that_is_deleted(kernel, provider):
+    provider.play(*[code("print(6 * 7)"), "It is 42."] * 2)
+    for _ in range(3):
+        kernel.run("%%agent\nMultiply.", "cell")
+    assert kernel.run("%agent runs").shown["text/plain"].count("Multiply.") == 1 and len(provider.seen) == 2
+    list_runs()[0]._handle.folder.delete()
+    assert not kernel.run("%%agent\nMultiply.", "cell").error and len(provider.seen) == 4

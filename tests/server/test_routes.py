@@ -130,6 +130,7 @@ def test_a_runs_origin_is_its_notebook_for_as_long_as_the_server_has_that(client
 
 def test_the_open_notebooks_runs_come_first_after_those_that_wait(client, monkeypatch):
     waiting, north, south = parked(), made_in("north.ipynb", monkeypatch), made_in("south.ipynb", monkeypatch)
+    made_in("north.ipynb", monkeypatch)._handle.folder.mark_as_reproduction(north._handle.folder)
     listed = [(card["id"], card["notebook"]) for card in client.runs(notebook="north.ipynb")]
     assert listed == [(waiting.id, ""), (north.id, "north.ipynb"), (south.id, "south.ipynb")]
 

@@ -21,6 +21,7 @@ BY_DEFAULT = {
     "control/test_jupyters_interrupt.py::test_it_ends_a_wait_for_a_frozen_server": NONE,
     "control/test_jupyters_interrupt.py::test_it_ends_a_wait_for_a_server": NONE,
     "data_notes/test_notes.py": 3,
+    "durability/test_belonging.py": NONE,
     "durability/test_every_cut.py": NONE,
     "durability/test_faults.py::test_a_read_only_store": 3,
     "durability/test_faults.py::test_with_no_room": 5,
