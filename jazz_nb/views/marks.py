@@ -24,7 +24,7 @@ from jazz_nb.views.notices import ANOTHERS, Notice
 from jazz_nb.views.transcript import Transcript
 
 MOST_NAMED = 30
-LONGEST_TITLE = 160
+LONGEST_TITLE = 170
 MARK_SIZE = 200  # characters, about. A text that is short of room loses marks before it loses words
 
 _COMPUTED = "border-bottom:1px solid rgba(128,128,128,0.7)"
@@ -162,8 +162,8 @@ def _prose(transcript: Transcript, figures: tuple[TracedFigure, ...] | None = No
 
 
 def _computed(place: Placed) -> Highlight:
-    title = _title(f"Computed: {place.source}")
-    return Highlight(place.start, place.end, f'<span title="{title}" style="{_COMPUTED}">', "</span>")
+    attributes = _attributes(f"Computed: {place.source}", _COMPUTED)
+    return Highlight(place.start, place.end, f"<span {attributes}>", "</span>")
 
 
 def _typed(figure: TracedFigure, transcript: Transcript, has_link: bool) -> Highlight:
@@ -171,18 +171,20 @@ def _typed(figure: TracedFigure, transcript: Transcript, has_link: bool) -> High
         return _warning(figure.start, figure.end, "No step's result shows this.")
     source = f"step {figure.step}" if figure.step else "the request"
     claim = f"Typed, and {'used in the code of' if figure.is_chosen else 'seen in'} {source}"
-    title = _title(f"{claim}: {figure.line}" if figure.line else claim)
+    attributes = _attributes(f"{claim}: {figure.line}" if figure.line else claim, _SEEN)
     if not (has_link and figure.step):
-        return Highlight(figure.start, figure.end, f'<span title="{title}" style="{_SEEN}">', "</span>")
+        return Highlight(figure.start, figure.end, f"<span {attributes}>", "</span>")
     target = markup.escape(anchor(transcript, figure.step))
-    link = f'<a href="#{target}" data-step="{figure.step}" title="{title}" style="{_SEEN}">'
+    link = f'<a href="#{target}" data-step="{figure.step}" {attributes}>'
     return Highlight(figure.start, figure.end, link, "</a>")
 
 
 def _warning(start: int, end: int, why: str) -> Highlight:
-    before = f'<span title="{_title(why)}" style="{_UNTRACED}">'
+    before = f"<span {_attributes(why, _UNTRACED)}>"
     return Highlight(start, end, before, " <small>not&nbsp;computed</small></span>", is_a_warning=True)
 
 
-def _title(text: str) -> str:
-    return in_entities(one_line(text, LONGEST_TITLE))  # in Markdown, even an attribute can hold a formula
+def _attributes(title: str, style: str) -> str:
+    """By the class, the extension shows the title on a click too."""
+    title = in_entities(one_line(title, LONGEST_TITLE))  # in Markdown, even an attribute can hold a formula
+    return f'title="{title}" class="jazz-figure" style="{style}"'

@@ -10,7 +10,7 @@ import { prepare } from "./asking";
 import { isAgentCell } from "./cells";
 import { openOnClick } from "./chips";
 import { addCommands, Commands } from "./commands";
-import { unfoldStep } from "./figures";
+import { explainFigure } from "./figures";
 import { followRuns } from "./following";
 import { promptAsMarkdown, withKeptCode } from "./highlight";
 import { drawInCells } from "./inCell";
@@ -27,6 +27,7 @@ import "../styles/shared.css";
 import "../styles/inspector.css";
 import "../styles/lab.css";
 import "../styles/cells.css";
+import "../styles/figures.css";
 
 const runs: JupyterFrontEndPlugin<void> = {
   id: "jazz-nb:plugin",
@@ -90,9 +91,9 @@ const highlighting: JupyterFrontEndPlugin<void> = {
 
 const figures: JupyterFrontEndPlugin<void> = {
   id: "jazz-nb:figures",
-  description: "Opens the step that a figure of an answer leads to.",
+  description: "Shows where a figure of an answer comes from.",
   autoStart: true,
-  activate: () => document.addEventListener("click", unfoldStep, { capture: true }),
+  activate: () => document.addEventListener("click", explainFigure, { capture: true }),
 };
 
 const buttons: JupyterFrontEndPlugin<void> = {
