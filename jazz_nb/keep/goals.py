@@ -131,7 +131,7 @@ def _add_answer(goal: Goal, transcript: Transcript, statements: Sequence[Execute
         sources = {figure: 0 for figure in answers.unseen(answer, "") if figure not in unseen}
     goal.figures = list(sources)
     lacking = {each: set(answers.unseen(answer, each.output)) for each in printing} if sources else {}
-    found = set()
+    found: set[Executed] = set()
     for figure, step in sources.items():
         shown = [each for each in printing if figure not in lacking[each]]
         if not shown:  # it is in a part that was offloaded

@@ -1,8 +1,7 @@
 """The code to keep of one run."""
 
-import ast
+import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import TypeGuard
 
 from jazz_nb import kernel_state
 from jazz_nb.answers import expressions
@@ -19,6 +18,8 @@ from jazz_nb.keep.verifying import Verifier
 from jazz_nb.masking.write_back import mask_in_code
 from jazz_nb.store import past_cells
 from jazz_nb.views.transcript import Transcript
+
+_EXACT = re.compile(r"(?<![\w.])[1-9][\d.]{2,}[1-9](?![\w.])")  # a number with too many digits to be a choice
 
 
 class KeptCode:
@@ -122,13 +123,12 @@ class KeptCode:
             yield self._loan.lack
         submitting = [each for each in self._found.statements if self._result in each.binds][-1:]
         has_looked = any(each.output for each in self._program.statements if each not in submitting)
-        constants = {node.value for each in self._found.statements for node in each.statement.nodes if _is_exact(node)}
-        for step in self._transcript.ran_steps:
-            is_a_tool = step.call.name in self._state.config.traits
-            if is_a_tool and (typed := [str(each) for each in sorted(constants) if str(each) in step.result.text]):
-                yield f"the model typed {typed[0]} from the tool {step.call.name}, which the code would not ask again"
         if has_looked and any(not (each.statement.loads or each.called) for each in submitting):
             yield "the model typed its result, which would stay the same on other data"
+        numbers = sorted({number for each in self._found.statements for number in _EXACT.findall(each.text)})
+        for step in (step for step in self._transcript.ran_steps if step.call.name in self._state.config.traits):
+            for number in (number for number in numbers if number in step.result.text):
+                yield f"the model typed {number} from the tool {step.call.name}, which the code would not ask again"
 
     def _reasons_not_to_stand_alone(self) -> Iterator[str]:
         if not self.unverified:
@@ -140,8 +140,3 @@ class KeptCode:
             yield "a secret in it was masked"
         if self._run.id in self.unverified:
             yield "it reads a file of its run's, which stays in the store"
-
-
-def _is_exact(node: ast.AST) -> TypeGuard[ast.Constant]:
-    """Whether it is a number with too many digits to be a choice."""
-    return isinstance(node, ast.Constant) and type(node.value) in (int, float) and len(str(node.value).strip("0.")) > 2

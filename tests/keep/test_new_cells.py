@@ -41,6 +41,13 @@ def test_three_runs_leave_code_that_cleans_another_months_file(kernel, provider)
     assert namespace["sales"].to_numpy().tolist() == [["y", 7]]
 
 
+def test_it_makes_what_a_later_cell_of_the_users_reads(kernel, provider):
+    provider.play(code("total = 3\nshare = total / 4\nspare = 1"), "See `total`.")
+    kernel.run("%%agent\nGo.")
+    assert kernel.run("import pandas as pd\npd.Series([share]).loc[9]").error
+    assert kernel.payload("%agent keep", "a")[1][0]["text"].endswith("\ntotal = 3\nshare = total / 4")
+
+
 def test_the_agents_cells_are_handed_over_unrun_and_a_recorded_answer_adds_none(kernel, provider):
     source = "open('ran', 'w').close()"
     note = call("add_cell", source="# Notes\n<img src=x>", kind="markdown")
