@@ -16,7 +16,7 @@ import ast
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from jazz_nb import answers
 from jazz_nb.answers import expressions
@@ -155,7 +155,8 @@ def _add_answer(goal: Goal, transcript: Transcript, statements: Sequence[Execute
 def _add_conclusion(goal: Goal, steps: Sequence[Sequence[Executed]], answer: str) -> set[Executed]:
     """An answer such as "Yes." rests on the last steps. Return those of their statements whose output it may need."""
     if goal.variables or goal.things or goal.displays:
-        last = (each for own in steps[-1:] for each in own if each.statement.loads - {"print"})
+        ending = takewhile(lambda each: each.output, reversed(steps[-1] if steps else ()))
+        last = (each for each in ending if each.statement.loads - {"print"})
         return {
             each for each in last if each.has_one_line or (_words(each.output, answer) and not each.called & _PEEKS)
         }

@@ -19,7 +19,8 @@ from jazz_nb.masking.write_back import mask_in_code
 from jazz_nb.store import past_cells
 from jazz_nb.views.transcript import Transcript
 
-_EXACT = re.compile(r"(?<![\w.])[1-9][\d.]{2,}[1-9](?![\w.])")  # a number with too many digits to be a choice
+# A number that is no year, and has too many digits to be a choice.
+_EXACT = re.compile(r"(?<![\w.])(?!20\d\d\b)[1-9][\d.]{2,}[1-9](?![\w.])")
 
 
 class KeptCode:

@@ -15,7 +15,7 @@ keeps those that bind or alter what is still wanted:
 
 What a statement did comes from its record. What it would do to other data comes from its text (`analysis.intent`).
 Either counts, for the variable and its aliases. If no statement explains a change, every one that could have caused it
-is blamed.
+is blamed. A statement that is kept brings its *mates*, such as the `close()` of a file that it opened.
 
 Some code has no records. A step from store format 2 is kept or dropped whole. The user's own cells go by their text.
 
