@@ -92,7 +92,7 @@ class Evaluation:
             if collector.failure:
                 raise collector.failure
         if execution != "ok":
-            problem = " ".join([_problem(execution, collector), *(note.text for note in findings.notes)])
+            problem = "; ".join([_problem(execution, collector), *(note.text for note in findings.notes)])
             return Evaluated(source=self.source, problem=problem)
         return self._with_value(texts[0] if texts else None, outputs).model_copy(update={"notes": findings.notes})
 

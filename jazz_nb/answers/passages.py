@@ -9,6 +9,7 @@ from jazz_nb.answers import moments, quantities
 from jazz_nb.answers.figures import Figure, Reading
 from jazz_nb.answers.moments import DateOrTime
 from jazz_nb.answers.quantities import Interval
+from jazz_nb.common.formatting import clip
 from jazz_nb.record.events import TracedFigure
 
 LONGEST_LINE = 120  # characters that are kept of a line that matched
@@ -77,12 +78,12 @@ class Passage:
 
     def _line_at(self, place: int) -> str:
         """A long line keeps its start, which names its row, and what is around the place."""
-        start = self.text.rfind("\n", 0, place) + 1
-        before = re.sub(r"\s+", " ", self.text[start:place]).lstrip()
-        if len(before) > 2 * (third := LONGEST_LINE // 3):
+        before = re.sub(r"\s+", " ", self.text[self.text.rfind("\n", 0, place) + 1 : place]).lstrip()
+        rest = " ".join(self.text[place : place + 10 * LONGEST_LINE].partition("\n")[0].split())
+        third = LONGEST_LINE // 3
+        if len(before + rest) > LONGEST_LINE and len(before) > 2 * third:
             before = f"{before[:third]} … {before[-third:]}"
-        line = before + " ".join(self.text[place : place + 10 * LONGEST_LINE].partition("\n")[0].split())
-        return line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…"
+        return clip(before + rest, LONGEST_LINE)
 
 
 def _matching(interval: Interval, numbers: Sequence[float]) -> Sequence[float]:

@@ -25,7 +25,7 @@ EXPRESSIONS = """\
 Write each figure of your final answer as inline code that computes it: `{python} f"{sales.amount.sum():,.0f}"`. It is \
 replaced by its value. It may only read, so keep results in variables. Alone on a line, `{python} name` draws that \
 DataFrame or chart there, and other displays fold away. A number that you type, also into a file, must be one that you \
-saw. Put one that you only propose in backticks: `timeout=30`."""
+saw, so do no arithmetic in your head. Put one that you only propose in backticks: `timeout=30`."""
 TYPED_FIGURES = "Give only numbers that you computed. Put one that you only propose in backticks: `timeout=30`."
 ASSUME = "Nobody can answer a question while you work. Make a sensible assumption and say that you made it."
 ASK_OR_ASSUME = (
@@ -88,6 +88,7 @@ UNDONE = "since undone by the user"
 EARLIER_CODE = "Your code that made or changed variables:\n{code}"
 UNENDED = "# This step did not run to its end:"
 DOUBTED = "{answer}\n(Not computed, so do not rely on them: {figures})"
+VALUES = "The expressions of your last answer gave:\n{}\n\n"
 REQUEST = "The request:\n\n{text}"
 RETURNS = "The run ends only when you pass its result to `submit`, as a value of the type {name}."
 SUB_AGENT = (

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
+from jazz_nb.answers import expressions
 from jazz_nb.common import prompts
 from jazz_nb.common.errors import UsageError
-from jazz_nb.common.formatting import fenced
+from jazz_nb.common.formatting import excerpt, fenced
 from jazz_nb.loop import first_request
 from jazz_nb.loop.ports import Notebook, Scene
 from jazz_nb.loop.request import RunRequest
@@ -23,6 +24,7 @@ from jazz_nb.tools import asking, built_in
 from jazz_nb.tools.toolbox import Toolbox
 
 LARGEST_OPENING = 0.9
+LONGEST_VALUE = 400  # characters
 MOST_SEARCHABLE = 50  # earlier runs
 MOST_CELLS = 100  # that a run remembers. A first request has no room for more
 
@@ -123,6 +125,7 @@ def open_with(
         text += "\n\n" + prompts.RETURNS.format(name=run_request.returns.name)
     before = replay.latest(run_request.follows)[1] if run_request.follows and run_request.carries else None
     carried = prefix.handed_over(before.root.settled, before.root.config, config) if before else ()
+    text = _values_of(before) + text if before else text
     return Opened(
         prompt=wording.prompt,
         template=wording.template,
@@ -161,6 +164,12 @@ def branch(source: State, prompt: str | None, config: Configured) -> Opened:
     )
 
 
+def _values_of(earlier: State) -> str:
+    """A history has its last answer as it was written, so the model has yet to learn what that said."""
+    lines = [f"{source} = {excerpt(text, LONGEST_VALUE)}" for source, text in expressions.values(earlier)]
+    return prompts.VALUES.format(excerpt("\n".join(lines), 10 * LONGEST_VALUE)) if lines else ""
+
+
 def _searchable(run_request: RunRequest, store: Store) -> tuple[str, ...]:
     folders = [exchange.folder for exchange in reversed(run_request.exchanges)][:MOST_SEARCHABLE]
     return tuple(map(store.reference_to, folders))
@@ -172,6 +181,8 @@ def _doubted(run_request: RunRequest, carried: State | None) -> tuple[str, ...]:
     An invented figure does not become a fact by being quoted to the next run.
     """
     quoted = [figure for exchange in run_request.exchanges for figure in exchange.untraced]
+    if carried and carried.traced and carried.ended:
+        quoted += carried.traced.untraced(carried.ended.answer)
     return tuple(dict.fromkeys([*(carried.opened.doubted if carried else ()), *quoted]))
 
 

@@ -18,6 +18,7 @@ from jazz_nb.views import marks
 from jazz_nb.views.transcript import Transcript
 
 from support.script import py
+from support.store import cut, events
 
 
 def session(cell=""):
@@ -226,3 +227,33 @@ def test_tables_and_charts_stand_in_their_places_and_the_rest_folds_away():
 )
 def test_an_expression_that_only_repeats_typed_numbers_computes_nothing(code, source, untraced):
     assert answered(py(code or "pass"), f"`{{python}} {source}`").untraced == untraced
+
+
+@pytest.mark.parametrize(("last", "first_value"), [("evaluated", "3"), ("evaluation_started", "`{python} len(sales)`")])
+def test_a_resume_evaluates_no_expression_twice(last, first_value):
+    run = answered("`{python} len(sales)` and `{python} sales.shop.nunique()`")
+    cut(handle_of(run).folder.journal, [event.kind for event in events(run)].index(last) + 1)
+    run = Agent(model=ScriptedModel([]), namespace=session(), approval="never").resume(run.id)
+    assert (run.status, run.answer) == ("done", f"{first_value} and 2")
+    started = [event.source for event in events(run) if event.kind == "evaluation_started"]
+    assert started == ["len(sales)", "sales.shop.nunique()"]
+
+
+def test_a_slip_inside_an_expression_gets_its_data_note():
+    namespace = session("sales['tax'] = [1.0, None, None]")
+    (evaluated,) = handle_of(answered("`{python} sales.dropna().amount.mean()`", namespace=namespace)).state.evaluated
+    assert "kept 1 of 3 rows" in evaluated.notes[0].text
+
+
+@pytest.mark.parametrize(
+    ("code", "noun"),
+    [
+        ("import plotly.express as px\nshown = px.bar(sales, x='shop', y='amount')", "plotly chart"),
+        ("import altair as alt\nshown = alt.Chart(sales).mark_bar().encode(x='shop', y='amount')", "Vega-Lite chart"),
+        ("shown = sales.style.highlight_max()", "table"),
+        ("import polars as pl\nshown = pl.DataFrame({'n': sales.amount.to_list()})", "table"),
+    ],
+)
+def test_drawing_a_librarys_table_or_chart_is_no_change(code, noun):
+    run = answered(py(code), "Here:\n\n`{python} shown`")
+    assert (problems(run), marks.parts(transcript(run))[-1].noun) == ([""], noun)

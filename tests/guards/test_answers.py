@@ -105,6 +105,11 @@ def test_an_invented_figure_is_not_made_good_by_a_follow_up(kernel, provider):
     kernel.run("%%agent --check-answer mark\nWhat is it?")
     kernel.run("%%agent --check-answer mark\nSay it again.")
     assert not kernel.run("assert _agent.untraced == ['812.44']; assert 'Not computed' in str(_agent.messages)").error
+    provider.play(Answer("It is `{python} len('a' * 7) * n`."), Answer("As I said, 91."))
+    kernel.run("n = 13")
+    kernel.run("%%agent --check-answer mark\nAnd now?")
+    kernel.run("%%agent --check-answer mark --continue\nSay that again.")
+    assert not kernel.run("assert _agent.untraced == [] and 'n = 91' in str(_agent.messages)").error
 
 
 @pytest.mark.parametrize("suffix", ["ipynb", "md", "html", "json"])
