@@ -91,3 +91,13 @@ def test_run_all_neither_asks_nor_tries_again_unless_the_cell_has_a_third_text(k
     asked(kernel, provider)
     assert bool(provider.seen) == asks_again
     assert kernel.run("print(len(orders))").printed == str(rows)
+
+
+@pytest.mark.parametrize("looks", [[], [code("print(len(orders))\ntotal")]], ids=["no code", "a look"])
+def test_what_an_accepted_edit_changes_is_no_reason_to_ask_again(kernel, provider, looks):
+    kernel.run(ORDERS, "a")
+    kernel.run("orders = orders.drop_duplicate()", "b")
+    asked(kernel, provider, *looks, call("edit_cell", number=2, source=FIXED))
+    kernel.run(FIXED, "b")
+    asked(kernel, provider)
+    assert not provider.seen
