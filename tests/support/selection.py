@@ -50,6 +50,7 @@ BY_DEFAULT = {
     "guards/test_properties.py": NONE,
     "guards/test_replies.py": 3,
     "guards/test_replies.py::test_calls_past_the_limit": NONE,
+    "keep/test_exports_that_run.py::test_a_cell_that_was_executed_again": 5,
     "keep/test_exports_that_run.py::test_a_run_that_was_undone_late": NONE,
     "keep/test_exports_that_run.py::test_a_write_that_an_earlier_run": NONE,
     "keep/test_exports_that_run.py::test_no_cell_has_an_effect_before": NONE,

@@ -10,8 +10,10 @@ _ARGUMENT_USAGE = {"run": "[RUN]", "names": "[NAME ...]", "key=value": "[key=val
 def _usage(name: str, command: Command) -> str:
     options = command.options_in("magic")
     words = [_ARGUMENT_USAGE.get(argument, argument.upper()) for argument in command.arguments]
-    words += [f"[{option.usage}]" for option in options.values() if option.name not in DEFINITIONS]
-    if DEFINITIONS.keys() <= options.keys():
+    has_settings = DEFINITIONS.keys() <= options.keys()
+    unlisted = DEFINITIONS.keys() if has_settings else {"store"}
+    words += [f"[{option.usage}]" for option in options.values() if option.name not in unlisted]
+    if has_settings:
         words.append("[settings]")
     return " ".join(["%agent", name, *words])
 

@@ -1,5 +1,6 @@
 """Writing runs to a file, in the format that its suffix names: with their steps, or as a report of their answers.
 
+history.py  the runs and cells that came before a run
 code.py     a run's code as cells, and the reader's agreement to it. "Insert code" has the same cells
 setup.py    what has to come before that code in a new kernel
 report.py   what a report has of a run
@@ -27,7 +28,7 @@ from jazz_nb.record.events import Json, Undone
 from jazz_nb.store import journal
 from jazz_nb.views.cell_outputs import worth_saying
 from jazz_nb.views.controls import question_of
-from jazz_nb.views.export import report
+from jazz_nb.views.export import history, report
 from jazz_nb.views.export.page import Page
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.outputs import Attach, attach_result, node_of
@@ -107,10 +108,7 @@ def _reserve(folder: Path, stem: str, suffix: str) -> Path:
 
 
 def _render(run: Transcript, path: Path, chain: bool, with_steps: bool, attach: Attach) -> str:
-    runs = [run]
-    while chain and (earlier := runs[0].state.opened.follows) and earlier < runs[0].folder.id:
-        runs.insert(0, Transcript.read(run.folder.sibling(earlier)))
-    runs = list(map(_with_short_drafts, runs))
+    runs = list(map(_with_short_drafts, history.chain_to(run) if chain else [run]))
     standing = [each for each in runs if not (chain and each.state.undo)]  # a chain leaves things as the user did
     if not with_steps:
         runs = standing or [run]

@@ -89,4 +89,4 @@ def _script(library: str) -> str:
         return str(get_plotlyjs())
     import vl_convert
 
-    return vl_convert.javascript_bundle()
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")

@@ -3,23 +3,18 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from jazz_nb import risk
-from jazz_nb.common.errors import StoreError
 from jazz_nb.common.formatting import listed, one_line, printable
 from jazz_nb.keep.slicing import steps
 from jazz_nb.keep.slicing.setup import Setup, SetupCell, setup_for
 from jazz_nb.masking.write_back import mask_in_code
 from jazz_nb.observe.audit.files import ABSENT, Files
 from jazz_nb.record.cells import PastCell
-from jazz_nb.record.events import RanStep
-from jazz_nb.record.state import State
-from jazz_nb.store import past_cells
 from jazz_nb.views.export import code
+from jazz_nb.views.export.history import Past, original_id, past_of, put_back
 from jazz_nb.views.transcript import Transcript
 
 AGREED = "AGREED"
@@ -45,18 +40,19 @@ class Prelude:
     run: Transcript
     cells: list[str] = field(default_factory=list)  # their sources
     missing: list[str] = field(default_factory=list)  # variables that the reader has to supply
-    earlier: list[Transcript] = field(default_factory=list)  # the runs from which it has code
+    earlier: dict[PastCell, Transcript] = field(default_factory=dict)  # the runs from which it has code
     writes: set[str] = field(default_factory=set)  # the files that this code was seen to write
 
 
 def preludes(runs: Sequence[Transcript]) -> list[Prelude]:
     """Return one for each run. A cell stands once, before the first of the runs that came after it."""
     found = [Prelude(run) for run in runs]
+    pasts = list(map(_past, runs))
     needed: dict[PastCell, SetupCell] = {}
     made: set[str] = set()
-    for prelude in found:
+    for prelude, past in zip(found, pasts, strict=True):
         run_changes = prelude.run.state.run_changes
-        setup = _setup({*run_changes.read, *run_changes.perhaps_read}, prelude.run)
+        setup = _setup({*run_changes.read, *run_changes.perhaps_read}, past)
         for each in setup.cells:
             needed.setdefault(each.cell, each).needed.update(each.needed)
         imports = steps.imports_of(run_changes)
@@ -64,49 +60,57 @@ def preludes(runs: Sequence[Transcript]) -> list[Prelude]:
         prelude.cells += filter(None, ["\n".join(imports[name] for name in lacking if name in imports)])
         prelude.missing = [name for name in lacking if name not in imports]
         made |= {*run_changes.latest, *lacking, *code.result_variables(prelude.run)}
-    exported = {run.folder.id for run in runs}
-    standing: list[Transcript] = []
-    for prelude in found:
-        run = prelude.run
-        # If a run was undone between two that are exported, its variables are made again as it found them.
-        undone = [each for each in standing if _was_undone_before(each, run)]
-        cells = [cell for each in undone[::-1] for cell in _setup({*each.state.run_changes.changed}, each).cells]
-        prelude.cells += (source for cell in cells for source in _sources(cell, is_exported=False))
-        cells = [needed.pop(cell) for cell in past_cells.read(run.folder) if cell in needed]
-        prelude.cells += (source for cell in cells for source in _sources(cell, cell.cell.run in exported))
-        prelude.earlier = [Transcript.read(run.folder.sibling(each.cell.run)) for each in cells if each.cell.run]
-        taken = (each.statements[place] for each in cells if each.cell.run not in exported for place in each.needed)
-        prelude.writes = {key for statement in taken if statement.record for key in statement.record.wrote}
-        standing = [each for each in standing + prelude.earlier if not _was_undone_before(each, run)]
+    exported: set[str] = set()  # so far
+    borrowed: dict[PastCell, Transcript] = {}  # the other runs of which the notebook has executed some code by then
+    for prelude, past in zip(found, pasts, strict=True):
+        # One that was undone meanwhile has its variables made again, as it found them.
+        for gone in [borrowed.pop(cell) for cell in list(borrowed)[::-1] if cell not in past]:
+            prelude.cells += map(_source, _setup({*gone.state.run_changes.changed}, _past(gone)).cells)
+        cells = [needed.pop(cell) for cell in past if cell in needed]
+        cells = [each for each in cells if each.cell.run not in exported]
+        prelude.cells += map(_source, cells)
+        prelude.earlier = {each.cell: run for each in cells if (run := past[each.cell])}
+        statements = (each.statements[place] for each in cells for place in each.needed)
+        prelude.writes = {key for statement in statements if statement.record for key in statement.record.wrote}
+        borrowed |= prelude.earlier
+        exported.add(original_id(prelude.run))
     return found
 
 
-def _setup(wanted: set[str], run: Transcript) -> Setup:
-    return setup_for(wanted, past_cells.read(run.folder), partial(_read_run, run))
+def _past(run: Transcript) -> Past:
+    """Return its past. Where variables were put back for a cell's next execution, a cell makes them again."""
+    past: Past = {}
+    unrepeated: dict[PastCell, tuple[Transcript, Past]] = {}  # each run so far, with what came before it
+    for cell, later in [*past_of(run).items(), (None, run)]:
+        for first, (earlier, before) in list(unrepeated.items()):
+            if later and (names := put_back(earlier, later)):
+                del unrepeated[first]
+                if again := _setup(names, before).cells:
+                    past[PastCell(number=first.number, source="\n".join(map(code.movable, map(_source, again))))] = None
+                else:  # the reader supplies them, so the change can be made only once
+                    del past[first]
+        if cell:
+            unrepeated |= {cell: (later, dict(past))} if later else {}
+            past[cell] = later
+    return past
 
 
-def _read_run(later: Transcript, reference: str) -> tuple[State, Sequence[RanStep]] | None:
-    with suppress(StoreError):
-        earlier = Transcript.read(later.folder.sibling(reference))
-        return None if _was_undone_before(earlier, later) else (earlier.state, earlier.ran_steps)
-    return None
+def _setup(wanted: set[str], past: Past) -> Setup:
+    runs = {cell.run: (run.state, run.ran_steps) for cell, run in past.items() if run}
+    return setup_for(wanted, list(past), runs.get)
 
 
-def _was_undone_before(earlier: Transcript, later: Transcript) -> bool:
-    return earlier.state.undo is not None and earlier.record.at <= later.started  # nothing is recorded after an undo
-
-
-def _sources(setup: SetupCell, is_exported: bool) -> Iterator[str]:
-    """Yield the cell as it was typed if all of it is needed, and otherwise the statements that are.
+def _source(setup: SetupCell) -> str:
+    """Return the cell as it was typed if all of it is needed, and otherwise the statements that are.
 
     A cell with a masked secret halts. Otherwise it would use the mask in place of the real secret.
     """
     cell = setup.cell
-    if texts := [setup.statements[place].text for place in sorted(setup.needed) if not is_exported]:
-        is_whole = len(texts) == len(setup.statements) and cell.failed_at is None and "jazz_nb" not in cell.source
-        heading = [f"# From the earlier run {printable(one_line(cell.run, 100))}"] if cell.run else []
-        source = cell.source if is_whole and not cell.run else "\n".join([*heading, *texts])
-        yield MASKED + source if mask_in_code(source) else source
+    texts = [setup.statements[place].text for place in sorted(setup.needed)]
+    is_whole = len(texts) == len(setup.statements) and cell.failed_at is None and "jazz_nb" not in cell.source
+    heading = [f"# From the earlier run {printable(one_line(cell.run, 100))}"] if cell.run else []
+    source = cell.source if is_whole and not cell.run else "\n".join([*heading, *texts])
+    return MASKED + source if mask_in_code(source) else source
 
 
 def first_cells(preludes: Sequence[Prelude], folder: Path) -> Iterator[str]:
@@ -152,6 +156,6 @@ def agreement(preludes: Sequence[Prelude]) -> str | None:
     for prelude in preludes:
         does += (f"writes the file {key} (an earlier run)" for key in sorted(prelude.writes))
         does += code.consequences(prelude.run, code.cells_of(prelude.run), with_variables=False)
-    if not all(run.is_own for prelude in preludes for run in (prelude.run, *prelude.earlier)):
+    if not all(run.is_own for prelude in preludes for run in (prelude.run, *prelude.earlier.values())):
         return code.agreement(AGREED, code.UNSIGNED, does)
     return code.agreement(AGREED, EFFECTS, does) if does else None
