@@ -15,6 +15,7 @@ class CellRun:
     cell_id: str
     into: str | None = None  # as that cell last said, which a run that was only shown has not recorded
     number: int = 0  # that cell's execution number
+    numbers_before: tuple[int, ...] = ()  # of the earlier executions of a run that has since been reproduced
 
 
 @dataclass(frozen=True, slots=True)

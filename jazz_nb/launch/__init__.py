@@ -285,7 +285,7 @@ class Launch:
     def _record_past_cells(self, folder: RunFolder) -> None:
         if notebook := notebook_of(self._ownership.namespace):
             standing = (item for item in kernel_state.current.past if not item.run.state.undo)
-            runs = {item.number: item.run.folder.reproduces or item.run.id for item in standing}
+            runs = {number: item.run.id for item in standing for number in (*item.numbers_before, item.number)}
             past_cells.write(folder, notebook.past_cells(runs))
 
     def _equipped(

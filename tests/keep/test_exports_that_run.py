@@ -266,16 +266,24 @@ def test_a_write_that_an_earlier_run_was_seen_to_make_needs_agreement(kernel, pr
     assert "writes the file made" in sources("out.ipynb")[0]
 
 
-@pytest.mark.parametrize("order", ["ABAB", "AAB", "ABA", "ABABA", "ABABAB"])
+@pytest.mark.parametrize("order", ["ABAB", "AAB", "ABA", "ABRAB", "ABABAB"])
 def test_a_cell_that_was_executed_again_counts_once(kernel, provider, order):
-    cells = {"A": "%%agent\nDouble them.", "B": "%%agent\nAdd them up.", "C": "%%agent\nBoth."}
+    cells = {"A": "%%agent\nDouble them.", "B": "%%agent\nAdd them up.", "C": "%%agent\nBoth.", "R": "rows = [1, 2]"}
     steps = {"A": "rows[:] = [2 * n for n in rows]", "B": "total = sum(rows)", "C": "both = total, max(rows)"}
     provider.play(*(reply for name in "ABC" for reply in (code(steps[name]), "ok")))
-    kernel.run("rows = [1, 2]")
-    for name in order + "C":
+    for name in f"R{order}C":
         assert not kernel.run(cells[name], cell_id=name).error
     assert not kernel.run("assert both == (6, 4)\n%agent export one.ipynb\n%agent export all.ipynb --chain").error
     for path in ("one.ipynb", "all.ipynb"):
         exec("\n".join(sources(path)), found := {})
         assert found["both"] == (6, 4)
     assert [Path("all.ipynb").read_text().count(words) for words in ("Double them.", "Add them up.")] == [1, 1]
+
+
+def test_a_chain_leaves_out_a_run_whose_reproduction_was_undone(kernel, provider):
+    provider.play(code("rows = rows[:2]"), "ok", code("total = sum(rows)"), "ok")
+    for cell in ["rows = [10, 20, 30]", "%%agent\nDrop one."] * 2 + ["%agent undo", "%%agent\nSum."]:
+        assert not kernel.run(cell, cell_id=cell).error
+    kernel.run("%agent export out.ipynb --chain")
+    exec("\n".join(sources("out.ipynb")), found := {})
+    assert found["total"] == 60

@@ -99,7 +99,9 @@ def conclude(shell: Any, run: RunHandle, flags: Flags) -> None:
     remembered = kernel_state.current
     claimed_by = next((item.cell_id for item in remembered.claims if item.run.folder == run.folder), None)
     others = [item for item in remembered.past if item.run.folder != run.folder]
-    latest = CellRun(run, claimed_by or origin.cell_id(), flags.get("into"), log_of(shell).running.number)
+    repeated = (item for item in remembered.past if item.run.folder == run.folder and run.latest is not run)
+    before = tuple(number for item in repeated for number in (*item.numbers_before, item.number))
+    latest = CellRun(run, claimed_by or origin.cell_id(), flags.get("into"), log_of(shell).running.number, before)
     remembered.past[:] = [*others, latest]
     shell.push({"_agent": Run(run)}, interactive=False)
     if error := _error_of_its_code(run):

@@ -10,6 +10,7 @@ page.py     .html
 
 import copy
 import json
+import math
 import os
 import re
 import shutil
@@ -109,7 +110,7 @@ def _reserve(folder: Path, stem: str, suffix: str) -> Path:
 
 def _render(run: Transcript, path: Path, chain: bool, with_steps: bool, attach: Attach) -> str:
     runs = list(map(_with_short_drafts, history.chain_to(run) if chain else [run]))
-    standing = [each for each in runs if not (chain and each.state.undo)]  # a chain leaves things as the user did
+    standing = [each for each in runs if not chain or history.undone_at(each) == math.inf]  # as the user left things
     if not with_steps:
         runs = standing or [run]
     suffix = path.suffix.lower()

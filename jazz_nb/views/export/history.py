@@ -3,6 +3,7 @@
 A cell may have been executed many times, and a run may have been undone. An export has each piece of work once.
 """
 
+import math
 from contextlib import suppress
 
 from jazz_nb.common.errors import StoreError
@@ -13,31 +14,30 @@ from jazz_nb.views.transcript import Transcript
 Past = dict[PastCell, Transcript | None]  # in order, each agent cell with its run
 
 
-def original_id(run: Transcript) -> str:
-    """Return the id by which later runs know it. A reproduction is deleted at its cell's next execution."""
-    return run.folder.reproduces or run.folder.id
-
-
 def chain_to(run: Transcript) -> list[Transcript]:
-    """Return the runs that it follows and then itself, with only the latest execution of each cell."""
-    latest = {_cell_of(run): run}
-    while follows := run.state.opened.follows:
-        before = [cell.run for cell in past_cells.read(run.folder) if cell.run]  # in case that one has been deleted
-        earlier = next(filter(None, (_read(run, each) for each in [follows, *before[-1:]])), None)
-        if earlier is None or earlier.folder.id >= run.folder.id:
-            break
-        latest.setdefault(_cell_of(earlier), run := earlier)
-    return list(latest.values())[::-1]
+    """Return the runs that it follows, oldest first, and then itself. Of one cell's runs, only the latest counts."""
+    found = {run.folder.id: run}
+    waiting = [run]
+    while waiting:
+        later = waiting.pop()
+        for follows in {later.state.opened.follows, _latest(later).state.opened.follows}.difference(found):
+            if follows and follows < run.folder.id and (earlier := _read(run, follows)):
+                found[follows] = earlier
+                waiting.append(earlier)
+    latest = {_cell_of(found[each]): each for each in sorted(found)}
+    return [found[each] for each in sorted(latest.values())]
+
+
+def undone_at(run: Transcript) -> float:
+    """Return when its latest execution was undone, which is the last thing on record, or else infinity."""
+    latest = run if run.state.undo else _latest(run)
+    return latest.record.at if latest.state.undo else math.inf
 
 
 def past_of(run: Transcript) -> Past:
     """Return the cells that had been executed, less the agent's that had been undone."""
-    past: Past = {}
-    for cell in past_cells.read(run.folder):
-        earlier = _read(run, cell.run) if cell.run else None
-        if not (earlier and earlier.state.undo and earlier.record.at <= run.started):  # an undo is the last record
-            past[cell] = earlier
-    return past
+    past = {cell: _read(run, cell.run) if cell.run else None for cell in past_cells.read(run.folder)}
+    return {cell: earlier for cell, earlier in past.items() if not (earlier and undone_at(earlier) <= run.started)}
 
 
 def put_back(earlier: Transcript, later: Transcript) -> set[str]:
@@ -47,9 +47,15 @@ def put_back(earlier: Transcript, later: Transcript) -> set[str]:
     return {name for name in updated if now.before.get(name) == then.before[name]}
 
 
+def _latest(run: Transcript) -> Transcript:
+    """Return the newest run that reproduced it, or else itself."""
+    newest = max((folder.id for folder in run.folder.reproductions()), default=None)
+    return (_read(run, newest) if newest else None) or run
+
+
 def _cell_of(run: Transcript) -> object:
     opened = run.state.opened
-    return (opened.key, opened.origin.cell_id) if opened.origin.cell_id and opened.key else original_id(run)
+    return (opened.key, opened.origin.cell_id) if opened.origin.cell_id and opened.key else run.folder.id
 
 
 def _read(run: Transcript, other: str) -> Transcript | None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from pathlib import Path
 
 from jazz_nb import risk
@@ -14,7 +15,7 @@ from jazz_nb.masking.write_back import mask_in_code
 from jazz_nb.observe.audit.files import ABSENT, Files
 from jazz_nb.record.cells import PastCell
 from jazz_nb.views.export import code
-from jazz_nb.views.export.history import Past, original_id, past_of, put_back
+from jazz_nb.views.export.history import Past, past_of, put_back
 from jazz_nb.views.transcript import Transcript
 
 AGREED = "AGREED"
@@ -66,14 +67,15 @@ def preludes(runs: Sequence[Transcript]) -> list[Prelude]:
         # One that was undone meanwhile has its variables made again, as it found them.
         for gone in [borrowed.pop(cell) for cell in list(borrowed)[::-1] if cell not in past]:
             prelude.cells += map(_source, _setup({*gone.state.run_changes.changed}, _past(gone)).cells)
+        # The exported runs have their own cells. After a cell that may load their data anew, their code is repeated.
         cells = [needed.pop(cell) for cell in past if cell in needed]
-        cells = [each for each in cells if each.cell.run not in exported]
+        cells = list(dropwhile(lambda each: each.cell.run in exported, cells))
         prelude.cells += map(_source, cells)
         prelude.earlier = {each.cell: run for each in cells if (run := past[each.cell])}
         statements = (each.statements[place] for each in cells for place in each.needed)
         prelude.writes = {key for statement in statements if statement.record for key in statement.record.wrote}
         borrowed |= prelude.earlier
-        exported.add(original_id(prelude.run))
+        exported.add(prelude.run.folder.id)
     return found
 
 
