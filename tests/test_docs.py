@@ -98,6 +98,15 @@ EXAMPLES = {
             after="assert 'cart CrashLoopBackOff' in _agent.messages[-2]['content']",
         ),
         Example(
+            "most overdue",
+            before="import sqlalchemy\nengine = sqlalchemy.create_engine('sqlite://')\norders.to_sql('bills', engine)",
+            script=["None."],
+            after="assert \"tables 'bills'\" in _agent.messages[1]['content']",
+        ),
+        Example(
+            "get:prometheus", script=["Unknown."], after="assert 'get:prometheus' in _agent.messages[1]['content']"
+        ),
+        Example(
             "--name audit",
             before="Path('out').mkdir()",
             script=AUDIT,

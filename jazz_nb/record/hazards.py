@@ -140,8 +140,9 @@ def check_rule(rule: str) -> str:
     raise ValueError(f"{rule!r} is not an allow rule. It takes {wanted}.")
 
 
-def rules_for(hazards: Collection[Hazard]) -> tuple[str, ...]:
+def rules_for(hazards: Iterable[Hazard]) -> tuple[str, ...]:
     """Return the narrowest rules that allow all of these and the like, or none if any one has no safe rule."""
+    hazards = tuple(hazards)
     try:
         rules = tuple(dict.fromkeys(check_rule(rule) for hazard in hazards for rule in _narrowest(hazard)))
     except ValueError:

@@ -145,7 +145,7 @@ class Settings:
     allow: tuple[str, ...] = setting(
         "none",
         optional(_rules, ()),
-        "What needs no asking: kubectl get, sql:select, write:out/, var:df.",
+        "What needs no asking: kubectl get, sql:select, get:example.com, write:out/, var:df.",
         sensitive=True,
     )
     context: str = setting(

@@ -26,7 +26,8 @@ def source_of(client: Any) -> str:
         if is_libpq(client):
             return source_at("postgresql", client.info.host, client.info.port, client.info.dbname)
         if handles.is_in(type(client).__module__, handles.SERVERS) and library(type(client)) != "sqlalchemy":
-            return source_at(library(type(client)), *map(getattr(client, "__dict__", {}).get, ("host", "port")), "")
+            stored = getattr(client, "__dict__", {})
+            return source_at(library(type(client)), stored.get("host"), stored.get("port"), "")
     return ""
 
 

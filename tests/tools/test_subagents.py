@@ -48,9 +48,9 @@ def test_a_sub_agent_has_the_tools_and_variables_but_only_its_answer_comes_back(
 
     digging = Answer(calls=[py("total = sum(rows); 'a detail'"), ("owner", {})])
     provider.play(call("delegate", task="Add up rows."), digging, "It is in total.", call("submit", expression="total"))
-    run = agent(tools=[owner], namespace={"rows": [1, 2]}, price=PRICE).run("A private request.", returns=int)
+    run = agent(tools=[owner], namespace={"rows": [1, 2]}, price=PRICE).run("The request of the user.", returns=int)
     _, first, second, last = provider.seen
-    assert "private" not in first.text and "rows" in first.text and "submit" not in tools_of(first)
+    assert "> The request of the user." in first.text and "rows" in first.text and "submit" not in tools_of(first)
     assert second.results[1] == "team-a" and last.results == ["It is in total."] and "a detail" not in last.text
     assert (run.value, run.iterations) == (3, 2)
     assert run.cost_usd == pytest.approx(sum(seen.tokens for seen in provider.seen) / 1e6)

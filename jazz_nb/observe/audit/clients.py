@@ -74,7 +74,7 @@ def _tap(owner: type, name: str, tap: Callable[..., Any]) -> None:
 
 def _send(send: Callable[[], Any], text: str, source: str, cursor: Any, can_be_fenced: bool = False) -> Any:
     """Send a statement as a query if it is one, and otherwise as a write. An empty source is in this process."""
-    connection = getattr(cursor, "connection", None)
+    connection: Any = getattr(cursor, "connection", None)
     cancellable = connection if hasattr(connection, "cancel") else cursor
     # A cursor on the server runs its query only as it is fetched from, and a pipeline waits for no answer.
     is_fenced = can_be_fenced and servers.is_libpq(connection)
