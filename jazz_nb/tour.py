@@ -49,7 +49,7 @@ def logs_of(day: str) -> tuple[str, pd.DataFrame]:
 
 
 def stand_in() -> None:
-    """Have the script play the model, unless the user has one that needs no download."""
+    """Have the script play the model, unless the user has set one, or a key."""
     if _has_a_model():
         print("Your own model is set, and the cells below use it.")
     else:
@@ -60,9 +60,11 @@ def stand_in() -> None:
 def _has_a_model() -> bool:
     try:
         settings = config.load()
-        return settings.model is not None or choice.choose(settings) != "local"
+        model = choice.choose(settings)
     except UsageError:
         return False
+    is_the_fallback = settings.model is None and model == "local"
+    return not (is_the_fallback or isinstance(model, ScriptedModel))
 
 
 def _script(messages: list[Json]) -> Any:

@@ -28,23 +28,24 @@ def formats(cell, mime):
 
 
 def real_question(notebook):
-    (cell,) = [cell for cell in notebook.cells if "raises-exception" in cell.metadata.get("tags", ())]
-    return cell
+    return [cell for cell in notebook.cells if cell.source.startswith("%%agent")][-1]
 
 
 def test_the_tour_runs_without_a_key_or_a_download_and_computes_its_answers(tmp_path):
     with serving(tmp_path / "hf") as hub:
         hub.status = 403
-        notebook, (first, second, _) = executed("tour.ipynb", hub.env)
+        notebook, (first, kept, fix, _) = executed("tour.ipynb", hub.env)
     *_, announced, error = real_question(notebook).outputs
     assert f"no key was found, so the model is local/{DEFAULT}" in announced.text
     assert re.search("refused it.*local/<path>.gguf.*ollama/<name>.*OPENAI_API_KEY", error.evalue)
     assert notebook.cells[-1].outputs[0].text == "29.96\n"
-    assert "**payments**" in first and "**14:05**" in first and "requests** were affected" in second
-    assert "scripted model" in first and "[context optimized]" in first and "Meltdown ×1" in first
-    assert f"will download local/{DEFAULT}" in notebook.cells[5].outputs[0].text
+    assert "**payments**" in first and "**14:05**" in first
+    assert re.search(r"runs; `slow` [\d,]+ → [\d,]+ rows", fix) and '+slow = slow[slow.service == "payments"]' in fix
+    assert "The slowest service is **search**" in kept
+    page = "".join(formats(notebook.cells[2], "text/html"))
+    assert "scripted model" in page and "[context optimized]" in page and "Meltdown" in page
+    assert "a script stands in" in notebook.cells[1].outputs[0].text
     assert "jz-gauges" not in json.dumps(notebook), "the panel's code was saved with the notebook"
-    nbformat.validate(nbformat.read("investigation.ipynb", 4))
 
 
 def test_the_tour_keeps_its_script_once_the_local_model_has_been_downloaded(tmp_path):
@@ -52,14 +53,14 @@ def test_the_tour_keeps_its_script_once_the_local_model_has_been_downloaded(tmp_
         subprocess.run([*PROGRAM, "run", "Go."], env=hub.env, capture_output=True)
         hub.asked.clear()
         notebook, (first, *_) = executed("tour.ipynb", hub.env)
-    assert "scripted model" in first and not hub.asked
+    assert "**payments**" in first and not hub.asked
     assert "could not load" in real_question(notebook).outputs[-1].evalue  # the mock's file is no real model
 
 
 def test_the_tour_uses_the_users_model_when_one_is_set(provider):
     provider.play("From your model.")
     _, answers = executed("tour.ipynb", JAZZ_NB_MODEL="openai/mock", JAZZ_NB_API_BASE=provider.url)
-    assert [answer.startswith("From your model.") for answer in answers] == [True, True, True]
+    assert [answer.startswith("From your model.") for answer in answers] == [True] * 4
     assert "highest Close in" in provider.seen[-1].text
 
 

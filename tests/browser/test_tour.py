@@ -6,6 +6,9 @@ from playwright.sync_api import expect
 
 from support import lab as jupyter
 from support.command import PROGRAM
+from support.kernel import until
+
+HAS_AN_EDIT = "jupyterapp.shell.currentWidget.model.sharedModel.cells.some((cell) => cell.metadata.jazz_nb_edit)"
 
 # Notes what is on the screen as it goes by, so that a slow machine misses none of it.
 WATCH = """() => {
@@ -26,7 +29,7 @@ WATCH = """() => {
 }"""
 
 
-def test_run_all_shows_the_gauges_moving_a_meltdown_and_a_chip(chromium):
+def test_run_all_shows_the_gauges_moving_a_meltdown_a_chip_and_an_edit(chromium):
     with (
         jupyter.server(Path.cwd(), [*PROGRAM[1:], "lab"], settings=jupyter.QUIET) as where,
         chromium.new_page(viewport={"width": 1440, "height": 900}) as page,
@@ -34,9 +37,11 @@ def test_run_all_shows_the_gauges_moving_a_meltdown_and_a_chip(chromium):
         lab = jupyter.Lab(page, Path.cwd(), *where)
         lab.visit("/")
         expect(page.get_by_role("heading", name="A tour of jazz_nb")).to_be_visible()
+        expect(lab.cells.filter(has_text="Checkout feels slow")).to_be_in_viewport(ratio=1)
         page.evaluate(WATCH)
         lab.command("notebook:run-all-cells")
         expect(page.locator(".jp-OutputArea").get_by_text("times slower").first).to_be_attached(timeout=200_000)
+        until(lambda: page.evaluate(HAS_AN_EDIT))
         seen = page.evaluate("seen")
         page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
     assert Path("jazz_nb_tour.ipynb").exists()
