@@ -3,10 +3,11 @@
 from jazz_nb.output import gallery
 from jazz_nb.output.gallery import Exhibit
 from jazz_nb.views import beside, cell_outputs, marks, words
-from jazz_nb.views.notices import Notice
+from jazz_nb.views.notices import Notice, NoticeKind
 from jazz_nb.views.transcript import Transcript
 
 Part = marks.Prose | Exhibit | Notice
+_OF_THE_STEPS: tuple[NoticeKind, ...] = ("outside_effects", "reproduced", "same_code", "code_changed")
 
 
 def parts(run: Transcript) -> list[Part]:
@@ -23,7 +24,7 @@ def parts(run: Transcript) -> list[Part]:
 def notices(run: Transcript, with_steps: bool) -> list[Notice]:
     """Return what stands beside the answer. The warnings that were given on the way belong among the steps."""
     found = (each for each in beside.notices(run, is_whole=True) if each not in run.warnings)
-    return [each for each in found if with_steps or each.kind != "outside_effects"]
+    return [each for each in found if with_steps or each.kind not in _OF_THE_STEPS]
 
 
 def byline(run: Transcript) -> str:
