@@ -29,6 +29,7 @@ from jazz_nb.record.hazards import rules_to_read
 from jazz_nb.reuse.comparison import Comparison
 from jazz_nb.store import home
 from jazz_nb.store.signed_files import Refused, SignedFiles
+from jazz_nb.values import servers
 from jazz_nb.values.fingerprints import Reader, fingerprint
 from jazz_nb.values.snapshots import pickling
 from jazz_nb.values.snapshots.restoring import Loader
@@ -101,8 +102,9 @@ class Verifier:
         with tempfile.TemporaryDirectory(prefix="jazz_nb-trial-", ignore_cleanup_errors=True) as name:
             folder = Path(name, "trial")
             folder.mkdir()
+            portable = {name: servers.for_another_process(value) for name, value in values.items()}
             inputs, _ = SignedFiles(folder).save(
-                lambda draft: pickling.dump(values, draft, self.namespace, lambda _: None), LARGEST_INPUTS
+                lambda draft: pickling.dump(portable, draft, self.namespace, lambda _: None), LARGEST_INPUTS
             )
             (folder / trial.TASK).write_text(json.dumps(self._task(code, inputs).model_dump()))
             exit_code = _run_trial(folder, limit)

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from jazz_nb.common import prompts, template
-from jazz_nb.common.shell import Namespace, users_shell
+from jazz_nb.common.shell import Namespace
 from jazz_nb.guards.approval import Permit
 from jazz_nb.masking.names import is_private
 from jazz_nb.record.hazards import is_waived, read_of
@@ -46,8 +46,8 @@ def descriptions(
     found = {name: value for name, value in public.items() if name not in modules}
     secrets = {id(value) for name, value in found.items() if looks_secret(name)}
     alias, of_jupysql = servers.of_jupysql()
-    if of_jupysql and (shell := users_shell()) and namespace is shell.user_ns:  # it has no variable to be named by
-        is_wanted = permit.everything or not words.isdisjoint((alias, "sql", "SQL"))
+    if of_jupysql and "get_ipython" in namespace:  # so these are the notebook's own variables
+        is_wanted = permit.everything or not words.isdisjoint((alias, "sql", "SQL"))  # it has no variable to name
         yield f"- {prompts.JUPYSQL}: {describe_any(of_jupysql, is_wanted)}"
     first_names: dict[int, str] = {}
     newest_first = reversed(found)

@@ -9,11 +9,13 @@ import pytest
 from jazz_nb import Agent
 from jazz_nb.scene import schemas
 from jazz_nb.testing import ScriptedModel
+from jazz_nb.values.variables import value_as_text
 from jazz_nb.views import beside
 from jazz_nb.views.controls import question_of
 
 from support import servers
 from support.insides import transcript_of
+from support.kernel import until
 from support.script import py, results
 from support.witness import run_cell
 
@@ -200,6 +202,13 @@ def test_a_read_that_was_not_foreseen_is_blocked_and_its_repeat_offers_the_rule(
     assert (outcomes(run), question.rules) == (["blocked", "ok", "ok"], [f"select:{db.source}"])
 
 
+@pytest.mark.parametrize("client", ["engine", "con"])
+def test_code_that_reads_a_server_is_verified_in_another_process(db, client):
+    notebook = warehouse(db, "con = psycopg.connect(dsn)")
+    run = notebook.ask(f"due = pd.read_sql('select sum(amount_due) from invoices', {client})", allow="sql:select")
+    assert run.code("due").startswith("# Verified"), run.code("due")
+
+
 # Transactions, and stopping
 
 CONNECTIONS = {
@@ -248,6 +257,17 @@ def test_a_query_that_is_stopped_is_cancelled_on_the_server(db, driver, client):
     notebook = warehouse(db, f"con = {driver}.connect(dsn)", driver)
     run = notebook.ask(py(f"pd.read_sql('select pg_sleep(600)', {client})", timeout=0.5), approval="never")
     assert (outcomes(run), db.sessions("active"), db.sessions("idle in%")) == (["timed_out"], 0, 0)
+
+
+def test_jupyters_interrupt_cancels_the_query_and_spares_the_users_transaction(db, kernel):
+    kernel.run(f"import sqlalchemy as sa\ncon = sa.create_engine({db.url('psycopg')!r}).connect()")
+    kernel.run(f"con.execute(sa.text('delete from invoices')){PLAY}")
+    cell = kernel.start("play('con.execute(sa.text(\"select pg_sleep(600)\"))', allow='sql:select')")
+    until(lambda: db.run("select count(*) from pg_stat_activity where wait_event = 'PgSleep'"))
+    kernel.manager.interrupt_kernel()
+    assert kernel.finish(cell).printed.startswith("stopped") and db.sessions("active") == 0
+    kernel.run("con.commit(); con.close()")
+    assert db.run("select count(*) from invoices") == 0
 
 
 # The schema
@@ -364,8 +384,6 @@ def test_the_magics_of_jupysql_read_unasked_and_write_only_if_approved(db, kerne
 
 
 def test_an_engine_keeps_its_name_in_a_prompt(db):
-    from jazz_nb.values.variables import value_as_text
-
     assert value_as_text(warehouse(db).names, "engine") == "`engine` (sqlalchemy.Engine)"
 
 
