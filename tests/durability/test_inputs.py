@@ -1,4 +1,4 @@
-"""Each input of a recorded run is the same, changed or unknown."""
+"""Where its code cannot run again, each input of a recorded run is the same, changed or unknown."""
 
 import os
 import random
@@ -12,12 +12,18 @@ import pandas as pd
 import pytest
 
 from jazz_nb import Agent, kernel_state, tool
+from jazz_nb.reuse.recipes import Work
 from jazz_nb.testing import ScriptedModel
 
 from support.script import py
 from support.witness import run_cell
 
 IMPORTS = "import os, duckdb, numpy as np, pandas as pd, polars as pl, pyarrow.dataset as ds, pyarrow.parquet as pq\n"
+
+
+@pytest.fixture(autouse=True)
+def _by_its_inputs_alone(monkeypatch):
+    monkeypatch.setattr(Work, "may_run_again", False)
 
 
 @pytest.fixture
@@ -114,28 +120,6 @@ def test_the_users_module_counts(execute, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("source", "cell", "step", "is_named"),
-    [
-        ("RATE = 1", "import our_rates; our_rates.RATE = 0.3", "our_rates.RATE", True),
-        ("BY_CITY = {}", "import our_rates; our_rates.BY_CITY['Oslo'] = 2", "our_rates.BY_CITY", True),
-        ("class Rates: vat = 1", "from our_rates import Rates; Rates.vat = 2", "Rates.vat", True),
-        ("def f(): return RATE", "import our_rates; our_rates.RATE = 2; f = our_rates.f", "f()", True),
-        ("def f(): return 1", "import our_rates; our_rates.f = lambda: 2", "our_rates.f()", True),
-        ("RATE = 1", "", "from our_rates import RATE", True),
-        ("import os\nfrom pathlib import Path\ndef f(): return 1", "import our_rates", "our_rates.f()", False),
-    ],
-)
-def test_the_state_of_the_users_module_is_named(execute, monkeypatch, tmp_path, caplog, source, cell, step, is_named):
-    monkeypatch.syspath_prepend(tmp_path)
-    Path("our_rates.py").write_text(source)
-    for _ in range(2):
-        execute(cell, step)
-        sys.modules.pop("our_rates", None)
-    assert "Recorded answer" in caplog.text
-    assert ("the state of the module our_rates.py, which could not be checked" in caplog.text) == is_named
-
-
-@pytest.mark.parametrize(
     ("cell", "step"),
     [
         (
@@ -157,11 +141,7 @@ def test_using_a_value_does_not_change_it(execute, cell, step):
     [
         ("import sqlite3\ndb = sqlite3.connect(':memory:')", "db.execute('select 1').fetchall()", "a database"),
         ("numbers = (n for n in range(3))", "type(numbers)", "the variable numbers"),
-        ("", "pd.Timestamp.now()", "the clock"),
-        ("import shutil", "shutil.disk_usage('.')", "the state of the machine"),
-        ("import psutil as ps", "ps.pids()", "the state of the machine"),
-        ("from joblib import Parallel, delayed", "Parallel(2)(delayed(abs)(n) for n in (1, 2))", "a process"),
-        ("", "np.random.default_rng().random()", "random numbers"),
+        ("", "pd.Timestamp.now()", "Whatever else its code used"),
     ],
 )
 def test_what_cannot_be_checked_is_named(execute, caplog, cell, step, named):
@@ -219,18 +199,6 @@ def test_a_relative_path_names_another_file_in_another_working_folder(tmp_path, 
     assert run_in("jan") == january
 
 
-def test_a_working_folder_that_has_no_other_file_of_that_name_changes_nothing(tmp_path, monkeypatch):
-    save("jan/sales.csv", 1)
-    save("copy/sales.csv", 1)
-    save("plots/other.csv", 2)
-    runs = set()
-    for folder in ("jan", "copy", "plots"):
-        monkeypatch.chdir(tmp_path / folder)
-        model = ScriptedModel([py("open('sales.csv').read()"), "Done."])
-        runs.add(Agent(model=model, namespace={}, store=tmp_path / ".jazz").run("Go.", name="job").id)
-    assert len(runs) == 1
-
-
 @pytest.mark.parametrize(
     "step",
     [
@@ -239,10 +207,9 @@ def test_a_working_folder_that_has_no_other_file_of_that_name_changes_nothing(tm
         "df.cpu_percent.mean()",
     ],
 )
-def test_a_word_in_the_data_is_no_input(execute, caplog, step):
+def test_a_word_in_the_data_is_no_input(execute, step):
     cell = "df = pd.DataFrame({{'cpu_percent': [1]}}); note = 'disk error'; error = {}"
     assert execute(cell.format(1), step) == execute(cell.format(2), step)
-    assert "the machine" not in caplog.text
 
 
 def test_a_write_below_a_folder_whose_times_were_read_is_the_runs_own(execute):

@@ -130,6 +130,6 @@ def test_what_is_read_indirectly_counts(kernel, provider, source, change):
         "def load(): return pd.read_parquet(path=str(day) + '.parquet')"
     )
     kernel.run("%%agent\nGo.", "cell")
-    assert "Recorded answer" in kernel.run("%%agent\nGo.", "cell").shown["text/plain"]
+    assert not kernel.run("%%agent --reuse only\nGo.", "cell").error
     kernel.run(change)
     assert "inputs have changed" in kernel.run("%%agent --reuse only\nGo.", "cell").error

@@ -24,9 +24,10 @@ database = sqlite3.connect('shop.db')"""
 QUERY = "print(database.execute('SELECT count(*) FROM orders').fetchall())"
 ROWS = {  # the cell's flags, and the code that the model runs before it answers
     "unchanged": ("--into answer", "total = sum(rows); rows.append(total)"),
-    "unrestorable": ("", "queue = (item for item in list(queue))"),
-    "unchecked": ("", QUERY),
-    "unchecked_named": ("--name orders", QUERY),
+    "unrestorable": ("", "queue = (item for item in list(queue)); open('queued', 'w').close()"),
+    "database": ("", QUERY),
+    "unchecked": ("", f"{QUERY}; open('asked', 'a').write('x')"),
+    "unchecked_named": ("--name orders", f"{QUERY}; open('asked', 'a').write('x')"),
     "changed_variable": ("", "print(day)"),
     "changed_file": ("", "print(open('input.txt').read())"),
     "changed_with_effects": ("", "with open('sent', 'a') as file: file.write(str(day))"),
@@ -73,8 +74,10 @@ class Table:
             case "unchanged":
                 assert seen == (1, 0, "done")
                 assert not error
-                assert re.search(r"Recorded answer.*\d{4}.*--fresh", shown, re.DOTALL)
+                assert "Reproduced" in shown
                 assert executed.cells[-1].outputs[0].text == "3 [1, 2, 3] Answer unchanged.\n"
+            case "database":
+                assert (seen, error) == ((1, 0, "done"), "")
             case "unrestorable":
                 assert seen == (1, 0, "done")
                 assert "your variable queue" in error
@@ -86,7 +89,7 @@ class Table:
                 assert not error
                 assert "could not be checked" in shown
             case "changed_variable" | "changed_file" | "fresh":
-                assert seen == (2, 2, "done")
+                assert seen == (2, 2 if row == "fresh" else 1, "done")
                 assert not error
                 assert "Recorded" not in shown
             case "changed_with_effects":
