@@ -83,6 +83,11 @@ EXAMPLES = {
             script=[python("orders.head()"), python(f"sums = {BY_COUNTRY}"), submit("sums")],
             after="assert revenue.price['DE'] == 165.5",
         ),
+        Example(
+            "%%agent --keep",
+            script=[python("orders.head()"), python("clean = orders.dropna()\nassert clean.price.min() >= 0"), "Done."],
+            after="assert len(clean) == 3",
+        ),
         Example("%agent keep", after="assert _agent.code().startswith('# Verified') and 'head' not in _agent.code()"),
         Example("%agent export", after="assert 'groupby' in Path('revenue.ipynb').read_text()"),
         Example(

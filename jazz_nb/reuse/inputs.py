@@ -67,8 +67,11 @@ class Inputs:
 
     @cached_property
     def changed(self) -> list[str]:
-        """Each input that is no longer what the run had, in words."""
-        return self.changed_besides(())
+        """Each input that is no longer what the run had, in words.
+
+        An edit that was accepted changes the variables itself. So a run that proposed one goes by its question alone.
+        """
+        return self.of_the_question if self._has_edited else self.changed_besides(())
 
     def changed_besides(self, variables: Collection[str]) -> list[str]:
         data = [
@@ -90,11 +93,16 @@ class Inputs:
             "the instructions": terms.instructions != opened.terms.instructions,
             "an earlier answer": self._has_another_earlier_answer and any(self._quoted_and_gone()),
         }
+        terms_and_cells = [
+            *(name for name, is_different in differs.items() if is_different),
+            *(cell for cell, verdict in self._cells if verdict == "edited"),
+        ]
+        if self._has_edited:
+            return terms_and_cells
         new = (name for name in self.comparison.new_variables() if not self._holds_the_result(name))
         return [
-            *(name for name, is_different in differs.items() if is_different),
+            *terms_and_cells,
             *(f"the variable {name}, which was missing" for name in new),
-            *(cell for cell, verdict in self._cells if verdict == "edited"),
             *(() if self.work.calls else self.of_the_context),
         ]
 
@@ -135,6 +143,10 @@ class Inputs:
     @cached_property
     def _cells(self) -> list[tuple[str, cell_inputs.CellVerdict]]:
         return list(cell_inputs.compared(self._state, notebook_of(self._namespace), bool(self.work.calls)))
+
+    @property
+    def _has_edited(self) -> bool:
+        return bool(self._state.edits) and self._run.status == "done"
 
     @cached_property
     def _respelled(self) -> set[str]:

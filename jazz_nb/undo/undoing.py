@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
-from jazz_nb.common.errors import Refusal, UndoConflict
+from jazz_nb.common.errors import Refusal, RunBusy, StoreError, UndoConflict
 from jazz_nb.common.formatting import listed
 from jazz_nb.loop.driver import commit
 from jazz_nb.loop.ports import Observer
@@ -61,7 +61,18 @@ def undo(folder: RunFolder, ownership: Ownership, force: bool, syntax: Syntax) -
             raise Refusal(f"The undo of run {folder.id} was cut short: {error}. Fix that, and undo again.") from None
         variables.carry_out()
         commit(state, journal, Observer(), undone := _outcome(state, variables, paths, not_put_aside))
+    if state.reproduced:
+        _withdraw(folder.earlier(state.reproduced.run), undone)
     return undone
+
+
+def _withdraw(original: RunFolder, undone: Undone) -> None:
+    """Record the undo in the run that was reproduced too, since that is the one which is listed and exported."""
+    with suppress(StoreError, RunBusy), writing(original.path), original.owned():
+        state = replay.latest(original)[1]
+        if not (state.undo or belonging.is_foreign(original)):
+            with closing(Journal(original.journal)) as journal:
+                commit(commit(state, journal, Observer(), UndoStarted()), journal, Observer(), undone)
 
 
 def _require_its_notebook(folder: RunFolder, theirs: Origin, ownership: Ownership) -> None:

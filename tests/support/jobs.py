@@ -41,11 +41,12 @@ class Job:
     def answer_in(self, namespace):
         return eval(f'f"""{self.answer}"""', namespace)
 
-    def run(self, namespace, computes_its_figures=False):
+    def run(self, namespace, computes_its_figures=False, name=None):
         inline = re.sub(r"\{[^{}]+\}", lambda field: f'`{{python}} f"{field[0]}"`', self.answer)
         answer = inline if computes_its_figures else lambda _: self.answer_in(namespace)
         model = ScriptedModel([*map(py, self.steps), answer])
-        return Agent(model=model, namespace=namespace, approval="never", check_answer="mark").run(self.request)
+        agent = Agent(model=model, namespace=namespace, approval="never", check_answer="mark")
+        return agent.run(self.request, name=name)
 
 
 def jobs():

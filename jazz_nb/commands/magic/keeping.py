@@ -16,10 +16,19 @@ PROPOSED = "The kept code failed, and a repair is proposed above. Accept it or e
 NOT_REPAIRED = "The kept code failed, and the model found no repair. Edit the code, or mend the data."
 
 
+def code_of(run: RunHandle) -> str:
+    """Return what an agent cell would keep. That runs unasked, so it has to be the user's own, and all of the work."""
+    if not run.is_signed or run.state.is_adopted:
+        raise Refusal(f"Run {run.id} may be another user's, or from an earlier release. Ask again with {MAGIC.fresh}.")
+    if run.status != "done" or run.state.undo:
+        raise Refusal(f"Run {run.id} is not done, or was undone.")
+    return KeptCode(run.latest, []).for_its_cell()
+
+
 def put_in_its_cell(shell: Any, run: RunHandle, request: str) -> None:
     """Code that cannot stand alone is not kept. The answer is good all the same, so the cell does not fail."""
     try:
-        code = KeptCode(run.latest, []).for_its_cell()
+        code = code_of(run)
     except Refusal as why:
         print(f"No code was kept. {why}")
     else:
@@ -46,6 +55,6 @@ def _repair_in(run: RunHandle) -> str:
     if len(changing) == 1 and not run.state.value:
         return changing[0].call.code or ""
     try:
-        return KeptCode(run, []).for_its_cell()
+        return code_of(run)
     except Refusal:
         return ""

@@ -9,7 +9,7 @@ from IPython.display import display
 
 from jazz_nb import kernel_state
 from jazz_nb.commands import doctor
-from jazz_nb.commands.magic import cell, kept_cell, line, new_cells
+from jazz_nb.commands.magic import cell, keeping, kept_cell, line, new_cells
 from jazz_nb.commands.magic.help import LINE_HELP
 from jazz_nb.commands.magic.line import Parsed
 from jazz_nb.commands.table import commands_in
@@ -118,11 +118,11 @@ def _keep(shell: Any, parsed: Parsed) -> None:
     run, names = _run_and_names(shell, parsed)
     if belonging.is_foreign(run.folder):
         raise UsageError(f"Run {run.id} belongs to the notebook {belonging.name_of(run.folder)}, so keep it there.")
-    kept = KeptCode(run.latest, names)
     if "in_place" in parsed.flags:
         request = run.opened.template
-        new_cells.append(shell, request, kept_cell.block(request, kept.for_its_cell(), shell))
+        new_cells.append(shell, request, kept_cell.block(request, keeping.code_of(run), shell))
         return
+    kept = KeptCode(run.latest, names)
     if not kept.unverified:
         raise UsageError(f"Run {run.id} has no code to keep. %agent show {run.id} has what it did.")
     receipt = new_cells.Receipt(shell, run.folder.store, kept.unverified)
