@@ -194,6 +194,8 @@ class Findings:
         if has_a_body or any(map(_WRITING_METHOD.fullmatch, texts)):
             self.call(name, libraries.NETWORK, arguments)
             return
+        if name.endswith(".urlretrieve") and (file := arguments.get(1, "filename")):
+            self._write(file)
         for host in [web.host_of(url) for url in texts if _URL.match(url)] or [arguments.first.source]:
             self._read_source("get", host)
 
