@@ -72,7 +72,6 @@ from jazz_nb.store import journal, past_cells, replay
 from jazz_nb.store.folder import RunFolder, Store, writing
 from jazz_nb.store.inbox import Inbox
 from jazz_nb.tools import functions, mcp
-from jazz_nb.tools import skills as skills
 from jazz_nb.tools.built_in import Skill, Submit
 from jazz_nb.tools.functions import GivenTool
 from jazz_nb.tools.result_type import ResultType
@@ -207,11 +206,8 @@ class Launch:
         if not again.recipe.is_a_try:
             return self._begin_request(run_request, known, self._view, again)
         run = self._begin_request(run_request, known, Unseen(), again)
-        if (
-            (taken_back := run.state.taken_back)
-            and run.status == "failed"
-            and not (taken_back.remaining or run.state.effects)
-        ):
+        taken_back = run.state.taken_back
+        if taken_back and run.status == "failed" and not (taken_back.remaining or run.state.effects):
             shutil.rmtree(run.folder.path)
             return None
         self._view.show(Transcript.read(run.folder))
@@ -265,7 +261,8 @@ class Launch:
         with view, equipped as equipment, ExitStack() as locks:  # the view first: a model takes seconds to load
             opened = open_with(equipment.config)
             with writing(self._store.path), self._store.locked():
-                rivals = [run for run in self._store.keyed(opened.key) if run not in known] if opened.key else []
+                keyed = self._store.keyed(opened.key) if opened.key and not kept_code else []
+                rivals = (run for run in keyed if run not in known)
                 if rival := next((run for run in rivals if opened.name or not belonging.is_foreign(run)), None):
                     raise rival.busy()
                 folder = self._store.new_run()

@@ -78,7 +78,7 @@ class Records:
             is_foreign = not run_request.name and belonging.is_foreign(run.folder)
             if run.status != "done" and is_foreign and not state.effects:
                 continue
-            if not (state.ended or is_foreign) and run.folder.has_owner:
+            if not (state.ended or is_foreign or run_request.kept) and run.folder.has_owner:
                 raise run.folder.busy()
             if state.undo or not record.has_no_answer:
                 self._records.append(record)

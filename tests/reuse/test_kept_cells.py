@@ -1,6 +1,7 @@
 """Code that is kept in its agent cell, and agent cells that follow one another, in a real kernel."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -64,6 +65,12 @@ def test_it_is_the_users_own_code_with_effects_and_secrets(kernel, kept):
         cell = kernel.run(edited, "agent")
         assert not cell.error, cell.shown["text/plain"]
     assert kernel.run("print(open('log').read(), rows)").printed == "hunter2-Xq91hunter2-Xq91 [41, 200, 1, 1]"
+
+
+def test_it_runs_where_no_store_can_be_made(kernel, kept):
+    without_a_model(kernel)
+    Path(".jazz").write_text("in the way")
+    assert "sum: 41" in kernel.run(kept, "agent").shown["text/plain"]
 
 
 def test_a_repair_is_only_proposed(kernel, provider, kept):

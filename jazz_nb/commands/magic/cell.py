@@ -20,7 +20,6 @@ from jazz_nb.launch import Launch
 from jazz_nb.loop.first_request import Exchange
 from jazz_nb.loop.request import RunRequest, Wording
 from jazz_nb.loop.stop import STOPPED
-from jazz_nb.models.choice import Models
 from jazz_nb.models.model import Model
 from jazz_nb.notebook import belonging, clicks, origin
 from jazz_nb.notebook.cell_log import log_of
@@ -48,7 +47,9 @@ def run_cell(shell: Any, flag_line: str, body: str) -> None:
     settings = config.load(source(flags, shell))
     cell = CellBody.of(body)
     revises = cell.is_outdated(shell)
-    launched = launch(shell, flags, _for_a_revision(settings) if revises else settings)
+    if cell.code:
+        settings = keeping.with_a_writable_store(settings)
+    launched = launch(shell, flags, keeping.for_a_revision(settings) if revises else settings)
     run_request = _run_request(shell, flags, cell.request, settings.store)
     run_request = replace(run_request, to_revise=cell.code) if revises else replace(run_request, kept=cell.code)
     if "dry_run" in flags:
@@ -63,18 +64,6 @@ def run_cell(shell: Any, flag_line: str, body: str) -> None:
         raise keeping.propose_the_repair(shell, run, cell.request)
     if revises or ("keep" in flags and not cell.code):
         keeping.put_in_its_cell(shell, run, cell.request)
-
-
-def _for_a_revision(settings: Settings) -> Settings:
-    """The old code may be wrong for the new request, so without a model the cell fails."""
-    try:
-        Models(settings).require_at_hand()
-    except UsageError as why:
-        raise UsageError(
-            f"The request, or a {{name}} in it, has changed since its code was kept, and no model can revise that. "
-            f"{why} To run the code as it is, delete the brackets in its first line."
-        ) from None
-    return replace(settings, reuse="never")
 
 
 def launch(shell: Any, flags: Flags, settings: Settings, usual_tools: Iterable[str] = ()) -> Launch:

@@ -1,19 +1,55 @@
-"""What a run leaves in its own cell: its code, a revision of that, or the proposal of a repair."""
+"""Executing a cell that keeps its code, and what a run leaves there: its code, a revision, or a proposed repair."""
 
+import os
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from jazz_nb.commands.magic import kept_cell, new_cells
-from jazz_nb.common.errors import Refusal, RunNotDone
+from jazz_nb.common.errors import Refusal, RunNotDone, StoreError, UsageError
 from jazz_nb.handle import RunHandle
 from jazz_nb.keep.kept_code import KeptCode
+from jazz_nb.models.choice import Models
 from jazz_nb.observe.ownership import ownership_of
+from jazz_nb.settings.definitions import Settings
 from jazz_nb.settings.syntax import MAGIC
+from jazz_nb.store.folder import Store
 from jazz_nb.undo import undoing
 from jazz_nb.views import cell_outputs
 from jazz_nb.views.transcript import Transcript
 
 PROPOSED = "The kept code failed, and a repair is proposed above. Accept it or edit the code, and run the cell again."
 NOT_REPAIRED = "The kept code failed, and the model found no repair. Edit the code, or mend the data."
+
+
+def with_a_writable_store(settings: Settings) -> Settings:
+    """Kept code also runs in a folder that is read-only, as a scheduled job's may be."""
+    store = Store(settings.store)
+    with suppress(StoreError):
+        store.prepare()
+        if os.access(store.path / "runs", os.W_OK):
+            return settings
+    return replace(settings, store=_passing_store().name)
+
+
+@cache
+def _passing_store() -> TemporaryDirectory[str]:
+    """It is removed when the kernel ends."""
+    return TemporaryDirectory(prefix="jazz_nb-", ignore_cleanup_errors=True)
+
+
+def for_a_revision(settings: Settings) -> Settings:
+    """The old code may be wrong for the new request, so without a model the cell fails."""
+    try:
+        Models(settings).require_at_hand()
+    except UsageError as why:
+        raise UsageError(
+            f"The request, or a {{name}} in it, has changed since its code was kept, and no model can revise that. "
+            f"{why} To run the code as it is, delete the brackets in its first line."
+        ) from None
+    return replace(settings, reuse="never")
 
 
 def code_of(run: RunHandle) -> str:
