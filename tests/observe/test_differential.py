@@ -23,6 +23,7 @@ from jazz_nb import Agent, kernel_state
 from jazz_nb.testing import ScriptedModel
 from jazz_nb.undo import holding
 
+from support.insides import transcript_of
 from support.script import py, results
 from support.witness import content, differing, run_cell, tree
 
@@ -220,7 +221,8 @@ class Trial:
         unnamed = {name for name in left if name not in remaining}
         is_excused = re.search(r"step \d+ |database", remaining)  # an effect is named, whose reach nobody knows
         expect(not unnamed or is_excused, f"neither undone nor named: {sorted(unnamed)}, {undone.remaining}")
-        expect(not self.server.requests or is_excused, "a request is not named")
+        is_a_source = f"127.0.0.1:{self.server.server_port}" in transcript_of(self.run).state.run_changes.sources
+        expect(not self.server.requests or is_excused or is_a_source, "a request is not named")
         made = {name for name in self.namespace.keys() - self.users if not name.startswith("_")}
         expect(not made, f"not removed: {sorted(made)}")
         parted = self.found_sharing - self.sharing()
