@@ -15,10 +15,6 @@ from support.hostile import HOSTILE, dangers
 from support.provider import code
 from support.script import play, py
 
-NOISY_PLOT = (
-    "import numpy, matplotlib.pyplot as plt; plt.figure(figsize=(12, 9)); plt.imshow(numpy.random.rand(300, 400));"
-)
-
 
 @pytest.fixture
 def run():
