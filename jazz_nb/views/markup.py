@@ -175,6 +175,15 @@ def _html(content: str) -> Token:
     return Token("html_inline", "", 0, content=content)
 
 
+def as_plain_line(markdown: str) -> str:
+    """Return its words without their markup, for where there is only text."""
+    words = []
+    for block in _PARSER.parse(markdown):
+        pieces = (" " if token.type.endswith("break") else token.content for token in block.children or [block])
+        words += "".join(pieces).split()
+    return " ".join(words)
+
+
 def escape(text: str) -> str:
     return html.escape(printable(text))
 

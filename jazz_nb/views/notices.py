@@ -26,6 +26,7 @@ from jazz_nb.record.events import (
     WindowLearned,
 )
 from jazz_nb.record.state import State
+from jazz_nb.views import markup
 from jazz_nb.views.wire import BaseRow
 
 Tone = Literal["info", "warning"]
@@ -146,7 +147,7 @@ def notice_of(event: Event, state: State) -> Notice | None:
         case Note() if event.source in _NOTES:
             return Notice.of(_NOTES[event.source], event.text)
         case Steered(answers=Inquired() as inquiry):
-            return Notice.of("answer", f"{event.text}\n(To: {inquiry.text})")
+            return Notice.of("answer", f"{event.text}\n(To: {markup.as_plain_line(inquiry.text)})")
         case Steered():
             return Notice.of("steering", event.text)
         case Resumed(adopts=True):

@@ -49,7 +49,7 @@ def footer(
             gauges = " · ".join(f"{gauge.name} {gauge.text}" for gauge in card.gauges.each)
             lines += [" · ".join([made.status, *made.facts]), gauges, *made.small_print]
         else:
-            lines.append(" · ".join([made.status, *made.facts, f"run {card.id}"]))
+            lines.append(" · ".join([made.status, *made.facts, transcript.state.config.model, f"run {card.id}"]))
         if card.changes.undo and (card.changes.lines or card.status != "done" or is_unfolded):
             lines.append(f"To undo the run, in a notebook: {card.changes.undo}")
         if card.changes.keep and is_unfolded:

@@ -47,6 +47,7 @@ from jazz_nb.record.state import State
 from jazz_nb.store import journal, replay
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.undo.summaries import Change, changes_of
+from jazz_nb.views import markup
 from jazz_nb.views.notices import Notice, NoticeKind, notice_of
 
 MOST_WARNINGS = 5
@@ -84,7 +85,7 @@ class Step:
             has_begun = any(item.status == "done" for item in plan)
             return f"plan: {plans.progress(plan) if has_begun else plural(len(plan), 'item')}"
         if self.is_a_question:
-            return f"{inquiry.TOOL}: {one_line(self.arguments['question'], 100)}"
+            return f"{inquiry.TOOL}: {one_line(markup.as_plain_line(self.arguments['question']), 100)}"
         return title(self.call)
 
     @property

@@ -120,3 +120,9 @@ def test_an_approval_shows_code_highlighted_and_a_tools_arguments_as_they_read()
     run = play(("send", {"to": ["ops"], "body": "Dear all,\n<b>"}), tools=[send], approval="always")
     name, to, body = asking_of(transcript_of(run).state).call
     assert (name.html, to.heading, body.html) == ("send", "to", "Dear all,\n&lt;b&gt;")
+
+
+def test_a_question_is_no_raw_markdown_or_json_among_the_steps():
+    run = play(("ask_user", {"question": "By **which**\ncolumn?\n\n- `a`", "options": ["x"]}), question_timeout=0.01)
+    footer = bundles(run)[-1]["text/html"]
+    assert "ask_user: By which column? a<" in footer and "options" not in footer
