@@ -80,7 +80,7 @@ class Run:
 
     @property
     def usage(self) -> Usage:
-        """`input_tokens`, `output_tokens`, `cached_tokens` (a part of the input) and `total_tokens`."""
+        """`input_tokens`, `output_tokens`, `cached_tokens`, `cache_write_tokens` and `total_tokens`."""
         return self._handle.state.usage
 
     @property

@@ -16,7 +16,7 @@ from support.provider import Provider
 from support.selection import quick_cases
 
 TESTS = Path(__file__).parent
-MARKERS_OF_FIXTURES = {"chromium": "browser", "smol": "model", "smol_with_tools": "model"}
+MARKERS_OF_FIXTURES = {"chromium": "browser", "kernel": "kernel", "smol": "model", "smol_with_tools": "model"}
 PROVIDERS_VARIABLES = ("_API_KEY", "_AUTH_TOKEN", "_API_BASE", "_BASE_URL", "_CUSTOM_HEADERS")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -88,8 +88,8 @@ _FILTERS = """b2sum base64 basename (bz|xz|z|zstd)?cat cksum cmp column comm cut
     fold (bz|xz|z)?[ef]?grep head hexdump join jq ls md5sum nl numfmt od paste readlink realpath rev seq sha\\d+sum stat
     strings tac tail test tr true wc"""
 _NEVER_WRITES = any_of(
-    f"""{_FILTERS} arch cal cd df free getconf groups id iostat locale lsblk lscpu lsof mpstat netstat nproc pgrep pidof
-    printenv ps pstree pwd sleep top type uname uptime vmstat w whereis which who whoami"""
+    f"""{_FILTERS} arch cal cd df dir findstr free getconf groups id iostat locale lsblk lscpu lsof mpstat netstat
+    nproc pgrep pidof printenv ps pstree pwd sleep top type uname uptime ver vmstat w where whereis which who whoami"""
 )
 _READS_ITS_ARGUMENTS = any_of(f"{_FILTERS} [gmn]?awk file find g(un)?zip printf rg sed set sort tar tree uniq unzip")
 

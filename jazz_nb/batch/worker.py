@@ -25,6 +25,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jazz_nb import telemetry
+from jazz_nb.common import platforms
 from jazz_nb.common.errors import JazzError, RunBusy, StoreError
 from jazz_nb.launch import Launch
 from jazz_nb.loop.request import RunRequest, Wording
@@ -152,7 +153,7 @@ def serve_forks() -> None:
     """The fork server's main function: start a worker for each connection."""
     key, needs_litellm = pickle.load(sys.stdin.buffer)
     folder = tempfile.mkdtemp(prefix="jazz_nb-")
-    listener = Listener(f"{folder}/socket" if os.name == "posix" else None, authkey=key, backlog=64)
+    listener = Listener(f"{folder}/socket" if platforms.IS_POSIX else None, authkey=key, backlog=64)
     pickle.dump(listener.address, sys.stdout.buffer)
     sys.stdout.flush()
     threading.Thread(target=_end_with_the_parent, args=(os.dup(0), folder), daemon=True).start()
@@ -163,7 +164,7 @@ def serve_forks() -> None:
     if needs_litellm:
         importlib.import_module("jazz_nb.models.litellm")
     defaults = {name: value for name, value in os.environ.items() if name not in inherited}
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context: Any = multiprocessing.get_context(platforms.START_METHOD)
     while True:
         with suppress(EOFError, ConnectionError, multiprocessing.AuthenticationError), listener.accept() as connection:
             context.Process(target=_work, args=(connection, defaults)).start()

@@ -1,6 +1,7 @@
 """The `jazz-nb` command. It exits with 0 on success, 1 for a run that is not done or a fault, and 2 for misuse."""
 
 import argparse
+import io
 import json
 import shutil
 import sys
@@ -117,6 +118,9 @@ def lab(arguments: Sequence[str]) -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it has a code page that lacks most characters
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         if sys.argv[1:2] == ["lab"]:
             return lab(sys.argv[2:])

@@ -52,6 +52,7 @@ from typing import Any
 
 import psutil
 
+from jazz_nb.common import platforms
 from jazz_nb.common.shell import users_shell
 from jazz_nb.common.swap import SharedSwaps
 from jazz_nb.execution import streams, threads
@@ -287,7 +288,7 @@ def start_process(process: BaseProcess) -> None:
 def system(command: str | bytes) -> int:
     """`os.system` does not tell which process it started, and ignores interrupts until that has ended."""
     code = subprocess.Popen(os.fsdecode(command), shell=True, close_fds=False).wait()
-    return code if os.name != "posix" else max(code << 8, -code)  # as `wait` gives an exit code, or a signal
+    return max(code << 8, -code) if platforms.IS_POSIX else code  # as `wait` gives an exit code, or a signal
 
 
 def fork() -> int:

@@ -40,6 +40,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from jazz_nb.common import platforms
 from jazz_nb.common.swap import Replacement, swapped
 from jazz_nb.execution import threads
 
@@ -58,7 +59,7 @@ def captured(write: Write) -> Iterator["Pipes"]:
     pipes = Pipes(write)
     with ExitStack() as stack:
         _flush()
-        if os.name == "posix":
+        if platforms.IS_POSIX:
             stack.enter_context(pipes.opened())
         stack.callback(pipes.drain)
         stack.callback(_flush)
@@ -97,7 +98,7 @@ class _Stream:
         self._process = os.getpid()
         self._leads_to_a_pipe = False  # as in a script. In a kernel, the stream sends its text to Jupyter
         with suppress(AttributeError, OSError, ValueError):
-            self._leads_to_a_pipe = stream.fileno() == DESCRIPTORS[name] and os.name == "posix"
+            self._leads_to_a_pipe = stream.fileno() == DESCRIPTORS[name] and platforms.IS_POSIX
 
     def replacements(self) -> Iterator[Replacement]:
         yield self._stream, "write", self._write_text
@@ -157,11 +158,11 @@ def _flush() -> None:
     for stream in (sys.__stdout__, sys.__stderr__):
         with suppress(AttributeError, OSError, ValueError):
             stream.flush()  # type: ignore[union-attr]
-    if os.name == "posix":
+    if platforms.IS_POSIX:
         _C.fflush(None)
 
 
-_C: Any = ctypes.CDLL(None) if os.name == "posix" else None
+_C: Any = ctypes.CDLL(None) if platforms.IS_POSIX else None
 
 
 class Pipes:

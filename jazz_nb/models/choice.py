@@ -99,7 +99,7 @@ class Models:
         """
         facts = model.facts()
         if self.price and (facts.name == self.main.facts().name or not facts.priced):
-            return self.price.of(bill.usage, bill.cache_writes)
+            return self.price.of(bill.usage)
         return bill.cost
 
 

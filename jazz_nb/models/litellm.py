@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from jazz_nb.common.errors import UsageError
 from jazz_nb.models import (
     code_protocol,
+    connections,
     litellm_patches,
     peculiarities,
     provider_errors,
@@ -280,10 +281,9 @@ def _whole(options: Json) -> RawReply:
 def _streamed(options: Json, request: ModelRequest) -> Generator[Delta, None, RawReply]:
     deltas: list[Json] = []
     text = ""
-    with closing(
-        litellm_patches.without_logging(_complete(_log_for(options, stream=True), **options, stream=True))
-    ) as stream:
-        for choice in (choice for chunk in stream for choice in chunk.choices):
+    log = _log_for(options, stream=True)
+    with connections.kept() as read_out, closing(_complete(log, **options, stream=True)) as stream:
+        for choice in (choice for chunk in litellm_patches.without_logging(stream) for choice in chunk.choices):
             deltas.append(choice.delta.model_dump())
             delta = responses.read_delta(deltas[-1])
             text += delta.text
@@ -294,6 +294,7 @@ def _streamed(options: Json, request: ModelRequest) -> Generator[Delta, None, Ra
         else:
             if not (stream.received_finish_reason or stream.intermittent_finish_reason):  # else litellm says "stop"
                 raise EOFError("The stream ended before the reply was finished")
+            read_out()
     response = litellm.stream_chunk_builder(
         stream.chunks,
         options["messages"],

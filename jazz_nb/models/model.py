@@ -54,7 +54,6 @@ class RawCall:
 class Bill:
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None
-    cache_writes: int = 0  # input tokens that were written to the provider's cache, which costs extra
 
 
 @dataclass(frozen=True, slots=True)

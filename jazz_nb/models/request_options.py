@@ -97,10 +97,10 @@ def _texts(value: object) -> Iterator[str]:
 ISSUER = "issued_by"  # in a reply's extra fields: the provider that can read its signatures
 SIGNED = ("thinking_blocks", "reasoning_items", "reasoning_details", "provider_specific_fields")
 SIGNED_IN_A_CALL = ("provider_specific_fields", "extra_content")
+SIGNATURE_IN_ID = "__thought__"  # litellm's own way to carry Gemini's
 MOST_INLINED = 200  # references in one schema, whose expansion can grow exponentially
 
 _MISTRAL_ID = re.compile(r"[A-Za-z0-9]{9}")
-_SIGNATURE_IN_ID = "__thought__"  # litellm's own way to carry Gemini's
 _CACHED = {"type": "ephemeral"}
 
 
@@ -151,7 +151,7 @@ def _without(fields: Json, names: Set[str]) -> Json:
 
 
 def _id(wire_id: str, is_signed: bool) -> str:
-    return wire_id if is_signed else wire_id.partition(_SIGNATURE_IN_ID)[0]
+    return wire_id if is_signed else wire_id.partition(SIGNATURE_IN_ID)[0]
 
 
 def _with_fitting_images(message: Json) -> Json:

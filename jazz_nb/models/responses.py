@@ -10,7 +10,7 @@ from typing import Any
 from jazz_nb.models import layouts, tokens
 from jazz_nb.models.model import Completion, Delta, ModelRequest, RawCall
 from jazz_nb.models.peculiarities import ENDINGS, Ending
-from jazz_nb.models.request_options import ISSUER, SIGNED, SIGNED_IN_A_CALL
+from jazz_nb.models.request_options import ISSUER, SIGNATURE_IN_ID, SIGNED, SIGNED_IN_A_CALL
 from jazz_nb.record.events import Faulted, Json, Usage
 
 COPIES = ("thinking_blocks", "reasoning", "reasoning_details")  # of other fields, in `provider_specific_fields`
@@ -64,7 +64,8 @@ def read(raw: RawReply, request: ModelRequest, issuer: str, has_notes: bool) -> 
         signed |= layouts.recorded(groups)
         if has_notes and calls:
             reply = replace(reply, text=layouts.with_notes(groups, thoughts), reasoning="")
-    return replace(reply, extra=signed | {ISSUER: issuer}) if signed or any(call.extra for call in calls) else reply
+    is_signed = signed or any(call.extra or SIGNATURE_IN_ID in call.id for call in calls)
+    return replace(reply, extra=signed | {ISSUER: issuer}) if is_signed else reply
 
 
 def judged(reply: Completion, raw: RawReply, model: str) -> Completion:
@@ -94,7 +95,7 @@ def _worst_ending(reasons: Iterable[str]) -> tuple[Ending | None, str]:
 
 
 def discarded(reply: Completion, fault: Faulted) -> Completion:
-    return Completion(usage=reply.usage, cost=reply.cost, cache_writes=reply.cache_writes, fault=fault)
+    return Completion(usage=reply.usage, cost=reply.cost, fault=fault)
 
 
 def read_delta(delta: Json) -> Delta:
@@ -123,13 +124,14 @@ def _metered(reply: Completion, raw: RawReply, request: ModelRequest) -> Complet
         return replace(reply, usage=Usage(input_tokens=request.tokens, output_tokens=output))
     reported = raw.response.usage
     details = reported.prompt_tokens_details
+    writes = getattr(details, "cache_creation_tokens", None) or getattr(details, "cache_write_tokens", None)
     usage = Usage(
         input_tokens=reported.prompt_tokens,
         output_tokens=reported.completion_tokens or 0,
         cached_tokens=getattr(details, "cached_tokens", None) or 0,
+        cache_write_tokens=writes or 0,
     )
-    writes = getattr(details, "cache_creation_tokens", None) or getattr(details, "cache_write_tokens", None)
-    return replace(reply, usage=usage, cache_writes=writes or 0)
+    return replace(reply, usage=usage)
 
 
 def _signed(message: Json, raw: RawReply) -> Json:

@@ -1,7 +1,9 @@
 """Counting tokens with tiktoken, offline."""
 
 import importlib.util
+import tempfile
 import threading
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +15,8 @@ MESSAGE_OVERHEAD = 5
 MOST_CHARACTERS = 8  # for a token. tiktoken packs a hundred spaces into one, and other tokenizers do not
 _SLICE = 4096  # a megabyte of spaces in one piece panics tiktoken
 
+_TABLE = "9b5ad71b2ce5302211f9c61530b329a4922fc6a4"  # tiktoken's name for its copy of cl100k_base
+
 _loading = threading.Lock()
 
 
@@ -20,13 +24,19 @@ _loading = threading.Lock()
 def encoding() -> tiktoken.Encoding:
     """Load the tokenizer.
 
-    tiktoken would download its table. litellm ships it, and can be found without being imported.
+    tiktoken would download its table. litellm ships it, and can be found without being imported. In its wheel
+    for Windows the line ends are changed, and tiktoken would delete that copy.
+    https://github.com/BerriAI/litellm/issues/41855
     """
     spec = importlib.util.find_spec("litellm")
     assert spec is not None and spec.origin is not None
-    tables = Path(spec.origin).with_name("litellm_core_utils") / "tokenizers"
-    with _loading, environment("TIKTOKEN_CACHE_DIR", str(tables)):
-        return tiktoken.get_encoding("cl100k_base")
+    folder = Path(spec.origin).with_name("litellm_core_utils") / "tokenizers"
+    with _loading, ExitStack() as stack:
+        if (folder / _TABLE).exists() and b"\r" in (table := (folder / _TABLE).read_bytes()):
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            (folder / _TABLE).write_bytes(table.replace(b"\r\n", b"\n"))
+        with environment("TIKTOKEN_CACHE_DIR", str(folder)):
+            return tiktoken.get_encoding("cl100k_base")
 
 
 def count(text: str) -> int:

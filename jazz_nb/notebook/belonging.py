@@ -16,6 +16,7 @@ from pathlib import Path
 
 from jazz_nb.common.errors import StoreError
 from jazz_nb.notebook import origin, signposts
+from jazz_nb.output.displays import metadata_of
 from jazz_nb.record.events import Origin
 from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder, Store
@@ -97,7 +98,7 @@ def _runs_shown(notebook: Path) -> Iterator[str]:
     with suppress(ValueError, LookupError, TypeError, AttributeError):  # it is no notebook
         for cell in json.loads(notebook.read_bytes())["cells"]:
             if "".join(cell["source"]).lstrip().startswith("%%agent"):
-                shown = {output.get("metadata", {}).get("jazz_nb_run") for output in cell.get("outputs", ())}
+                shown = {metadata_of(output).get("jazz_nb_run") for output in cell.get("outputs", ())}
                 yield from map(str, filter(None, shown))
 
 

@@ -12,6 +12,7 @@ from jazz_nb.record.events import Json
 IMAGES = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}
 SVG = "image/svg+xml"
 WIDGET = "application/vnd.jupyter.widget-view+json"
+METADATA = "application/vnd.jazz-nb.metadata+json"  # of an output whose real metadata must not change
 PLOTLY = "application/vnd.plotly.v1+json"
 VEGA_LITE = "application/vnd.vegalite.v5+json"  # the newest that JupyterLab takes. It draws version 6 all the same
 VEGA = "application/vnd.vega.v5+json"
@@ -103,3 +104,9 @@ def _without_tags(markup: str) -> str:
     markup = re.sub(r"(?i)</tr>", "\n", markup)
     text = html.unescape(nh3.clean(printable(markup), tags=set()))
     return "\n".join(filter(None, map(str.strip, text.split("\n"))))
+
+
+def metadata_of(output: Json) -> Json:
+    """Return the metadata of a cell's output, with what a panel has put among its formats."""
+    carried = output.get("data", {}).get(METADATA)
+    return {**output.get("metadata", {}), **(carried if isinstance(carried, dict) else {})}

@@ -88,10 +88,11 @@ class FileState(Stored):
     inode: int = 0  # of a file
     owner: tuple[int, int] | None = None  # its user and its group
     is_unclear: bool = False  # it came to be so while a step ran, but perhaps by another's hand
+    spelling: str = ""  # of its name, if a step has changed only the case of that, on a disk that ignores case
 
     @property
     def essence(self) -> tuple[str, str, int]:
-        return self.kind, self.fingerprint, self.mode
+        return self.kind, self.fingerprint + self.spelling, self.mode
 
 
 class FormerFile(Stored):

@@ -76,11 +76,12 @@ class Frozen(BaseModel):
 
 
 class Usage(Frozen):
-    """Tokens as the provider counted them. `cached_tokens` are a part of `input_tokens`."""
+    """Tokens as the provider counted them. Those read from its cache, or written to it, are part of the input."""
 
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
 
     @property
     def total_tokens(self) -> int:

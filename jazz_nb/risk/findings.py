@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import os
 import posixpath
 import re
 import shlex
@@ -172,7 +173,7 @@ class Findings:
         for path in paths.spellings:
             if _URL.match(path):
                 self.add("network", _public(path), "changes {} over the network")
-            elif path != "/dev/null" and not _is_temporary(path):
+            elif path.lower() != os.devnull and not _is_temporary(path):
                 self.add(kind, path, reason, unseen)
 
     def _read(self, *places: str, is_tapped: bool = False) -> None:

@@ -26,7 +26,7 @@ from tornado.web import HTTPError
 
 from jazz_nb.common.errors import JazzError
 from jazz_nb.masking.secrets import mask
-from jazz_nb.output.displays import WIDGET
+from jazz_nb.output.displays import WIDGET, metadata_of
 from jazz_nb.record.events import Json
 from jazz_nb.server.listing import Glance, glances
 from jazz_nb.server.places import Place
@@ -153,5 +153,5 @@ def _stand_ins(notebook: Json) -> Iterator[tuple[list[Any], int, Any]]:
     for cell in notebook.get("cells", ()):
         outputs = cell.get("outputs", [])
         for index in reversed(range(len(outputs))):
-            if underway := outputs[index].get("metadata", {}).get("jazz_nb_underway"):
+            if underway := metadata_of(outputs[index]).get("jazz_nb_underway"):
                 yield outputs, index, underway

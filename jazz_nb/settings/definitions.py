@@ -27,8 +27,8 @@ class Price:
     output: float
     cached: float
 
-    def of(self, usage: Usage, cache_writes: int = 0) -> float:
-        fresh = usage.input_tokens - usage.cached_tokens + cache_writes * CACHE_WRITE_SURCHARGE
+    def of(self, usage: Usage) -> float:
+        fresh = usage.input_tokens - usage.cached_tokens + usage.cache_write_tokens * CACHE_WRITE_SURCHARGE
         return (fresh * self.input + usage.cached_tokens * self.cached + usage.output_tokens * self.output) / 1e6
 
 

@@ -20,6 +20,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from jazz_nb.common import platforms
 from jazz_nb.common.errors import StoreError
 from jazz_nb.masking.secrets import masked
 from jazz_nb.record.events import Event, Opened, Record
@@ -38,6 +39,10 @@ _BATCH = 1000
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 _UNKNOWN_NAME = ("extra_forbidden", "union_tag_invalid", "literal_error")  # of a field, an event or a value
 _INCOMPLETE = "some of its records are missing"
+_NO_LOCKS = (
+    "SQLite cannot lock it, as happens on some network shares and mounted buckets. "
+    "Set store, or JAZZ_NB_STORE, to a folder on a local disk."
+)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -162,7 +167,7 @@ def ends(path: Path) -> tuple[Opened, Record]:
 def _reading(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         # Not read-only: after a kill, the first reader has to roll the last transaction back.
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=60)) as db:
+        with closing(sqlite3.connect(platforms.sqlite_address(path, "mode=rw"), uri=True, timeout=60)) as db:
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 raise StoreError(
@@ -173,6 +178,8 @@ def _reading(path: Path) -> Iterator[sqlite3.Connection]:
                 raise damaged(path, _INCOMPLETE)
             yield db
     except (sqlite3.Error, FileNotFoundError) as error:
+        if _is_about_locks(error):
+            raise StoreError(f"{path} cannot be read ({error}). {_NO_LOCKS}") from None
         raise damaged(path, str(error)) from None
     except (ValidationError, TypeError) as error:
         if isinstance(error, ValidationError) and all(each["type"] in _UNKNOWN_NAME for each in error.errors()):
@@ -205,7 +212,12 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise StoreError(f"{path} cannot be written ({error}). Make room, or choose another store.") from None
+        advice = _NO_LOCKS if _is_about_locks(error) else "Make room, or set store to another folder, on a local disk."
+        raise StoreError(f"{path} cannot be written ({error}). {advice}") from None
+
+
+def _is_about_locks(error: Exception) -> bool:
+    return bool(re.search("BUSY|LOCK", getattr(error, "sqlite_errorname", "")))
 
 
 def _rows(events: Iterable[Event], first: int) -> list[_Columns]:

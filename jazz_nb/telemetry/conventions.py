@@ -83,6 +83,8 @@ def of_spending(before: State, after: State) -> SpanAttributes:
         found["gen_ai.usage.output_tokens"] = used.output_tokens
     if used.cached_tokens:
         found["gen_ai.usage.cache_read.input_tokens"] = used.cached_tokens
+    if used.cache_write_tokens:
+        found["gen_ai.usage.cache_creation.input_tokens"] = used.cache_write_tokens
     if after.cost is not None and after.cost != before.cost:
         found["jazz_nb.cost_usd"] = after.cost - (before.cost or 0)
     return found

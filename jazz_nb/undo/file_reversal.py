@@ -18,6 +18,7 @@ from typing import IO
 import psutil
 import xxhash
 
+from jazz_nb.common import platforms
 from jazz_nb.masking import in_files
 from jazz_nb.masking.write_back import MASK
 from jazz_nb.observe.audit.files import Files, state_of
@@ -41,7 +42,10 @@ class FileReversal:
         self._due: dict[str, FormerFile] = {}
         self._staged: dict[str, Path] = {}
         self._rewritten: set[str] = set()
-        self._now = {key: state_of(files.path(key)) for key in run_changes.changed_files}
+        self._now = {
+            key: state_of(files.path(key), with_spelling=bool(run_changes.left_files[key].spelling))
+            for key in run_changes.changed_files
+        }
         for key in self._now:
             self._plan(key, run_changes.former_files[key], force)
         self._plan_folders()
@@ -102,6 +106,9 @@ class FileReversal:
             elif former.state.kind == "folder":
                 path.mkdir(exist_ok=True)
                 path.chmod(former.state.mode)
+        for path in (self._files.path(key) for key in self._due if self._now[key].spelling):
+            with suppress(FileNotFoundError):  # the run had made it
+                Path(platforms.as_listed(os.fspath(path))).rename(path)
         for parent in {self._files.path(key).parent for key in self._due}:
             sync_folder(parent)
 

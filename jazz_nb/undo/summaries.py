@@ -137,7 +137,7 @@ def _of_file(old: FileState, new: FileState) -> str:
     if new.kind == "absent":
         return f"deleted; it was {_describe_file(old)}"
     if (old.kind, old.fingerprint) == (new.kind, new.fingerprint):
-        return f"permissions {old.mode:o} → {new.mode:o}"
+        return f"renamed to {new.spelling}" if new.spelling else f"permissions {old.mode:o} → {new.mode:o}"
     if old.kind != "file" or new.kind != "file":
         return f"{_describe_file(old)} → {_describe_file(new)}"
     size = f"{old.size:,} → {plural(new.size, 'byte')}" if old.size != new.size else "other contents, of the same size"

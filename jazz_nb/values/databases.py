@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from jazz_nb.common import prompts
+from jazz_nb.common import platforms, prompts
 from jazz_nb.values.kinds import is_a, is_module
 from jazz_nb.values.variables import column_list, dtype_label, label
 
@@ -134,7 +134,7 @@ def sqlite_file(path: Path) -> Tables:
 def read_only(path: Path) -> sqlite3.Connection:
     """If nobody is writing, the file is opened as immutable, or SQLite would leave files beside it."""
     is_in_use = any(Path(f"{path}-{suffix}").exists() for suffix in ("wal", "journal"))
-    address = f"{path.absolute().as_uri()}?{'mode=ro' if is_in_use else 'mode=ro&immutable=1'}"
+    address = platforms.sqlite_address(path, "mode=ro" if is_in_use else "mode=ro&immutable=1")
     return sqlite3.connect(address, uri=True, timeout=0)
 
 

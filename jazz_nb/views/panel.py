@@ -24,7 +24,7 @@ from jazz_nb.loop.stop import POLL
 from jazz_nb.masking.secrets import mask
 from jazz_nb.models.model import Delta
 from jazz_nb.notebook import clicks
-from jazz_nb.output.displays import WIDGET
+from jazz_nb.output.displays import IMAGES, METADATA, WIDGET
 from jazz_nb.record.events import Json, Record
 from jazz_nb.record.state import State
 from jazz_nb.views import cell_outputs, html, words
@@ -137,11 +137,14 @@ class Panel(View):
         page = html.answered(transcript, self._with_steps) if self._reloaded else ""
         self._final = FinalMessage(status=words.status(transcript.status), html=page)
         self._widget.send(self._final.to_json())
+        if first["metadata"].keys() & IMAGES:  # front ends look for a figure's size in the real metadata
+            first, others = {"data": {"text/plain": ""}, "metadata": first["metadata"]}, [first, *others]
         self._replace(first)
         _display(others)
 
     def _replace(self, output: Json) -> None:
-        self._handle.update(output["data"], metadata=output["metadata"], raw=True)
+        """At an update that changes metadata, VS Code rebuilds the cell from a list that may lack the display yet."""
+        self._handle.update(output["data"] | {METADATA: output["metadata"]}, raw=True)
 
     def _heard(self, request: object) -> None:
         _note_drawing(self._front_end, request)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from jazz_nb.output.displays import metadata_of
+
 from support.provider import Answer, call, code
 
 ORDERS = "import pandas as pd\norders = pd.DataFrame({'id': [1, 1, 2, 3], 'eur': [5, 5, 7, None]})"
@@ -11,7 +13,7 @@ FIXED = "orders = orders.drop_duplicates()\ntotal = orders.eur.sum()"
 
 
 def proposals(cell):
-    return [each for output in cell.outputs for each in output.get("metadata", {}).get("jazz_nb_edits", ())]
+    return [each for output in cell.outputs for each in metadata_of(output).get("jazz_nb_edits", ())]
 
 
 def asked(kernel, provider, *replies, **metadata):

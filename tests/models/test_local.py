@@ -1,5 +1,6 @@
 """The real llama.cpp with a real model of 135M parameters. It shows that the machinery works, and no more."""
 
+import json
 import os
 import signal
 from pathlib import Path
@@ -96,6 +97,32 @@ def test_it_samples_coolly_unless_it_thinks_or_is_told_otherwise(smol, monkeypat
     monkeypatch.setattr(model._served, "answer", lambda request: [request])
     (passed_on,) = model.answer(ModelRequest([user(QUESTION)], temperature=asked_for))
     assert passed_on.temperature == sent
+
+
+def test_the_default_model_samples_as_its_makers_advise_unless_the_user_says_otherwise(smol):
+    Path("Qwen3.5-4B.gguf").symlink_to(smol)
+    model = Local(
+        "local/Qwen3.5-4B.gguf", Settings(context_window=2_048, request_options={"top_p": 0.5, "max_tokens": 2})
+    )
+    sent = []
+    model.prepare()
+    model._served._options["client"]._client.event_hooks["request"].append(lambda request: sent.append(request.content))
+    asked(model, user(QUESTION))
+    assert json.loads(sent[0]).items() >= {"temperature": 0, "top_p": 0.5, "top_k": 20, "presence_penalty": 1.5}.items()
+    list(model.answer(ModelRequest([user(QUESTION)])))
+    assert json.loads(sent[1])["temperature"] == 0.7
+
+
+def test_the_server_keeps_no_earlier_prompt_in_memory(smol):
+    model = Local(f"local/{smol}", Settings(context_window=2_048, request_options={"max_tokens": 1}))
+
+    def memory_after(*topics):
+        for topic in topics:
+            asked(model, user(f"{topic} " * 500 + QUESTION))
+        return psutil.Process(model._server._process.pid).memory_info().rss
+
+    before = memory_after("one", "two")
+    assert memory_after("red", "blue", "green", "black") - before < 20e6  # each would keep 12 MB
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from jazz_nb import list_runs
+from jazz_nb.output.displays import metadata_of
 
 from support.kernel import news, until
 from support.provider import Answer, call, code
@@ -100,7 +101,17 @@ def test_an_output_that_shows_a_run_names_it_in_its_metadata(kernel, provider):
     sources = ["%%agent --name job\nGo.", "%%agent --name job\nGo.", "%agent show"]  # live, recorded, inspected
     for cell in map(kernel.run, sources):
         shown = [message["content"] for message in cell.messages if message["msg_type"].endswith("display_data")]
-        assert shown[-1]["metadata"]["jazz_nb_run"] == list_runs()[0].id
+        assert metadata_of(shown[-1])["jazz_nb_run"] == list_runs()[0].id
+
+
+def test_no_update_changes_a_displays_metadata_so_vs_code_keeps_the_answer(kernel, provider):
+    provider.play("ok")
+    cell = kernel.run("%%agent\nGo.")
+    shown = [message["content"] for message in cell.messages if message["content"].get("transient")]
+    first, stand_in, answer = shown
+    assert first["metadata"] == stand_in["metadata"] == answer["metadata"]
+    assert metadata_of(stand_in)["jazz_nb_underway"]["run"] == list_runs()[0].id
+    assert metadata_of(answer) == {"jazz_nb_run": list_runs()[0].id}
 
 
 WITHOUT_HOOKS = """

@@ -21,12 +21,14 @@ from jazz_nb.models.local import weights
 from jazz_nb.models.local.weights import ALTERNATIVES
 from jazz_nb.models.model import Completion, Delta, Facts, Model, ModelRequest
 from jazz_nb.models.providers import PROVIDERS
-from jazz_nb.record.events import Faulted
+from jazz_nb.record.events import Faulted, Json
 from jazz_nb.settings.definitions import Settings
 
 INSTALL = "install jazz-nb with the extra local"
 REPLY_SHARE = 4  # a reply may take a quarter of the window. A small model can repeat itself until that is full
-TEMPERATURE = 0.2  # without thinking. A model that thinks keeps the server's own, since a low one makes it loop
+# How to sample without thinking. A model that thinks keeps the server's own, since a low temperature makes it loop.
+SAMPLING: Json = {"temperature": 0.2}
+QWENS_SAMPLING: Json = {"temperature": 0.7, "top_p": 0.8, "top_k": 20, "presence_penalty": 1.5}  # its makers' advice
 
 
 def is_installed() -> bool:
@@ -45,6 +47,9 @@ class Local(Model):
         self._caveats = (unloaded,) if unloaded else ()
         self._thinks = bool(settings.reasoning_effort)
         self.weights = weights.named(name.partition("/")[2])
+        sampling = QWENS_SAMPLING if "qwen3.5" in self.weights.name.lower() else SAMPLING
+        self._sampling = {} if self._thinks else dict(sampling)
+        self._temperature = self._sampling.pop("temperature", None)  # a request may have its own
         self._server: LlamaServer | None = None
         self._served: Model | None = None
 
@@ -63,7 +68,8 @@ class Local(Model):
             # Thinking takes minutes on a CPU, so it waits to be asked for.
             "extra_body": {"chat_template_kwargs": {"enable_thinking": self._thinks}},
         }
-        given = {"max_tokens": min(window, server.window) // REPLY_SHARE, **(self._settings.request_options or {})}
+        longest = min(window, server.window) // REPLY_SHARE
+        given = {"max_tokens": longest, **self._sampling, **(self._settings.request_options or {})}
         settings = replace(self._settings, api_base=server.address, request_options=given)
         self._server = server
         self._served = LiteLLM("openai/local", settings, options, self.facts().name)
@@ -87,8 +93,8 @@ class Local(Model):
             yield Faulted(cause="fatal", text=str(error))
         else:
             assert self._served
-            if request.temperature is None and not self._thinks:
-                request = replace(request, temperature=TEMPERATURE)
+            if request.temperature is None:
+                request = replace(request, temperature=self._temperature)
             yield from self._served.answer(request)
 
 
@@ -139,9 +145,10 @@ class LlamaServer:
 
         litellm's own would hand the prompt to whatever proxy the environment names.
         """
+        import httpx
         import openai
 
-        direct = openai.DefaultHttpxClient(trust_env=False)
+        direct: Any = httpx.Client(trust_env=False)
         return openai.OpenAI(base_url=self.address, api_key=self.key, http_client=direct, max_retries=0)
 
     def is_running(self) -> bool:

@@ -11,6 +11,7 @@ import psutil
 
 SLEEP_AFTER = 600  # idle seconds, after which the model leaves memory until the next request
 ERRORS_ONLY = 1
+CHECKPOINTS = 8  # of a hybrid model, each of which is a whole recurrent state
 
 
 def main() -> None:
@@ -28,6 +29,8 @@ def main() -> None:
     params.offline = True
     params.verbosity = ERRORS_ONLY
     params.sleep_idle_seconds = SLEEP_AFTER
+    params.cache_ram_mib = 0  # or it keeps every earlier prompt, up to 8 GiB, though we never go back to one
+    params.n_ctx_checkpoints = CHECKPOINTS
     params.cpuparams.n_threads, params.cpuparams_batch.n_threads = _threads()
     with os.fdopen(os.dup(1), "w") as parent:
         os.dup2(2, 1)  # whatever llama.cpp prints goes to the log

@@ -16,6 +16,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from jazz_nb.analysis import shell_lines, sql, web
+from jazz_nb.common import platforms
 from jazz_nb.common.formatting import one_line, printable
 from jazz_nb.common.swap import SharedSwaps
 from jazz_nb.masking import in_files, in_tables
@@ -162,9 +163,23 @@ def _on_remove(audit: Audit, callers: Callers, path: Any, folder: int | None = N
 def _on_rename(
     audit: Audit, callers: Callers, source: Any, target: Any, source_folder: int, target_folder: int
 ) -> None:
-    if os.path.lexists(entry := entry_at(source, source_folder)):
-        audit.change(callers, entry, into="absent", deep=True)
-        audit.change(callers, entry_at(target, target_folder), deep=True)
+    old, new = entry_at(source, source_folder), entry_at(target, target_folder)
+    if (
+        old != new
+        and old.casefold() == new.casefold()
+        and (listed := platforms.as_listed(old)) == platforms.as_listed(new)
+    ):
+        audit.change(callers, listed)
+        audit.records.mark_respelled(listed)
+    elif os.path.lexists(old):
+        audit.change(callers, old, into="absent", deep=True)
+        audit.change(callers, new, deep=True)
+
+
+def _on_copy(audit: Audit, callers: Callers, source: Any, target: Any, *_: object) -> None:
+    """Windows copies a file without opening it in Python."""
+    _on_open(audit, callers, source, "rb", os.O_RDONLY)
+    _on_write(audit, callers, target)
 
 
 def _on_symlink(audit: Audit, callers: Callers, source: Any, target: Any, folder: int) -> None:
@@ -193,7 +208,7 @@ def note_script(audit: Audit, script: str) -> None:
 
 
 def _on_popen(audit: Audit, callers: Callers, program: Any, arguments: Any, folder: Any, *_: object) -> None:
-    words = [arguments] if isinstance(arguments, str | bytes | os.PathLike) else arguments
+    words = platforms.as_bash_words(arguments) if isinstance(arguments, str) else arguments  # one text on Windows
     _on_command(audit, callers, _line_of(words), folder)
 
 
@@ -274,6 +289,8 @@ def _on_resolve(audit: Audit, callers: Callers, host: Any, *_: object) -> None:
 
 
 def _on_connect(audit: Audit, callers: Callers, socket: object, address: Any) -> None:
+    if callers.modules[:1] == ["socket"] and callers.functions[0] in platforms.SOCKET_PAIRS:
+        return
     is_internet = isinstance(address, tuple)
     _use_network(audit, callers, f"{audit.host or address[0]}:{address[1]}" if is_internet else os.fsdecode(address))
 
@@ -344,6 +361,7 @@ HANDLERS: dict[str, Callable[..., None]] = {
     "os.mkdir": _on_mkdir,
     **dict.fromkeys(("os.remove", "os.rmdir", "shutil.rmtree"), _on_remove),
     "os.rename": _on_rename,
+    "_winapi.CopyFile2": _on_copy,
     "os.symlink": _on_symlink,
     "os.link": _on_link,
     **dict.fromkeys(("tempfile.mkstemp", "tempfile.mkdtemp"), _on_temporary),
@@ -382,6 +400,7 @@ def _tapped_variable(environment: Any, name: str) -> Any:
 
 TAPS = SharedSwaps(
     (os, "stat", stat),
+    *platforms.PORTABLE_CHECKS,
     (os.path, "expanduser", expanduser),
     (type(os.environ), "__getitem__", _tapped_variable),
 )

@@ -10,7 +10,6 @@ import io
 import os
 import re
 import stat
-import struct
 import sys
 import sysconfig
 import threading
@@ -22,6 +21,7 @@ from typing import IO, NamedTuple
 import platformdirs
 import xxhash
 
+from jazz_nb.common import platforms
 from jazz_nb.common.libraries import is_library_file
 from jazz_nb.record.changes import FileState
 from jazz_nb.store import home
@@ -45,10 +45,7 @@ _PHRASES = {
 _PREFIXES = tuple(_PHRASES)
 _SYSTEM = ("/etc", "/usr/lib", "/usr/share", "/usr/local/share", "/System", "/Library")
 _PARTS_OF_PYTHON = ("lib", "share", "etc", "ssl")
-_DEVICE = re.compile(r"/(proc|sys|dev(?!/shm/))(/|$)")  # /dev/shm holds ordinary files
 _CACHE_PARTS = re.compile(r"[/\\](__pycache__|\.ipynb_checkpoints|\.ipython|\.matplotlib)([/\\]|$)")
-
-_FLOCK = struct.Struct("hhqqi0q")  # a lock's type, whence, start, length and process
 
 _left_open: dict[IO[bytes], tuple[int, int]] = {}  # each with its device and inode. Two threads may read one file
 _lock = threading.Lock()
@@ -118,7 +115,7 @@ class Files:
     def is_cache(self, absolute: str) -> bool:
         """Whether writing here is no effect that anyone would want to be asked about."""
         is_in_a_cache = (absolute + os.sep).startswith(self._caches) or _CACHE_PARTS.search(absolute)
-        return bool(is_in_a_cache or _DEVICE.match(absolute))
+        return bool(is_in_a_cache or platforms.DEVICE.match(absolute))
 
     def is_in_store(self, absolute: str) -> bool:
         return (absolute + os.sep).startswith(self._store)
@@ -210,8 +207,10 @@ def is_listed(path: str) -> bool:
     return not (name.startswith(".") or name.endswith(".ipynb"))
 
 
-def state_of(path: AnyPath) -> FileState:
+def state_of(path: AnyPath, with_spelling: bool = False) -> FileState:
     """Return what is at a path. A link is not followed."""
+    if with_spelling and (listed := platforms.as_listed(os.fsdecode(path))) != os.fsdecode(path):
+        return state_of(path).model_copy(update={"spelling": os.path.basename(listed)})
     if (stamp := stamp_of(path)) is None:
         return FileState()
     if stat.S_ISLNK(stamp.mode):
@@ -243,7 +242,7 @@ def target_of(path: AnyPath) -> str:
 
 def entry_at(path: AnyPath, folder: int | None = None) -> str:
     """Return the absolute path that a rename or a deletion acts on: a link itself. `folder` is a file descriptor."""
-    start = "" if folder in (None, -1) else f"/proc/self/fd/{folder}"
+    start = "" if folder is None or folder == -1 else platforms.path_of_descriptor(folder)
     parent, name = os.path.split(os.path.join(start, os.fsdecode(path)).rstrip(os.sep))
     return os.path.normpath(os.path.join(os.path.realpath(parent), name))
 
@@ -312,7 +311,7 @@ def reading(path: AnyPath) -> Iterator[IO[bytes]]:
 
     Closing any descriptor of a file releases all of the process's POSIX locks on that file. So merely taking the
     fingerprint of a database would unlock the user's open transaction. A locked file is therefore left open until it
-    is no longer locked. Only Linux shows a process its own locks.
+    is no longer locked.
     """
     status = os.stat(path)
     identity = status.st_dev, status.st_ino
@@ -326,16 +325,6 @@ def reading(path: AnyPath) -> Iterator[IO[bytes]]:
     finally:
         with _lock:
             _left_open[file] = identity
-            for opened in [opened for opened in _left_open if not _is_locked(opened)]:
+            for opened in [opened for opened in _left_open if not platforms.is_locked_here(opened)]:
                 del _left_open[opened]
                 opened.close()
-
-
-def _is_locked(file: IO[bytes]) -> bool:
-    if sys.platform == "linux":
-        import fcntl
-
-        with suppress(OSError):  # the file system may have no locks
-            answer = fcntl.fcntl(file, fcntl.F_OFD_GETLK, _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0))
-            return bool(_FLOCK.unpack(answer)[0] != fcntl.F_UNLCK)
-    return False

@@ -64,12 +64,13 @@ class FileRecord:
     is_target: bool = False  # a command or native code is known to write it
     is_given: bool = False  # to a command, which may only read it
     is_deep: bool = False  # whatever appears inside it is the step's too
+    is_respelled: bool = False  # it was renamed to its own name in another case
     companions: list[str] | None = None  # as they were found. None if they are not followed
     companion_of: "FileRecord | None" = None
 
     @property
     def has_changed(self) -> bool:
-        return stamp_of(self.path) != self.found
+        return self.is_respelled or stamp_of(self.path) != self.found
 
     def afresh(self) -> "FileRecord":
         """Return the record with which a thread that outlives its step goes on writing the file."""
@@ -149,6 +150,10 @@ class FileRecords:
             self._records[key].is_target |= not self._records[key].companion_of
         return copies
 
+    def mark_respelled(self, path: str) -> None:
+        if record := self._records.get(self._files.key_of(path)):
+            record.is_respelled = True
+
     def is_written(self, key: str) -> bool:
         return key in self._records and self._records[key].is_written
 
@@ -178,7 +183,8 @@ class FileRecords:
         for key, author in authors.items():
             self._keep_as_held(self._records[key])
             is_unclear = author == "unclear" or self._run_changes.left_files.get(key, FileState()).is_unclear
-            left[key] = state_of(self._records[key].path).model_copy(update={"is_unclear": is_unclear})
+            state = state_of(self._records[key].path, with_spelling=self._records[key].is_respelled)
+            left[key] = state.model_copy(update={"is_unclear": is_unclear})
         records = [each for key, each in self._records.items() if key in left or not each.companion_of]
         changes = StepChanges(
             former_files={each.key: each.former for each in records if each.former},

@@ -20,7 +20,7 @@ from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from jazz_nb.common import prompts
+from jazz_nb.common import platforms, prompts
 from jazz_nb.common.errors import UsageError, closest
 from jazz_nb.common.formatting import clip, digest, one_line
 from jazz_nb.loop.stop import GRACE
@@ -109,7 +109,7 @@ class Connection:
             client = await stack.enter_async_context(httpx2.AsyncClient(headers=address.headers, timeout=patient))
             return streamable_http_client(address.url, http_client=client)
         program, *arguments = [address.command, *address.args]
-        if os.name == "posix":  # on Windows the SDK has a job object for this
+        if platforms.IS_POSIX:  # on Windows the SDK has a job object for this
             program, *arguments = [sys.executable, "-I", "-S", watchdog.__file__, str(os.getpid()), program, *arguments]
         parameters = StdioServerParameters(command=program, args=arguments, env=address.env, cwd=address.cwd)
         return stdio_client(parameters, errlog=self._stderr)

@@ -4,7 +4,7 @@ import type { JupyterFrontEnd } from "@jupyterlab/application";
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 import type { IError, IOutput } from "@jupyterlab/nbformat";
 import type { Notebook, NotebookPanel } from "@jupyterlab/notebook";
-import type { CodeCell, OutputMetadata } from "../protocol";
+import type { CodeCell, EditsMetadata, StandInMetadata } from "../protocol";
 
 export const MAGIC = /^\s*%%agent(?=\s|$)/;
 export const KEPT = /^# Kept code\b/m; // the line at which an agent cell's code begins
@@ -69,8 +69,14 @@ export function outputsShowing(notebook: Notebook, run: string): { cell: ICodeCe
   );
 }
 
+/** A panel's output has its metadata among its formats: see `jazz_nb/views/panel.py`. */
+export function metadataOf(output: object): Partial<StandInMetadata & EditsMetadata> {
+  const { data, metadata } = output as { data?: Record<string, object | undefined>; metadata?: object };
+  return { ...metadata, ...data?.["application/vnd.jazz-nb.metadata+json"] };
+}
+
 function runInMetadata(output: IOutput): string | undefined {
-  return (output.metadata as Partial<OutputMetadata> | undefined)?.jazz_nb_run;
+  return metadataOf(output).jazz_nb_run;
 }
 
 /** Reads an output that jazz-nb 0.1.0 saved, which names its run only in the footer of its plain text. */

@@ -28,7 +28,7 @@ export function followRuns({ content, sessionContext, disposed }: NotebookPanel)
     if (notebook === content) hasMovedOn = false;
   }, content);
   sessionContext.iopubMessage.connect((_, message) => {
-    const run = KernelMessage.isUpdateDisplayDataMsg(message) && underwayIn(message.content.metadata)?.run;
+    const run = KernelMessage.isUpdateDisplayDataMsg(message) && underwayIn(message.content)?.run;
     const cell = run && !hasMovedOn && content.widgets.find((each) => standsInFor(each, run));
     if (!cell) return;
     growth.disconnect();
@@ -38,5 +38,5 @@ export function followRuns({ content, sessionContext, disposed }: NotebookPanel)
 }
 
 function standsInFor({ model }: Cell, run: string): boolean {
-  return model.type === "code" && (model as ICodeCellModel).outputs.toJSON().some(({ metadata }) => underwayIn(metadata)?.run === run);
+  return model.type === "code" && (model as ICodeCellModel).outputs.toJSON().some((output) => underwayIn(output)?.run === run);
 }

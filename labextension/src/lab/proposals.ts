@@ -8,8 +8,8 @@
 
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 import type { Notebook, NotebookPanel } from "@jupyterlab/notebook";
-import type { EditsMetadata, Proposal } from "../protocol";
-import { partsOf, sourceOf } from "./cells";
+import type { Proposal } from "../protocol";
+import { metadataOf, partsOf, sourceOf } from "./cells";
 import { execute, RUN_ID } from "./magics";
 
 const PENDING = "jazz_nb_edit";
@@ -24,7 +24,7 @@ export function pendingIn({ model }: Cell): Proposal | undefined {
 /** Offers each new proposal in this cell's outputs to its own cell. Returns those cells. */
 export function deliver(notebook: Notebook, holder: Cell): Cell[] {
   const { outputs } = holder.model as ICodeCellModel;
-  const proposals = Array.from({ length: outputs.length }, (_, index) => (outputs.get(index).metadata as Partial<EditsMetadata>).jazz_nb_edits ?? []);
+  const proposals = Array.from({ length: outputs.length }, (_, index) => metadataOf(outputs.get(index)).jazz_nb_edits ?? []);
   return proposals.flat().flatMap((proposal) => {
     const cell = cellFor(proposal, notebook, holder);
     const offered = (cell?.model.getMetadata(OFFERED) ?? []) as string[];

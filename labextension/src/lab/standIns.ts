@@ -12,8 +12,8 @@ import type { IOutput } from "@jupyterlab/nbformat";
 import { type Notebook, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { KernelMessage } from "@jupyterlab/services";
 import { Poll } from "@lumino/polling";
-import type { OutputMetadata, StandInMetadata, Underway } from "../protocol";
-import { isAgentCell, sourceOf } from "./cells";
+import type { Underway } from "../protocol";
+import { isAgentCell, metadataOf, sourceOf } from "./cells";
 import type { Server } from "./server";
 
 const EVERY = 2000; // milliseconds
@@ -25,8 +25,8 @@ interface StandIn {
   underway: Underway;
 }
 
-export function underwayIn(metadata: unknown): Underway | undefined {
-  return (metadata as Partial<StandInMetadata> | undefined)?.jazz_nb_underway;
+export function underwayIn(output: object): Underway | undefined {
+  return metadataOf(output).jazz_nb_underway;
 }
 
 /** `autosaves` says whether the user lets JupyterLab save unasked. */
@@ -55,7 +55,7 @@ export function lookAfterStandIns(panel: NotebookPanel, server: Server, autosave
   void panel.context.ready.then(catchUp);
   panel.sessionContext.connectionStatusChanged.connect((_, status) => status === "connected" && catchUp());
   panel.sessionContext.iopubMessage.connect(({ session }, message) => {
-    const run = KernelMessage.isUpdateDisplayDataMsg(message) && underwayIn(message.content.metadata)?.run;
+    const run = KernelMessage.isUpdateDisplayDataMsg(message) && underwayIn(message.content)?.run;
     if (!run) return;
     if ((message.parent_header as Partial<KernelMessage.IHeader>).session === session?.kernel?.clientId) known.add(run);
     else catchUp();
@@ -70,7 +70,7 @@ async function fetchMissed({ content, context }: NotebookPanel, server: Server, 
   const { outputs } = await server.missed(PathExt.dirname(context.localPath), { name: PathExt.basename(context.localPath), cells: texts });
   for (const [index, output] of Object.entries(outputs as Record<string, IOutput>)) {
     const cell = cells[Number(index)]?.model as ICodeCellModel | null;
-    const run = underwayIn(output.metadata)?.run ?? "";
+    const run = underwayIn(output)?.run ?? "";
     if (cell && cell.executionState !== "running" && !known.has(run)) cell.outputs.fromJSON([output]);
     known.add(run);
   }
@@ -88,9 +88,9 @@ function takeFromTheKernel({ content, sessionContext }: NotebookPanel): void {
     const request = (message.parent_header as Partial<KernelMessage.IHeader>).msg_id ?? "";
     if (KernelMessage.isUpdateDisplayDataMsg(message)) {
       const { data, metadata } = message.content;
-      const run = (metadata as Partial<OutputMetadata>).jazz_nb_run;
+      const run = metadataOf(message.content).jazz_nb_run;
       const standIn = standIns(content).find(({ underway }) => underway.run === run);
-      if (!standIn || underwayIn(metadata)) return;
+      if (!standIn || underwayIn(message.content)) return;
       replace(standIn, [{ output_type: "display_data", data, metadata }]);
       adopted = { request, cell: standIn.cell };
     } else if (adopted?.request === request && OUTPUTS.includes(message.header.msg_type) && !adopted.cell.isDisposed) {
@@ -140,7 +140,7 @@ function standIns(notebook: Notebook): StandIn[] {
   const cells = notebook.widgets.flatMap(({ model }) => (model.type === "code" ? [model as ICodeCellModel] : []));
   return cells.flatMap((cell) =>
     Array.from({ length: cell.outputs.length }).flatMap((_, index) => {
-      const underway = underwayIn(cell.outputs.get(index).metadata);
+      const underway = underwayIn(cell.outputs.get(index));
       return underway ? [{ cell, index, underway }] : [];
     }),
   );

@@ -141,6 +141,7 @@ class Wire(ThreadingHTTPServer):
     most_images = 500  # in a request
     new_cache = None  # makes one of `caches`
     keeps_alive = False  # its connections. Without that, a reply ends where its connection does
+    end_of_body = ("0\r\n\r\n",)
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -166,6 +167,7 @@ class Wire(ThreadingHTTPServer):
         self.window = window
         self.heard = []  # the requests that the script answered
         self.broken = []  # the rules that a request broke
+        self.ports = []  # that the requests came from
         self.refused = []  # the refusals that the server made by itself, such as for an overflow
 
     def sign(self, what=None):
@@ -243,10 +245,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         sent = {name.lower(): value for name, value in self.headers.items()}
+        self.server.ports.append(self.client_address[1])
         status, headers, pieces = self.server.respond(self.path, sent, body)
         if self.server.keeps_alive:
-            pieces = ["".join(pieces)]
-            headers = headers | {"Content-Length": len(pieces[0].encode())}
+            whole = "".join(pieces)
+            pieces = [f"{len(whole.encode()):x}\r\n{whole}\r\n", *self.server.end_of_body]
+            headers = headers | {"Transfer-Encoding": "chunked"}
         self.send_response(status)
         for name, value in ({"Content-Type": "application/json"} | headers).items():
             self.send_header(name, str(value))
