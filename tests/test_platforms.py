@@ -19,7 +19,7 @@ from jazz_nb.models import tokens
 from jazz_nb.observe.audit.events import _line_of
 from jazz_nb.testing import ScriptedModel
 
-from support.command import PROGRAM
+from support.command import PROGRAM, model_flags
 from support.script import play, py, results
 
 on_windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
@@ -124,11 +124,10 @@ def test_a_rule_for_a_folder_covers_a_file_in_it():
 
 
 def test_a_store_is_read_whatever_its_path_holds(tmp_path):
-    """With two slashes before it, a path is to a URI what one on a network share is."""
     store = tmp_path / "50% of #1"
     run = play(store=store, namespace={})
     assert [each.id for each in list_runs(store)] == [run.id]
-    assert platforms.sqlite_address(Path("//server/share/a.db"), "mode=rw").count("/") == 0
+    assert platforms.sqlite_address(Path("//server/share/a.db"), "mode=rw").count("/") == 0  # so it has no host
 
 
 def test_a_store_where_sqlite_cannot_lock_names_the_cause_and_the_setting(monkeypatch):
@@ -142,6 +141,6 @@ def test_a_store_where_sqlite_cannot_lock_names_the_cause_and_the_setting(monkey
 
 def test_a_redirected_answer_survives_a_code_page(provider):
     provider.play("North → south")
-    command = [PROGRAM, "run", "Go.", "--model", "openai/mock", "--api-base", provider.url]
+    command = [*PROGRAM, "run", "Go.", *model_flags(provider)]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert printed.decode().strip() == "North → south"

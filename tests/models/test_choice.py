@@ -2,6 +2,7 @@
 
 import json
 import sys
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,10 @@ def test_the_doctor_says_how_to_install_and_enable_the_extensions(monkeypatch, t
     assert [examined()[name][:2] for name in ("widgets", "lab extension", "server extension")] == ["ok"] * 3
     write("labconfig/page_config.json", {"disabledExtensions": {"jazz-nb": True}})
     assert "jupyter labextension enable jazz-nb" in examined()["lab extension"]
+
+
+def test_no_default_model_is_about_to_be_retired():
+    names = {name for provider in PROVIDERS.values() for name in (provider.model, provider.small) if name}
+    entries = {name: litellm.model_cost[litellm.get_model_info(name)["key"]] for name in names}
+    soon = str(date.today() + timedelta(days=30))
+    assert not [name for name, entry in entries.items() if entry.get("deprecation_date", soon) < soon]

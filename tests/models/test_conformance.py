@@ -15,6 +15,7 @@ from support.command import PROGRAM
 from support.insides import state_of
 from support.provider import Answer, Refusal
 from support.script import fired
+from support.spans import collecting
 from support.wires import WIRES, Anthropic, Chat, Gemini, Mistral, Ollama, Responses
 from support.wires.server import OUTPUT_TOKENS
 
@@ -188,3 +189,12 @@ def test_a_server_that_refuses_tools_is_asked_again_without(agent, provider):
     provider.play(Refusal(400, '"auto" tool choice requires --enable-auto-tool-choice'), "ok")
     assert agent().run("Go.").answer == "ok"
     assert ["tools" in seen.body for seen in provider.seen] == [True, False]
+
+
+def test_a_trace_has_the_tokens_that_were_written_to_the_cache(serve):
+    wire = serve(Anthropic)
+    wire.play("ok")
+    with collecting() as spans:
+        run = wire.agent().run("Go. " * 2_000)
+    written = {span.attributes["gen_ai.usage.cache_creation.input_tokens"] for span in spans.all}
+    assert written == {run.usage.cache_write_tokens} == {wire.heard[0].cache_writes} != {0}
