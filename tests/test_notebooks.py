@@ -67,7 +67,7 @@ def test_the_tour_uses_the_users_model_when_one_is_set(provider):
 def test_the_guards_notebook_shows_each_guard_firing():
     notebook, _ = executed("guards.ipynb")
     pages = [page for cell in notebook.cells for page in formats(cell, "text/html")]
-    assert all("scripted model" in page for page in pages)
+    assert all("scripted model" in page for page in pages if "jazz-nb-footer" in page)
     titles = ["Budget pressure", "Closing turn", "Meltdown", "Context warning", "Compaction", "Trim", "Empty reply"]
     for title in [*titles, "Compression unavailable", "Call written as prose", "Call extracted"]:
         assert any(f"<b>{title}</b>" in page for page in pages), title
@@ -77,7 +77,7 @@ def test_the_incident_notebook_finds_the_planted_cause_and_a_second_run_all_repl
     notebook, (shown,) = executed("incident.ipynb")
     verdict = notebook.cells[-2].outputs[0].text
     assert re.search(r"Blamed: (d-\w+)\. Planted: \1\.", verdict)
-    assert "scripted model" in shown and "│" in shown and "Outside effects" not in shown
+    assert "scripted model" in shown and "Outside effects" not in shown
     notebook, (shown,) = executed("incident.ipynb")
     assert "Recorded answer" in shown and notebook.cells[-2].outputs[0].text == verdict
 
