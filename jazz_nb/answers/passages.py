@@ -38,9 +38,9 @@ class Echoes:
 
     def __init__(self, spelled: Mapping[int, str]) -> None:
         self._texts = {age: text.lower() for age, text in spelled.items()}
-        self._first = {value: age for age in reversed(spelled) for value in _as_printed(spelled[age])}
+        self._first = {value: age for age in sorted(spelled, reverse=True) for value in _as_printed(spelled[age])}
 
-    def were_typed(self, value: Value, before: float) -> bool:
+    def were_typed(self, value: Value, before: int) -> bool:
         if isinstance(value, str):
             return any(age < before and value in text for age, text in self._texts.items())
         return self._first.get(value, before) < before

@@ -70,7 +70,8 @@ def made_of(source: str, reads: Sequence[str], known: Mapping[str, float]) -> li
     """Return the numbers that an expression is made of, or None if it reads data: a variable, or a file by its name."""
     nodes = read(source).nodes
     firsts = (node.args[0] for node in nodes if isinstance(node, ast.Call) and node.args)
-    if known.keys() >= set(reads) and not any(each.value.strip("0123456789.,-") for each in _constants(firsts, str)):
+    names_a_file = any(str(each.value).strip("0123456789.,-") for each in _constants(firsts, str))
+    if known.keys() >= set(reads) and not names_a_file:
         return [*_numbers(set(nodes) - _of_appearance(nodes)), *(known[name] for name in reads)]
     return None
 
