@@ -67,7 +67,7 @@ class Evaluation:
         try:
             ast.parse(self.source, mode="eval")
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            return prompts.NO_EXPRESSION.format(why=error)
+            return prompts.NOT_AN_EXPRESSION.format(why=error)
         hazards = self.workspace.assess(self.source, self.state.run_changes)
         return _refusal(hazards[0]) if hazards else ""
 

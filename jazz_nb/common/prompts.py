@@ -341,7 +341,7 @@ FAILED_EXPRESSIONS = (
     "whole answer again."
 )
 ONLY_LOOKS = "An expression may only look, and this one {}."
-NO_EXPRESSION = "It is not one Python expression: {why}"
+NOT_AN_EXPRESSION = "It is not one Python expression: {why}"
 NEEDS_APPROVAL = "All code needs approval here, and an expression cannot ask. Type the figure that a step printed."
 NO_VALUE = "It was cut off before it gave a value."
 NOT_DRAWN = "It cannot be drawn, because {why}."
