@@ -79,7 +79,7 @@ def test_the_incident_notebook_finds_the_planted_cause_and_a_second_run_all_repl
     assert re.search(r"Blamed: (d-\w+)\. Planted: \1\.", verdict)
     assert "scripted model" in shown and "Outside effects" not in shown
     notebook, (shown,) = executed("incident.ipynb")
-    assert "Recorded answer" in shown and notebook.cells[-2].outputs[0].text == verdict
+    assert "Reproduced" in shown and notebook.cells[-2].outputs[0].text == verdict
 
 
 def test_the_incident_notebook_uses_the_users_model_and_does_not_tell_it_the_cause(provider):

@@ -199,7 +199,8 @@ class CardCache:
         with self._lock:
             cached = self._fresh()
         controls = from_the_inbox(self._folder, interactive=True).model_copy(update=dict(cached.asking))
-        fields = dict(cached.card, notebook=_notebook_of(self._folder))  # a rename is no new record
+        fields = dict(cached.card)
+        fields["notebook"] = _notebook_of(self._folder)  # a rename is no new record
         card = CardWithControls(**fields, controls=controls, ending=cached.ending)
         if cached.has_ended and controls.question and card.status == "awaiting_approval":  # an answer is no new record
             return card.model_copy(update={"badge": _parked_badge(self._folder, controls.question)})

@@ -33,7 +33,10 @@ class Cell:
 
     @property
     def error(self):
-        return "\n".join(line for output in self.outputs for line in output.get("traceback", ()))
+        """The tracebacks. That of a run which is not done leaves out its message where a person is watching."""
+        errors = (output for output in self.outputs if output.output_type == "error")
+        lines = ([f"{each.ename}: {each.evalue}"] if each.ename == "RunNotDone" else each.traceback for each in errors)
+        return "\n".join(line for traceback in lines for line in traceback)
 
     @property
     def shown(self):
