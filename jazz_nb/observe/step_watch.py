@@ -92,15 +92,16 @@ class ObservedStep:
     def wind_up(self, is_interrupted: bool) -> bool:
         """Cancel the step's queries, from another thread. Return whether to interrupt it now.
 
-        A driver that is interrupted again while it cancels drops its connection, so it is given a while.
+        The interrupt comes first, or the step would merely fail. And a driver that is interrupted again while it
+        cancels drops its connection, so it is given a while.
         """
         if not self._audit.uses_a_server:
             return True
-        if time.monotonic() < self._left_alone_until:
-            return False
-        is_first, self._left_alone_until = not self._left_alone_until, time.monotonic() + TIME_TO_CANCEL
+        if not is_interrupted:
+            return True
         self._observer.transactions.cancel(self._code, tuple(self._audit.querying.values()))
-        return not (is_first and is_interrupted)
+        self._left_alone_until = self._left_alone_until or time.monotonic() + TIME_TO_CANCEL
+        return time.monotonic() > self._left_alone_until
 
     def show_life(self) -> None:
         self._trail.show_life()
