@@ -27,6 +27,11 @@ _FLOCK = struct.Struct("hhqqi0q")  # a lock's type, whence, start, length and pr
 _LONGEST_PATH_ON_MACOS = 1024
 
 
+def with_slashes(path: str) -> str:
+    """Return a path as allow rules spell it."""
+    return path.replace(os.sep, "/")
+
+
 def sqlite_address(path: Path, options: str) -> str:
     """`Path.as_uri` would make a network share's server the address's host, which SQLite refuses."""
     return f"file:{quote(os.fsencode(path.absolute()), safe='')}?{options}"

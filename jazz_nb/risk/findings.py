@@ -16,6 +16,7 @@ from IPython.utils.text import DollarFormatter
 from jazz_nb.analysis import shell_lines, sql, web
 from jazz_nb.analysis.programs import UNKNOWN_ARGUMENT, any_of
 from jazz_nb.analysis.python import Magic, magic_of, read
+from jazz_nb.common import platforms
 from jazz_nb.common.formatting import one_line, printable
 from jazz_nb.common.shell import Namespace, users_shell
 from jazz_nb.masking.secrets import mask
@@ -174,7 +175,7 @@ class Findings:
             if _URL.match(path):
                 self.add("network", _public(path), "changes {} over the network")
             elif path.lower() != os.devnull and not _is_temporary(path):
-                self.add(kind, path, reason, unseen)
+                self.add(kind, platforms.with_slashes(path), reason, unseen)
 
     def _read(self, *places: str, is_tapped: bool = False) -> None:
         for url in filter(_URL.match, places):

@@ -1,7 +1,6 @@
 """Resuming, mostly after a real SIGKILL."""
 
 import json
-import signal
 import subprocess
 import sys
 import threading
@@ -16,6 +15,7 @@ from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM, model_flags
 from support.kernel import Kernel, until
+from support.processes import KILLED
 from support.provider import Answer, call, code
 from support.script import notices, py
 from support.store import alter, cut_inside, events
@@ -31,7 +31,7 @@ def killed(*sources, setup="", **settings):
         f"model = ScriptedModel({[py(source) for source in sources]!r})\n"
         f"Agent(model=model, namespace=variables, approval='never', **{settings!r}).run('Go.', name='job')"
     )
-    assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", program]).returncode == KILLED
     return open_run("job")
 
 
@@ -121,7 +121,7 @@ def test_three_resumes_that_die_without_progress_end_as_failed():
         "Agent(model=ScriptedModel(lambda _: os.kill(os.getpid(), 9))).run('Go.', name='job')"
     )
     exits = [subprocess.run([sys.executable, "-c", program]).returncode for _ in range(5)]
-    assert exits == [-signal.SIGKILL] * 4 + [0]
+    assert exits == [KILLED] * 4 + [0]
     assert open_run("job").status == "failed" and "died 3 times" in open_run("job").answer
 
 

@@ -1,8 +1,11 @@
 """Whether the processes that a test started are gone."""
 
+import os
 from pathlib import Path
 
 import psutil
+
+KILLED = 9 if os.name == "nt" else -9  # the exit code after `os.kill(pid, 9)`
 
 
 def is_gone(pid):

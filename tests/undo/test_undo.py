@@ -17,6 +17,7 @@ from jazz_nb.store import writer
 from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM
+from support.processes import KILLED
 from support.script import play, py, results
 
 
@@ -145,10 +146,10 @@ def test_a_kill_in_the_middle_of_an_undo_loses_nothing():
     run = play(py("for name in 'abcd': open(name, 'w').write('new')"))
     dies_at_b = (
         "import sys\n"
-        "at_b = lambda event, given: event == 'os.rename' and str(given[1]).endswith('/b')\n"
+        "at_b = lambda event, given: event == 'os.rename' and os.path.basename(given[1]) == 'b'\n"
         "sys.addaudithook(lambda event, given: at_b(event, given) and os.kill(os.getpid(), 9))\n"
     )
-    assert in_another_process(f"{dies_at_b}Agent(model=ScriptedModel([])).undo({run.id!r})") == -9
+    assert in_another_process(f"{dies_at_b}Agent(model=ScriptedModel([])).undo({run.id!r})") == KILLED
     assert [Path(name).read_text() for name in "abc"] == ["old a", "new", "new"]
     undo(run, {})
     assert {path.name: path.read_text() for path in Path().iterdir() if path.is_file()} == {
@@ -160,7 +161,7 @@ def test_a_step_that_was_killed_half_way_is_undone():
     Path("a.txt").write_text("old")
     script = json.dumps("import os, pathlib; pathlib.Path('a.txt').write_text('half'); os.kill(os.getpid(), 9)")
     code = f"Agent(model=ScriptedModel([('python', {{'code': {script}}})]), approval='never').run('Go.', name='job')"
-    assert in_another_process(code) == -9
+    assert in_another_process(code) == KILLED
     assert "a.txt" in undo(open_run("job"), {}).restored
     assert Path("a.txt").read_text() == "old"
 
@@ -170,7 +171,9 @@ def test_undo_does_not_state_as_fact_what_a_killed_step_may_never_have_done(is_r
     script = json.dumps("import os; die(); open('a.txt', 'w').write('new')")
     model = f"ScriptedModel([('python', {{'code': {script}}})])"
     dies = "{'die': lambda: os.kill(os.getpid(), 9)}"
-    assert in_another_process(f"Agent(model={model}, namespace={dies}, approval='never').run('Go.', name='job')") == -9
+    assert (
+        in_another_process(f"Agent(model={model}, namespace={dies}, approval='never').run('Go.', name='job')") == KILLED
+    )
     if is_resumed:
         Agent(model=ScriptedModel(lambda messages: "Back."), namespace={"die": None}).resume("job")
     remaining = undo(open_run("job"), {}).remaining

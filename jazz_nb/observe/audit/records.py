@@ -24,6 +24,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from jazz_nb.common import platforms
 from jazz_nb.common.formatting import plural, printable
 from jazz_nb.observe.audit.files import Files, Stamp, is_listed, reading, stamp_of, state_of, state_of_content, tree
 from jazz_nb.record.changes import FileState, FormerFile, RunChanges, StepChanges
@@ -353,7 +354,7 @@ def _belongs_with(companion: str, path: str) -> bool:
 
 def hazard_of(name: str, kind: str = "file") -> Hazard:
     """`kind` is what will be at the path."""
-    name = printable(name)
+    name = printable(platforms.with_slashes(name))
     if kind == "absent":
         return Hazard(kind="delete", subject=name, reason=f"deletes {name}")
     verb = "makes the folder" if kind == "folder" else "writes the file"

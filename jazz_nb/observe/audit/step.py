@@ -15,6 +15,7 @@ from typing import NamedTuple, NoReturn
 from pydantic import ValidationError
 
 from jazz_nb.analysis import sql
+from jazz_nb.common import platforms
 from jazz_nb.common.errors import StoreError
 from jazz_nb.guards.approval import Permit
 from jazz_nb.observe.audit.callers import Callers
@@ -251,7 +252,8 @@ def _path_of(hazard: Hazard) -> str:
 def _with_links_followed(rules: Iterable[str], home: Path) -> list[str]:
     """Return each rule for writing with the place that it really names, which is how a write is seen."""
     targets = (rule.removeprefix("write:") for rule in rules if rule.startswith("write:"))
-    return [f"write:{target_of(home / os.path.expanduser(path))}{'/' * path.endswith('/')}" for path in targets]
+    followed = (f"write:{target_of(home / os.path.expanduser(path))}{'/' * path.endswith('/')}" for path in targets)
+    return list(map(platforms.with_slashes, followed))
 
 
 class Trail:
