@@ -110,6 +110,17 @@ def test_only_bare_words_of_windows_can_pass_for_a_look(form, line, only_looks):
     assert shell_lines.only_looks(_line_of(platforms.as_bash_words(form.format(line)))) is only_looks
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import time; time.sleep(600)",
+        "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import time; time.sleep(600)'])",
+    ],
+)
+def test_a_step_that_waits_is_cut_off(code):
+    assert "timed out" in results(play(py(code), tool_timeout=1, namespace={}))[0]
+
+
 @on_windows
 def test_a_redirection_that_bash_would_not_see_is_stopped():
     run = play(py(r"!echo a\>x.csv"), approval="risky", namespace={})
