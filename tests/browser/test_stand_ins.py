@@ -17,11 +17,12 @@ KERNEL = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
 def kinds(path):
     """The richest MIME type of each output of the last cell, as the file has them."""
     outputs = nbformat.read(path, 4).cells[-1].outputs
-    return [min(output.data, key=lambda mime: (mime == "text/plain", mime)) for output in outputs if "data" in output]
+    drawn = [[mime for mime in output.data if "jazz-nb" not in mime] for output in outputs if "data" in output]
+    return [min(mimes, key=lambda mime: (mime == "text/plain", mime)) for mimes in drawn]
 
 
 def has_the_answer(path):
-    return kinds(path) == ["text/markdown", "image/png", "text/html"] and "The pool." in path.read_text()
+    return kinds(path) == ["text/markdown", "text/html", "image/png", "text/html"] and "The pool." in path.read_text()
 
 
 @pytest.fixture
