@@ -76,22 +76,28 @@ def follow(runs: Iterable[RunFolder], old: Path, new: Path) -> None:
                 signposts.lead_from(moved.parent, run)
 
 
-def recognize(notebook: Path) -> None:
-    """Give a notebook the runs that it had under another path. Its file is read once for each time that it is saved."""
+def recognize(notebook: Path, within: tuple[Path, ...] = ()) -> None:
+    """Give a notebook the runs that it had under another path: all of them, or those `within` some folders.
+
+    Its file is read once for each time that it is saved.
+    """
     with suppress(OSError):
         if notebook.is_file():
-            _recognize(notebook, notebook.stat().st_ctime_ns)
+            _recognize(notebook, within, notebook.stat().st_ctime_ns)
 
 
 @lru_cache(MOST_CACHED)
-def _recognize(notebook: Path, saved: int) -> None:
+def _recognize(notebook: Path, within: tuple[Path, ...], saved: int) -> None:
+    def is_in_reach(run: RunFolder) -> bool:
+        return run.journal.is_file() and (not within or any(map(run.path.resolve().is_relative_to, within)))
+
     stores = [signposts.store_in(notebook.parent), *signposts.known_stores()]
     for run_id in _runs_shown(notebook):
         with suppress(StoreError):
-            run = next((store.run(run_id) for store in stores if store.run(run_id).journal.is_file()), None)
+            run = next(filter(is_in_reach, (store.run(run_id) for store in stores)), None)
             if run and (old := notebook_of(run)) and not old.exists():
                 for store in signposts.store_in(old.parent), Store(run.store):
-                    follow(signposts.executions_of(store), old, notebook)
+                    follow(filter(is_in_reach, signposts.executions_of(store)), old, notebook)
 
 
 def _runs_shown(notebook: Path) -> Iterator[str]:

@@ -52,7 +52,7 @@ _seen: dict[RunFolder, _Ends] = {}
 def listing(place: Place, limit: int, notebook: str, search: str) -> RunListing:
     """Those that need the user come first, then the open notebook's, then those at work, and then the newest."""
     opened = place.notebook(notebook)
-    belonging.recognize(opened)
+    belonging.recognize(opened, within=tuple(place.bounds))
     runs = [run for run in glances(place) if not run.folder.reproduces]
     found = [run for run in runs if all(word in run.text.casefold() for word in search.casefold().split())]
     found.sort(key=lambda run: (run.asks, run.notebook == opened, run.is_live, run.folder.id), reverse=True)

@@ -60,7 +60,10 @@ def origin(place: Place, run_id: str) -> RunOrigin:
 
 
 def delete(place: Place, run_id: str) -> Obeyed:
-    place.run(run_id).delete()
+    """Its reproductions go too: they have no card, and each holds its code and what that printed."""
+    run = place.run(run_id)
+    for execution in (*run.reproductions(), run):
+        execution.delete()
     return Obeyed()
 
 

@@ -1,7 +1,7 @@
 """The edits that are proposed for the user's cells, each with what its code did if the agent tried it.
 
 An edit reaches the user twice. Every view draws it as a diff. It is also in an output's metadata, from which
-`labextension/src/lab/edits.ts` takes it into its cell, with Accept and Reject.
+`labextension/src/lab/proposals.ts` takes it into its cell, with Accept and Reject.
 """
 
 import ast
@@ -32,14 +32,18 @@ class Proposal(Wire):
 
     @property
     def diff(self) -> str:
-        lines = difflib.unified_diff(self.was.split("\n"), self.source.split("\n"), lineterm="", n=2)
-        return printable("\n".join(list(lines)[2:]))  # without the names of two files
+        return diff(self.was, self.source)
 
 
 class EditsMetadata(Wire):
     """The metadata of an output that proposes edits."""
 
     jazz_nb_edits: list[Proposal]
+
+
+def diff(old: str, new: str) -> str:
+    lines = difflib.unified_diff(old.split("\n"), new.split("\n"), lineterm="", n=2)
+    return printable("\n".join(list(lines)[2:]))  # without the names of two files
 
 
 def metadata(transcript: Transcript) -> Json:

@@ -38,7 +38,9 @@ def offer_to_resume(transcript: Transcript) -> ResumeOffer | None:
         return None
     cap = higher_cap(transcript.state)
     label = f"Resume, up to {cap.in_words}" if cap else "Resume"
-    return ResumeOffer(command=command(transcript.folder.id, transcript.state), label=label * transcript.is_own)
+    return ResumeOffer(
+        command=command(transcript.folder.id, transcript.state), label=label if transcript.is_own else ""
+    )
 
 
 def command(run_id: str, state: State) -> str:

@@ -1,10 +1,8 @@
 """What the reader is told of code that ran again: that it gave the same results, or how the model had to change it."""
 
-import difflib
-
 from jazz_nb.common.formatting import one_line
 from jazz_nb.loop.report import source
-from jazz_nb.views import words
+from jazz_nb.views import edits, words
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 
@@ -22,8 +20,9 @@ def notices(transcript: Transcript) -> list[Notice]:
     failed = next(step for step in transcript.steps if step.call.step == taken_back.step)
     error = one_line(failed.result.text.strip().rpartition("\n")[2], 300) if failed.result else ""
     why = "a step that used to fail now works" if taken_back.mishap == "no_longer_fails" else error
-    old = [source(each.call) for each in recipe.steps if each.call.code]
-    new = [source(each.call) for each in transcript.ran_steps if each.call.code and each.result.outcome == "ok"]
-    lines = difflib.unified_diff("\n".join(old).splitlines(), "\n".join(new).splitlines(), lineterm="", n=2)
-    diff = "\n".join(list(lines)[2:]) if new and recipe.source else ""  # a kept cell is offered its own diff
+    old = "\n".join(source(each.call) for each in recipe.steps if each.call.code)
+    new = "\n".join(
+        source(each.call) for each in transcript.ran_steps if each.call.code and each.result.outcome == "ok"
+    )
+    diff = edits.diff(old, new) if new and recipe.source else ""  # a kept cell is offered its own diff
     return [Notice.of("code_changed", f"The earlier code was taken back: {why}", diff=diff)]

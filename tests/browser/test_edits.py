@@ -102,6 +102,19 @@ def test_accept_and_run_makes_a_change_that_was_tried_only_once(lab, folder, pro
     expect(lab.cells.last.locator(".jp-OutputArea")).to_have_text("[7]:19")
 
 
+def test_to_reject_an_edit_that_was_typed_and_run_by_hand_leaves_its_result(lab, folder, provider):
+    provider.play(code("rows = rows[1:]"), call("edit_cell", number=3, source="rows = rows[1:]"), "Done.")
+    lab.run_all("rows = list(range(20))", "rows = rows[:]", "%%agent --approval never\nDrop the first.", "len(rows)")
+    expect(lab.cells.last.locator(".jp-OutputArea")).to_have_text("[5]:19")
+    type_at_the_end(lab, 2, "[1:]")
+    lab.page.keyboard.press("Control+Enter")
+    expect(lab.cells.nth(2).locator(".jp-InputPrompt")).to_have_text("[6]:")
+    button(lab.cells.nth(2), "Reject").click()
+    expect(lab.cells.nth(2).locator(".jz-strip")).to_have_count(0)
+    lab.cells.last.locator(".cm-content").press("Control+Enter")
+    expect(lab.cells.last.locator(".jp-OutputArea")).to_have_text("[7]:19")
+
+
 def test_in_notebook_7_a_cell_that_never_ran_is_changed(chromium, provider, monkeypatch):
     provider.play(call("edit_cell", number=0, source="total = 20 + 22"), "Changed.")
     monkeypatch.setenv("JAZZ_NB_MODEL", "openai/mock")

@@ -157,6 +157,14 @@ def test_runs_follow_a_notebook_that_is_moved_and_not_one_that_is_copied(client,
     assert [card["notebook"] for card in client.runs(notebook="copy.ipynb")] == ["b.ipynb"] * 2
 
 
+def test_a_notebook_that_is_moved_into_the_root_changes_no_run_outside_it(client, monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:
+        patch.chdir(tmp_path)
+        run = made_in("a.ipynb", monkeypatch)._handle.folder
+    shutil.move(tmp_path / "a.ipynb", "b.ipynb")
+    assert client.runs(notebook="b.ipynb") == [] and not run.notebook.exists()
+
+
 def test_a_search_finds_every_word_in_the_request_the_answer_or_the_notebooks_name(client, monkeypatch):
     def found(search):
         return client.send("GET", query={"search": search, "limit": 1}).json()
@@ -171,6 +179,7 @@ def test_a_search_finds_every_word_in_the_request_the_answer_or_the_notebooks_na
 def test_delete_needs_the_right_to_write_refuses_a_live_run_and_removes_one_folder(client):
     kept, run, damaged = play(), play(py("open('made', 'w')"), approval="never"), play()
     damage.overwrite(damaged)
+    play()._handle.folder.mark_as_reproduction(run._handle.folder)
     assert client.send("POST", f"/{run.id}/delete", headers={"Forbid": "write contents"}).status_code == 403
     with run._handle.folder.owned():
         refused = client.send("POST", f"/{run.id}/delete")

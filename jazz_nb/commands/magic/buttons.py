@@ -1,4 +1,4 @@
-"""What the buttons of the JupyterLab extension call in a notebook's kernel: see `undo.ts` and `resume.ts`.
+"""What the buttons of the JupyterLab extension call in a notebook's kernel: see `call` in its `magics.ts`.
 
 Resume and Run anew execute the run's own cell again, and first leave an *order* for that one execution. So the cell's
 flags hold, the answer lands under its request, and no command stays in the notebook for Run All to repeat.
@@ -26,6 +26,12 @@ def undo(run_id: str, force: bool) -> None:
     subcommands.undo(users_shell(), Parsed(flags={"force": ""} if force else {}, rest=[run_id]), DIALOG)
 
 
+def undo_a_try(run_id: str) -> None:
+    """Undo the run that tried an edit. No dialog comes first, so it has to be such a run, and the user's own."""
+    if _own(run_id).state.edits:
+        undo(run_id, force=False)
+
+
 def resume(run_id: str, cell_id: str) -> None:
     """Have the cell go on with the run, under the higher cap that the button named."""
     run = _own(run_id)
@@ -33,10 +39,10 @@ def resume(run_id: str, cell_id: str) -> None:
     kernel_state.current.order = Order(cell_id, {cap.setting: cap.value} if cap else {}, run)
 
 
-def print_resume_cell(run_id: str) -> None:
-    """Print the cell that goes on with a run which has no agent cell."""
+def offer_resume_cell(run_id: str) -> None:
+    """Offer the cell that goes on with a run which has no agent cell."""
     run = _own(run_id)
-    print(resuming.command(run.id, run.state))
+    users_shell().set_next_input(resuming.command(run.id, run.state))
 
 
 def run_anew(run_id: str, cell_id: str) -> None:

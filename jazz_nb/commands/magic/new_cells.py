@@ -61,7 +61,7 @@ def rewrite(shell: Any, source: str) -> None:
     shell.payload_manager.write_payload(payload, single=False)
 
 
-def append(shell: Any, request: str, block: str) -> None:
+def offer_in_place(shell: Any, request: str, block: str) -> None:
     """Give the extension what it puts below the request of an agent cell, if that still holds this request."""
     payload = {"source": "set_next_input", "text": block, "replace": False, "jazz_nb_was": request}
     shell.payload_manager.write_payload(payload, single=False)

@@ -120,7 +120,7 @@ def _keep(shell: Any, parsed: Parsed) -> None:
         raise UsageError(f"Run {run.id} belongs to the notebook {belonging.name_of(run.folder)}, so keep it there.")
     if "in_place" in parsed.flags:
         request = run.opened.template
-        new_cells.append(shell, request, kept_cell.block(request, keeping.code_of(run), shell))
+        new_cells.offer_in_place(shell, request, kept_cell.block(request, keeping.code_of(run), shell))
         return
     kept = KeptCode(run.latest, names)
     if not kept.unverified:

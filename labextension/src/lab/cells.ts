@@ -29,7 +29,8 @@ export function partsOf(source: string): { head: string; request: string; code: 
 }
 
 export function isUsersCode(cell: Cell | null): boolean {
-  return cell?.model.type === "code" && !isAgentCell(cell) && Boolean(sourceOf(cell).replace(OURS, "").trim());
+  const isPython = cell?.model.type === "code" && /python|plain/.test(cell.model.mimeType); // plain until a kernel has said
+  return isPython && !isAgentCell(cell) && Boolean(sourceOf(cell).replace(OURS, "").trim());
 }
 
 export function canBeFixed(cell: Cell | null): boolean {

@@ -8,7 +8,7 @@ import { wording } from "../wording";
 import { canBeFixed, goTo, insert, insertAgentCell, isOnScreen, isUsersCode, nearest, runOf } from "./cells";
 import { agentIcon, changeIcon, codeIcon, explainIcon } from "./icons";
 import { keepAll } from "./keep";
-import { accept, pendingIn, reject } from "./proposals";
+import { accept, acceptAndRun, pendingIn, reject } from "./proposals";
 import type { Server } from "./server";
 
 export const Commands = {
@@ -25,6 +25,7 @@ export const Commands = {
   openAsNotebook: "jazz-nb:open-run-as-notebook",
 };
 
+export const FIX = "Fix the cell above.";
 const MOST_OFFERED = 50;
 
 type Arguments = Readonly<Record<string, unknown>>;
@@ -51,7 +52,7 @@ export function addCommands({ commands, shell }: JupyterFrontEnd, server: Server
   commands.addCommand(Commands.fix, {
     label: "Ask the Agent to Fix This Cell",
     isEnabled: () => canBeFixed(cell()),
-    execute: () => addAgentCell("Fix the cell above."),
+    execute: () => addAgentCell(FIX),
   });
 
   for (const [id, verb, icon, request] of [
@@ -73,18 +74,18 @@ export function addCommands({ commands, shell }: JupyterFrontEnd, server: Server
     commands.addCommand(id, {
       label,
       isEnabled: () => Boolean(notebook()?.content.widgets.some(pendingIn)),
-      execute: async ({ isClick }) => {
+      execute: async () => {
         const panel = notebook();
         const edited = panel && nearest(panel.content, pendingIn);
         if (!edited) return;
-        const isSeen = isClick === true || isOnScreen(edited);
+        const isSeen = isOnScreen(edited);
         await goTo(shell, panel, panel.content.widgets.indexOf(edited));
-        if (isSeen) await settle(edited, panel);
+        if (isSeen) settle(edited, panel);
       },
     });
   onAnEdit(Commands.accept, "Accept the Proposed Edit", accept);
   onAnEdit(Commands.reject, "Reject the Proposed Edit", reject);
-  onAnEdit(Commands.acceptAndRun, "Accept the Proposed Edit and Run Its Cell", (edited, panel) => accept(edited, panel) && commands.execute("notebook:run-cell"));
+  onAnEdit(Commands.acceptAndRun, "Accept the Proposed Edit and Run Its Cell", acceptAndRun);
 
   commands.addCommand(Commands.keepAll, {
     label: "Keep the Code of All Agent Cells",

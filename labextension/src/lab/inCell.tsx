@@ -10,13 +10,14 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import { type PanelLayout, Widget } from "@lumino/widgets";
 import { type ComponentChild, render } from "preact";
 import type { Proposal } from "../protocol";
-import { canBeFixed, goTo, isOnScreen } from "./cells";
-import { Commands } from "./commands";
-import { deliver, outcome, pendingIn } from "./proposals";
+import { canBeFixed, goTo, insertAgentCell, isOnScreen } from "./cells";
+import { Commands, FIX } from "./commands";
+import { accept, acceptAndRun, deliver, outcome, pendingIn, reject } from "./proposals";
 
 const PAUSE = 50; // milliseconds, so that a stream of outputs is not looked through for each of them
 
-type Button = (props: { command: string; children: string }) => ComponentChild;
+/** It acts on its own cell, whichever notebook is current. `command` does the same by a shortcut. */
+type Button = (props: { act: (cell: CodeCell, panel: NotebookPanel) => unknown; command: string; children: string }) => ComponentChild;
 
 export function drawInCells(app: JupyterFrontEnd, panel: NotebookPanel): void {
   const attended = new WeakSet<CodeCell>();
@@ -33,19 +34,16 @@ export function drawInCells(app: JupyterFrontEnd, panel: NotebookPanel): void {
 
 function attend({ commands, shell }: JupyterFrontEnd, panel: NotebookPanel, cell: CodeCell): void {
   const notebook = panel.content;
-  const Button: Button = ({ command, children }) => {
+  const Button: Button = ({ act, command, children }) => {
     const keys = commands.keyBindings.find((binding) => binding.command === command)?.keys.join(", ");
-    const click = () => {
-      shell.activateById(panel.id);
-      notebook.activeCellIndex = notebook.widgets.indexOf(cell);
-      void commands.execute(command, { isClick: true });
-    };
+    const click = () => void goTo(shell, panel, notebook.widgets.indexOf(cell)).then(() => act(cell, panel));
     return (
       <button type="button" class="jz-button" title={keys?.replace(" ", "+")} onClick={click}>
         {children}
       </button>
     );
   };
+  const fix = () => insertAgentCell(shell, panel, FIX);
   const showDiff = diffIn(cell);
   const belowTheCode = stripIn(cell, ({ widgets }) => widgets.findIndex((each) => each.hasClass("jp-Cell-inputWrapper")) + 1);
   const belowTheError = stripIn(cell, ({ widgets }) => widgets.length);
@@ -60,7 +58,7 @@ function attend({ commands, shell }: JupyterFrontEnd, panel: NotebookPanel, cell
     const text = proposal && outcome(proposal, cell);
     showDiff(text);
     belowTheCode(proposal && <Choice proposal={proposal} isStale={text === undefined} Button={Button} />);
-    belowTheError(!proposal && !cell.model.isDirty && canBeFixed(cell) && <Button command={Commands.fix}>Fix</Button>);
+    belowTheError(!proposal && !cell.model.isDirty && canBeFixed(cell) && <Button act={fix} command={Commands.fix}>Fix</Button>);
   };
   let timer: number | undefined;
   const soon = () => {
@@ -80,9 +78,9 @@ function Choice({ proposal, isStale, Button }: { proposal: Proposal; isStale: bo
       <p>
         <strong>Proposed edit</strong> {note.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}
       </p>
-      {!isStale && <Button command={Commands.acceptAndRun}>Accept and run</Button>}
-      {!isStale && <Button command={Commands.accept}>Accept</Button>}
-      <Button command={Commands.reject}>Reject</Button>
+      {!isStale && <Button act={acceptAndRun} command={Commands.acceptAndRun}>Accept and run</Button>}
+      {!isStale && <Button act={accept} command={Commands.accept}>Accept</Button>}
+      <Button act={reject} command={Commands.reject}>Reject</Button>
       {isStale && <pre>{proposal.source}</pre>}
     </section>
   );

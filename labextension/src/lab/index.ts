@@ -7,6 +7,7 @@ import { PathExt } from "@jupyterlab/coreutils";
 import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
 import { INotebookTracker, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { prepare } from "./asking";
+import { serveButtons } from "./buttons";
 import { isAgentCell } from "./cells";
 import { openOnClick } from "./chips";
 import { addCommands, Commands } from "./commands";
@@ -15,14 +16,12 @@ import { followRuns } from "./following";
 import { promptAsMarkdown, withKeptCode } from "./highlight";
 import { drawInCells } from "./inCell";
 import { InspectorTab } from "./inspectorTab";
-import { goToCellOnClick } from "./itsCell";
-import { keepOnClick } from "./keep";
 import { takePayloads } from "./payloads";
-import { resumeOnClick } from "./resume";
+import { beforeItRuns } from "./proposals";
 import { Server } from "./server";
 import { Sidebar, TITLE } from "./sidebar";
 import { lookAfterStandIns } from "./standIns";
-import { redrawAfterUndo, undoOnClick } from "./undo";
+import { redrawAfterUndo } from "./undo";
 import "../styles/shared.css";
 import "../styles/inspector.css";
 import "../styles/lab.css";
@@ -102,12 +101,7 @@ const buttons: JupyterFrontEndPlugin<void> = {
   autoStart: true,
   requires: [INotebookTracker],
   activate(app, notebooks: INotebookTracker) {
-    const lab = { app, notebooks, server: new Server(app.serviceManager.serverSettings) };
-    document.body.classList.add("jazz-nb-has-buttons");
-    document.addEventListener("click", (event) => keepOnClick(event, lab), { capture: true });
-    document.addEventListener("click", (event) => undoOnClick(event, lab), { capture: true });
-    document.addEventListener("click", (event) => resumeOnClick(event, lab), { capture: true });
-    document.addEventListener("click", (event) => goToCellOnClick(event, lab), { capture: true });
+    serveButtons({ app, notebooks, server: new Server(app.serviceManager.serverSettings) });
     notebooks.forEach(redrawAfterUndo);
     notebooks.widgetAdded.connect((_, notebook) => redrawAfterUndo(notebook));
   },
@@ -141,7 +135,9 @@ const cells: JupyterFrontEndPlugin<void> = {
     notebooks.widgetAdded.connect((_, panel) => drawInCells(app, panel));
     NotebookActions.executionScheduled.connect((_, { notebook, cell }) => {
       const panel = notebooks.find(({ content }) => content === notebook);
-      if (panel) prepare(panel, cell);
+      if (!panel) return;
+      beforeItRuns(cell, panel);
+      prepare(panel, cell);
       takePayloads(notebook, cell);
     });
     // A button of a run's panel takes the focus with it when it goes, and then no shortcut works.

@@ -1,21 +1,10 @@
 /** A notebook's name, on a card or in the table of runs, leads to the cell that made the run. */
 
-import { showErrorMessage } from "@jupyterlab/apputils";
 import { PathExt } from "@jupyterlab/coreutils";
-import { wording } from "../wording";
 import { goTo, isAgentCell, runOf } from "./cells";
-import { tell } from "./dialogs";
-import { type Click, clickOn } from "./magics";
-import { folderOf, type Lab } from "./ownNotebook";
+import { type Click, folderOf, type Lab } from "./ownNotebook";
 
-const FAILED = "The run's cell was not found";
-
-export function goToCellOnClick(event: MouseEvent, lab: Lab): void {
-  const click = clickOn("jazz-nb-cell", event);
-  if (click) goToCell(click, lab).catch((error: unknown) => showErrorMessage(FAILED, wording(error)));
-}
-
-async function goToCell({ button, run }: Click, lab: Lab): Promise<void> {
+export async function goToItsCell({ button, run }: Click, lab: Lab): Promise<void> {
   const { notebook: path, cell } = await lab.server.origin(folderOf(button, lab), run);
   if (!path) throw new Error("Its notebook has been deleted, or moved outside Jupyter. Open a moved one once, and its runs follow it.");
   const opened = () => lab.notebooks.find(({ context }) => context.localPath === path);
@@ -27,6 +16,6 @@ async function goToCell({ button, run }: Click, lab: Lab): Promise<void> {
   const cells = panel.content.widgets;
   // A cell gets a new id when it is cut and pasted, and in an old notebook whenever that is opened.
   const own = cells.find(({ model }) => model.id === cell) ?? cells.find((each) => isAgentCell(each) && runOf(each) === run);
-  if (own) await goTo(lab.app.shell, panel, cells.indexOf(own));
-  else await tell(FAILED, `${PathExt.basename(path)} no longer has that cell. "Inspect" on its card shows the run.`);
+  if (!own) throw new Error(`${PathExt.basename(path)} no longer has that cell. "Inspect" on its card shows the run.`);
+  await goTo(lab.app.shell, panel, cells.indexOf(own));
 }

@@ -1,36 +1,23 @@
 /** Keeping code: `%agent keep` runs in the run's own kernel, and what it offers goes into the agent cell, below the request. */
 
-import { Notification, showErrorMessage } from "@jupyterlab/apputils";
+import { Notification } from "@jupyterlab/apputils";
 import type { Cell } from "@jupyterlab/cells";
 import type { NotebookPanel } from "@jupyterlab/notebook";
-import { wording } from "../wording";
 import { goTo, insert, isAgentCell, partsOf, runOf, sourceOf } from "./cells";
 import { tell } from "./dialogs";
-import { type Click, clickOn, execute, RUN_ID } from "./magics";
-import { type Lab, ownNotebook } from "./ownNotebook";
+import { execute, RUN_ID } from "./magics";
+import { type Click, type Lab, ownNotebook } from "./ownNotebook";
 import { proposeCode, putCode } from "./proposals";
 
-const FAILED = "The code was not kept";
 const LONGEST_REQUEST = 60; // characters, by which a cell is named
 
-const underway = new Set<string>(); // the runs whose code is being checked
-
-export function keepOnClick(event: MouseEvent, lab: Lab): void {
-  const click = clickOn("jazz-nb-keep", event);
-  if (!click || underway.has(click.run)) return;
-  underway.add(click.run);
-  keep(click, lab)
-    .catch((error: unknown) => showErrorMessage(FAILED, wording(error)))
-    .finally(() => underway.delete(click.run));
-}
-
-async function keep(click: Click, lab: Lab): Promise<void> {
-  const panel = await ownNotebook(lab, click, FAILED);
+export async function keep(click: Click, lab: Lab): Promise<void> {
+  const panel = await ownNotebook(lab, click);
   if (!panel) return;
   const cell = panel.content.widgets.find((each) => isAgentCell(each) && runOf(each) === click.run);
   if (!cell) return keepInANewCell(panel, click, lab);
   const whyNot = await checking(keepInPlace(panel, cell));
-  if (whyNot) await tell(FAILED, whyNot);
+  if (whyNot) await tell(click.failure, whyNot);
   else await goTo(lab.app.shell, panel, panel.content.widgets.indexOf(cell));
 }
 
@@ -64,9 +51,9 @@ async function keepInPlace(panel: NotebookPanel, cell: Cell): Promise<string | u
 }
 
 /** For a run that no agent cell shows, such as one of the Python API. A cell that has this code already will do. */
-async function keepInANewCell(panel: NotebookPanel, { run, button }: Click, { app }: Lab): Promise<void> {
+async function keepInANewCell(panel: NotebookPanel, { run, button, failure }: Click, { app }: Lab): Promise<void> {
   const { failed, text, offer } = await checking(execute(panel, `%agent keep ${run}`));
-  if (!offer) return tell(failed ? FAILED : "Keep code", text);
+  if (!offer) return tell(failed ? failure : "Keep code", text);
   const cells = panel.content.widgets;
   const copy = cells.findIndex((cell) => cell.model.type === "code" && sourceOf(cell).trim() === offer.text.trim());
   const above = cells.find(({ node }) => node.contains(button));

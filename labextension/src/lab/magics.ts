@@ -4,12 +4,9 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import { KernelMessage } from "@jupyterlab/services";
 
 export const RUN_ID = /^\d{8}-\d{6}-[0-9a-f]+$/; // any notebook can hold such a button, so its value must never be code
+export const CONFLICT = "UndoConflict"; // the error of an undo that would replace later work
 const LOAD = 'get_ipython().extension_manager.load_extension("jazz_nb")'; // unlike %load_ext, it is silent the second time
-
-export interface Click {
-  button: HTMLElement;
-  run: string;
-}
+const BUTTONS = '__import__("importlib").import_module("jazz_nb.commands.magic.buttons")'; // this binds no variable
 
 export interface MagicOutcome {
   failed: boolean;
@@ -21,10 +18,10 @@ export interface MagicOutcome {
   offer?: { text: string; jazz_nb_was?: string };
 }
 
-/** Returns what a click asks for, if it is on a button of this class. Those are plain markup, whose value names a run. */
-export function clickOn(className: string, { target }: MouseEvent): Click | undefined {
-  const button = target instanceof Element ? target.closest<HTMLButtonElement>(`button.${className}`) : null;
-  return button && RUN_ID.test(button.value) ? { button, run: button.value } : undefined;
+/** Calls a function of `jazz_nb/commands/magic/buttons.py`. */
+export function call(notebook: NotebookPanel, name: string, ...values: (string | boolean)[]): Promise<MagicOutcome> {
+  const literals = values.map((value) => (typeof value === "string" ? JSON.stringify(value) : value ? "True" : "False"));
+  return execute(notebook, `${BUTTONS}.${name}(${literals.join(", ")})`);
 }
 
 export async function execute({ sessionContext }: NotebookPanel, magic: string): Promise<MagicOutcome> {

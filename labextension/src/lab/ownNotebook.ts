@@ -9,7 +9,6 @@ import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { PathExt } from "@jupyterlab/coreutils";
 import type { INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
 import { invites } from "./dialogs";
-import type { Click } from "./magics";
 import type { Server } from "./server";
 
 export interface Lab {
@@ -18,8 +17,15 @@ export interface Lab {
   server: Server;
 }
 
-/** Returns the notebook in which a click may act. If there is none, the user has been told why, under `title`. */
-export async function ownNotebook(lab: Lab, { button, run }: Click, title: string): Promise<NotebookPanel | undefined> {
+export interface Click {
+  button: HTMLElement;
+  run: string;
+  /** The title of a dialog that says why nothing was done. */
+  failure: string;
+}
+
+/** Returns the notebook in which a click may act. If there is none, the user has been told why. */
+export async function ownNotebook(lab: Lab, { button, run, failure }: Click): Promise<NotebookPanel | undefined> {
   const holder = lab.notebooks.find(({ node }) => node.contains(button));
   // An output can show a run whose store the server does not see. Then it is left to the kernel to refuse.
   const paths = await ownPaths(lab, folderOf(button, lab), run).catch((error: unknown): string[] => {
@@ -34,7 +40,7 @@ export async function ownNotebook(lab: Lab, { button, run }: Click, title: strin
   const own = lab.notebooks.find((notebook) => paths.includes(notebook.context.localPath) && (!holder || notebook === holder));
   if (own) return own;
   const why = `This run belongs to ${path}, and this works only in that notebook's kernel. Nothing was changed. Try again there.`;
-  if (await invites(title, why, `Open ${PathExt.basename(path)}`)) await lab.app.commands.execute("docmanager:open", { path });
+  if (await invites(failure, why, `Open ${PathExt.basename(path)}`)) await lab.app.commands.execute("docmanager:open", { path });
   return undefined;
 }
 

@@ -4,17 +4,22 @@
  * A proposal arrives in the metadata of an output: see `jazz_nb/views/edits.py`. From there it goes into the metadata of
  * its own cell, where it outlasts that output and a reload. The cell also notes the ids that it has been offered, so that
  * an answer which is shown again proposes nothing again.
+ *
+ * The agent's try of it is undone once the user chooses, or runs the cell. Else its change would stay though rejected, or
+ * be made twice. It is never undone later, since by then the same values may be the user's own work.
  */
 
+import { Notification } from "@jupyterlab/apputils";
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
-import type { Notebook, NotebookPanel } from "@jupyterlab/notebook";
+import { type Notebook, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import type { Proposal } from "../protocol";
 import { metadataOf, partsOf, sourceOf } from "./cells";
-import { execute, RUN_ID } from "./magics";
+import { call, CONFLICT, RUN_ID } from "./magics";
 
 const PENDING = "jazz_nb_edit";
 const OFFERED = "jazz_nb_offered";
 const MOST_REMEMBERED = 20;
+const TRY_STAYS = "What the agent changed when it tried this edit was not put back, because it has been changed since.";
 const MASK = /\[masked(?: [\w.-]+)?\]/;
 
 export function pendingIn({ model }: Cell): Proposal | undefined {
@@ -71,12 +76,27 @@ export function accept(cell: Cell, panel: NotebookPanel): boolean {
   return true;
 }
 
-/** The agent's try goes with the proposal. Else its change would stay though rejected, or be made twice once accepted. */
+export function acceptAndRun(cell: Cell, panel: NotebookPanel): void {
+  if (accept(cell, panel)) void NotebookActions.runCells(panel.content, [cell], panel.sessionContext);
+}
+
 export function reject(cell: Cell, panel: NotebookPanel): void {
-  const run = pendingIn(cell)?.undoes ?? "";
+  void undoTheTry(cell, panel).then((error) => error === CONFLICT && Notification.warning(TRY_STAYS, { autoClose: 10_000 }));
   cell.model.deleteMetadata(PENDING);
-  // The kernel refuses if the variables have moved on since, and then there is nothing to take back.
-  if (RUN_ID.test(run)) execute(panel, `%agent undo ${run}`).catch(() => undefined);
+}
+
+/** For a cell that has just been scheduled, and whose request is yet to be sent. */
+export function beforeItRuns(cell: Cell, panel: NotebookPanel): void {
+  const proposal = pendingIn(cell);
+  if (!proposal?.undoes) return;
+  void undoTheTry(cell, panel);
+  cell.model.setMetadata(PENDING, { ...proposal, undoes: "" });
+}
+
+/** Returns the class of the kernel's error, if any. Without a kernel, nothing is left to undo. */
+async function undoTheTry(cell: Cell, panel: NotebookPanel): Promise<string | undefined> {
+  const run = pendingIn(cell)?.undoes ?? "";
+  return RUN_ID.test(run) ? (await call(panel, "undo_a_try", run).catch(() => undefined))?.error : undefined;
 }
 
 /** Puts kept code into an agent cell that still holds `was`. Where the user has typed since, it is only proposed. */

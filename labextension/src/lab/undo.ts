@@ -1,42 +1,28 @@
-/**
- * The Undo buttons of saved outputs, the inspector and the sidebar. A click undoes the run in its own kernel.
- *
- * A button is plain markup, so it works after a reload, in a new kernel and in a notebook that is not trusted.
- */
+/** The Undo button, which undoes a run in its own kernel, and what an undo does to the run's outputs. */
 
-import { showErrorMessage } from "@jupyterlab/apputils";
 import type { IDisplayData, IMimeBundle } from "@jupyterlab/nbformat";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { KernelMessage } from "@jupyterlab/services";
 import type { UndoNews } from "../protocol";
-import { wording } from "../wording";
 import { outputsShowing } from "./cells";
 import { agrees, tell } from "./dialogs";
-import { call } from "./kernelButtons";
-import { type Click, clickOn } from "./magics";
-import { type Lab, ownNotebook } from "./ownNotebook";
+import { call, CONFLICT } from "./magics";
+import { type Click, type Lab, ownNotebook } from "./ownNotebook";
 
 const NEWS: UndoNews["mime"] = "application/vnd.jazz-nb.undo+json";
-const FORCING_HELPS = "UndoConflict"; // in jazz_nb/common/errors.py
 const FOOTER = ".jazz-nb-footer, .jazz-nb-changes"; // the second is what an earlier release saved
 const STEPS = ".jazz-nb-steps";
-const FAILED = "The run was not undone";
 
-export function undoOnClick(event: MouseEvent, lab: Lab): void {
-  const click = clickOn("jazz-nb-undo", event);
-  if (click) undo(click, lab).catch((error: unknown) => showErrorMessage(FAILED, wording(error)));
-}
-
-async function undo(click: Click, lab: Lab): Promise<void> {
-  const { run } = click;
-  const notebook = await ownNotebook(lab, click, FAILED);
+export async function undo(click: Click, lab: Lab): Promise<void> {
+  const { run, failure } = click;
+  const notebook = await ownNotebook(lab, click);
   if (!notebook || !(await agrees("Undo this run?", explanation(notebook), "Undo"))) return;
   let outcome = await call(notebook, "undo", run, false);
-  if (outcome.error === FORCING_HELPS) {
-    if (!(await agrees(FAILED, outcome.text, "Undo anyway"))) return;
+  if (outcome.error === CONFLICT) {
+    if (!(await agrees(failure, outcome.text, "Undo anyway"))) return;
     outcome = await call(notebook, "undo", run, true);
   }
-  await tell(outcome.failed ? FAILED : "Undone", outcome.text);
+  await tell(outcome.failed ? failure : "Undone", outcome.text);
 }
 
 function explanation({ title, sessionContext }: NotebookPanel): string {
