@@ -147,7 +147,7 @@ class Wire(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}{self.prefix}"
         self.signed = {}  # signature -> what it vouches for
-        self.cache = self.new_cache and self.new_cache()
+        self.cache = self.new_cache and type(self).new_cache()  # from Python 3.14, a partial binds as a method does
         self.play()
 
     def __enter__(self):
