@@ -26,11 +26,11 @@ from typing import Any, NamedTuple
 
 from jazz_nb import telemetry
 from jazz_nb.common import platforms
+from jazz_nb.common.environment import copy_of_environment
 from jazz_nb.common.errors import JazzError, RunBusy, StoreError
 from jazz_nb.launch import Launch
 from jazz_nb.loop.request import RunRequest, Wording
 from jazz_nb.loop.stop import StopSignal
-from jazz_nb.models.providers import copy_of_environment
 from jazz_nb.observe.ownership import Ownership
 from jazz_nb.record.events import Halted
 from jazz_nb.store.folder import RunFolder

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
+from jazz_nb.common.environment import environment
 from jazz_nb.common.errors import UsageError
 from jazz_nb.models import (
     code_protocol,
@@ -29,7 +30,7 @@ from jazz_nb.models import (
 )
 from jazz_nb.models.model import Completion, Delta, Facts, Model, ModelRequest
 from jazz_nb.models.peculiarities import Dialect
-from jazz_nb.models.providers import PROVIDERS, SELF_HOSTED, address_in_environment, environment, is_hosted
+from jazz_nb.models.providers import PROVIDERS, SELF_HOSTED, address_in_environment, is_hosted
 from jazz_nb.models.responses import RawReply
 from jazz_nb.record.events import Faulted, Json, Usage
 from jazz_nb.settings.definitions import EFFORTS, Settings

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -129,25 +129,3 @@ def _usual_variable(provider: str) -> str:
 
 def _read(variable: str) -> str:
     return os.environ.get(variable, "").strip(PASTED_WITH)
-
-
-# litellm and tiktoken take some of their options only from environment variables
-
-
-@contextmanager
-def environment(name: str, value: str) -> Iterator[None]:
-    before = os.environ.get(name)
-    os.environ[name] = value
-    try:
-        yield
-    finally:
-        if before is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = before
-
-
-def copy_of_environment() -> dict[str, str]:
-    """Return the variables. `dict(os.environ)` raises if another thread removes one, as the preload does above."""
-    values = {name: os.environ.get(name) for name in os.environ}
-    return {name: value for name, value in values.items() if value is not None}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tiktoken
 
-from jazz_nb.models.providers import environment
+from jazz_nb.common.environment import environment
 
 MESSAGE_OVERHEAD = 5
 MOST_CHARACTERS = 8  # for a token. tiktoken packs a hundred spaces into one, and other tokenizers do not

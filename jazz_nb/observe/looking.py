@@ -1,12 +1,12 @@
 """Watches code that may only look, as an answer's expression. It is observed as a step is, and then put back."""
 
 import inspect
-import os
 from collections.abc import Set
 from contextlib import suppress
 
 from jazz_nb import risk
 from jazz_nb.analysis.python import read
+from jazz_nb.common.environment import copy_of_environment
 from jazz_nb.guards.approval import Permit
 from jazz_nb.observe.observer import Found
 from jazz_nb.observe.step_watch import ObservedStep
@@ -32,7 +32,7 @@ class ObservedLook(ObservedStep):
         self._values = dict(found.values)
         tools = (value for value in map(found.values.get, self._variables.reached) if inspect.isfunction(value))
         self._audit.trusted = {tool.__code__ for tool in tools if (marking_of(tool) or {}).get("risk") == "read_only"}
-        self._environment = dict(os.environ)
+        self._environment = copy_of_environment()
         self._fingerprints = {name: found.reading(name).fingerprint for name in self._variables.reached}
         self._mementos = {name: self._memento_of(name) for name in self._variables.may_change}
         self._copies = self._observer.holdings.copies_for(self._variables.reached, found.run_changes)

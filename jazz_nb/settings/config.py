@@ -11,8 +11,8 @@ import platformdirs
 
 from jazz_nb import kernel_state
 from jazz_nb.common.decoding import decode
+from jazz_nb.common.environment import copy_of_environment
 from jazz_nb.common.errors import UsageError
-from jazz_nb.models.providers import copy_of_environment
 from jazz_nb.settings.definitions import Settings, canonical, variable
 from jazz_nb.settings.precedence import SettingsSource, resolve
 from jazz_nb.store import home

@@ -17,6 +17,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from jazz_nb.common.environment import copy_of_environment
 from jazz_nb.common.swap import once_imported
 from jazz_nb.record.changes import Saved
 from jazz_nb.store import home
@@ -72,7 +73,7 @@ class ProcessState:
         self._project = project
         self._before: dict[str, Entries] = {}
         self._first: dict[str, Entries] = {}  # as the first step found each
-        self._first_environment = dict(os.environ)
+        self._first_environment = copy_of_environment()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -115,7 +116,7 @@ class ProcessState:
             module = sys.modules[facet.module]
             now = _read(facet, module) or {}
             if name == ENVIRONMENT:
-                before, now = dict.fromkeys(now) | environment, dict(os.environ)
+                before, now = dict.fromkeys(now) | environment, copy_of_environment()
             changed = {key: value for key, value in before.items() if key not in now or _differ(value, now[key])}
             with warnings.catch_warnings(action="ignore"):
                 facet.write(module, before if facet.is_a_generator else changed)
