@@ -77,8 +77,9 @@ def _can_be_undone(transcript: Transcript) -> bool:
 
 
 def _has_code_to_keep(transcript: Transcript) -> bool:
-    is_finished = transcript.state.ended is not None and not transcript.state.parked
-    return is_finished and any(step.code and step.phase == "ok" for step in transcript.steps)
+    """The code of a run that proposed an edit is a try of it. Kept, it would make that change a second time."""
+    stands = transcript.status == "done" and not (transcript.state.undo or transcript.state.edits)
+    return stands and any(step.code and step.phase == "ok" for step in transcript.steps)
 
 
 def _undone(undo: UndoStarted | Undone, most: int) -> Notice:

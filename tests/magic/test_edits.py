@@ -52,7 +52,9 @@ def test_an_edit_needs_no_approval_runs_nothing_and_the_last_for_a_cell_counts(k
 def test_only_what_the_very_code_did_stands_beside_it(kernel, provider, steps, note, undoes):
     kernel.run(ORDERS)
     kernel.run("orders = orders.drop_duplicate()")
-    [edit] = proposals(asked(kernel, provider, call("edit_cell", number=2, source=FIXED), *map(code, steps)))
+    cell = asked(kernel, provider, call("edit_cell", number=2, source=FIXED), *map(code, steps))
+    [edit] = proposals(cell)
+    assert "Keep code" not in str(cell.outputs), "a try that was kept would make its change a second time"
     assert (edit["note"], bool(edit["undoes"])) == (note, undoes)
 
 

@@ -7,7 +7,7 @@ import { goTo, insert, isAgentCell, partsOf, runOf, sourceOf } from "./cells";
 import { tell } from "./dialogs";
 import { execute, RUN_ID } from "./magics";
 import { type Click, type Lab, ownNotebook } from "./ownNotebook";
-import { proposeCode, putCode } from "./proposals";
+import { proposeCode, proposedBy, putCode } from "./proposals";
 
 const LONGEST_REQUEST = 60; // characters, by which a cell is named
 
@@ -21,9 +21,9 @@ export async function keep(click: Click, lab: Lab): Promise<void> {
   else await goTo(lab.app.shell, panel, panel.content.widgets.indexOf(cell));
 }
 
-/** Keeps the code of each agent cell that has none yet, and says which could not be kept. */
+/** Keeps the code of each agent cell that has none yet, and says which could not be kept. An edit's code is in the edited cell. */
 export async function keepAll(panel: NotebookPanel): Promise<void> {
-  const cells = panel.content.widgets.filter((cell) => isAgentCell(cell) && !partsOf(sourceOf(cell)).code);
+  const cells = panel.content.widgets.filter((cell) => isAgentCell(cell) && !partsOf(sourceOf(cell)).code && !proposedBy(cell).length);
   const failures: string[] = [];
   for (const cell of cells) {
     const name = partsOf(sourceOf(cell)).request.replace(/\s+/g, " ").slice(0, LONGEST_REQUEST);

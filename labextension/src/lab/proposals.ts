@@ -26,11 +26,14 @@ export function pendingIn({ model }: Cell): Proposal | undefined {
   return model.getMetadata(PENDING) as Proposal | undefined;
 }
 
+export function proposedBy({ model }: Cell): Proposal[] {
+  const { outputs } = model as ICodeCellModel;
+  return Array.from({ length: outputs.length }, (_, index) => metadataOf(outputs.get(index)).jazz_nb_edits ?? []).flat();
+}
+
 /** Offers each new proposal in this cell's outputs to its own cell. Returns those cells. */
 export function deliver(notebook: Notebook, holder: Cell): Cell[] {
-  const { outputs } = holder.model as ICodeCellModel;
-  const proposals = Array.from({ length: outputs.length }, (_, index) => metadataOf(outputs.get(index)).jazz_nb_edits ?? []);
-  return proposals.flat().flatMap((proposal) => {
+  return proposedBy(holder).flatMap((proposal) => {
     const cell = cellFor(proposal, notebook, holder);
     const offered = (cell?.model.getMetadata(OFFERED) ?? []) as string[];
     if (!cell || offered.includes(proposal.id)) return [];
