@@ -61,6 +61,8 @@ def make():
         ("read_skill", {"name": "sums"}), ("plan", {"items": [{"text": "Add"}]}), "Later.", max_iterations=3
     )
     planning.run("Plan.", "planned")
+    for _ in range(2):  # the second time, it is reproduced
+        agent(py("total = sum(rows)"), "It is `{python} total`.").run("Total.", "reproduced")
     agent().run("Fail.", "failed")
     if (child := os.fork()) == 0:
         agent(py("total = sum(rows)"), py("import os; os.kill(os.getpid(), 9)"), approval="never").run(
