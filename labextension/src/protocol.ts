@@ -6,10 +6,12 @@ export type Wire =
   | ApproveRequest
   | Badge
   | BarGauge
+  | CallPart
   | CallsTab
   | Card
   | CardWithControls
   | CellOutputs
+  | CellText
   | ChangeLine
   | ChangeList
   | CodeCell
@@ -18,6 +20,7 @@ export type Wire =
   | DenyRequest
   | DraftRequest
   | EarlierStep
+  | EditsMetadata
   | Excerpt
   | ExportQuestion
   | ExportedFile
@@ -29,16 +32,19 @@ export type Wire =
   | FrameQuestion
   | Gauge
   | Gauges
+  | InquiryOption
   | InspectorReply
   | Lane
   | ListedRun
   | LiveText
   | MarkedAnswer
   | MessageReference
+  | MissedRuns
   | Notice
   | Obeyed
   | OffloadChip
   | OpenInquiry
+  | OpenNotebook
   | OutputMetadata
   | Overview
   | OverviewQuestion
@@ -49,6 +55,7 @@ export type Wire =
   | PlanGauge
   | PlanLine
   | PressureChart
+  | Proposal
   | Question
   | ReadQuestion
   | ReadRequest
@@ -57,6 +64,7 @@ export type Wire =
   | RemarkRow
   | RequestReference
   | ResultReference
+  | ResumeOffer
   | RouteFailure
   | Row
   | RowQuestion
@@ -151,6 +159,8 @@ export interface CardWithControls {
   id: string;
   name: string;
   request: string;
+  notebook: string;
+  step: string;
   status: string;
   badge: Badge;
   live: boolean;
@@ -161,6 +171,7 @@ export interface CardWithControls {
   took: string;
   gauges: Gauges;
   changes: ChangeList;
+  resume: ResumeOffer | null;
   controls: Controls;
   ending: RunEnding | null;
 }
@@ -239,7 +250,7 @@ export interface ChangeList {
   run: string;
   title: string;
   lines: ChangeLine[];
-  small_print: string[];
+  left_out: string;
   undone: Notice | null;
   undo: string;
   keep: string;
@@ -253,6 +264,8 @@ export interface ChangeLine {
 }
 /**
  * A few words to the user. Code tells notices apart by `kind`, and `title` is only for reading.
+ *
+ * A text that starts with a line break is a list, with a point on each line. `diff` is a unified diff, drawn under it.
  */
 export interface Notice {
   index: number;
@@ -268,19 +281,25 @@ export interface Notice {
     | "no_code"
     | "recorded_answer"
     | "recorded_report"
+    | "reproduced"
     | "resumed"
+    | "same_code"
+    | "sources"
     | "steering"
     | "undone"
-    | "way_on"
+    | "unfinished_reply"
     | "anothers"
     | "approval_lapsed"
     | "asked_to_compute"
     | "budget_pressure"
     | "call_as_prose"
-    | "caveats"
     | "closing_turn"
+    | "code_changed"
+    | "data_notes"
     | "denied"
     | "empty_reply"
+    | "halted"
+    | "last_step_failed"
     | "meltdown"
     | "no_compression"
     | "no_result"
@@ -288,20 +307,34 @@ export interface Notice {
     | "not_sent"
     | "not_shown"
     | "outage"
+    | "outcome_unknown"
+    | "outside_effects"
+    | "reason"
+    | "proposed_edit"
     | "retry"
     | "smaller_window"
+    | "taken_back"
     | "trim"
     | "undo_unfinished"
     | "warning";
   tone: "info" | "warning";
   title: string;
   text: string;
+  diff: string;
+}
+/**
+ * The command that goes on with a run. `label` is its button's, and is empty for a run that may be another's.
+ */
+export interface ResumeOffer {
+  command: string;
+  label: string;
 }
 /**
  * What a run asks, and what waits in its inbox.
  */
 export interface Controls {
   question: ApprovalQuestion | null;
+  call: CallPart[];
   inquiry: OpenInquiry | null;
   asked: number;
   interactive: boolean;
@@ -323,12 +356,33 @@ export interface ApprovalQuestion {
   offers_rules: boolean;
 }
 /**
+ * A step's code or a tool's name, which has no heading, or one of that tool's arguments.
+ */
+export interface CallPart {
+  heading: string;
+  /**
+   * Sanitized markup. A string without this note is text.
+   */
+  html: string;
+}
+/**
  * What the agent asks with `ask_user`. Any steering answers it.
  */
 export interface OpenInquiry {
   step: number;
   text: string;
-  options: string[];
+  /**
+   * Sanitized markup. A string without this note is text.
+   */
+  html: string;
+  options: InquiryOption[];
+}
+export interface InquiryOption {
+  text: string;
+  /**
+   * Sanitized markup. A string without this note is text.
+   */
+  html: string;
 }
 /**
  * An approval or a denial that the run has yet to read.
@@ -375,6 +429,8 @@ export interface Card {
   id: string;
   name: string;
   request: string;
+  notebook: string;
+  step: string;
   status: string;
   badge: Badge;
   live: boolean;
@@ -385,6 +441,7 @@ export interface Card {
   took: string;
   gauges: Gauges;
   changes: ChangeList;
+  resume: ResumeOffer | null;
 }
 /**
  * The frames in which one kind of thing happened, thinned to what can be drawn.
@@ -400,19 +457,25 @@ export interface Lane {
         | "no_code"
         | "recorded_answer"
         | "recorded_report"
+        | "reproduced"
         | "resumed"
+        | "same_code"
+        | "sources"
         | "steering"
         | "undone"
-        | "way_on"
+        | "unfinished_reply"
         | "anothers"
         | "approval_lapsed"
         | "asked_to_compute"
         | "budget_pressure"
         | "call_as_prose"
-        | "caveats"
         | "closing_turn"
+        | "code_changed"
+        | "data_notes"
         | "denied"
         | "empty_reply"
+        | "halted"
+        | "last_step_failed"
         | "meltdown"
         | "no_compression"
         | "no_result"
@@ -420,8 +483,13 @@ export interface Lane {
         | "not_sent"
         | "not_shown"
         | "outage"
+        | "outcome_unknown"
+        | "outside_effects"
+        | "reason"
+        | "proposed_edit"
         | "retry"
         | "smaller_window"
+        | "taken_back"
         | "trim"
         | "undo_unfinished"
         | "warning"
@@ -683,6 +751,10 @@ export interface CellOutputs {
       }[]
     | null;
 }
+export interface CellText {
+  id: string;
+  source: string;
+}
 export interface CodeCell {
   source: string;
   tags: string[];
@@ -705,6 +777,23 @@ export interface DenyRequest {
 export interface DraftRequest {
   type: "draft";
   text: string;
+}
+/**
+ * The metadata of an output that proposes edits.
+ */
+export interface EditsMetadata {
+  jazz_nb_edits: Proposal[];
+}
+/**
+ * New text for a cell that holds `was`. Secrets are masked in both. Saved notebooks hold it: rename no field.
+ */
+export interface Proposal {
+  id: string;
+  cell_id: string;
+  was: string;
+  source: string;
+  note: string;
+  undoes: string;
 }
 export interface ExportQuestion {
   run: string;
@@ -762,9 +851,26 @@ export interface LiveText {
   output: string;
 }
 /**
- * The reply to a control that was posted.
+ * The stand-ins that a notebook's file lacks, by the index of their cell.
+ */
+export interface MissedRuns {
+  outputs: {
+    [k: string]: {
+      [k: string]: unknown;
+    };
+  };
+}
+/**
+ * The reply to a control that was posted, or to a deletion.
  */
 export interface Obeyed {}
+/**
+ * A notebook as a page has it, with its file's name.
+ */
+export interface OpenNotebook {
+  name: string;
+  cells: CellText[];
+}
 /**
  * The metadata of a cell's output that shows a run. Saved notebooks hold it, so its fields are never renamed.
  */
@@ -875,11 +981,12 @@ export interface RunCode {
   cells: CodeCell[];
 }
 /**
- * The first runs of a folder, out of `total`: those that need the user, those at work, and then the newest.
+ * The first of the `total` runs that a search finds. `waiting` has all in the folder that need an answer.
  */
 export interface RunListing {
   runs: (CardWithControls | UnreadableRun)[];
   total: number;
+  waiting: string[];
 }
 /**
  * Where a run was last driven. A kernel keeps its id when its notebook is renamed, and when it is restarted.
@@ -887,6 +994,7 @@ export interface RunListing {
 export interface RunOrigin {
   notebook: string;
   kernel: string;
+  cell: string;
 }
 /**
  * The metadata of the output that stands in for a run's own.
@@ -910,7 +1018,7 @@ export interface Ticket {
   ticket: string;
 }
 /**
- * What replaces the list of changes in an output's HTML, and what replaces the offer in its plain text.
+ * The footer of a run that has been undone, without its steps.
  */
 export interface UndoNews {
   mime: "application/vnd.jazz-nb.undo+json";
@@ -919,6 +1027,5 @@ export interface UndoNews {
    * Sanitized markup. A string without this note is text.
    */
   html: string;
-  offer: string;
   text: string;
 }
