@@ -59,14 +59,10 @@ def _mishap(state: State, recipe: Recipe, result: CallFinished) -> Mishap | None
         return None
     if result.outcome in ("blocked", "denied"):
         return "new_effect" if result.outcome == "blocked" else "denied"
-    if step.fails_after is None:
-        return None if result.outcome == "ok" else _failure(result)
-    if len(statements) < step.fails_after:
-        return _failure(result)
+    if step.fails_after is None and result.outcome == "ok":
+        return None
+    if step.fails_after is None or len(statements) < step.fails_after:
+        return "guard" if result.tripped_a_guard else "failure"
     # The steps after it made up for its failure, so what more it has done now would be done twice.
     completed = (each for each in statements[step.fails_after - 1 :] if not each.was_cut_short)
     return "no_longer_fails" if any(each.bound or each.changed or each.wrote for each in completed) else None
-
-
-def _failure(result: CallFinished) -> Mishap:
-    return "guard" if result.tripped_a_guard else "failure"

@@ -49,7 +49,10 @@ def neighbours(run: RunHandle) -> list[RunHandle]:
 
 
 def used_later(run: RunHandle, others: list[RunHandle]) -> Iterator[str]:
-    own = run.state.run_changes
+    """A run that mends kept code owes the cells below it all that the code made."""
+    own, recipe = run.state.run_changes, run.state.opened.recipe
+    if recipe and not recipe.source:
+        yield from read(recipe.steps[0].call.code or "").may_bind
     for later in (other.state.run_changes for other in others if other.id > run.id):
         yield from (name for name in later.read | later.perhaps_read if later.before.get(name) == own.fingerprint(name))
     numbers = [item.number for item in kernel_state.current.past if item.run.folder == run.folder]

@@ -34,6 +34,7 @@ from jazz_nb.views.transcript import Transcript
 
 FEW_DIGITS = 2  # a figure with no more is in any table, by chance
 
+_DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 _PEEKS = {"head", "tail", "sample", "info", "describe"}
 
 
@@ -140,7 +141,10 @@ def _add_answer(goal: Goal, transcript: Transcript, statements: Sequence[Execute
         elif sum(map(str.isdigit, figure)) > FEW_DIGITS:
             found.update(each for each in shown if each.step == shown[-1].step)
         else:
-            found.add(min(reversed(shown), key=lambda each: len(re.findall(r"\d+", each.output))))
+            found.add(min(reversed(shown), key=lambda each: len(_DIGITS.findall(each.output))))
+    # A small count is not traced, yet "0 rows were skipped" is what next month's reader most needs to see.
+    counts = set(_DIGITS.findall(answer))
+    found.update(each for each in printing if each.has_one_line and set() < set(_DIGITS.findall(each.output)) <= counts)
     concluding = {each.step for each in (*found, *printing[-1:])}
     typed = "\n".join([transcript.state.opened.prompt, *(each.text for each in statements)])
     from_data = _words(answer, answer) - _words(answer, typed)

@@ -45,11 +45,18 @@ class KeptCode:
         self._found = self._slice(self._goal.pinned)
         self.unverified, self._loan = self._written(self._found)
 
-    def for_its_cell(self) -> str:
-        """Return the code as the body of the run's own cell, where a typed result is its last expression."""
+    def for_its_cell(self, is_a_repair: bool = False) -> str:
+        """Return the code as the body of the run's own cell, where a typed result is its last expression.
+
+        A repair that one step holds whole is taken as it is. A slice would lose the user's own looks and comments.
+        """
         if why := next(self._reasons_not_to_stand_alone(), ""):
             raise Refusal(f"The code cannot stand alone, and is not kept: {why}.")
         self._hand_over(self._found)
+        numbers = {each.step for each in self._found.statements if each.step}
+        steps = [step for step in self._transcript.ran_steps if step.call.step in numbers]
+        if is_a_repair and len(steps) == 1 and steps[0].result.outcome == "ok" and not self._result:
+            return steps[0].call.code or ""
         return f"{self.unverified}\n{self._result}".rstrip()
 
     def verified(self) -> str:

@@ -31,7 +31,6 @@ from functools import partial
 
 from jazz_nb import kernel_state, scene, telemetry
 from jazz_nb.common.errors import Refusal
-from jazz_nb.common.errors import UsageError as UsageError
 from jazz_nb.common.formatting import digest
 from jazz_nb.common.template import words_in
 from jazz_nb.execution.interrupt import Interrupts
@@ -48,19 +47,16 @@ from jazz_nb.loop.ports import Observer
 from jazz_nb.loop.request import RunRequest, Wording
 from jazz_nb.loop.stop import StopSignal
 from jazz_nb.models import choice
-from jazz_nb.models.model import Model as Model
 from jazz_nb.notebook import belonging, origin, signposts
 from jazz_nb.notebook.users_notebook import notebook_of
 from jazz_nb.observe.audit.files import Files
 from jazz_nb.observe.ownership import Ownership
-from jazz_nb.record import effects as effects
 from jazz_nb.record import lessons
 from jazz_nb.record.events import Configured, Event, Opened, Recipe, Record, Resumed, Terms, Warned
 from jazz_nb.record.transitions import begin
 from jazz_nb.reuse import executions, policy, recorded
 from jazz_nb.reuse.choosing import Halt, Records, Resume, RunAgain, Show, can_go_on
 from jazz_nb.reuse.inputs import Asking
-from jazz_nb.reuse.judging import Consult as Consult
 from jazz_nb.reuse.judging import Judge
 from jazz_nb.reuse.recorded import RecordedRun
 from jazz_nb.run import Run
@@ -234,9 +230,9 @@ class Launch:
 
     def _ended(self, run: RunHandle) -> RunHandle:
         executions.note(run, self._ownership)
-        if run.state.reproduced:
-            recorded.replace_earlier_reproductions(run)
         standing = recorded.standing_for(run)
+        if run.state.reproduced:
+            recorded.replace_earlier_reproductions(run.folder, standing.folder)
         tell_of_the_end(standing, self._on_event)
         return standing
 
@@ -290,16 +286,10 @@ class Launch:
     ) -> AbstractContextManager[Equipment]:
         def toolbox(served: Sequence[GivenTool], skills: Sequence[Skill]) -> Toolbox:
             submit = Submit(result_type) if result_type else None
-            is_in_a_cell = self._syntax is MAGIC
-            return Toolbox(
-                [*self._given, *served], submit, self._has_someone_to_ask, self._notebook, is_in_a_cell, skills
-            )
+            may_ask = self._settings.expects_questions or (self._view.attended and self._settings.question_timeout > 0)
+            return Toolbox([*self._given, *served], submit, may_ask, self._notebook, self._syntax is MAGIC, skills)
 
         return equipped(self._settings, toolbox, self.stop_signal, stand_in, prepared)
-
-    @property
-    def _has_someone_to_ask(self) -> bool:
-        return self._settings.expects_questions or (self._view.attended and self._settings.question_timeout > 0)
 
     def _drive(
         self, folder: RunFolder, equipment: Equipment, view: View, news: Sequence[Event] = (), kept_code: str = ""

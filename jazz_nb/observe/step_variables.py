@@ -139,9 +139,11 @@ class StepVariables:
         self._run_changes = self._run_changes.after(late)
         altered |= self._find_altered(filter(self._run_changes.fingerprint, aliases), reader)
         unclear |= self._aliases(altered & unclear) & altered
-        return (
-            late | self._save(live, replaced, altered - replaced, reader) | StepChanges(unclear=tuple(sorted(unclear)))
-        )
+        read = (
+            altered & self._run_changes.perhaps_read - self._run_changes.latest.keys()
+        )  # the change shows that it did
+        rest = StepChanges(read=tuple(sorted(read)), unclear=tuple(sorted(unclear)))
+        return late | self._save(live, replaced, altered - replaced, reader) | rest
 
     def _is_rebound(self, name: str, value: object) -> bool:
         if name not in self._old or self._old[name] is not value:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from jazz_nb import masking
 from jazz_nb.common import prompts
-from jazz_nb.common.formatting import clip, printable
+from jazz_nb.common.formatting import clip, digest, printable
 from jazz_nb.masking import tables
 from jazz_nb.masking.secrets import mask
 from jazz_nb.output import cuts, displays
@@ -139,6 +139,16 @@ class Collector:
 
     def figures(self) -> list[str]:
         return [name for piece in self._pieces for mime, name in piece.files.items() if mime in IMAGES]
+
+    def drawn(self) -> str:
+        """Return a digest of the figures and the charts, since the text only names them."""
+        found = [
+            piece.files[mime].partition("-")[2] if mime in piece.files else piece.node["data"][mime]
+            for piece in self._pieces
+            for mime in (*piece.files, *piece.node.get("data", ()))
+            if mime in IMAGES or displays.is_a_chart({mime: None})
+        ]
+        return digest(json.dumps(found))[:16] if found else ""
 
     @property
     def _pieces(self) -> list[_Piece]:

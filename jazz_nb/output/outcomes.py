@@ -110,7 +110,7 @@ def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome
         if invocation.state.opened.key:
             whole = whole.replace(prompts.FIGURE_UNSEEN, prompts.FIGURE_SEEN)
             steadied = digest_of(steady(whole, invocation.call.code or "", time.monotonic() - collector.began))
-    drawn = "".join(name.partition("-")[2] for name in collector.figures()[-MOST_FIGURES:])
+    drawn = collector.drawn()
     text = spool.read(0, spool.size) if characters <= invocation.allowance * tokens.MOST_CHARACTERS else None
     offload = None
     if text is None or not tokens.fits(text, invocation.allowance):

@@ -408,7 +408,7 @@ class Recipe(Frozen):
     records: tuple[str, ...] = ()  # the runs whose answers stand if the results are theirs, newest first
     kept_from: str = ""  # the run that the cell's code was kept from, if all its inputs are the same
     allowed: tuple[str, ...] = ()  # what was approved, as rules
-    left: tuple[str, ...] = ()  # the variables that the code made before, and that are still as it left them
+    left: tuple[str, ...] = ()  # the variables that the code made before, which it may bind again
     was_approved: bool = False  # step by step, under `approval=always`
     said: tuple[str, ...] = ()  # the user's steering, and their answers
     cells_read: tuple[SeenCell, ...] = ()

@@ -12,7 +12,9 @@ from jazz_nb.record.state import State
 
 CellVerdict = Literal["same", "edited", "changed", "unknown"]  # it has `changed` if only the answer is out of date
 
-_OF_CELLS = re.compile(r"(?i)\b(cells?|above|bugs?|(my|your|this|the) (code|function))\b")
+_OF_CELLS = re.compile(
+    r"(?i)\b(cells?|bugs?|(my|your|this|the) (code|function)|above(?! \W*(\d|(the )?(average|mean|median))))\b"
+)
 
 
 def compared(state: State, notebook: Notebook | None, has_code: bool) -> Iterator[tuple[str, CellVerdict]]:

@@ -13,7 +13,7 @@ from jazz_nb.loop.request import RunRequest
 from jazz_nb.models.model import Model
 from jazz_nb.notebook import belonging
 from jazz_nb.observe.ownership import Ownership
-from jazz_nb.record.events import Recipe
+from jazz_nb.record.events import Call, Recipe
 from jazz_nb.reuse import executions, policy, recipes
 from jazz_nb.reuse.recorded import RecordedRun
 from jazz_nb.settings.definitions import Settings
@@ -89,7 +89,8 @@ class Records:
         if self._run_request.kept:
             return self._run_kept(self._run_request.kept)
         source = self._source() if runs_again and self._settings.reuse != "only" else None
-        if not (source and self._is_due(source)) and (best := self._best()):
+        if self._records and not (source and self._is_due(source)):
+            best = self._best()
             try:
                 verdict = policy.verdict(self._case(best, is_attended), self._syntax)
             except Refusal as refusal:
@@ -104,14 +105,14 @@ class Records:
         return record if record and record.work.may_run_again else None
 
     def _is_due(self, source: RecordedRun) -> bool:
-        """Whether its code runs whatever its inputs are: it is quick, and no newer run is unfinished or had effects."""
-        newer = self._records[: self._records.index(source)]
-        return source.work.is_quick and all(each.run.status == "done" and not each.run.state.effects for each in newer)
+        """Whether its code runs whatever its inputs are: it is quick, and no newer run had effects or is to go on."""
+        newer = [each.run for each in self._records[: self._records.index(source)]]
+        if not source.work.is_quick or any(run.state.effects for run in newer):
+            return False
+        return all(run.status == "done" for run in newer) or self._best().run.status == "done"
 
-    def _best(self) -> RecordedRun | None:
+    def _best(self) -> RecordedRun:
         """Return the newest record whose inputs match or, failing that, the newest."""
-        if not self._records:
-            return None
         newest = self._records[0]
         if newest.run.state.undo or not (newest.inputs.changed or newest.inputs.missing()):
             return newest
@@ -160,14 +161,15 @@ class Records:
         fields = {
             "left": self._left_by(newest),
             "records": self._that_may_stand(),
-            "kept_from": self._reference(newest) if _was_kept_from(newest, recipe) else "",
+            "kept_from": self._reference(newest) if _was_kept_from(newest, recipe.steps[0].call) else "",
         }
         return RunAgain(recipe.model_copy(update=fields), newest.run.state.limits.window)
 
     def _left_by(self, record: RecordedRun) -> tuple[str, ...]:
-        """Return the variables that its code binds anew, and that the user has not touched since an agent left them."""
+        """Return the variables that its code binds anew, and that it or another run has bound in this kernel before."""
         run_changes = record.run.state.run_changes
-        return tuple(sorted(self._ownership.left_by_agents & run_changes.latest.keys() - run_changes.read))
+        own = self._ownership.left_by_agents | executions.bound_here(self._folders, self._ownership)
+        return tuple(sorted(own & run_changes.latest.keys() - run_changes.read))
 
     def _answers(self) -> list[RecordedRun]:
         return [each for each in self._records if each.run.status == "done" and not each.run.state.undo]
@@ -189,18 +191,12 @@ def can_go_on(run: RunHandle, settings: Settings) -> bool:
     return not state.ended or state.ended.status != "done"
 
 
-def _was_kept_from(record: RecordedRun, recipe: Recipe) -> bool:
+def _was_kept_from(record: RecordedRun, call: Call) -> bool:
     """Whether a run with other steps answers for the kept code: it has that code, and inputs that are the same."""
-    call = recipe.steps[0].call
-    earlier = record.run.state.opened.recipe
-    if (
-        [each.key for each in record.work.calls] == [call.key]
-        or not record.run.is_signed
-        or record.inputs.changed
-        or record.inputs.unknown()
-    ):
-        return False
-    with suppress(Refusal):
+    has_other_steps = [each.key for each in record.work.calls] != [call.key]
+    if has_other_steps and record.run.is_signed and not (record.inputs.changed or record.inputs.unknown()):
+        earlier = record.run.state.opened.recipe
         ran_it = earlier is not None and earlier.steps[0].call.key == call.key
-        return ran_it or KeptCode(record.run, []).for_its_cell().strip() == call.gist
+        with suppress(Refusal):
+            return ran_it or KeptCode(record.run, []).for_its_cell().strip() == call.gist
     return False

@@ -24,18 +24,12 @@ class Comparison:
 
     def unknown_variables(self) -> list[str]:
         """Return those whose contents cannot all be compared, and those that it may have read and that are missing."""
-        missing = (name for name in self._run_changes.perhaps_read - self._run_changes.read if self._is_missing(name))
+        missing = (name for name in self._run_changes.perhaps_read - self._run_changes.read if self.is_missing(name))
         return sorted([*missing, *(name for name, verdict in self._verdicts.items() if verdict == "unknown")])
-
-    def missing_variables(self) -> list[str]:
-        """Return those that the run read, that the namespace lacks, and that a restore would not supply."""
-        return sorted(filter(self._is_missing, self._run_changes.read))
 
     def new_variables(self) -> list[str]:
         """Return those that the run did not find, and that are there now."""
-        return sorted(
-            name for name in self._run_changes.absent & self._live.keys() if name not in self._run_changes.latest
-        )
+        return sorted(self._run_changes.absent & self._live.keys() - self._run_changes.latest.keys())
 
     def changed_files(self, in_flux: Collection[str], made_by_others: Callable[[], Collection[str]]) -> list[str]:
         """Describe the inputs from outside the kernel that have changed.
@@ -70,7 +64,8 @@ class Comparison:
                 verdicts[name] = self._reader.compare(self._live[name], run_changes.fingerprint(name))
         return verdicts
 
-    def _is_missing(self, name: str) -> bool:
+    def is_missing(self, name: str) -> bool:
+        """Whether the namespace lacks it, and a restore would not supply it."""
         run_changes = self._run_changes
         if name in self._live or name in run_changes.modules:
             return False

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from jazz_nb.analysis.python import read
+from jazz_nb.common.shell import Namespace
 from jazz_nb.handle import RunHandle
 from jazz_nb.notebook import belonging
+from jazz_nb.notebook.users_notebook import notebook_of
 from jazz_nb.observe.ownership import Ownership
 from jazz_nb.record.changes import RunChanges
 from jazz_nb.store import journal
@@ -44,6 +46,12 @@ def note(run: RunHandle, ownership: Ownership) -> None:
         _executions[ownership] = [*others, Execution(run.folder, run_changes, objects, len(executed(namespace)))]
 
 
+def bound_here(folders: Collection[RunFolder], ownership: Ownership) -> set[str]:
+    """Return the variables that these runs have bound anew on this namespace. Like any cell, they may do so again."""
+    own = (each.run_changes for each in _executions.get(ownership, ()) if each.folder in folders)
+    return {name for run_changes in own for name in run_changes.latest.keys() - run_changes.read}
+
+
 def put_back(folders: Collection[RunFolder], ownership: Ownership) -> list[str]:
     """Put back what the latest execution of these runs changed in place, or else return the variables in the way."""
     namespace, executions = ownership.namespace, _executions.get(ownership, [])
@@ -52,8 +60,7 @@ def put_back(folders: Collection[RunFolder], ownership: Ownership) -> list[str]:
         return []
     last, later = executions[place], executions[place + 1 :]
     run_changes, reader = last.run_changes, Reader(namespace)
-    cells = executed(namespace)[last.cells :]
-    carried = {name for name in last.objects.keys() & namespace.keys() if _carries(name, namespace, last, later, cells)}
+    carried = {name for name in last.objects.keys() & namespace.keys() if _carries(name, namespace, last, later)}
     if used_up := carried & iterators_read(namespace, run_changes):
         return sorted(used_up)
     carried = {name for name in carried if reader.compare(namespace[name], run_changes.before[name]) != "same"}
@@ -72,17 +79,22 @@ def put_back(folders: Collection[RunFolder], ownership: Ownership) -> list[str]:
     return []
 
 
-def _carries(
-    name: str, namespace: dict[str, object], last: Execution, later: Iterable[Execution], cells: list[str]
-) -> bool:
-    """Whether a variable holds what an execution left in it, or something that was made from that."""
-    binding = [code for code in map(read, cells) if name in code.may_bind]
-    if binding:
-        return all(name in code.loads for code in binding)
+def _carries(name: str, namespace: Namespace, last: Execution, later: Iterable[Execution]) -> bool:
+    """Whether a variable holds what an execution left in it, or something that was made from that.
+
+    A new value may get the address of an old one. So a cell that surely bound the variable counts for more than that.
+    """
+    cells = enumerate(map(read, executed(namespace)[last.cells :]), last.cells)
     for each in later:
         if name in each.objects and each.run_changes.before[name] == last.run_changes.fingerprint(name):
             last = each
-    return id(namespace[name]) == last.objects[name]
+    if is_the_same := id(namespace[name]) == last.objects[name]:
+        past = notebook.past_cells({}) if (notebook := notebook_of(namespace)) else ()
+        failed = {cell.number for cell in past if cell.failed_at is not None}
+        binding = [code for n, code in cells if n not in failed and any(name in each.binds for each in code.statements)]
+    else:
+        binding = [code for _, code in cells if name in code.may_bind]
+    return all(name in code.loads for code in binding) if binding else is_the_same
 
 
 def latest(folder: RunFolder, ownership: Ownership) -> RunFolder:

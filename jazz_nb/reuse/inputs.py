@@ -132,7 +132,7 @@ class Inputs:
         run_changes = self._run_changes
         approved = self._state.gate.request.inputs.keys() if self._state.gate.request else set()
         absent = approved - self._namespace.keys() - run_changes.latest.keys() - run_changes.modules.keys()
-        return sorted(absent.union(self.comparison.missing_variables()))
+        return sorted(absent.union(filter(self.comparison.is_missing, run_changes.read)))
 
     def unknown(self) -> list[str]:
         """Return, in words, each input that it is known to have, and that is not known to be the same."""

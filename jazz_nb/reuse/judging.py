@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 from jazz_nb.common import prompts
 from jazz_nb.common.errors import JazzError, StoreError
@@ -15,6 +16,7 @@ from jazz_nb.record.events import (
     Consulted,
     Ended,
     Evaluated,
+    Mishap,
     Note,
     Recipe,
     Reproduced,
@@ -35,7 +37,7 @@ NO_MORE_THAN_A_TRY = "The recorded code gave other results. The script is not pl
 GUARD_HOLDS = "The data tripped a check in the code, and the check was left as it is."
 LONGEST_VALUE = 2_000  # characters of an expression's, for the model
 
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_WORD = re.compile(r"-?\d+(?:\.\d+)?|[^\W\d]+")
 
 
 class Judge:
@@ -44,7 +46,7 @@ class Judge:
     def __init__(self, folder: RunFolder, consult: Consult) -> None:
         self._folder = folder
         self._consult = consult
-        self._records: dict[str, Work | None] = {}
+        self._record = cache(self._read_record)
         self._work: Work | None = None
 
     def __call__(self, state: State) -> Iterable[Choice]:
@@ -70,18 +72,16 @@ class Judge:
 
     def _with_these_results(self, work: Work, recipe: Recipe) -> Iterator[Work]:
         yield from (record for record in map(self._record, recipe.records) if record and record.results == work.results)
-        # Kept code is a part of its run's, so it prints less. It may print no number that the run did not.
+        # Kept code is a part of its run's, so it prints less. It may print no word or number that is new.
         if recipe.kept_from and (record := self._record(recipe.kept_from)):
-            known = _numbers([*record.printed(), *record.values.values()])
-            if _numbers(work.printed()) <= known and record.results[-1] == work.results[-1]:
+            known = _words([*record.printed(), *record.values, *record.values.values()])
+            if _words(work.printed()) <= known and record.results[-1] == work.results[-1]:
                 yield record
 
-    def _record(self, reference: str) -> Work | None:
-        if reference not in self._records:
-            self._records[reference] = None
-            with suppress(StoreError):
-                self._records[reference] = Work(Transcript.read(self._folder.earlier(reference)))
-        return self._records[reference]
+    def _read_record(self, reference: str) -> Work | None:
+        with suppress(StoreError):
+            return Work(Transcript.read(self._folder.earlier(reference)))
+        return None
 
     def _turn_to_the_model(self, state: State, recipe: Recipe, work: Work, values: dict[str, str]) -> Iterator[Choice]:
         mishap = state.taken_back.mishap if state.taken_back and not state.taken_back.starts_over else None
@@ -96,6 +96,7 @@ class Judge:
         try:
             config, warnings = self._consult()
         except JazzError as why:
+            yield Traced(figures=())  # no model wrote what follows
             if mishap or last.phase == "denied":
                 yield Ended(status="failed", answer=f"{_failure(last)}\n\nThere is no model to turn to. {why}")
             else:
@@ -104,7 +105,7 @@ class Judge:
             return
         yield Consulted(config=config)
         yield from (Warned(text=warning) for warning in warnings)
-        yield Note.saying("ran_again", _briefing(state, recipe, values))
+        yield Note.saying("ran_again", _briefing(state, recipe, mishap, values))
         if mishap == "guard":  # a closing turn has no tools, so the model cannot weaken the guard
             yield Closing(status="failed", reason=GUARD_HOLDS)
 
@@ -138,9 +139,8 @@ def _reproduced(state: State, record: Work, work: Work, folder: RunFolder) -> Re
     )
 
 
-def _briefing(state: State, recipe: Recipe, values: dict[str, str]) -> str:
+def _briefing(state: State, recipe: Recipe, mishap: Mishap | None, values: dict[str, str]) -> str:
     """Tell the model what the steps above are, and what is left for it to do. It is told no earlier output."""
-    mishap = state.taken_back.mishap if state.taken_back and not state.taken_back.starts_over else None
     parts = [prompts.RECALLED if recipe.source else prompts.KEPT, prompts.AFTER_MISHAP.get(mishap or "", prompts.RAN)]
     if (rest := recipe.steps[state.recalled :]) and mishap != "guard":
         parts.append(prompts.NOT_REACHED.format(code=fenced("\n\n".join(source(each.call) for each in rest), "python")))
@@ -165,5 +165,5 @@ def _failure(step: Step) -> str:
     return f"The code failed in step {step.call.step}:\n\n{fenced(step.result.text if step.result else '')}"
 
 
-def _numbers(texts: Iterable[str]) -> set[str]:
-    return {number for text in texts for number in _NUMBER.findall(steady(text))}
+def _words(texts: Iterable[str]) -> set[str]:
+    return {word for text in texts for word in _WORD.findall(steady(text))}

@@ -1,6 +1,7 @@
 """A run as a recipe for the next, and as the results that the next has to give."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from jazz_nb.analysis.python import read
@@ -14,6 +15,7 @@ from jazz_nb.tools.built_in import READ_SKILL, SUBMIT, WAIT
 from jazz_nb.views.transcript import Step, Transcript
 
 QUICK = 30.0  # seconds that the steps of quick code take in all
+LONGEST_SHOWN = 100_000  # characters of a step's text
 
 _ALSO_RECALLED = (*LOOK_UPS, WAIT.name, READ_SKILL)  # the other built-in tools are for the model or the user alone
 
@@ -67,6 +69,9 @@ class Work:
         for _, step in self._steps:
             if step.result and step.result.outcome == "ok" and self._computes(step.call):
                 text = "".join(map(_text_of, (output.node for output in step.result.outputs)))
+                if offload := step.result.offload:  # the outputs have only its ends
+                    with suppress(OSError), self.transcript.folder.result(offload.ref).open(encoding="utf-8") as file:
+                        text = file.read() if offload.characters <= LONGEST_SHOWN else text
                 yield (text if step.code is not None else step.result.text).rstrip()
 
     def recipe(self, approval: str) -> Recipe:

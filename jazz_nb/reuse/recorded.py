@@ -30,7 +30,6 @@ from jazz_nb.values.variables import visible
 from jazz_nb.views import words
 from jazz_nb.views.notices import Notice
 
-AFRESH = "For a fresh run, pass {0.fresh}."
 MOST_NAMED = 30
 MOST_COMPARED = 20  # records of one request
 
@@ -50,15 +49,14 @@ def find(candidates: Sequence[RunFolder], run_request: RunRequest, syntax: Synta
                     distance = 0 if run_request.name else policy.distance(origin, run_request.origin, is_foreign)
                     if distance is not None:
                         by_distance.setdefault(distance, []).append(folder)
-        newest, *older = by_distance[min(by_distance)] if by_distance else [None]
-        if newest:
-            yield RunHandle.read(newest)
+        nearest = by_distance[min(by_distance)] if by_distance else []
+        yield from map(RunHandle.read, nearest[:1])
     except StoreError as error:
         raise StoreError(
             f"This request is on record, but {error} For a fresh run, which repeats whatever it did, "
             f"pass {syntax.fresh}."
         ) from None
-    for folder in filter(None, older[:MOST_COMPARED]):
+    for folder in nearest[1:MOST_COMPARED]:
         with suppress(StoreError):
             yield RunHandle.read(folder)
 
@@ -75,14 +73,13 @@ def standing_for(run: RunHandle) -> RunHandle:
     return standing
 
 
-def replace_earlier_reproductions(run: RunHandle) -> None:
+def replace_earlier_reproductions(latest: RunFolder, original: RunFolder) -> None:
     """Only a notebook's latest execution can be undone, so the store does not grow with each Run All."""
-    original = standing_for(run).folder
-    for earlier in run.folder.sibling(original.id).reproductions():
+    for earlier in latest.sibling(original.id).reproductions():
         with suppress(StoreError, OSError):
             if not (belonging.is_foreign(earlier) or earlier.has_owner):
                 shutil.rmtree(earlier.path)
-    run.folder.mark_as_reproduction(original)
+    latest.mark_as_reproduction(original)
 
 
 class RecordedRun:
@@ -104,7 +101,7 @@ class RecordedRun:
         self._ownership = ownership
         self._namespace = ownership.namespace
         self._syntax = syntax
-        self._afresh = AFRESH.format(syntax)
+        self._afresh = f"For a fresh run, pass {syntax.fresh}."
         self._reader = reader
         self._into = into
 
@@ -116,14 +113,15 @@ class RecordedRun:
     def has_no_answer(self) -> bool:
         """Whether it ran a recipe, and left nothing for the next execution to go by.
 
-        No model wrote of its outputs, or its code failed and was not mended, or what it reproduced has been deleted.
+        No model wrote of its outputs, be it for a crash, or its code failed and was not mended, or what it reproduced
+        has been deleted.
         """
         state = self._state
         if state.reproduced:
             return not self.run.folder.earlier(state.reproduced.run).journal.exists()
-        if not (state.opened.recipe and state.ended) or state.parked or (state.effects and state.opened.recipe.source):
+        if not state.opened.recipe or state.parked or (state.effects and state.opened.recipe.source):
             return False
-        return not state.all_replies or bool(state.taken_back and not self.work.calls)
+        return not state.all_replies or bool(state.ended and state.taken_back and not self.work.calls)
 
     @property
     def has_its_snapshots(self) -> bool:

@@ -210,3 +210,9 @@ def test_a_typed_result_is_the_last_expression_unless_the_model_typed_it():
     assert for_its_cell(submitting("int(df.qty.sum())")) == "result = int(df.qty.sum())\nresult"
     with pytest.raises(Refusal, match="the model typed its result"):
         for_its_cell(submitting("940"))
+
+
+def test_a_count_that_was_nought_is_printed_again():
+    steps = "small = df[df.qty < 10]\nprint('skipped:', len(small))", "print(df.qty.sum())"
+    code = kept(*steps, answer="It is 940, and 0 rows were left out.")
+    assert printed(code, (1, 80)) == "skipped: 1\n81\n"

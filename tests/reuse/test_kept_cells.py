@@ -175,3 +175,69 @@ def test_a_cell_that_was_made_from_the_change_carries_it(kernel, provider):
     assert kernel.run("print(prices)").printed == "[2, 7]"
     run_all(kernel, "prices = [2]", "%%agent\nDouble them.")
     assert kernel.run("print(prices)").printed == "[4]"
+
+
+@pytest.mark.parametrize("between", ["prices = open('missing').read()", "if not prices:\n    prices = [1]"])
+def test_a_cell_that_did_not_get_to_load_the_data_leaves_the_change_in_it(kernel, provider, between):
+    provider.play(code("prices[0] *= 2"), "Doubled.")
+    run_all(kernel, "prices = [1]", "%%agent\nDouble them.")
+    kernel.run(between, "other")
+    kernel.run("%%agent\nDouble them.", "cell-1")
+    assert kernel.run("print(prices)").printed == "[2]"
+
+
+def test_run_all_asks_nothing_though_a_cell_below_has_used_the_same_names(kernel, provider):
+    cells = "rows = [1]", "%%agent --approval risky --question-timeout 1s\nMake `clean`.", "clean.append(5)\nrow = 'x'"
+    provider.play(code("clean = []\nfor row in rows:\n    clean.append(row)"), "Made.")
+    run_all(kernel, *cells)
+    run_all(kernel, *cells)
+    assert kernel.run("print(clean)").printed == "[1, 5]"
+
+
+@pytest.mark.parametrize("chart", ["px.bar(y=rows).show()", "alt.Chart(pd.DataFrame({'y': rows})).mark_bar()"])
+def test_what_a_chart_shows_is_a_result(kernel, provider, chart):
+    load, cell = "import altair as alt, pandas as pd, plotly.express as px\nrows = {}", "%%agent\nChart them."
+    provider.play(code(chart), "It rises.", "It falls.")
+    for rows, answer in ([1, 2], "It rises."), ([1, 2], "It rises."), ([2, 1], "It falls."):
+        run_all(kernel, load.format(rows), cell)
+        assert kernel.run("print(_agent.answer)").printed == answer
+
+
+@pytest.mark.parametrize("change", ["rates.TOP = 'south'", "rates.LEAD = -5"])
+def test_kept_code_that_prints_another_word_or_sign_has_other_results(kernel, provider, change):
+    kernel.run("rates = __import__('types').ModuleType('rates')\nrates.TOP, rates.LEAD = 'north', 5", "load")
+    provider.play(code("print(dir(rates))"), code("print(rates.TOP, rates.LEAD)"), "It is north, by 5.", "No longer.")
+    kept = rewritten(kernel, "%%agent --keep\nWhich leads?")
+    kernel.run(change)
+    assert "No longer." in kernel.run(kept, "agent").shown["text/plain"]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["kinds = set(map(type, rows))\nprint(kinds)", "clean = [int(rows[0])]\nprint('sum:', sum(clean))"],
+        ["clean = [int(rows[0])]", "print('sum:', sum(clean))"],
+        ["clean = [int(rows[0])]", "print('sum:', int(rows[0]))"],
+    ],
+)
+def test_a_repair_is_the_whole_work_of_all_its_steps(kernel, provider, kept, steps):
+    kernel.run("rows = ['152', '300']", "load")
+    provider.play(*map(code, steps), "It gave 152.")
+    shown = kernel.run(kept, "agent").shown["text/plain"]
+    proposed = "\n".join(line for line in shown.partition("# Kept code")[2].split("\n") if not line.startswith("-"))
+    assert ("clean = [int" in proposed, "print('sum:'" in proposed, "kinds" in proposed) == (True, True, False)
+
+
+def test_without_a_model_a_long_output_is_whole_and_an_error_is_not_checked_as_an_answer(kernel, kept):
+    without_a_model(kernel)
+    assert "row 1250" in kernel.run(f"{kept}\nfor n in range(2500): print('row', n)", "agent").shown["text/plain"]
+    assert "Not computed" not in kernel.run(f"{kept}\nassert not rows", "agent").shown["text/plain"]
+
+
+def test_above_a_number_does_not_speak_of_the_cell_above(kernel, provider):
+    cell = "%%agent\nHow many are above 150?"
+    provider.play(code("print(sum(x > 150 for x in rows))"), "One, well above the mean.")
+    run_all(kernel, "rows = [41, 200]", "other = 1", cell)
+    provider.play()
+    run_all(kernel, "rows = [41, 200]", "other = 2", cell)
+    assert provider.seen == []

@@ -20,6 +20,7 @@ from jazz_nb.views import beside
 from support.insides import transcript_of
 from support.provider import call, code
 from support.script import py
+from support.store import cut_inside
 
 CLEAN = "clean = [x for x in rows if x < 180]\nprint('sum:', sum(clean))"
 
@@ -342,3 +343,26 @@ def test_a_script_is_played_from_its_start_and_a_try_leaves_no_trace():
     assert ask([1]) == first
     assert "[10]" in ask(prices := [5]).answer
     assert (prices, len(list_runs())) == ([10], 2)
+
+
+def test_an_unfinished_run_on_other_data_does_not_keep_the_code_from_running_again(job):
+    step = code("print(sum(rows), source.rate)")
+    (source := type(os)("source")).rate = 11
+    job({"rows": [1], "source": source}, step, "First.")
+    assert job({"rows": [2], "source": source}, code("print(0)"), max_iterations=1).status != "done"
+    source.rate = 22
+    assert job({"rows": [1], "source": source}, "Second.").answer == "Second."
+
+
+def test_code_that_was_killed_while_it_ran_again_needs_no_model(job):
+    first = job({"rows": [41]}, code("rows.append(1)"), code(CLEAN), "It gave 42.")
+    killed = job({"rows": [52]}, "It gave 53.")
+    cut_inside(killed, 2)
+    alone = Agent(namespace=(namespace := {"rows": [52]}), approval="never").run("Go.", name="job")
+    assert (alone.status, "sum: 53" in alone.answer, namespace["rows"]) == ("done", True, [52, 1])
+    assert job({"rows": [41]}) == first
+
+
+def test_a_change_to_a_variable_that_a_text_names_is_not_made_twice(job):
+    first = job(namespace := {"prices": [1]}, code("globals()['prices'][0] *= 2"), "Done.")
+    assert (job(namespace), namespace["prices"]) == (first, [2])

@@ -72,10 +72,8 @@ def launch(shell: Any, flags: Flags, settings: Settings, usual_tools: Iterable[s
     if "into" in flags and (not flags["into"].isidentifier() or keyword.iskeyword(flags["into"])):
         raise UsageError(f"--into takes a variable's name, and {flags['into']!r} cannot be one.")
     namespace = shell.user_ns
-    if "tools" in flags:
-        tools = references.tools(flags["tools"], namespace)
-    else:
-        tools = references.tools(",".join(name for name in usual_tools if callable(namespace.get(name))), namespace)
+    usual = ",".join(name for name in usual_tools if callable(namespace.get(name)))
+    tools = references.tools(flags.get("tools", usual), namespace)
     ownership = ownership_of(namespace)
     view = view_for(settings, with_answer=True)
     return Launch(
@@ -131,12 +129,9 @@ def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
     if "continue" in flags and "new" in flags:
         raise UsageError("--continue and --new are opposites. Keep one of them.")
     # A cell that is run again wants a new answer, not a reminder of its last one.
-    cell_id = origin.cell_id()
-    earlier = [
-        item
-        for item in _latest_of_each_cell(kernel_state.current.past)
-        if (item.run.state.all_replies or item.run.state.recalled) and not (cell_id and item.cell_id == cell_id)
-    ]
+    cell_id, past = origin.cell_id(), kernel_state.current.past
+    worked = (item for item in _latest_of_each_cell(past) if item.run.state.all_replies or item.run.state.recalled)
+    earlier = [item for item in worked if not (cell_id and item.cell_id == cell_id)]
     if "continue" in flags and not earlier:
         raise UsageError("--continue has no earlier run in this kernel to continue. Leave it out.")
     told = [] if flags.keys() & {"new", "continue"} else earlier
@@ -148,9 +143,7 @@ def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
         into=flags.get("into"),
         follows=earlier[-1].run.folder if earlier and "new" not in flags else None,
         exchanges=list(map(_exchange, told)),
-        elsewhere=[]
-        if "store" in flags
-        else [*belonging.runs_here(), *(item.run.folder for item in kernel_state.current.past)],
+        elsewhere=[] if "store" in flags else [*belonging.runs_here(), *(item.run.folder for item in past)],
         carries="continue" in flags,
     )
     others = [item for item in kernel_state.current.claims if not (cell_id and item.cell_id == cell_id)]

@@ -18,7 +18,6 @@ from jazz_nb.settings.syntax import MAGIC
 from jazz_nb.store.folder import Store
 from jazz_nb.undo import undoing
 from jazz_nb.views import cell_outputs
-from jazz_nb.views.transcript import Transcript
 
 PROPOSED = "The kept code failed, and a repair is proposed above. Accept it or edit the code, and run the cell again."
 NOT_REPAIRED = "The kept code failed, and the model found no repair. Edit the code, or mend the data."
@@ -52,13 +51,13 @@ def for_a_revision(settings: Settings) -> Settings:
     return replace(settings, reuse="never")
 
 
-def code_of(run: RunHandle) -> str:
+def code_of(run: RunHandle, is_a_repair: bool = False) -> str:
     """Return what an agent cell would keep. That runs unasked, so it has to be the user's own, and all of the work."""
     if not run.is_signed or run.state.is_adopted:
         raise Refusal(f"Run {run.id} may be another user's, or from an earlier release. Ask again with {MAGIC.fresh}.")
     if run.status != "done" or run.state.undo:
         raise Refusal(f"Run {run.id} is not done, or was undone.")
-    return KeptCode(run.latest, []).for_its_cell()
+    return KeptCode(run.latest, []).for_its_cell(is_a_repair)
 
 
 def put_in_its_cell(shell: Any, run: RunHandle, request: str) -> None:
@@ -73,24 +72,13 @@ def put_in_its_cell(shell: Any, run: RunHandle, request: str) -> None:
 
 def propose_the_repair(shell: Any, run: RunHandle, request: str) -> RunNotDone:
     """Return what the cell fails with. The model's try of its repair is undone, since the user has yet to take it."""
-    repair = _repair_in(run)
+    try:
+        repair = code_of(run, is_a_repair=True)
+    except Refusal:
+        repair = ""
     if run.state.all_changes.latest or run.state.all_changes.changed_files:
         undoing.undo(run.folder, ownership_of(shell.user_ns), force=False, syntax=MAGIC)
         cell_outputs.redraw_after_undo(run.folder)
     if repair:
         new_cells.propose(shell, kept_cell.with_code(new_cells.running(shell), request, repair, shell))
     return RunNotDone(PROPOSED if repair else NOT_REPAIRED)
-
-
-def _repair_in(run: RunHandle) -> str:
-    """Where one step did all the work, it is taken as it is. A slice would lose the user's own looks and comments."""
-    worked = [step for step in Transcript.read(run.folder).ran_steps if step.call.code and step.result.outcome == "ok"]
-    changing = [
-        step for step in worked if step.result.changes and (step.result.changes.bound or step.result.changes.left_files)
-    ]
-    if len(changing) == 1 and not run.state.value:
-        return changing[0].call.code or ""
-    try:
-        return code_of(run)
-    except Refusal:
-        return ""
