@@ -141,8 +141,10 @@ def _standing_permit(state: State, call: Call) -> Permit:
     rules = (*limits.allow, *state.rules, *(f"var:{name}" for name in sorted(state.approved_variables)))
     if limits.approval != "always":
         rules += rules_to_read(sorted(state.approved_sources))
+    if state.opened.recipe and (state.recipe or limits.approval != "always"):  # a repair binds the same variables
+        rules += tuple(f"var:{name}" for name in state.opened.recipe.left)
     if state.recipe:
-        rules += (*state.recipe.allowed, *(f"var:{name}" for name in state.recipe.left))
+        rules += state.recipe.allowed
     elif state.last_recalled and not state.approves_rest and _recipe_had_a_lasting_effect(state):
         return Permit(rules=tuple(rule for rule in rules if rule.startswith("var:")))  # or a repair might repeat it
     return Permit(

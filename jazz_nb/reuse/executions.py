@@ -69,10 +69,8 @@ def put_back(folders: Collection[RunFolder], ownership: Ownership) -> list[str]:
     if built_on := carried - as_left:
         return sorted(built_on)
     if carried:
-        loaded_anew = last.objects.keys() - carried
-        reversal = Reversal(
-            ownership, last.folder, run_changes.without(run_changes.latest.keys() - as_left | loaded_anew)
-        )
+        left_alone = (run_changes.latest.keys() - as_left) | (last.objects.keys() - carried)  # or loaded anew
+        reversal = Reversal(ownership, last.folder, run_changes.without(left_alone))
         if lost := carried & (reversal.unkept | reversal.damaged).keys():
             return sorted(lost)
         reversal.carry_out()

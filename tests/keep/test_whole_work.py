@@ -216,3 +216,7 @@ def test_a_count_that_was_nought_is_printed_again():
     steps = "small = df[df.qty < 10]\nprint('skipped:', len(small))", "print(df.qty.sum())"
     code = kept(*steps, answer="It is 940, and 0 rows were left out.")
     assert printed(code, (1, 80)) == "skipped: 1\n81\n"
+
+
+def test_a_plot_whose_axes_are_never_used_is_still_drawn():
+    assert "ax = df.qty.plot()" in kept("ax = df.qty.plot()\nprint(df.qty.sum())", answer="It is 940.")

@@ -366,3 +366,10 @@ def test_code_that_was_killed_while_it_ran_again_needs_no_model(job):
 def test_a_change_to_a_variable_that_a_text_names_is_not_made_twice(job):
     first = job(namespace := {"prices": [1]}, code("globals()['prices'][0] *= 2"), "Done.")
     assert (job(namespace), namespace["prices"]) == (first, [2])
+
+
+def test_a_repair_binds_the_codes_own_variable_unasked(job):
+    settings = {"prompt": "Make `clean`.", "approval": "risky"}
+    job(namespace := {"row": {"a": 1}}, code("clean = [row['a']]"), "One.", **settings)
+    namespace["row"] = {"b": 2}
+    assert job(namespace, code("clean = [row['b']]"), "Two.", **settings).status == "done"

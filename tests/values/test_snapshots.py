@@ -74,6 +74,9 @@ class Run:
     def compared(self, **variables):
         return Comparison(variables, self.run_changes, Files(self.folder.store), Reader(variables))
 
+    def missing(self):
+        return sorted(filter(self.compared().is_missing, self.run_changes.read))
+
     def stale(self, **variables):
         found = self.compared(**variables)
         return [f"the variable {name}" for name in found.changed_variables()] + found.changed_files((), tuple)
@@ -249,7 +252,7 @@ def test_the_before_and_after_rule():
 def test_a_value_that_an_earlier_run_left_is_saved_when_computed_again():
     run = Run(total=3, rows=[1]).steps("total = 1 + 2; rows = [1]; total, rows")
     assert run.restored()[0] == {"total": 3, "rows": [1]}
-    assert run.compared().missing_variables() == []
+    assert run.missing() == []
 
 
 def test_a_new_order_of_keys_is_saved():
@@ -443,7 +446,7 @@ def test_inputs_are_the_variables_read_even_through_a_function():
     run.steps("rows.append(scaled()); overwritten = os.sep")
     assert run.stale(rows=[1], rate=2, unread=9, overwritten=9) == run.stale(rows=[1, 2]) == []
     assert run.stale(rows=[5], rate=3) == ["the variable rate", "the variable rows"]
-    assert run.compared().missing_variables() == ["rate", "rows", "scaled"]
+    assert run.missing() == ["rate", "rows", "scaled"]
     assert run.restored()[0]["os"] is os
 
 
