@@ -107,14 +107,16 @@ def _is_work(each: Executed, is_a_draft: bool, step_has_effects: bool) -> bool:
 
 
 def _add_displays(goal: Goal, own: Sequence[Executed], step: RanStep, displays: Sequence[Output]) -> None:
-    """pyplot's figure is in no variable, so any call that printed nothing may have drawn it."""
+    """pyplot's figure is in no variable, so all that does more than look may have drawn it."""
     value = value_shown(step)
     names = {name for each in own for name in each.statement.names}
     is_plotting = any(_is_an_image(each) and each != value for each in displays) and "Image" not in names
     goal.displays += len(displays)
     goal.plotting |= {step.call.step} if is_plotting else set()
     if is_plotting or "savefig" in names:
-        goal.pinned.update(each for each in own if each.called and not (each.record and each.record.printed))
+        for each in (each for each in own if each.called and not (each.record and each.record.printed)):
+            if each.is_shown or not each.only_looks or any(word.endswith(("plot", "hist")) for word in each.called):
+                goal.pinned.add(each)
     goal.pinned.update(each for each in own if displays and (each.record.displayed if each.record else each.shows))
     if displays and own[-1].is_shown and (value is None or value in displays):  # a chart displays itself
         goal.pinned.add(own[-1])

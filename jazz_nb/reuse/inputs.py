@@ -152,8 +152,9 @@ class Inputs:
     def _respelled(self) -> set[str]:
         """The `{names}` that give another text now, unless that is the run's own doing."""
         assert self._asking
-        paths = {path for path, _ in self._state.opened.terms.spelled.items() ^ self._asking.terms.spelled.items()}
-        return {path for path in paths if not self._is_own(path.partition(".")[0])}
+        pairs = self._state.opened.terms.spelled.items() ^ self._asking.terms.spelled.items()
+        names = {path: path.partition(".")[0] for path, _ in pairs}
+        return {path for path, name in names.items() if not (self._is_as_left(name) or self._holds_the_result(name))}
 
     @property
     def _has_another_earlier_answer(self) -> bool:
@@ -221,10 +222,7 @@ class Inputs:
                     made.update(key for key in former if former[key].state.kind == "absent")
         return made - self._run_changes.former_files.keys()
 
-    def _is_own(self, name: str) -> bool:
-        return self._is_as_the_run_left_it(name) or self._holds_the_result(name)
-
-    def _is_as_the_run_left_it(self, name: str) -> bool:
+    def _is_as_left(self, name: str) -> bool:
         if name not in self._run_changes.latest:
             return False
         left = self._run_changes.fingerprint(name)

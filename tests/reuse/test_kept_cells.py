@@ -230,7 +230,8 @@ def test_a_repair_is_the_whole_work_of_all_its_steps(kernel, provider, kept, ste
 
 def test_without_a_model_a_long_output_is_whole_and_an_error_is_not_checked_as_an_answer(kernel, kept):
     without_a_model(kernel)
-    assert "row 1250" in kernel.run(f"{kept}\nfor n in range(2500): print('row', n)", "agent").shown["text/plain"]
+    long = f"{kept}\nfor n in range(250): print('row', n, *range(25))"
+    assert "row 125 " in kernel.run(long, "agent").shown["text/plain"]
     assert "Not computed" not in kernel.run(f"{kept}\nassert not rows", "agent").shown["text/plain"]
 
 
