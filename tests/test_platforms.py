@@ -66,6 +66,15 @@ def test_a_name_whose_case_was_changed_is_listed_and_put_back(make):
     assert [path.name for path in Path("data").iterdir()] == ["a.csv"]
 
 
+def test_undo_waits_for_a_file_that_is_open():
+    Path("a.csv").write_text("old")
+    run = play(py("from pathlib import Path; Path('a.csv').write_text('new')"), namespace={})
+    with Path("a.csv").open(), pytest.raises(RuntimeError, match=r"has a\.csv open"):
+        undo(run)
+    undo(run)
+    assert Path("a.csv").read_text() == "old"
+
+
 @pytest.mark.parametrize("check", ["os.path.exists(f'ready-{1}')", "os.path.isfile(f'ready-{1}')"])
 def test_a_check_for_a_file_is_an_input_though_it_is_native(monkeypatch, check):
     for name in ("exists", "isfile"):

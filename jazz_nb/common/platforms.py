@@ -8,10 +8,13 @@ import os
 import re
 import struct
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
+
+import psutil
 
 IS_POSIX = os.name == "posix"
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # on macOS, a forked child may crash in system libraries
@@ -25,6 +28,7 @@ PORTABLE_CHECKS = tuple((os.path, name, getattr(genericpath, name)) for name in 
 
 _FLOCK = struct.Struct("hhqqi0q")  # a lock's type, whence, start, length and process
 _LONGEST_PATH_ON_MACOS = 1024
+_DELETE_ACCESS, _SHARE_ALL, _SHARING_VIOLATION = 0x10000, 7, 32
 
 
 def with_slashes(path: str) -> str:
@@ -51,6 +55,27 @@ def as_listed(path: str) -> str:
     names = os.listdir(folder) if os.path.lexists(path) else []
     alike = [each for each in names if each.casefold() == name.casefold()]
     return os.path.join(folder, alike[0]) if len(alike) == 1 else path
+
+
+def open_among(paths: Collection[str]) -> set[str]:
+    """Return those of these real paths that this process has open or, on Windows, that any process holds.
+
+    There, psutil lists open files by killing the threads that get stuck on a handle, which can freeze the process.
+    """
+    if sys.platform == "win32":
+        return set(filter(_is_held_on_windows, paths))
+    return {file.path for file in psutil.Process().open_files()}.intersection(paths) if paths else set()
+
+
+def _is_held_on_windows(path: str) -> bool:
+    assert sys.platform == "win32"
+    import _winapi
+
+    try:
+        _winapi.CloseHandle(_winapi.CreateFile(path, _DELETE_ACCESS, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0))
+    except OSError as error:
+        return error.winerror == _SHARING_VIOLATION
+    return False
 
 
 def is_locked_here(file: IO[bytes]) -> bool:

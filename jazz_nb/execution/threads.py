@@ -181,9 +181,12 @@ def _carry_into(thread: threading.Thread, works: tuple[Work, ...]) -> None:
     run = thread.run
 
     def run_for_the_step() -> None:
-        _carried.set(works)  # for good, since the traceback of a thread that fails is printed after `run`
+        _carried.set(works)
         del thread.run
-        run()
+        try:
+            run()
+        except BaseException:  # from Python 3.14, the thread would print this outside the context that has its work
+            threading.excepthook(threading.ExceptHookArgs([*sys.exc_info(), thread]))
 
     thread.run = run_for_the_step  # type: ignore[method-assign]
 

@@ -26,10 +26,9 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
-import psutil
 import regex
 
-from jazz_nb.common import prompts
+from jazz_nb.common import platforms, prompts
 from jazz_nb.common.decoding import decode
 from jazz_nb.common.formatting import plural
 from jazz_nb.common.template import UNSPACED
@@ -207,7 +206,7 @@ def _describe_sqlite(path: Path) -> str:
 
     Closing a file drops all of the process's locks on it, including those that another engine holds.
     """
-    if path.resolve() in {Path(file.path) for file in psutil.Process().open_files()}:
+    if platforms.open_among([str(path.resolve())]):
         return ""
     return databases.summary(databases.sqlite_file(path))
 

@@ -15,7 +15,6 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import IO
 
-import psutil
 import xxhash
 
 from jazz_nb.common import platforms
@@ -61,8 +60,9 @@ class FileReversal:
     @property
     def in_use(self) -> list[str]:
         """The files that this process has open. It would go on with the replaced ones, and not know."""
-        opened = {file.path for file in psutil.Process().open_files()} if self._due else set()
-        return [self._files.name(key) for key in self._due if os.path.realpath(self._files.path(key)) in opened]
+        paths = {key: os.path.realpath(self._files.path(key)) for key in self._due}
+        opened = platforms.open_among(paths.values())
+        return [self._files.name(key) for key in self._due if paths[key] in opened]
 
     def stage(self) -> None:
         """Write each former file beside its place. Raises an OSError."""
