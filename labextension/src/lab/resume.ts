@@ -4,6 +4,7 @@ import type { Cell } from "@jupyterlab/cells";
 import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { goTo, insert, isAgentCell, runOf } from "./cells";
 import { agrees } from "./dialogs";
+import { insisting } from "./insisting";
 import { call } from "./magics";
 import { type Click, type Lab, ownNotebook } from "./ownNotebook";
 
@@ -30,7 +31,7 @@ export async function runAnew({ button, run }: Click, lab: Lab): Promise<void> {
 
 /** Returns the code that the kernel offers. What it prints may be any thread's, so that is never executed. */
 async function order(notebook: NotebookPanel, name: string, ...values: string[]): Promise<string> {
-  const { failed, text, offer } = await call(notebook, name, ...values);
+  const { failed, text, offer } = await insisting(() => call(notebook, name, ...values));
   if (failed) throw new Error(text);
   return offer?.text ?? "";
 }

@@ -6,6 +6,7 @@ import { KernelMessage } from "@jupyterlab/services";
 import type { UndoNews } from "../protocol";
 import { outputsShowing } from "./cells";
 import { agrees, tell } from "./dialogs";
+import { insisting } from "./insisting";
 import { call, CONFLICT } from "./magics";
 import { type Click, type Lab, ownNotebook } from "./ownNotebook";
 
@@ -17,10 +18,10 @@ export async function undo(click: Click, lab: Lab): Promise<void> {
   const { run, failure } = click;
   const notebook = await ownNotebook(lab, click);
   if (!notebook || !(await agrees("Undo this run?", explanation(notebook), "Undo"))) return;
-  let outcome = await call(notebook, "undo", run, false);
+  let outcome = await insisting(() => call(notebook, "undo", run, false));
   if (outcome.error === CONFLICT) {
     if (!(await agrees(failure, outcome.text, "Undo anyway"))) return;
-    outcome = await call(notebook, "undo", run, true);
+    outcome = await insisting(() => call(notebook, "undo", run, true));
   }
   await tell(outcome.failed ? failure : "Undone", outcome.text);
 }
