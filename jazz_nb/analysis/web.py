@@ -11,6 +11,7 @@ HOST = re.compile(r"(?P<name>[\w.-]+|\[[\da-fA-F:.]+\])(?::(?P<port>\d+))?")
 _URL = re.compile(rf"(?i)https?://(?:[^/?#@\\]*@)?(?P<host>{HOST.pattern})(?:[/?#]|$)")
 _USUAL_PORTS = ("80", "443")
 
+_IMPLIES_A_SCHEME = re.compile(r"(?i)\w+:/|(.*@)?(dict|ftp|imap|ldap|pop3|smtp)\.")  # otherwise curl takes it for HTTP
 # No option that writes a file, sends one, or goes to another host, as `-L` and `-x` do.
 _CURL_OPTIONS = "46A:d:fgGH:iIkm:o:sSu:vw:X:"
 _CURL_WORDS = """compressed connect-timeout= data= data-urlencode= fail fail-with-body get globoff head header= include
@@ -38,7 +39,7 @@ def fetched_by(command: Argv) -> list[str]:
     except getopt.GetoptError:
         return []
     is_a_get = any(option in ("-G", "--get") for option, _ in options)
-    hosts = list(map(host_of, urls))
+    hosts = [host_of(url if _IMPLIES_A_SCHEME.match(url) else f"http://{url}") for url in urls]
     return hosts if all(hosts) and all(_only_fetches(*option, is_a_get) for option in options) else []
 
 

@@ -37,7 +37,7 @@ class Permit:
             self.everything
             or (self.whatever_is_kept and hazard.kept)
             or (self.sockets and hazard.kind in ("network", *READS))
-            or (self.any_source and hazard.kind in READS)
+            or (self.any_source and hazard.is_read)
             or is_waived(hazard, self.rules)
         )
 

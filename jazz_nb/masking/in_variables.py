@@ -20,7 +20,7 @@ from typing import Any
 from jazz_nb import masking
 from jazz_nb.common.decoding import decode
 from jazz_nb.masking import names, secrets, shapes
-from jazz_nb.values import kinds
+from jazz_nb.values import kinds, servers
 
 LONGEST_TEXT = 1 << 15  # characters, of all the texts in one variable
 CHARACTERS_A_PART = 100  # so a variable is searched in about 300 parts
@@ -162,6 +162,8 @@ def _inside(label: str, part: Any) -> list[tuple[str, Any]]:
         return [(label if is_a_report else "password", part[1])]
     if kind in (list, tuple):
         return [("", item) for item in part] if len(part) <= MOST_ITEMS else []
+    if servers.is_libpq(part) and not part.closed:  # its password is kept in native code
+        return [("password", part.info.password)]
     if issubclass(kind, _NO_SETTINGS) or kinds.is_table(part):
         return []
     with suppress(AttributeError):

@@ -123,7 +123,7 @@ def check_rule(rule: str) -> str:
             wanted = "the start of one plain command, such as 'kubectl get', with no chaining, pipe or substitution"
         case "sql" if not sql.VERB.fullmatch(target.lower()):
             wanted = "one SQL verb, such as 'sql:select'"
-        case "select" if not re.fullmatch(r"\w+://[^@]*/[^@]*", target):
+        case "select" if not re.fullmatch(r"(?!postgres:|sqlite:|duckdb:|.*:5432/)\w+://[^@]*/[^@]*", target):
             wanted = "a server as a question names it, such as 'select:postgresql://db/shop'. 'sql:select' is for all"
         case "get" if not web.HOST.fullmatch(target):
             wanted = "one host, with or without a port, such as 'get:api.example.com', and no scheme, path or wildcard"
@@ -177,8 +177,8 @@ def _parsed(rule: str) -> tuple[str | None, str]:
 
 # Such as `requests.get`. A script has a dot too, but one of a few endings.
 _NO_PROGRAM = any_of(
-    r"""(?!.*\.(ba|z)?sh$|.*\.(bat|cmd|exe|js|pl|ps1|py|rb|R)$|mkfs\.)[A-Za-z_][\w.]*\.[A-Za-z_]+
-    requests urllib3? sqlalchemy (GET|HEAD|select|SELECT)(\s.*)?"""
+    r"""(?!.*\.(ba|z)?sh$|.*\.(bat|cmd|exe|js|pl|ps1|py|rb|R)$|mkfs\.)\w[\w.-]*\.[A-Za-z_]+ [\d.]+
+    requests urllib3? sqlalchemy (%+sql|get|GET|HEAD|select|SELECT)(\s.*)?"""
 )
 _READING_VERB = any_of(r"(describe|get|list)(-[\w-]+)? diff freeze inspect logs? ls ps show status top version")
 _RUNS_ANYTHING = any_of(

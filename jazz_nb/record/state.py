@@ -96,7 +96,7 @@ class SharedState:
     cost: float | None = None
     rules: tuple[str, ...] = ()  # allowed in answers
     approved_variables: frozenset[str] = frozenset()  # unlike the rules, these outlast a halt
-    approved_sources: frozenset[str] = frozenset()  # that an approved step has read. These outlast a halt too
+    approved_sources: frozenset[str] = frozenset()  # of the approved steps. These outlast a halt too
     approves_rest: bool = False
     interrupted: Mapping[str, int] = field(default_factory=dict)  # the key of a call -> the step that was cut off
     blocked: Mapping[str, Hazard] = field(default_factory=dict)  # the key of a call -> what it was about to do

@@ -502,8 +502,9 @@ def _call_finished(state: State, result: CallFinished) -> State:
     turn, call = _waiting_call(state, result.step)
     seen = result.changes.effects if result.changes else ()
     state = replace(state, effects=effects.observed(state.effects, call.step, seen, result.watched))
-    if state.gate.answer and result.changes:
-        state = replace(state, approved_sources=state.approved_sources.union(result.changes.sources))
+    if state.gate.answer and state.gate.answer.approved and result.changes:
+        asked = (source for hazard in state.gate.hazards or () for source in hazard.sources)  # it may only connect
+        state = replace(state, approved_sources=state.approved_sources.union(asked, result.changes.sources))
     if result.blocked:
         state = replace(state, blocked={**state.blocked, call.key: result.blocked})
     if result.outcome in CUT_OFF:

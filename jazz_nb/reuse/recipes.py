@@ -83,7 +83,8 @@ class Work:
         was_as_strict = state.limits.approval in (approval, "always", "risky")
         passed = (step for _, step in self._steps if step.call.step > state.last_recalled or step.call.step in answered)
         variables = (hazard for step in passed for hazard in step.hazards if hazard.kind == "variable")
-        rules = (*hazards.rules_for(variables), *hazards.rules_to_read(state.run_changes.sources))
+        sources = sorted(state.approved_sources.union(state.run_changes.sources))
+        rules = (*hazards.rules_for(variables), *hazards.rules_to_read(sources))
         return Recipe(
             steps=tuple(recipe_step for recipe_step, _ in self._steps),
             source=self.transcript.folder.id,

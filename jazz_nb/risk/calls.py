@@ -123,8 +123,8 @@ class LibraryCalls:
             case "path" if result := _path_method(receiver, name, arguments):
                 return result
             case "database" | "server":
-                client = Guess(family, label=libraries.label_of(receiver, name), source=receiver.source)
-                return Guess() if _GIVES_ROWS.fullmatch(name) else client
+                label = "driver" if name == "raw_connection" else receiver.label
+                return Guess() if _GIVES_ROWS.fullmatch(name) else Guess(family, label=label, source=receiver.source)
         is_container = family in CONTAINERS or (family == "data" and name in ("get", "items", "values"))
         if is_container and (result := _container_method(receiver, name, arguments)):
             return result

@@ -38,14 +38,15 @@ _URL = re.compile(rf"(?!file:)[\w+:{HOLE}]+://")
 _IN_PROCESS_URL = re.compile(r"(sqlite|duckdb)(\+\w+)?://(?!/md:)")
 _SERVERS_URL = re.compile(rf"(\w+)(?:\+\w+)?://(?:.*@)?([\w.-]*)(?::(\d+))?(?:/([^?{HOLE}]*))?(?:\?.*)?")
 _WRITING_METHOD = re.compile("(?i)delete|options|patch|post|put")
+_FILLER = "101010"  # for an unknown part of a command. It passes for a count, a name or a port
 _FETCHES_IN_PYTHON = "numpy pandas"  # others may fetch an address in native code, and follow it anywhere
 # What comes before the query of `%sql`: options, the address of a database, and the variable that gets the result.
 _BEFORE_A_QUERY = re.compile(
-    r"""(?: \s* (?: (?:-[aAcfsSwx]|--(?:alias|close|connection_arguments|creator|file|interact|save|section|with))\s+\S+
-    | --?\w[\w-]* | (?P<address>\S+://\S*) | (?P<variable>\w+)\s*=?\s*<< ) )*""",
-    re.VERBOSE,
+    r"""(?: \s* (?: (?:-[aAcfsSw]|--(?:alias|connection_arguments|creator|file|interact|save|section|with))\s+\S+
+    | --?\w[\w-]* | (?P<address>\S+://\S*) | (?P<variable>\w+)\s*=?\s*<< ) )* (?P<query>.*)""",
+    re.VERBOSE | re.DOTALL,
 )
-_STORES_A_TABLE = any_of("-[pP] --append --persist(-replace)?")
+_STORES_OR_CLOSES = re.compile(r"(?<!\S)(-[pPx]|--append|--close|--persist)\b")
 _SPARES_A_FILE = re.compile(r"file\..*|.*\.(close|flush|load\w*|read\w*|seek|tell)")
 
 Fill = Callable[[ast.expr], Guess | None]  # gives the value of a field, or None if it names no variable
@@ -187,8 +188,7 @@ class Findings:
     # Sources
 
     def _read_source(self, kind: HazardKind, source: str, unseen: bool = False) -> None:
-        read = read_of(kind, source, unseen)
-        self.add(kind, source, read.reason, unseen)
+        self.add(kind, source, read_of(kind, source).reason, unseen)
 
     def _fetch(self, name: str, arguments: Args) -> None:
         texts = [each for value in arguments for each in value.texts]
@@ -206,10 +206,10 @@ class Findings:
     def _run(self, *lines: str) -> None:
         """An unknown part of a command that only looks is let through: the audit sees the whole line when it starts."""
         for line in lines:
-            filled = line.replace(HOLE, "1").replace(UNKNOWN_ARGUMENT, "1")
-            if HOLE in line and (hosts := shell_lines.hosts_read(filled)):
+            filled = line.replace(HOLE, _FILLER).replace(UNKNOWN_ARGUMENT, _FILLER)
+            if filled != line and (hosts := shell_lines.hosts_read(filled)):
                 for host in hosts:
-                    self._read_source("get", "" if re.search(f"://[^/]*{HOLE}", line) else host)
+                    self._read_source("get", "" if _FILLER in host else host)
             elif not shell_lines.only_looks(filled):
                 self.add("command", line.strip(), "runs {}")
 
@@ -241,7 +241,7 @@ class Findings:
             reads = sql.reads_a_server(query, source.partition(":")[0])
             reads = reads and (is_tapped or not (HOLE in query or sql.calls_own_functions(query)))
         start = sql.verb(query)  # None if more than its first word says that it writes
-        is_left_to_the_tap = is_tapped and HOLE in query and start and not sql.VERB.fullmatch(start)
+        is_left_to_the_tap = is_tapped and start and not sql.VERB.fullmatch(start)
         if not (reads or is_left_to_the_tap):
             self.add("sql", query, "runs the SQL {}", unseen=True)
             for path in sql.files_written(query):
@@ -250,21 +250,20 @@ class Findings:
             self._read_source("select", source, unseen=not is_tapped)
 
     def _jupysql(self, magic: Magic) -> None:
-        """Of a cell, only the body is read for a query: its line may name a connection."""
-        line, body = (_BEFORE_A_QUERY.match(part) for part in (magic.line, magic.body))
-        assert line and body, "it matches an empty text"
-        self.bind(line["variable"] or body["variable"] or "", "replaces {}")
-        rest = magic.line[line.end() :].strip()
-        query = magic.body[body.end() :] or ("" if rest.isidentifier() else rest)
-        if line["address"]:
-            source = None if _IN_PROCESS_URL.match(line["address"]) else _source_at(text(line["address"]))
+        body = re.sub(r"(?m)^\s*--.*", "", magic.body)  # a comment there is no option
+        line = "" if body and magic.line.strip().isidentifier() else magic.line  # which names a connection
+        found = _BEFORE_A_QUERY.match(f"{line}\n{body}")
+        assert found, "it matches any text"
+        self.bind(found["variable"] or "", "replaces {}")
+        query = re.sub(r"\{\{.*?\}\}|\{%.*?%\}", HOLE, found["query"]).strip()
+        if found["address"]:
+            source = None if _IN_PROCESS_URL.match(found["address"]) else _source_at(text(found["address"]))
         else:
-            source = servers.source_of(self.namespace.get(rest, servers.of_jupysql()[1])) or None
-        if any(map(_STORES_A_TABLE.fullmatch, line[0].split())):
-            self.add("sql", "", "stores a table with %sql", unseen=True)
+            source = servers.source_of(self.namespace.get(magic.line.strip(), servers.of_jupysql()[1])) or None
+        if option := _STORES_OR_CLOSES.search(line[: found.start("query")]):
+            self.add("sql", "", f"runs %sql {option[0]}", unseen=True)
         else:
-            is_plain = magic.name == "sql" and query.strip()
-            self._statement(re.sub(r"\{\{.*?\}\}|\{%.*?%\}", HOLE, query) if is_plain else HOLE, source, is_tapped=True)
+            self._statement((magic.name == "sql" and query) or HOLE, source, is_tapped=True)
 
     # Magics
 
@@ -341,9 +340,8 @@ def _lines(command: Guess) -> tuple[str, ...]:
 
 
 def _quoted(argument: str) -> str:
-    if web.host_of(argument):  # which is all that matters of an address
-        return shlex.quote(argument.replace(HOLE, "…"))
-    return UNKNOWN_ARGUMENT if HOLE in argument else shlex.quote(argument)
+    """Of an address, the host is all that has to be known."""
+    return UNKNOWN_ARGUMENT if HOLE in argument and not web.host_of(argument) else shlex.quote(argument)
 
 
 # IPython's syntax

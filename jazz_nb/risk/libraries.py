@@ -143,7 +143,7 @@ _FUNCTIONS: list[tuple[str, str, Behaviour]] = [
     (TAPPED_SQL, "*", Behaviour()),
     (SERVERS, "*", DATABASE._replace(gives="server")),
     (TAPPED_HTTP, "delete options patch post put", NETWORK),
-    (TAPPED_HTTP, "get head request stream urlopen urlretrieve", Behaviour("fetch")),
+    (TAPPED_HTTP, "get head open request send stream urlopen urlretrieve", Behaviour("fetch")),
     (TAPPED_HTTP, "Request", Behaviour("fetch", gives="view")),
     (TAPPED_HTTP, "*Client *Connection *_opener *Pool *Manager [Ss]ession", Behaviour(gives="opaque")),
     (TAPPED_HTTP, "*", Behaviour()),
@@ -209,11 +209,6 @@ _OF_TAPPED_SQL: list[tuple[str, Behaviour]] = [
     ("all close commit dispose fetch* first keys mappings one* rollback scalar_*", Behaviour()),
     ("*", Behaviour("select")),
 ]
-_OF_TAPPED_HTTP: list[tuple[str, Behaviour]] = [
-    ("delete options patch post put", NETWORK),
-    ("get head open request send stream urlopen", Behaviour("fetch")),
-]
-_PAST_THE_TAP = ("connection", "cursor", "dbapi_connection", "driver_connection", "raw_connection")  # SQLAlchemy's
 
 _CONTAINER_CHANGES = """__delitem__ __iadd__ __setitem__ *_update add append* clear discard extend* insert move_to_end
     pop* put* remove reverse rotate setdefault sort subtract update"""
@@ -255,20 +250,16 @@ def behaviour_of_function(name: str) -> Behaviour | None:
 
 @lru_cache(maxsize=4096)
 def behaviour_of_method(family: Family, label: str, name: str) -> Behaviour:
-    if family == "server" and is_in(label, TAPPED_SQL):
-        rows = _OF_TAPPED_SQL
-    elif family == "opaque" and is_in(label, TAPPED_HTTP):
-        rows = _OF_TAPPED_HTTP
-    elif family == "opaque":
-        return NETWORK if is_in(label, REMOTES) else UNJUDGED
-    else:
-        rows = _OWN_METHODS.get(family, _METHODS)
+    if family == "opaque":  # a client's methods are named as its library's functions are
+        return (is_in(label, REMOTES) and behaviour_of_function(f"{label}.{name}")) or UNJUDGED
+    is_tapped = family == "server" and is_in(label, TAPPED_SQL)
+    rows = _OF_TAPPED_SQL if is_tapped else _OWN_METHODS.get(family, _METHODS)
     return next((found for names, found in rows if _fits(name, names)), Behaviour())
 
 
-def label_of(whole: Guess, name: str) -> str:
-    """Return the label of an attribute, or of what a method gives. A driver is seen only through SQLAlchemy."""
-    return "driver" if name in _PAST_THE_TAP and is_in(whole.label, "sqlalchemy") else whole.label
+def label_of(whole: Guess, attribute: str) -> str:
+    """The driver beneath one of SQLAlchemy's objects may have no tap."""
+    return "driver" if _fits(attribute, "*connection cursor") and is_in(whole.label, "sqlalchemy") else whole.label
 
 
 def changes_in_place(family: Family, label: str, method: str) -> bool:

@@ -53,10 +53,10 @@ def _holder(client: Any) -> Any:
 def _tables(client: Any, words: Set[str]) -> str:
     holder = _holder(client)
     try:
-        catalogue = _known[holder] = _known.get(holder) or _listed(_engine(holder))
+        catalogue = _known[holder] = _known.get(holder) or _listed(holder)
         names = databases.suggested(catalogue.places, words, catalogue.comments)
         if unread := [name for name in names[: databases.MOST_TABLES] if name not in catalogue.columns]:
-            catalogue.columns |= _columns(_engine(holder), {catalogue.places[name]: name for name in unread})
+            catalogue.columns |= _columns(holder, {catalogue.places[name]: name for name in unread})
     except Exception as error:  # each driver has its own
         return prompts.SERVER_REFUSED.format(why=one_line(mask(str(getattr(error, "orig", error))), LONGEST_COMMENT))
     found = {name: catalogue.columns.get(name, []) for name in names}
@@ -64,20 +64,16 @@ def _tables(client: Any, words: Set[str]) -> str:
     return databases.summary(found, comments, prompts.SEARCH_A_SERVER) + prompts.COMMENTS_ARE_DATA
 
 
-def _engine(holder: Any) -> Any:
-    """Return an engine with a pool of its own: the user's may be full, or may hand out the connection that they use."""
-    import sqlalchemy
-
-    if engine := servers.engine_of(holder):
-        return sqlalchemy.engine.Engine(engine.pool.recreate(), engine.dialect, engine.url)
-    driver = "psycopg" if servers.is_psycopg_3(holder) else "psycopg2"
-    return sqlalchemy.create_engine(f"postgresql+{driver}://", creator=servers.reopening(holder))
-
-
 @contextmanager
-def _inspecting(engine: Any) -> Iterator[Any]:
+def _inspecting(holder: Any) -> Iterator[Any]:
+    """It has a pool of its own: the user's may be full, or may hand out the connection that they use."""
     import sqlalchemy
 
+    if servers.is_libpq(holder):
+        driver = "psycopg" if servers.is_psycopg_3(holder) else "psycopg2"
+        engine = sqlalchemy.create_engine(f"postgresql+{driver}://", creator=servers.reopening(holder))
+    else:
+        engine = sqlalchemy.engine.Engine(holder.pool.recreate(), holder.dialect, holder.url)
     try:
         with engine.connect() as connection:
             yield sqlalchemy.inspect(connection)
@@ -85,15 +81,13 @@ def _inspecting(engine: Any) -> Iterator[Any]:
         engine.dispose()
 
 
-def _listed(engine: Any) -> Catalogue:
+def _listed(holder: Any) -> Catalogue:
     catalogue = Catalogue()
-    with _inspecting(engine) as inspector:
+    with _inspecting(holder) as inspector:
         others = (name for name in inspector.get_schema_names() if name.lower() not in _SYSTEM_SCHEMAS)
         for schema in (None, *(name for name in others if name != inspector.default_schema_name)):
             comments = _ask(inspector.get_multi_table_comment, schema)
-            for own in dict.fromkeys(
-                [*inspector.get_table_names(schema), *inspector.get_view_names(schema), *comments]
-            ):
+            for own in (*inspector.get_table_names(schema), *inspector.get_view_names(schema), *comments):
                 name = f"{schema}.{own}" if schema else own
                 catalogue.places[name] = schema, own
                 if text := comments.get(own, {}).get("text"):
@@ -101,23 +95,18 @@ def _listed(engine: Any) -> Catalogue:
     return catalogue
 
 
-def _columns(engine: Any, names: dict[tuple[str | None, str], str]) -> databases.Tables:
+def _columns(holder: Any, names: dict[tuple[str | None, str], str]) -> databases.Tables:
     found: databases.Tables = {name: [] for name in names.values()}
     by_schema = defaultdict(list)
     for schema, own in names:
         by_schema[schema].append(own)
-    with _inspecting(engine) as inspector:
+    with _inspecting(holder) as inspector:
         for schema, wanted in by_schema.items():
             primary = _ask(inspector.get_multi_pk_constraint, schema, wanted)
             foreign = _ask(inspector.get_multi_foreign_keys, schema, wanted)
             for own, columns in _ask(inspector.get_multi_columns, schema, wanted).items():
                 keys = _keys(primary.get(own, {}), foreign.get(own, ()))
-                found[names[schema, own]] = [
-                    databases.column(
-                        each["name"], _type(each["type"], engine), *keys[each["name"]], _comment(each.get("comment"))
-                    )
-                    for each in columns
-                ]
+                found[names[schema, own]] = [_column(each, keys[each["name"]], inspector.dialect) for each in columns]
     return found
 
 
@@ -140,8 +129,9 @@ def _keys(primary: dict[str, Any], foreign: Iterable[dict[str, Any]]) -> dict[st
     return keys
 
 
-def _type(kind: Any, engine: Any) -> str:
-    return "" if type(kind).__name__ == "NullType" else str(kind.compile(engine.dialect))
+def _column(found: dict[str, Any], keys: list[str], dialect: Any) -> str:
+    kind = "" if type(found["type"]).__name__ == "NullType" else str(found["type"].compile(dialect))
+    return databases.column(found["name"], kind, *keys, _comment(found.get("comment")))
 
 
 def _comment(text: str | None) -> str:

@@ -23,7 +23,7 @@ def source_of(client: Any) -> str:
             return source_at(engine.dialect.name, engine.url.host, engine.url.port, engine.url.database)
         if is_a(client, "psycopg", "Cursor", "ServerCursor") or is_a(client, "psycopg2.extensions", "cursor"):
             client = client.connection
-        if is_libpq(client):
+        if is_libpq(client) or is_a(client, "psycopg", "AsyncConnection"):
             return source_at("postgresql", client.info.host, client.info.port, client.info.dbname)
         if handles.is_in(type(client).__module__, handles.SERVERS) and library(type(client)) != "sqlalchemy":
             stored = getattr(client, "__dict__", {})
@@ -35,7 +35,7 @@ def source_at(dialect: str, host: object, port: object, database: object) -> str
     if dialect in handles.IN_PROCESS.split():
         return ""
     at_port = f":{port}" if port and str(port) != _USUAL_PORT else ""
-    return printable(f"{dialect}://{host or ''}{at_port}/{database or ''}")
+    return printable(f"{'postgresql' if dialect == 'postgres' else dialect}://{host or ''}{at_port}/{database or ''}")
 
 
 def engine_of(client: Any) -> Any:

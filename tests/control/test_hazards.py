@@ -38,6 +38,7 @@ def test_a_hazard_survives_the_journal_and_takes_no_stray_field():
         ("get:API.example.com", "get", "api.example.com:8443"),
         ("get:api.example.com:443", "get", "api.example.com"),
         ("get:a", "command", "curl -fsS -G https://me:pw@a/x --data-urlencode 'q=up{b=\"c@d\"}' | jq ."),
+        ("get:a", "command", "curl -s a:9090/x"),
         ("curl", "command", "curl https://a"),
         ("sql:insert", "sql", "INSERT INTO t SELECT * FROM u"),
         ("write:out/", "write", "./out/deep/../a.csv"),
@@ -81,6 +82,7 @@ def test_what_only_starts_as_a_query_is_no_read_and_no_rule_for_reads_covers_it(
     [
         *("-L", "-X POST", "-XDELETE", "-d x=1", "-G -d @secrets", "--json {}", "-F a=b", "-T file", "-o out", "-O"),
         *("-K config", "-x proxy", "--resolve a:80:b", "-H @headers", "http://b/", "http://a@b/", "$MORE", "> out"),
+        *("b/x", "ftp://a/", "file:/a"),
     ],
 )
 def test_a_rule_for_a_host_covers_no_curl_that_does_more_than_fetch_from_it(rest):
@@ -91,8 +93,12 @@ def test_a_rule_for_a_host_covers_no_curl_that_does_more_than_fetch_from_it(rest
     ("rule", "form"),
     [
         *((rule, "get:") for rule in ("requests.get", "api.example.com", "https://a", "GET a", "get:https://a/")),
-        *((rule, "get:") for rule in ("get:", "get:*.example.com", "get:a/b", "post:a")),
-        *((rule, "sql:select") for rule in ("pd.read_sql", "select", "sql:read", "select:db")),
+        *(
+            (rule, "get:")
+            for rule in ("get:", "get:*.example.com", "get:a/b", "post:a", "my-api.example.com", "10.0.0.1")
+        ),
+        *((rule, "sql:select") for rule in ("pd.read_sql", "select", "sql:read", "select:db", "%sql")),
+        *((f"select:{server}/shop", "postgresql://db/shop") for server in ("postgresql://db:5432", "postgres://db")),
     ],
 )
 def test_a_rule_that_can_match_nothing_is_refused_with_the_right_form(rule, form):

@@ -1,5 +1,6 @@
 """Reading a database server or a host is a read, and nothing else passes for one. The servers are real."""
 
+import importlib
 import shutil
 import socket
 from pathlib import Path
@@ -67,10 +68,10 @@ class Notebook:
     def __init__(self, cell, **values):
         self.names = run_cell(IMPORTS + cell, {"__name__": "__main__", **values})
 
-    def ask(self, *steps, prompt="Go.", **settings):
+    def ask(self, *steps, prompt="Go.", name=None, **settings):
         model = ScriptedModel([*(py(step) if isinstance(step, str) else step for step in steps), "Done."])
         self.agent = Agent(model=model, namespace=self.names, check_answer="off", **{"approval": "risky"} | settings)
-        return self.agent.run(prompt)
+        return self.agent.run(prompt, name)
 
     def approving(self, run):
         """Returns the run once it has ended, and the questions on the way."""
@@ -110,6 +111,8 @@ READS = [
     "q = ' '.join(reversed(['invoices', 'table']))\npl.read_database(q, engine)",
     "pd.read_sql(sa.text(r'''select '{\"a\": 1}'::jsonb #> '{a}', '\\' '''), engine)",
     "list(pd.read_sql('select * from invoices', engine.execution_options(stream_results=True), chunksize=1))",
+    "with sa.orm.Session(engine) as s:\n    pd.read_sql(sa.select(sa.literal(1)), s.connection())",
+    "with psycopg.connect(dsn.replace('ql:', ':'), prepare_threshold=0) as c:\n    c.execute('select 1')",
     "with psycopg.connect(dsn) as c:\n    c.execute('select %s, %s', [1, 2]), c.execute('select 1; select 2')",
 ]
 
@@ -165,6 +168,8 @@ def test_a_write_is_blocked_however_it_is_wrapped_and_runs_once_it_is_approved(d
         "list(con.cursor().stream('select wipe()'))",
         "con.cursor('named', withhold=True).execute('select wipe()').fetchall()",
         "with con.pipeline():\n    con.execute('select wipe()')",
+        "con.execute(b'select * from innocent')",
+        "con.cursor('named', withhold=True).execute('select * from innocent')",
         "con.pgconn.exec_(b'delete from invoices')",
         "async with await psycopg.AsyncConnection.connect(dsn) as c:\n    await c.execute('select wipe()')",
         "raw = old.raw_connection()\nraw.cursor().execute('select wipe()')\nraw.commit()",
@@ -194,6 +199,46 @@ def test_twenty_reads_of_a_server_ask_once_and_approve_no_write_and_no_other_ser
     run, _ = notebook.approving(notebook.ask("pd.read_sql('select * from innocent', engine)"))
     assert outcomes(run) == ["blocked"]
     assert notebook.ask("pd.read_sql('select 1', other)", allow=question.rules).status == "awaiting_approval"
+
+
+@pytest.mark.parametrize("address", ["dsn", "dsn.replace('ql:', ':')"])
+def test_approving_a_step_that_only_connects_approves_reading_in_this_execution_and_the_next(db, address):
+    notebook = warehouse(db)
+    steps = [f"con = psycopg.connect({address})", "print(con.execute('select 1').fetchall())"]
+    run, questions = notebook.approving(notebook.ask(*steps, name="due"))
+    assert (outcomes(run), len(questions)) == (["ok", "ok"], 1)
+    first = notebook.names["con"]
+    assert notebook.ask(*steps, name="due").status == "done" and notebook.names["con"] is not first
+
+
+ORM = """
+class Base(sa.orm.DeclarativeBase): pass
+class Customer(Base):
+    __tablename__ = "customers"
+    id: sa.orm.Mapped[int] = sa.orm.mapped_column(primary_key=True)
+    name: sa.orm.Mapped[str]
+    invoices = sa.orm.relationship("Invoice")
+class Invoice(Base):
+    __tablename__ = "invoices"
+    id: sa.orm.Mapped[int] = sa.orm.mapped_column(primary_key=True)
+    customer = sa.orm.mapped_column(sa.ForeignKey("customers.id"))
+session = sa.orm.Session(engine)
+"""
+
+
+def test_reading_through_the_orm_asks_nothing_changes_no_class_and_leaves_no_transaction(db):
+    steps = ["rows = session.scalars(sa.select(Customer).join(Invoice)).all()", "rows[0].name, len(rows[0].invoices)"]
+    run = warehouse(db, ORM).ask(*steps, allow="sql:select")
+    assert (run.status, outcomes(run), db.sessions("idle in%")) == ("done", ["ok", "ok"], 0), run.answer
+    assert "('Ada Quill', 1)" in results(run)[1] and set(state_of(run).run_changes.latest) == {"rows"}
+
+
+def test_reflecting_into_the_users_metadata_is_a_change_that_undo_takes_back(db):
+    notebook = warehouse(db, ORM + "metadata = sa.MetaData()")
+    run = notebook.ask("metadata.reflect(engine)", allow="sql:select")
+    assert "invoices" in notebook.names["metadata"].tables
+    notebook.agent.undo(run)
+    assert not notebook.names["metadata"].tables
 
 
 def test_a_read_that_was_not_foreseen_is_blocked_and_its_repeat_offers_the_rule(db):
@@ -236,6 +281,7 @@ def test_the_users_transaction_outlasts_a_failed_a_blocked_and_a_stopped_query(d
     steps = [execute.format("select nope"), execute.format("select wipe()")]
     steps += [py(execute.format("select pg_sleep(60)"), timeout=0.5), execute.format("select 1")]
     steps += ["pd.read_sql('select nope', con)"] if kind != "session" else []
+    steps += ["con.cursor('named').execute('select nope')"] if kind == "psycopg" else []
     run = notebook.ask(*steps, allow="sql:select")
     assert (run.status, outcomes(run)[:4]) == ("done", ["error", "blocked", "timed_out", "ok"])
     assert db.run("select sum(amount_due) from invoices") == 12
@@ -322,6 +368,16 @@ def test_a_server_that_cannot_be_read_is_a_fact_and_its_password_is_nowhere(db, 
     assert not [path for path in Path(".jazz").rglob("*") if path.is_file() and b"heron" in path.read_bytes()]
 
 
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+def test_a_password_that_only_the_driver_holds_is_nowhere(db, driver):
+    password = f"Kx4-egret-{driver[::-1]}"
+    db.run(f"drop role if exists guest; create role guest login password '{password}'")
+    con = importlib.import_module(driver).connect(db.url(user="guest", password=password))
+    run = Notebook("", con=con).ask("print(con.info.password)", allow="sql:select")
+    assert results(run) == ["[masked]"]
+    assert not [path for path in Path(".jazz").rglob("*") if path.is_file() and b"egret" in path.read_bytes()]
+
+
 def test_a_table_that_may_not_be_read_is_an_error_like_any_other(db):
     db.run(f"drop role if exists guest; create role guest login password '{servers.PASSWORD}'")
     db.run("grant usage on schema public to guest")
@@ -350,6 +406,8 @@ MAGICS = [
     "%%sql --save due --no-execute\nselect * from invoices",
     "%sql select * from due",
     "%%sql shop\nselect 1; select 2",
+    "%%sql\n--largest first\nselect * from invoices",
+    "%%sql select amount_due,\n1 from invoices",
     "%sqlcmd columns -t invoices",
 ]
 PLAY = """
@@ -376,7 +434,7 @@ def test_the_magics_of_jupysql_read_unasked_and_write_only_if_approved(db, kerne
     try:
         assert kernel.run(f"play(*{MAGICS!r}, {allow})").printed == "done True False False"
         assert kernel.run(f"play('%sql {{{{wipe}}}}', {allow})").printed.endswith("done True False True")
-        for write in ("%%sql\ndelete from invoices", "%sql --persist table", "%sql table << select 1"):
+        for write in ("%%sql shop\ndelete from invoices", "%sql -p table", "%sql table << select 1", "%sql -x shop"):
             assert "asked" in kernel.run(f"play({write!r}, {allow})").printed
         assert kernel.run("left = %sql select count(*) from invoices\nprint(left[0][0] > 0)").printed.endswith("True")
     finally:
@@ -400,6 +458,7 @@ GETS = [
     "requests.get(f'{url}?to={url}')",
     "import concurrent.futures as f\nwith f.ThreadPoolExecutor() as pool:\n    list(pool.map(requests.get, [url]))",
     "!curl -sS -G {url} --data-urlencode 'q=up' | head -1",
+    "!curl -s {url[7:]}",
     "import subprocess\nfor n in range(2):\n    subprocess.run(['curl', '-s', f'{url}/{n}'])",
 ]
 
@@ -446,6 +505,20 @@ def test_it_covers_no_redirect_to_another_host(api, code):
     with servers.web_api() as other:
         run = on_call(api, away=f"{api.url}?to={other.url}").ask(code, allow=f"get:{api.host}")
     assert (run.status == "awaiting_approval" or outcomes(run) == ["blocked"]) and not other.methods
+
+
+def test_it_covers_no_other_host_on_a_thread_of_joblibs(api):
+    code = "import joblib\njoblib.Parallel(2, prefer='threads')([joblib.delayed(requests.get)(away[::-1])])"
+    with servers.web_api() as other:
+        run = on_call(api, away=other.url[::-1]).ask(code, allow=f"get:{api.host}")
+    assert (outcomes(run), other.methods) == (["blocked"], [])
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_a_curl_of_a_computed_address_asks_once_and_is_no_effect(api):
+    notebook = on_call(api, backwards=api.url[::-1])
+    run, questions = notebook.approving(notebook.ask(*["!curl -s {backwards[::-1]}"] * 2))
+    assert (len(questions), api.methods, state_of(run).effects) == (1, ["GET"] * 2, ())
 
 
 @pytest.mark.parametrize("address", ["url", "''.join(reversed(backwards))"], ids=["known", "computed"])

@@ -34,9 +34,6 @@ STATEMENT = "jazz_nb.statement"  # one that may write: with its text too
 REQUEST = "jazz_nb.request"  # with the method and the host
 
 _READ_ONLY_VIOLATION = "25006"
-_BEGIN_ALONE, _END_ALONE = "begin read only", "rollback"
-_BEGIN_INSIDE = "savepoint jazz_nb; set transaction read only"
-_END_INSIDE = "rollback to savepoint jazz_nb; release savepoint jazz_nb"
 
 _is_judged = ContextVar("is_judged", default=False)
 _installed: set[object] = set()  # the modules that are tapped
@@ -76,22 +73,20 @@ def _send(send: Callable[[], Any], text: str, source: str, cursor: Any, can_be_f
     """Send a statement as a query if it is one, and otherwise as a write. An empty source is in this process."""
     connection: Any = getattr(cursor, "connection", None)
     cancellable = connection if hasattr(connection, "cancel") else cursor
-    # A cursor on the server runs its query only as it is fetched from, and a pipeline waits for no answer.
-    is_fenced = can_be_fenced and servers.is_libpq(connection)
-    is_fenced = is_fenced and not (getattr(cursor, "name", None) or getattr(connection, "_pipeline", None))
-    if not source:
-        is_query = sql.only_reads(text) or sql.verb(text) == "begin"  # as SQLAlchemy's recipe for SQLite sends
+    is_fenced = can_be_fenced and servers.is_libpq(connection) and not getattr(connection, "_pipeline", None)
+    is_lazy = bool(getattr(cursor, "name", None))  # a cursor on the server runs its query only as it is fetched from
+    if source:
+        is_query = sql.reads_a_server(text, source.partition(":")[0])
+        is_query = is_query and ((is_fenced and not is_lazy) or not sql.calls_own_functions(text))
     else:
-        is_query = sql.reads_a_server(text, source.partition(":")[0]) and (
-            is_fenced or not sql.calls_own_functions(text)
-        )
+        is_query = sql.only_reads(text) or sql.verb(text) == "begin"  # as SQLAlchemy's recipe for SQLite sends
     with _judged():
         if is_query:
             sys.audit(QUERY, source, cancellable)
             if not is_fenced:
                 return send()
             try:
-                with _fence(connection):
+                with _fence(connection, is_lazy):
                     return send()
             except connection.DatabaseError as error:
                 if error.diag.sqlstate != _READ_ONLY_VIOLATION:
@@ -101,14 +96,20 @@ def _send(send: Callable[[], Any], text: str, source: str, cursor: Any, can_be_f
 
 
 @contextmanager
-def _fence(connection: Any) -> Iterator[None]:
-    is_alone = connection.autocommit and servers.status(connection) == servers.IDLE
-    connection.cursor().execute(_BEGIN_ALONE if is_alone else _BEGIN_INSIDE)
+def _fence(connection: Any, keeps_a_cursor: bool) -> Iterator[None]:
+    """A rollback would close a cursor on the server, so its fence is rolled back only if the query has failed."""
+    if connection.autocommit and servers.status(connection) == servers.IDLE:
+        begin, keep, take_back = "begin read only", "commit", "rollback"
+    else:
+        begin, keep = "savepoint jazz_nb; set transaction read only", "release jazz_nb"
+        take_back = f"rollback to jazz_nb; {keep}"
+    options = {"prepare": False} if servers.is_psycopg_3(connection) else {}
+    connection.cursor().execute(begin, **options)
     try:
         yield
     finally:
-        if servers.status(connection) in (servers.IN_TRANSACTION, servers.FAILED):  # else it is lost
-            connection.cursor().execute(_END_ALONE if is_alone else _END_INSIDE)
+        if (status := servers.status(connection)) in (servers.IN_TRANSACTION, servers.FAILED):  # else it is lost
+            connection.cursor().execute(keep if keeps_a_cursor and status != servers.FAILED else take_back, **options)
 
 
 def _tap_sqlalchemy(module: Any) -> None:
@@ -130,12 +131,12 @@ def _tap_sqlalchemy(module: Any) -> None:
 
     def keep_connection(context: Any) -> None:
         """SQLAlchemy drops a connection that was interrupted, and its transaction with it. These are still sound."""
-        error = context.original_exception
-        with suppress(Exception):  # there is no connection
-            is_cancelled = isinstance(error, KeyboardInterrupt) and bool(threads.working_for())
-            status = is_cancelled and servers.status(context.connection.connection.dbapi_connection)
-            if isinstance(error, Blocked) or (is_cancelled and status in (servers.IDLE, servers.IN_TRANSACTION)):
-                context.is_disconnect = False
+        if isinstance(context.original_exception, Blocked):
+            context.is_disconnect = False
+        elif isinstance(context.original_exception, KeyboardInterrupt) and threads.working_for():
+            with suppress(Exception):  # there is no connection
+                status = servers.status(context.connection.connection.dbapi_connection)
+                context.is_disconnect = status not in (servers.IDLE, servers.IN_TRANSACTION)
 
     _tap(module.engine.Engine, "raw_connection", connect)
     for method in ("do_execute", "do_execute_no_params", "do_executemany"):
@@ -146,20 +147,17 @@ def _tap_sqlalchemy(module: Any) -> None:
 def _tap_psycopg(module: Any) -> None:
     def execute(call: Callable[[], Any], cursor: Any, query: Any, *_: object, **__: object) -> Any:
         text = query.as_string(cursor) if isinstance(query, module.sql.Composable) else query
+        text = text.decode(errors="replace") if isinstance(text, bytes) else text
         if is_judged() or not isinstance(text, str):
             return call()
-        return _send(call, text, _source(cursor), cursor, can_be_fenced=True)
+        return _send(call, text, servers.source_of(cursor.connection), cursor, can_be_fenced=True)
 
     def convert(call: Callable[[], Any], cursor: Any, *_: object, **__: object) -> Any:
         """Every other way to send one comes through here: `copy`, `stream`, `executemany` and the async ones."""
         converted = call()
         if not is_judged():
-            _send(lambda: None, converted.query.decode(errors="replace"), _source(cursor), cursor)
+            _send(lambda: None, converted.query.decode(errors="replace"), servers.source_of(cursor.connection), cursor)
         return converted
-
-    def _source(cursor: Any) -> str:
-        info = cursor.connection.info
-        return servers.source_at("postgresql", info.host, info.port, info.dbname)
 
     _tap(module.Cursor, "execute", execute)
     _tap(module.ServerCursor, "execute", execute)
@@ -179,30 +177,27 @@ def _tap_jupysql(module: Any) -> None:
 # Requests
 
 
-def _announce(method: str, host: str, port: int | None, target: str = "") -> None:
-    """`target` is what the request asks for. That is a whole address, if the host is only a proxy."""
+def _request(method: str, host: str, port: int | None, target: str = "") -> AbstractContextManager[None]:
+    """Announce one, to be sent in the block. `target` is a whole address if the host is only a proxy."""
     name = f"[{host}]" if ":" in host and not host.startswith("[") else host
     address = target if target.lower().startswith("http") else f"http://{name}:{port or 80}"
     sys.audit(REQUEST, method.upper(), web.host_of(address) or name)
+    return _judged()
 
 
 def _tap_http_client(module: Any) -> None:
-    def put_request(call: Callable[[], Any], connection: Any, method: str, url: str, *_: object, **__: object) -> Any:
-        if not is_judged():
-            is_tunnel = connection._tunnel_host
-            place = (
-                (connection._tunnel_host, connection._tunnel_port) if is_tunnel else (connection.host, connection.port)
-            )
-            _announce(method, *place, url)
-        return call()
+    def put_request(call: Callable[[], Any], client: Any, method: str, url: str, *_: object, **__: object) -> Any:
+        if is_judged():
+            return call()
+        with _request(method, client._tunnel_host or client.host, client._tunnel_port or client.port, url):
+            return call()
 
     _tap(module.HTTPConnection, "putrequest", put_request)
 
 
 def _tap_urllib3(module: Any) -> None:
     def open_url(call: Callable[[], Any], pool: Any, method: str, url: str, *_: object, **__: object) -> Any:
-        _announce(method, pool.host, pool.port, url if pool.proxy else "")
-        with _judged():
+        with _request(method, pool.host, pool.port, url if pool.proxy else ""):
             return call()
 
     _tap(module.HTTPConnectionPool, "urlopen", open_url)
@@ -210,13 +205,11 @@ def _tap_urllib3(module: Any) -> None:
 
 def _tap_httpx(module: Any) -> None:
     def handle(call: Callable[[], Any], transport: Any, request: Any) -> Any:
-        _announce(request.method, request.url.host, request.url.port)
-        with _judged():
+        with _request(request.method, request.url.host, request.url.port):
             return call()
 
     async def handle_async(call: Callable[[], Any], transport: Any, request: Any) -> Any:
-        _announce(request.method, request.url.host, request.url.port)
-        with _judged():
+        with _request(request.method, request.url.host, request.url.port):
             return await call()
 
     _tap(module.HTTPTransport, "handle_request", handle)

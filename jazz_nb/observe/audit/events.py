@@ -302,7 +302,7 @@ def _on_send(audit: Audit, callers: Callers, connection: Any, data: object) -> N
 def _use_network(audit: Audit, callers: Callers, address: str) -> None:
     """A socket is an effect of its own, unless it carries a request or a statement that has been judged."""
     is_sending_a_request = "HTTPConnection._send_output" in callers.functions
-    if not (clients.is_judged() or is_sending_a_request or _is_a_librarys_own(audit, callers)):
+    if not (clients.is_judged() or is_sending_a_request or callers.is_library_helper or _is_a_drivers(audit, callers)):
         _reach(audit, callers, address, "connects to")
 
 
@@ -313,17 +313,16 @@ def _reach(audit: Audit, callers: Callers, address: str, does: str) -> None:
     audit.note_effect(hazard)
 
 
-def _is_a_librarys_own(audit: Audit, callers: Callers) -> bool:
+def _is_a_drivers(audit: Audit, callers: Callers) -> bool:
     """Some drivers of databases send their queries, and fetch their rows, by POST."""
-    is_a_drivers = audit.uses_a_server and any(handles.is_in(module, handles.SERVERS) for module in callers.modules)
-    return is_a_drivers or callers.is_library_helper
+    return audit.uses_a_server and any(handles.is_in(module, handles.SERVERS) for module in callers.modules)
 
 
 # Requests and statements
 
 
 def _on_request(audit: Audit, callers: Callers, method: str, host: str) -> None:
-    if _is_a_librarys_own(audit, callers):
+    if _is_a_drivers(audit, callers):
         return
     if method in web.READING_METHODS:
         audit.read(callers, read_of("get", printable(host)))

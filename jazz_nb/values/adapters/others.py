@@ -78,6 +78,27 @@ class Patsy(Adapter):
         return ()
 
 
+class SQLAlchemy(Adapter):
+    """The tables and the bookkeeping behind a mapped class. Queries fill their caches, and they do not pickle."""
+
+    library = "sqlalchemy"
+    types = ("ClassManager", "FacadeDict", "InstanceState", "InstrumentedAttribute", "Mapper", "MetaData", "registry")
+
+    def digest(self, value: Any) -> Iterable[object]:
+        return sorted(value) if type(value).__name__ == "FacadeDict" else self.parts(value)  # the tables' names
+
+    def parts(self, value: Any) -> Iterable[object]:
+        return [value.tables] if type(value).__name__ == "MetaData" else ()
+
+
+class SQLAlchemyTables(Adapter):
+    library = "sqlalchemy"
+    types = ("Table",)
+
+    def digest(self, table: Any) -> Iterable[object]:
+        return table.fullname, [(str(column.name), repr(column.type)) for column in table.columns]
+
+
 class Openpyxl(Adapter):
     library = "openpyxl"
     incidental = ("created", "modified")
