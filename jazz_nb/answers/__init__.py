@@ -32,6 +32,8 @@ __all__ = ["Figure", "Passage", "Typed", "figures_in", "trace", "unseen"]
 
 def trace(figures: Sequence[Figure], history: Sequence[Passage | Typed]) -> list[TracedFigure]:
     """Return the verdict on each figure, in order. `history` is oldest first."""
+    if not figures:
+        return []
     calls = {age: each for age, each in enumerate(history) if isinstance(each, Typed)}
     echoes = Echoes({age: call.spelled for age, call in calls.items()})
     verdicts: dict[Figure, TracedFigure] = {}

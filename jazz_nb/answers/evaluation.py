@@ -18,7 +18,7 @@ from jazz_nb.answers import evidence
 from jazz_nb.common import prompts
 from jazz_nb.common.formatting import excerpt, listed, printable
 from jazz_nb.data_notes.findings import Findings
-from jazz_nb.loop.ports import Execution, Workspace
+from jazz_nb.loop.ports import Workspace
 from jazz_nb.loop.stop import StopSignal
 from jazz_nb.masking.secrets import mask
 from jazz_nb.output import displays, gallery
@@ -47,9 +47,10 @@ class Evaluation:
         if problem := self._objection():
             yield Evaluated(source=self.source, problem=problem)
             return
+        foreseen = self.workspace.assess(self.source, self.state.run_changes)
         look = self.workspace.look(self.source, self.state.run_changes)
-        if hazards := look.hazards:
-            yield Evaluated(source=self.source, problem=_refusal(hazards[0]))
+        if hazards := foreseen or look.hazards:
+            yield Evaluated(source=self.source, problem=prompts.ONLY_LOOKS.format(hazards[0].reason))
             return
         first_seen = look.start()
         self.workspace.check_store()
@@ -68,8 +69,7 @@ class Evaluation:
             ast.parse(self.source, mode="eval")
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return prompts.NOT_AN_EXPRESSION.format(why=error)
-        hazards = self.workspace.assess(self.source, self.state.run_changes)
-        return _refusal(hazards[0]) if hazards else ""
+        return ""
 
     def _executed(self) -> Evaluated:
         collector = Collector(Spool(self.folder.result("answer")), self.folder, gallery.OF_THE_ANSWER, vision=False)
@@ -91,9 +91,11 @@ class Evaluation:
             collector.spool.close(keep=False)
             if collector.failure:
                 raise collector.failure
+        if isinstance(execution, Hazard):
+            return Evaluated(source=self.source, problem=prompts.ONLY_LOOKS.format(execution.reason))
         if execution != "ok":
-            problem = "; ".join([_problem(execution, collector), *(note.text for note in findings.notes)])
-            return Evaluated(source=self.source, problem=problem)
+            error = prompts.NO_VALUE if execution == "interrupted" else collector.last_error
+            return Evaluated(source=self.source, problem="; ".join([error, *(note.text for note in findings.notes)]))
         return self._with_value(texts[0] if texts else None, outputs).model_copy(update={"notes": findings.notes})
 
     def _with_value(self, value: str | None, outputs: tuple[Output, ...]) -> Evaluated:
@@ -110,13 +112,3 @@ class Evaluation:
             text = displays.as_text(shown | {"text/plain": value}) if value else ""
         text = excerpt(mask(printable(text.strip("\n"))), LONGEST_VALUE)
         return Evaluated(source=self.source, text=text, outputs=tuple(each.output for each in exhibits))
-
-
-def _problem(execution: Execution | Hazard, collector: Collector) -> str:
-    if isinstance(execution, Hazard):
-        return _refusal(execution)
-    return prompts.NO_VALUE if execution == "interrupted" else collector.last_error
-
-
-def _refusal(hazard: Hazard) -> str:
-    return prompts.ONLY_LOOKS.format(hazard.reason)

@@ -34,6 +34,8 @@ LONGEST_FILE = 500_000  # characters that are checked
 BESIDE = 6  # characters next to a file's figure, by which it is recognized in the code
 CONVERSIONS = {12, 24, 60, 100, 365, 1000, 1024, 3600, 86400, 1e6, 1e9}  # anyone knows these without seeing them
 
+_VERSIONS = re.compile("(?m)^" + prompts.LIBRARIES.format(libraries=".*"))  # by which any 1.9 or 0.15 would be seen
+
 History = Sequence[Passage | Typed]
 
 
@@ -47,7 +49,7 @@ def check(folder: RunFolder, state: State, answer: str, status: str) -> Traced:
     if not (figures or places or files):
         return Traced(figures=())
     history = [*_given(folder, state, status), *_said(folder)]
-    verdicts = [*answers.trace(figures, history), *_of_values(answer, places, history)]
+    verdicts = [*answers.trace(figures, history), *(_of_values(answer, places, history) if places else ())]
     in_files = (
         FigureInFile(path=path, written=written)
         for path, text in files.items()
@@ -83,7 +85,7 @@ def _said(folder: RunFolder) -> Iterator[Passage | Typed]:
     for item in replay.said(folder):
         match item:
             case Note() if item.source in FROM_THE_USER:
-                yield Passage(item.text)
+                yield Passage(_VERSIONS.sub("", item.text))
             case Replied() | Extracted() | Recalled():
                 calls |= {call.step: call for call in item.calls}
             case CallFinished():
@@ -108,42 +110,36 @@ def _without_lines_of(other: str, text: str) -> str:
 
 def _of_values(answer: str, places: Sequence[Placed], history: History) -> Iterator[TracedFigure]:
     """Yield a verdict on each value that was not really computed. What an expression only repeats is still typed."""
-    calls = [each for each in history if isinstance(each, Typed)] if places else []
-    constants = typed.constants(call.text for call in calls)
-    in_steps = Echoes({0: "\n".join(call.spelled for call in calls)})
+    constants = typed.constants(each.text for each in history if isinstance(each, Typed))
+    in_steps = Echoes({0: _spelled_in(history)})
     for place in places:
+        figures = answers.figures_in(answer[place.start : place.end])
         numbers = typed.made_of(place.source, place.evaluated.reads, constants)
         operands = answers.figures_in(" ; ".join(str(each) for each in numbers or () if each not in CONVERSIONS))
-        if place.evaluated.problem or (numbers and numbers[1:] and not _are_seen(operands, history)):
+        are_seen = all(each.seen for each in answers.trace(operands, history))
+        if numbers is None:
+            own = Echoes({0: Typed.of_code(place.source).spelled})
+            figures = [each for each in figures if own.were_typed(each.value, 1) or _is_an_echo(each, in_steps)]
+        if place.evaluated.problem or not (are_seen or (figures and place.evaluated.reads)):
             yield TracedFigure(start=place.start, end=place.end, seen=False)
-        elif not (numbers and numbers[1:] and operands):
-            figures = answers.figures_in(answer[place.start : place.end])
-            repeated = figures if numbers is not None else _repeated(figures, place.source, in_steps)
-            yield from _in_place(answers.trace(repeated, history) if repeated else [], place)
+        elif not (numbers and numbers[1:] and operands and are_seen):  # arithmetic on what was seen is computed
+            yield from _in_place(answers.trace(figures, history), place)
 
 
-def _are_seen(figures: Sequence[Figure], history: History) -> bool:
-    return not figures or all(each.seen for each in answers.trace(figures, history))
+def _spelled_in(history: History) -> str:
+    return "\n".join(each.spelled for each in history if isinstance(each, Typed))
 
 
-def _repeated(figures: Sequence[Figure], source: str, in_steps: Echoes) -> list[Figure]:
-    """Return the figures of a value that the model had typed. A round one may equal a step's constant by chance."""
-    own = Echoes({0: Typed.of_code(source).spelled})
-    return [
-        figure
-        for figure in figures
-        for number in figure.exactly[:1]
-        if (not is_round(number) and in_steps.were_typed(number, 1)) or own.were_typed(number, 1)
-    ]
+def _is_an_echo(figure: Figure, in_steps: Echoes) -> bool:
+    """Whether the model had typed it into a step. A round number may equal one of those by chance."""
+    return not any(map(is_round, figure.exactly[:1])) and in_steps.were_typed(figure.value, 1)
 
 
 def _in_place(verdicts: Sequence[TracedFigure], place: Placed) -> Iterator[TracedFigure]:
     """A value in a sentence has one mark, which is that of its weakest figure. A table has one for each doubt."""
     if place.is_a_block:
-        unseen = (each for each in verdicts if not each.seen)
-        yield from (
-            TracedFigure(start=place.start + each.start, end=place.start + each.end, seen=False) for each in unseen
-        )
+        for each in (each for each in verdicts if not each.seen):
+            yield TracedFigure(start=place.start + each.start, end=place.start + each.end, seen=False)
     elif verdicts:
         yield min(verdicts, key=lambda each: each.seen).model_copy(update={"start": place.start, "end": place.end})
 
@@ -160,13 +156,15 @@ def _prose_files(folder: RunFolder, state: State) -> Iterator[tuple[str, str]]:
 
 def _untraced_in_file(text: str, history: History) -> list[str]:
     """Only what the model typed is checked. The rest of a file was computed, or was there before."""
-    spelled = "\n".join(each.spelled for each in history if isinstance(each, Typed))
+    spelled = _spelled_in(history)
+    in_steps = Echoes({0: spelled})
 
     def was_typed(figure: Figure) -> bool:
         written = text[figure.start : figure.end]
         before = text[max(0, figure.start - BESIDE) : figure.start].rpartition("\n")[2]
         after = text[figure.end : figure.end + BESIDE].partition("\n")[0]
-        return bool(before and before + written in spelled) or bool(after and written + after in spelled)
+        is_in_context = (before and before + written in spelled) or (after and written + after in spelled)
+        return bool(is_in_context) or _is_an_echo(figure, in_steps)
 
     verdicts = answers.trace(list(filter(was_typed, answers.figures_in(text))), history)
     return list(dict.fromkeys(text[each.start : each.end] for each in verdicts if not each.seen))

@@ -27,7 +27,7 @@ _NO_FIGURE = re.compile(
        | \b\d[05](?:[/:]\d[05]){1,2}(?=[ ](?:train|split))            # an 80/20 split
        | \b[Ss]plit[ ](?:[a-z]++[ ]){0,3}\d[05](?:[/:]\d[05]){1,2}\b
        | (?<=\d{4})-?Q[1-4]\b | ['’]\d0s\b                            # a year's quarter, and the '60s
-       | \b24/7\b | \bS&P[ ]500\b""",
+       | \b24/7\b | \b50/50\b | \bS&P[ ]500\b""",
     re.M | re.VERBOSE,
 )
 _DEGREES_OF_FREEDOM = re.compile(r"(?<=F\()(\d++),(?=\d++\))")

@@ -26,14 +26,6 @@ _STAND_IN = "\U000f0000{}"  # a character for private use, and the number of the
 
 
 @dataclass(frozen=True, slots=True)
-class Expression:
-    source: str
-    start: int
-    end: int
-    is_alone: bool  # on its line
-
-
-@dataclass(frozen=True, slots=True)
 class Placed:
     """What came of an expression, and where that stands in the answer. One that failed stands there as written."""
 
@@ -41,16 +33,12 @@ class Placed:
     evaluated: Evaluated
     start: int
     end: int
-    is_alone: bool
-
-    @property
-    def is_a_block(self) -> bool:
-        """Whether it stands in a fence, which keeps its lines."""
-        return _needs_a_fence(self.evaluated, self.is_alone)
+    is_alone: bool  # on its line. A table or a chart may have a label before it
+    is_a_block: bool  # it stands in a fence, which keeps its lines
 
 
 @lru_cache(maxsize=8)
-def expressions_in(reply: str) -> tuple[Expression, ...]:
+def expressions_in(reply: str) -> tuple[re.Match[str], ...]:
     """Return the expressions, in order. A Markdown parser says which are code spans, and not parts of other code."""
     spans = list(_SPAN.finditer(reply))
     if not spans:
@@ -58,7 +46,7 @@ def expressions_in(reply: str) -> tuple[Expression, ...]:
     numbers = iter(range(len(spans)))
     blocks = _PARSER.parse(_SPAN.sub(lambda _: f"`{_STAND_IN.format(next(numbers))}`", reply))
     code = {token.content for block in blocks for token in block.children or () if token.type == "code_inline"}
-    return tuple(_expression(span) for number, span in enumerate(spans) if _STAND_IN.format(number) in code)
+    return tuple(span for number, span in enumerate(spans) if _STAND_IN.format(number) in code)
 
 
 def pending(state: State) -> list[str]:
@@ -71,27 +59,25 @@ def values(state: State) -> list[tuple[str, str]]:
     return [(source, each.text) for source, each in _results(state).items() if not (each.problem or each.is_quoted)]
 
 
-def failures(state: State) -> list[Placed]:
-    return [each for each in filled(state)[1] if each.evaluated.problem]
-
-
 def filled(state: State) -> tuple[str, list[Placed]]:
     """Return the newest reply with the values of its expressions, and where each of those stands."""
     reply, results = _reply(state), _results(state)
     answer = ""
     places = []
     done = 0
-    for each in expressions_in(reply):
-        evaluated = results.get(each.source)
+    for span in expressions_in(reply):
+        evaluated = results.get(source := _source(span))
         if evaluated is None or evaluated.is_quoted:
             continue
-        text = reply[each.start : each.end] if evaluated.problem else evaluated.text
-        answer += reply[done : each.start]
-        if _needs_a_fence(evaluated, each.is_alone):
-            answer, text = answer.rstrip(" \t"), fenced(text)
-        places.append(Placed(each.source, evaluated, len(answer), len(answer) + len(text), each.is_alone))
+        text = span[0] if evaluated.problem else evaluated.text
+        answer += reply[done : span.start()]
+        done = span.end()
+        before, after = reply[: span.start()].rpartition("\n")[2], reply[done:].partition("\n")[0]
+        is_alone = not after.strip() and bool(evaluated.outputs or not before.strip())
+        if is_a_block := is_alone and "\n" in evaluated.text:
+            answer, text = answer.rstrip(" \t") + ("\n" if before.strip() else ""), fenced(text)
+        places.append(Placed(source, evaluated, len(answer), len(answer) + len(text), is_alone, is_a_block))
         answer += text
-        done = each.end
     return answer + reply[done:], places
 
 
@@ -101,18 +87,17 @@ def places_in(answer: str, state: State) -> list[Placed]:
     return places if text == answer else []
 
 
-def _expression(span: re.Match[str]) -> Expression:
-    reply, start, end = span.string, span.start(), span.end()
-    before = reply[reply.rfind("\n", 0, start) + 1 : start]
-    after = reply[end : reply.find("\n", end) % (len(reply) + 1)]
+def failures(answer: str, state: State) -> dict[str, str]:
+    """Return each expression of this answer that failed, as it is written, with its problem."""
+    places = places_in(answer, state)
+    return {answer[each.start : each.end]: each.evaluated.problem for each in places if each.evaluated.problem}
+
+
+def _source(span: re.Match[str]) -> str:
     source = span["plain"] or span["with_backticks"]
-    if "|" in before:  # in a table's row, a bar has to be escaped
+    if "|" in span.string[: span.start()].rpartition("\n")[2]:  # in a table's row, a bar has to be escaped
         source = source.replace(r"\|", "|")
-    return Expression(source.strip().replace("\n", " "), start, end, is_alone=not (before + after).strip())
-
-
-def _needs_a_fence(evaluated: Evaluated, is_alone: bool) -> bool:
-    return is_alone and "\n" in evaluated.text
+    return source.strip().replace("\n", " ")
 
 
 def _reply(state: State) -> str:
@@ -120,7 +105,7 @@ def _reply(state: State) -> str:
 
 
 def _sources(state: State) -> list[str]:
-    return list(dict.fromkeys(each.source for each in expressions_in(_reply(state))))
+    return list(dict.fromkeys(map(_source, expressions_in(_reply(state)))))
 
 
 def _results(state: State) -> dict[str, Evaluated]:

@@ -28,6 +28,10 @@ class Figure:
     exactly: tuple[float, ...] = ()  # the numbers that it is, without rounding
     is_name: bool = False  # the model may have made it up in its code, as it does for a file that it writes
 
+    @property
+    def value(self) -> float | Reading:
+        return (self.exactly or self.readings)[0]
+
 
 def figures_in(text: str) -> list[Figure]:
     """Return the figures that need a source, in order."""
@@ -108,7 +112,8 @@ def _quantity(match: re.Match[str], in_tables: tuple[float, ...]) -> Figure | No
     factors = _factors(match, in_tables, has_decimals=first.place < 1)
     readings: list[Reading] = [each for numeral in numerals for factor in factors for each in numeral.times(factor)]
     if not match["unit"] and re.fullmatch(YEAR, match["numeral"], re.VERBOSE):  # nobody rounds a year
-        readings = [*_year(int(match["numeral"]), is_decade=match["ending"] == "s"), readings[0]]
+        years = range(10 if match["ending"] == "s" else 1)  # as in "the 1970s"
+        readings = [*(DateOrTime(f"{int(match['numeral']) + later}-*-*") for later in years), readings[0]]
     if match["numeral"].count(".") > 1:  # 10.190.173.170 is likelier an address than ten billion
         readings.append(match["numeral"])
     if match["ending"] in ("st", "nd", "rd", "th"):
@@ -124,10 +129,6 @@ def _factors(match: re.Match[str], in_tables: tuple[float, ...], has_decimals: b
     if match.string.startswith("|", match.string.rfind("\n", 0, match.start()) + 1):
         factors += in_tables + (PERCENT if has_decimals else ())  # a whole number would match too many shares
     return tuple(dict.fromkeys(factors))
-
-
-def _year(year: int, is_decade: bool) -> list[Reading]:
-    return [DateOrTime(f"{year + later}-*-*") for later in range(10 if is_decade else 1)]
 
 
 def _identifier(match: re.Match[str]) -> Figure | None:

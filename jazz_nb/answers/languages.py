@@ -32,7 +32,8 @@ def magnitudes() -> dict[str, tuple[float, ...]]:
 
 @cache
 def percent_words() -> set[str]:
-    return {format_unit("", "concentr-percent", locale=locale).strip() for locale in _locales()} - {""}
+    formal = {format_unit("", "concentr-percent", locale=locale).strip() for locale in _locales()} - {""}
+    return formal | {"%", "\uff05", "\\%", "per cent", "percentage", "pp", "point"}
 
 
 @cache

@@ -17,7 +17,7 @@ NUMBERED_ROWS = 5  # so many lines that count up are rows of a table
 CROWD = 120  # different numbers in one passage
 NEIGHBOURS = 10  # the figures on each side of one, such as 27 to 47 for 37
 
-Value = float | DateOrTime | str
+Value = float | Reading
 
 _NO_NUMBERS = re.compile(
     r""" \d{4}-\d\d-\d\d | (?<![\d.]) \d\d:\d\d (?: :\d\d (?:\.\d++)? )? (?!\d)     # a date and a time

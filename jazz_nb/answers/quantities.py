@@ -1,7 +1,6 @@
 """Numbers as people write them: with separators, exponents and magnitudes, and rounded."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -52,7 +51,7 @@ def numeral_pattern() -> str:
 @cache
 def unit_pattern() -> str:
     """Return the pattern of a magnitude or a percentage. Scripts that have no spaces need none after one."""
-    words = sorted([*languages.magnitudes(), *_percent_words()], key=len, reverse=True)
+    words = sorted([*languages.magnitudes(), *languages.percent_words()], key=len, reverse=True)
     spelled = (re.escape(word).replace(r"\ ", r"\s") for word in words)
     any_case = (f"(?i:{pattern}s?)" if len(word) > 2 else pattern for word, pattern in zip(words, spelled, strict=True))
     return rf"(?:{'|'.join(any_case)})(?:(?![^\W\d])|(?<=[%\uff05\u0e00-\u0e7f\u3000-\ud7af]))"
@@ -90,7 +89,3 @@ def _place(whole: str, decimals: str) -> float:
     significant = whole.rstrip("0")
     looks_rounded = not decimals and len(whole) > 3 and len(significant) > 1
     return float(f"1e{len(whole) - len(significant) if looks_rounded else -len(decimals)}")
-
-
-def _percent_words() -> Iterable[str]:
-    return {"%", "\uff05", "\\%", "per cent", "percentage", "pp", "point", *languages.percent_words()}

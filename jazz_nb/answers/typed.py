@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import UnionType
 from typing import Self
 
-from jazz_nb.analysis import sql
+from jazz_nb.analysis import intent, sql
 from jazz_nb.analysis.python import read
 from jazz_nb.answers import moments
 from jazz_nb.answers.figures import Figure
@@ -23,6 +23,7 @@ _ECHOES = {
     *("array", "Series", "DataFrame", "Markdown", "HTML", "pprint", "dumps", "write_text", "writelines", "join"),
     *("dedent", "run_cell_magic", "system"),
 }
+_HOLDERS = {"pd", "pl", "np", "dict", "list", "round", "int", "float", "str"}  # to name these reads no data
 _LOOKS = {"figsize", "dpi", "fontsize", "rotation"}  # keywords with no bearing on an answer
 
 
@@ -44,8 +45,9 @@ class Typed:
     def of_code(cls, code: str, step: int | None = None) -> Self:
         nodes = read(code).nodes
         filters = _filters(nodes)
-        operands = list(_worked_with(nodes))
-        silent = {*filters, *_of_appearance(nodes), *(each for each in operands if _is_a_round_number(each.value))}
+        operands = _worked_with(nodes)
+        rounds = (each for each in operands if isinstance(each.value, int | float) and is_round(each.value))
+        silent = {*filters, *_of_appearance(nodes), *rounds}
         spelled = "\n".join(_spelled(node) for node in nodes if isinstance(node, ast.Constant) and node not in silent)
         return cls(code, spelled, _choices((each.value for each in operands), [each.value for each in filters]), step)
 
@@ -58,22 +60,30 @@ class Typed:
         return {each: verdict.model_copy(update={"is_chosen": True}) for each, verdict in verdicts.items()}
 
 
-def constants(codes: Iterable[str]) -> dict[str, float]:
-    """Return the variables that this code only ever sets to a number that it spells out."""
-    nodes = [node for code in codes for node in read(code).nodes]
-    bound = Counter(node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
-    plain = ((name, _leaves(value)) for name, value in _bindings(nodes) if not isinstance(value, ast.List | ast.Tuple))
-    return {name: number for name, leaves in plain if bound[name] == 1 for number in _numbers(leaves)}
+def constants(codes: Iterable[str]) -> dict[str, list[float]]:
+    """Return the variables that only ever hold what this code spells out, each with the numbers that it is made of."""
+    statements = [each for code in codes for each in read(code).statements]
+    names = (node for each in statements for node in each.nodes if isinstance(node, ast.Name))
+    bound = Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
+    handled = {name for each in statements if not intent.only_looks(each) for name in each.loads}
+    handled.update(*(each.defers for each in statements))
+    known: dict[str, list[float]] = {}
+    for each in statements:
+        is_spelled_out = each.called <= _ECHOES and each.loads | each.defers <= known.keys() | _HOLDERS
+        if is_spelled_out and isinstance(each.node, ast.Assign | ast.AnnAssign):
+            can_change = each.calls or any(isinstance(node, ast.List | ast.Dict | ast.Set) for node in each.nodes)
+            lasting = (name for name in each.binds if bound[name] == 1 and not (can_change and name in handled))
+            known |= dict.fromkeys(lasting, _numbers(each.nodes, each.loads, known))
+    return known
 
 
-def made_of(source: str, reads: Sequence[str], known: Mapping[str, float]) -> list[float] | None:
+def made_of(source: str, reads: Sequence[str], known: Mapping[str, list[float]]) -> list[float] | None:
     """Return the numbers that an expression is made of, or None if it reads data: a variable, or a file by its name."""
     nodes = read(source).nodes
     firsts = (node.args[0] for node in nodes if isinstance(node, ast.Call) and node.args)
     names_a_file = any(str(each.value).strip("0123456789.,-") for each in _constants(firsts, str))
-    if known.keys() >= set(reads) and not names_a_file:
-        return [*_numbers(set(nodes) - _of_appearance(nodes)), *(known[name] for name in reads)]
-    return None
+    numbers = _numbers(nodes, reads, known)
+    return numbers if (numbers or reads) and known.keys() >= set(reads) and not names_a_file else None
 
 
 def _choices(operands: Iterable[object], keys: Sequence[object]) -> frozenset[float | DateOrTime]:
@@ -92,13 +102,10 @@ def _spelled(constant: ast.Constant) -> str:
     return "" if is_huge else str(constant.value)
 
 
-def _numbers(nodes: Iterable[ast.AST]) -> list[float]:
-    values = (node.value for node in nodes if isinstance(node, ast.Constant) and _spelled(node))
+def _numbers(nodes: Sequence[ast.AST], reads: Iterable[str], known: Mapping[str, list[float]]) -> list[float]:
+    own = (each for each in set(nodes) - _of_appearance(nodes) if isinstance(each, ast.Constant) and _spelled(each))
+    values = [*(each.value for each in own), *(number for name in reads for number in known.get(name, ()))]
     return [value for value in values if isinstance(value, int | float) and not isinstance(value, bool)]
-
-
-def _is_a_round_number(value: object) -> bool:
-    return isinstance(value, int | float) and is_round(value)
 
 
 def _of_appearance(nodes: Sequence[ast.AST]) -> set[ast.AST]:
@@ -118,7 +125,7 @@ def _filters(nodes: Sequence[ast.AST]) -> set[ast.Constant]:
     found: set[ast.Constant] = set()
     for node in nodes:
         match node:
-            case ast.Compare(left=ast.Attribute() | ast.Subscript(), ops=[ast.Eq() | ast.NotEq() | ast.In()]):
+            case ast.Compare(left=ast.Attribute() | ast.Subscript()):
                 found |= _constants(node.comparators, int | str)
             case ast.Compare() | ast.Slice():
                 found |= _constants(_operands(node), str)
@@ -132,16 +139,15 @@ def _constants(nodes: Iterable[ast.expr], kind: type | UnionType) -> set[ast.Con
     return {leaf for leaf in leaves if isinstance(leaf, ast.Constant) and isinstance(leaf.value, kind)}
 
 
-def _worked_with(nodes: Sequence[ast.AST]) -> Iterator[ast.Constant]:
-    """Yield the constants that are compared, computed with or passed on, by themselves or through a variable."""
+def _worked_with(nodes: Sequence[ast.AST]) -> set[ast.Constant]:
+    """Return the constants that are compared, computed with or passed on, by themselves or through a variable."""
     bindings = list(_bindings(nodes))
     literals = {name for name, value in bindings if isinstance(value, ast.Constant)}
     with_data = (node for node in nodes if not _is_arithmetic_on(literals, node))
     operands = [leaf for node in with_data for operand in _operands(node) for leaf in _leaves(operand)]
     names = {leaf.id for leaf in operands if isinstance(leaf, ast.Name)}
     operands += [leaf for name, value in bindings if name in names for leaf in _leaves(value)]
-    appearance = _of_appearance(nodes)
-    yield from (leaf for leaf in operands if isinstance(leaf, ast.Constant) and leaf not in appearance)
+    return {leaf for leaf in operands if isinstance(leaf, ast.Constant)} - _of_appearance(nodes)
 
 
 def _bindings(nodes: Sequence[ast.AST]) -> Iterator[tuple[str, ast.expr]]:

@@ -36,7 +36,7 @@ class Findings:
     def __init__(self) -> None:
         self.statement = 0  # the one that is running
         self._notes: dict[object, DataNote] = {}
-        self._has_compared = False  # since the last filter
+        self._compared_in: int | None = None  # the latest statement to compare values since the last filter
         self._misses: list[tuple[Column, object]] = []  # those comparisons that no row met, with the value sought
 
     @property
@@ -55,7 +55,7 @@ class Findings:
 
     def compared(self, wanted: Sequence[object] = (), column: Column | None = None) -> None:
         """Values were compared with those wanted. `column` is given if no row met the comparison."""
-        self._has_compared = True
+        self._compared_in = self.statement
         if column is None:
             return
         for value in wanted[:MOST_QUOTED]:
@@ -64,13 +64,18 @@ class Findings:
                 text = f"Nothing in {column.title} matches {column.quote([value])}. Nearest: {column.quote(found)}."
                 self._add("no_match", text, (column.name, value))
 
+    def checked(self) -> None:
+        """A mask was made that compares nothing. The next filter is by that, and not by an earlier statement's."""
+        if self._compared_in != self.statement:
+            self._compared_in, self._misses = None, []
+
     def filtered(self, before: int, after: int, shares: Callable[[], Shares]) -> None:
         """Rows were picked by a mask. `shares` are of the columns whose missing values explain it, if any do.
 
         A filter that compares nothing is a check, as for duplicates, and it is ordinary for that to find nothing.
         """
-        has_compared, misses = self._has_compared, self._misses
-        self._has_compared, self._misses = False, []
+        has_compared, misses = self._compared_in is not None, self._misses
+        self._compared_in, self._misses = None, []
         if not has_compared:
             self.dropped(before, after, shares)
         elif before and not after:
@@ -93,8 +98,11 @@ class Findings:
         if how not in ("inner", "left", "right", "outer", "full") or not (left and right):
             return
         text = f"A join of {left:,} rows with {right:,} gave {result:,}"
-        has_grown = result > (right if how == "right" else left)
-        if result > left + right or (has_grown and all(len(set(each.values)) < len(each.values) for each in keys())):
+        # That one side has grown proves that the other's keys repeat, which a sample might not show.
+        kept = 1 if how == "right" else 0
+        sides = (0, 1) if how in ("outer", "full") else (kept,)
+        samples = (keys()[side].values for side in sides)
+        if result > left + right or (result > rows[kept] and all(len(set(each)) < len(each) for each in samples)):
             self._add("join", f"{text}: keys repeat on both sides.")
             return
         if how == "inner" and 2 * result < left:

@@ -18,7 +18,7 @@ from jazz_nb.data_notes.nearest import MOST_QUOTED, SAMPLE, nearest
 from jazz_nb.values.adapters import adapter_for
 
 # Libraries put a sentence where the key belongs. The keys are in its first clause.
-_SENTENCE = re.compile(r" (?:not in index|not found|are in the|do not exist|is not defined)|unable to find column")
+_SENTENCE = re.compile(r" (?:not in index|not found|are in the|do not exist|is not defined|are not)|unable to find")
 _END_OF_CLAUSE = re.compile(r"(?<=['\"])[];\n]")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
@@ -54,7 +54,7 @@ def _missing(error: BaseException) -> Iterator[tuple[str, object, list[Any]]]:
 
 def _keys(said: object) -> list[object]:
     if isinstance(said, str) and _SENTENCE.search(said):
-        in_quotes = _QUOTED.findall(_END_OF_CLAUSE.split(said)[0])
+        in_quotes = _QUOTED.findall(_END_OF_CLAUSE.split(said.rpartition("DataFrame: ")[2])[0])
         return [ast.literal_eval(each) for each in in_quotes] or re.findall(r"not found: (.*)", said)
     return said if isinstance(said, list) else [said]
 

@@ -24,8 +24,11 @@ def watches(pandas: Any) -> Iterator[Watch]:
     for function in (frame.__contains__, pandas.Index.__contains__):
         yield Watch(function, _contains, only_direct=True)
     yield Watch(series.isin, _isin)
-    for function in (series.str.contains, series.str.startswith, series.str.endswith, series.str.match):
-        yield Watch(function, _search)
+    for name in ("contains", "startswith", "endswith", "match", "fullmatch"):
+        yield Watch(getattr(series.str, name), _search)
+    for function in (frame.duplicated, series.duplicated, series.isna):
+        yield Watch(function, _check, only_direct=True)
+    yield Watch(pandas.core.generic.NDFrame.notna, _check)
     # Every mask, `query` and `loc` comes to these. The public ways to them are also taken for each cell in a loop.
     yield from (Watch(kind._cmp_method, _compare) for kind in (series, pandas.Index))
     yield from (Watch(function, _pick) for function in (frame._getitem_bool_array, series._get_rows_with_mask))
@@ -40,7 +43,7 @@ def _dropna(findings: Findings, result: Any, frame: Any, subset: Any = None, **_
 def _compare(findings: Findings, mask: Any, column: Any, other: Any, op: Any) -> None:
     is_a_miss = _pandas().api.types.is_scalar(other) and (mask.all() if op is operator.ne else not mask.any())
     if is_a_miss and column.dtype.kind == "M":
-        other = _pandas().Timestamp(other)
+        other = _pandas().Series([other], dtype=column.dtype)[0]  # in its time zone
     findings.compared([other], _column(column) if is_a_miss else None)
 
 
@@ -51,6 +54,10 @@ def _isin(findings: Findings, mask: Any, column: Any, values: Any) -> None:
 
 def _search(findings: Findings, mask: Any, texts: Any, pat: Any, *_: Any, **__: Any) -> None:
     findings.compared(_as_list(pat), None if mask.any() else _column(texts._orig))
+
+
+def _check(findings: Findings, *_: Any, **__: Any) -> None:
+    findings.checked()
 
 
 def _locate(findings: Findings, result: Any, indexer: Any, key: Any, axis: int) -> None:

@@ -72,7 +72,7 @@ def _reporting(function: Any, report: Callable[..., None]) -> Iterator[Replaceme
 
 def _call_and_report(*arguments: Any, _own: Any, _report: Any, **options: Any) -> Any:
     """This runs among the library's globals, so it can use none of this module's."""
-    if not options.get("inplace"):
+    if "inplace" not in (_own.__kwdefaults__ or ()) or not options.get("inplace"):  # to polars, it names a column
         _report(result := _own(*arguments, **options), arguments, options)
         return result
     before = arguments[0].copy(deep=False)

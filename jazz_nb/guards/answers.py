@@ -36,7 +36,7 @@ def _send_back(state: State, answer: str) -> Note | None:
     """The model is told once of expressions that failed, and once of figures that have no source."""
     if not (state.traced and state.limits.check_answer == "ask" and budget.has_room_for_a_step(state)):
         return None
-    failed = {answer[each.start : each.end]: each.evaluated.problem for each in expressions.failures(state)}
+    failed = expressions.failures(answer, state)
     if failed and not state.asked_to_mend:
         lines = [f"- {one_line(written, 300)}: {problem}" for written, problem in failed.items()]
         return Note.saying("failed_expression", prompts.FAILED_EXPRESSIONS.format("\n".join(lines[:MOST_NAMED])))

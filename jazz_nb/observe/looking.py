@@ -1,6 +1,7 @@
 """Watches code that may only look, as an answer's expression. It is observed as a step is, and then put back."""
 
 import inspect
+import io
 from collections.abc import Set
 from contextlib import suppress
 
@@ -21,8 +22,6 @@ from jazz_nb.values.fingerprints import Reader
 from jazz_nb.values.handles import is_handle
 from jazz_nb.values.snapshots.restoring import Loader
 
-USES_UP = "may use up {name}"
-
 
 class ObservedLook(ObservedStep):
     """Implements `loop.ports.LookWatch`."""
@@ -39,12 +38,10 @@ class ObservedLook(ObservedStep):
 
     @property
     def hazards(self) -> tuple[Hazard, ...]:
-        values = self._values
-        loaded = sorted(read(self._code).loads & values.keys())
-        streams = (name for name in loaded if kinds.is_stream(type(values[name])) and not is_handle(values[name]))
+        streams = sorted(name for name in read(self._code).loads if _is_used_up(self._values.get(name)))
         return (
-            *risk.assess(self._code, self._observer.namespace, users=values),  # the agent's own variables too
-            *(Hazard(kind="variable", subject=name, reason=USES_UP.format(name=name)) for name in streams),
+            *risk.assess(self._code, self._observer.namespace, users=self._values),  # the agent's own variables too
+            *(Hazard(kind="variable", subject=name, reason=f"may use up {name}") for name in streams),
         )
 
     @property
@@ -107,6 +104,13 @@ class ObservedLook(ObservedStep):
             for name in stuck & records.saved.keys():
                 with suppress(Refused):
                     namespace[name] = loader.value(name)
+
+
+def _is_used_up(value: object) -> bool:
+    """Whether reading it moves it on, to where nothing can put it back from."""
+    if is_handle(value):
+        return isinstance(value, io.IOBase) and not value.closed
+    return kinds.is_stream(type(value))
 
 
 def _is_imported(value: object) -> bool:

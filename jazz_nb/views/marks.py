@@ -98,11 +98,6 @@ def at_a_glance(transcript: Transcript, limit: int) -> str:
     return _prose(transcript, traced.figures if traced else ()).html(limit, typeset=True, with_steps=False)
 
 
-def markdown(transcript: Transcript, limit: int) -> str:
-    """Return the whole answer as Markdown for Jupyter to draw, with its tables as text."""
-    return _prose(transcript).markdown(limit)
-
-
 def notices(transcript: Transcript, most: int = MOST_NAMED) -> list[Notice]:
     """Return what stands right under the answer in every view."""
     found = [] if transcript.is_own else [ANOTHERS]
@@ -117,15 +112,15 @@ def notices(transcript: Transcript, most: int = MOST_NAMED) -> list[Notice]:
 def _doubts(transcript: Transcript, most: int) -> Iterator[str]:
     """Yield a sentence on the answer's figures that have no source, on those of each file, and on each failure."""
     answer, traced = transcript.answer, transcript.traced
-    failed = {answer[each.start : each.end]: each.evaluated.problem for each in _places(transcript)}
+    failed = expressions.failures(answer, transcript.state)
     typed = dict.fromkeys(answer[each.start : each.end] for each in traced.figures if not each.seen)
-    by_place = {"": [figure for figure in typed if not failed.get(figure)]}
+    by_place = {"": [figure for figure in typed if figure not in failed]}
     for each in traced.in_files:
         by_place.setdefault(f", in {each.path}", []).append(each.written)
     for place, figures in by_place.items():
         if figures:
             yield f"{listed(figures, '; ', most)}{place}. No step's result shows {'these' if figures[1:] else 'this'}."
-    for written, problem in [each for each in failed.items() if each[1]][:most]:
+    for written, problem in list(failed.items())[:most]:
         yield f"{one_line(written, LONGEST_TITLE)} failed: {problem.removesuffix('.')}."
 
 

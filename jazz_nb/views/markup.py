@@ -38,6 +38,7 @@ _PAIR = re.compile(f"([\U000f0001-\U000f0fff])([^\U000f0000-\U000f0fff]*){_END}"
 # So does each character of a value that could mean something in Markdown, as a private twin of its own.
 _TWINS = {ord(character): 0xF1000 + ord(character) for character in string.punctuation + "\n"}
 _FROM_TWINS = {twin: character for character, twin in _TWINS.items()}
+_TWINS_OF_TEX = set("\\{}_^&#$~".translate(_TWINS))
 _PRIVATE = re.compile("[\U000f0000-\U000f107f]")
 
 _STYLES = {"background", "background-color", "color", "font-style", "font-weight", "text-align", "white-space", "width"}
@@ -127,6 +128,8 @@ def _inline(tokens: list[Token], highlights: Sequence[Highlight], keeps_images: 
             depth += token.nesting
             if max(depth, depth - token.nesting) > DEEPEST:
                 continue
+        if token.type == "formula" and _TWINS_OF_TEX.intersection(token.content):  # a value would be read as TeX
+            token.type, token.tag = "code_inline", "code"
         if token.type in ("text", "code_inline") and not in_a_link:
             yield from _highlighted(token, highlights)
             continue

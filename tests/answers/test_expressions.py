@@ -122,6 +122,7 @@ def test_a_failure_goes_back_once_and_is_then_marked():
         "quietly(mine)",
         "quietly(rows)",
         "next(numbers)",
+        "log.readline()",
         "random.random()",
         "pd.set_option('display.max_rows', 3)",
         "os.environ.setdefault('JAZZ_TEST', 'x')",
@@ -139,6 +140,7 @@ def test_an_expression_that_would_change_anything_fails_and_changes_nothing(sour
     namespace = session("import os, random\nrows = [1, 2]\nnumbers = iter(rows)")
     namespace["quietly"] = eval("lambda items: getattr(items, 'pop'.lower())()")
     namespace["restart"] = tool(risk="low")(eval("lambda: open('made', 'w').close()"))
+    namespace["log"] = log = Path(__file__).open()  # noqa: SIM115
     namespace["con"] = con = sqlite3.connect(":memory:")
     con.executescript("create table t (n); insert into t values (1);")
     before = (random.getstate(), Path.cwd(), dict(os.environ), pd.get_option("display.max_rows"))
@@ -149,7 +151,9 @@ def test_an_expression_that_would_change_anything_fails_and_changes_nothing(sour
     assert con.execute("select count(*) from t").fetchone() == (1,)
     assert not Path("made").exists()
     assert [change.name for change in run.changes] == []
+    assert log.tell() == 0
     con.close()
+    log.close()
 
 
 @pytest.mark.parametrize("name", ["theirs", "mine"])
@@ -192,6 +196,28 @@ def test_a_value_is_text_in_every_view():
     assert "<math" not in page
 
 
+def test_a_value_in_a_formula_is_never_read_as_tex():
+    run = answered("$n = `{python} len(sales)`$ and $best = `{python} 'shop_a'`$")
+    page = marks.html(transcript(run), 10_000, typeset=True)
+    assert (page.count("<math"), "<code>shop_a</code>" in page) == (1, True)
+
+
+def test_a_table_is_drawn_after_its_label():
+    label, table = marks.parts(transcript(answered("**By shop:** `{python} sales`")))
+    assert (label.text.strip(), table.noun) == ("**By shop:**", "table")
+
+
+def test_an_installed_librarys_version_is_no_source():
+    version = ".".join(np.__version__.split(".")[:2])
+    run = answered(f"It grew {version} times.")
+    assert (f"numpy {version}" in str(run.messages), run.untraced) == (True, [version])
+
+
+def test_a_typed_figure_is_found_in_a_file_however_it_got_there():
+    code = "growth = 37.4\nopen('report.md', 'w').write(f'Up {growth}% to {sales.amount.sum()}, and\\n12.9%\\n')"
+    assert answered(py(code), "Written.").untraced == ["37.4%", "12.9%"]
+
+
 def test_tables_and_charts_stand_in_their_places_and_the_rest_folds_away():
     drawn = py("import matplotlib.pyplot as plt\nfig, ax = plt.subplots()\nax.plot(sales.amount);")
     reply = "Before.\n\n`{python} sales`\n\nBetween.\n`{python} fig`\n`{python} sales.amount.plot()`\nAfter."
@@ -218,6 +244,17 @@ def test_tables_and_charts_stand_in_their_places_and_the_rest_folds_away():
         ("found = {'mean': 812.44}", "found['mean']", ["812.44"]),
         ("a = 812.5; b = 100.25", "a - b", ["712.25"]),
         ("found = pd.DataFrame({'mean': [812.44]})", "found", ["812.44"]),
+        ("found = {'churn': 0.23, 'total': 4812345.5}", "f\"{found['churn']:.0%}\"", ["23%"]),
+        ("found = {'total': 4812345.5}\nprint(found)", "round(found['total'] / 1e6, 1)", ["4.8"]),
+        ("a, b = 37, 45", "a", ["37"]),
+        ("rate: float = 0.12\npercent = rate * 100", "percent", ["12.0"]),
+        ("found = pd.DataFrame({'n': [45, 120]})", "found", ["45", "120"]),
+        ("cause = 'web-17 at 14:05'", "cause", ["web-17 at 14:05"]),
+        ("", "f'{len(sales)} since 2024-03-05'", ["3 since 2024-03-05"]),
+        ("found = {'n': 20}\nfound['total'] = sales.amount.sum()", "found['total']", []),
+        ("def add():\n    found.append(sales.amount.sum())\nfound = [20]\nadd()", "sum(found)", []),
+        ("total = lambda: sales.amount.sum()", "total()", []),
+        ("", "pd.__version__", []),
         ("sales.amount.sum()", "round(49487.75 / 60, 1)", []),
         ("limit = 250; big = sales[sales.amount > limit]", "limit", []),
         ("", "round(sales.amount.sum() / 1048576, 3)", []),

@@ -130,6 +130,7 @@ def test_ranges_and_headings_are_understood(answer, result):
         "F1, Q3, p95, R², float64, UTF-8 and COVID-19, on an 80/20 split.",
         "PM2.5 per 100k, on x86_64, 24/7, since the '60s. Split 70/15/15, or use `df.x > 250` and `limit=250`.",
         "Raise the timeout to `45 s`, the pool to `512`, and set `threshold = 0.25`.",
+        "The arms are close to 50/50.",
         "See [the guide](https://example.com/v2/1234).",
     ],
 )
@@ -197,6 +198,7 @@ def test_a_number_that_does_not_meet_the_data_is_no_choice(code, result, figure)
     ("code", "result", "figure"),
     [
         ("(df.status == 503).sum()", "7", "503"),
+        ("(df.days > 365).sum()", "7", "365"),
         ("df[df['year'].isin([2014, 2015])]", "7", "2015"),
         ("[(df.ms > each).sum() for each in (100, 150)]", "7", "150"),
         ("df.loc['C0562']", "Name: C0562", "C0562"),

@@ -61,7 +61,9 @@ def report(run):
         ("days.dropna(inplace=True)", DROPPED),
         ("def clean(table):\n    return table.dropna(subset='remark')\nfull = days.pipe(clean)", DROPPED),
         ("full = days[days.remark.notna()]", DROPPED),
+        ("wet = (days[' rain'] > 3).sum()\nfull = days[days.remark.notna()]", DROPPED),
         ("cold = days[days.sky == 'Snow']", NO_SNOW),
+        ("cold = days[days.sky.str.fullmatch('Snow')]", NO_SNOW),
         ("cold = days.query('sky == \"Snow\"')", NO_SNOW),
         ("days.loc[days.sky.eq('Snow') & (days[' rain'] > 3), ' rain'].mean()", NO_SNOW),
         ("days[' rain'][days.sky.isin(['Snow'])].sum()", NO_SNOW),
@@ -90,6 +92,7 @@ def report(run):
         ("days.pivot_table(index='RAIN', values='price', aggfunc='size')", NO_RAIN),
         ("try:\n    days['RAIN']\nexcept KeyError as error:\n    raise ValueError('no') from error", NO_RAIN),
         ("days.sort_values('RAIN')", NO_RAIN),
+        ("days.pivot(columns='RAIN')", NO_RAIN),
         ("days.set_index('RAIN')", NO_RAIN),
         ("days.drop(columns='RAIN')", NO_RAIN),
         ("days.dropna(subset=['RAIN'])", NO_RAIN),
@@ -140,6 +143,10 @@ def test_a_slip_in_polars_gets_the_same_note(code, note):
 ORDINARY_PANDAS = """
 days.describe(include='all'), days.value_counts(), days.dropna(subset=['sky']), days.dropna(axis=1)
 days[days.sky == 'sun'], days[days[' rain'] > 390], days[days.duplicated()], days[days.sky.isna()]
+(days[' rain'] > 3).sum()
+days[days.duplicated()]
+(days[' rain'] > 3).sum()
+days[days.sky.isna()]
 once = twice.drop_duplicates('sky')
 days.merge(once), once.merge(days, how='left'), days.merge(once, how='outer'), once.merge(twice, how='cross')
 pd.to_numeric(days[' rain']), days.remark.map(str.upper, na_action='ignore'), 'wind' in days
@@ -152,6 +159,7 @@ except ValueError as error:
 """
 ORDINARY_POLARS = """
 days.describe(), days.drop_nulls('sky'), days.filter(sky='sun'), days.filter(pl.col('sky').is_null())
+days.select(inplace=pl.col('sky')), days.with_columns(inplace=True)
 days.join(twice.unique('sky'), on='sky'), days.join(twice, on='sky', how='anti')
 days.with_columns(pl.col(' rain').cast(float).shift(300), a=pl.when(pl.col('sky') == 'sun').then(1).cast(float))
 """
@@ -175,6 +183,19 @@ def test_a_large_table_gets_the_same_note_each_time():
     large = pd.concat([pd.DataFrame(DAYS)] * 100)
     first, second = (notes("n = pd.to_numeric(days.price, errors='coerce')", days=large) for _ in range(2))
     assert first == second and "about 2" in first[0]
+
+
+def test_a_few_repeated_keys_are_noticed_in_a_table_too_large_to_read():
+    orders, people = pd.DataFrame({"id": np.arange(60_000) % 20_000}), pd.DataFrame({"id": [*range(20_000), 5]})
+    assert notes("both = orders.merge(people, how='left')", orders=orders, people=people) == [
+        "A join of 60,000 rows with 20,001 gave 60,003: keys repeat on both sides."
+    ]
+
+
+def test_a_filter_on_times_with_a_zone_gets_its_note():
+    log = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=9, tz="UTC")})
+    (note,) = notes("late = log[log.time > '2030-01-01']", log=log)
+    assert "in 'time': 2024-01-09" in note
 
 
 def test_secrets_are_not_quoted():

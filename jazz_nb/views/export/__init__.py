@@ -16,7 +16,7 @@ import re
 import shutil
 from contextlib import suppress
 from dataclasses import asdict, replace
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from urllib.parse import quote
 
@@ -97,15 +97,12 @@ def _reserve(folder: Path, stem: str, suffix: str) -> Path:
 
     A link takes a name too, even a broken one, since writing to that would write somewhere else.
     """
-    path = folder / f"{stem}{suffix}"
-    number = 1
-    while True:
+    for path in (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1)):
         if not os.path.lexists(f"{path}.files"):
             with suppress(FileExistsError):
                 path.touch(exist_ok=False)
-                return path
-        number += 1
-        path = folder / f"{stem}-{number}{suffix}"
+                break
+    return path
 
 
 def _render(run: Transcript, path: Path, chain: bool, with_steps: bool, attach: Attach) -> str:
