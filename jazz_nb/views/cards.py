@@ -142,8 +142,7 @@ def _notebook_of(folder: RunFolder, first: Origin | None = None) -> str:
 
 
 def _ending_of(transcript: Transcript) -> RunEnding | None:
-    state = transcript.state
-    if transcript.is_live or state.parked:
+    if transcript.is_live or transcript.state.parked or transcript.status == "stopped":  # its badge says it all
         return None
     if transcript.status == "done":
         return RunEnding(answer=marks.at_a_glance(transcript, LONGEST_ENDING))

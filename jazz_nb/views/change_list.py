@@ -5,7 +5,7 @@ import re
 from jazz_nb.common.formatting import clip, printable
 from jazz_nb.record.events import Undone, UndoStarted
 from jazz_nb.undo.summaries import Change
-from jazz_nb.views import words
+from jazz_nb.views import edits, words
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import WHOLE, Wire
@@ -37,8 +37,7 @@ class ChangeList(Wire):
 
 
 def change_list_of(transcript: Transcript, most: int = MOST_CHANGES) -> ChangeList:
-    changes = transcript.changes
-    undo = transcript.state.undo
+    changes, undo = ([], None) if edits.are_settled(transcript) else (transcript.changes, transcript.state.undo)
     return ChangeList(
         run=transcript.folder.id,
         title=_title(transcript) if changes else "",
@@ -77,8 +76,10 @@ def _can_be_undone(transcript: Transcript) -> bool:
 
 
 def _has_code_to_keep(transcript: Transcript) -> bool:
-    """The code of a run that proposed an edit is a try of it. Kept, it would make that change a second time."""
-    stands = transcript.status == "done" and not (transcript.state.undo or transcript.state.edits)
+    """A cell's kept code needs no keeping. Nor does the try of an edit, whose change would then be made twice."""
+    state = transcript.state
+    is_kept = state.opened.recipe and not state.opened.recipe.source
+    stands = transcript.status == "done" and not (state.undo or state.edits or is_kept)
     return stands and any(step.code and step.phase == "ok" for step in transcript.steps)
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from jazz_nb.analysis.python import read
 from jazz_nb.common.formatting import digest, listed, one_line, printable
 from jazz_nb.record.changes import RunChanges, StepChanges
-from jazz_nb.record.events import CellEdit, Json, RanStep
+from jazz_nb.record.events import CellEdit, Json, RanStep, Undone
 from jazz_nb.undo.summaries import changes_of
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.transcript import Transcript
@@ -42,8 +42,8 @@ class EditsMetadata(Wire):
 
 
 def diff(old: str, new: str) -> str:
-    lines = difflib.unified_diff(old.split("\n"), new.split("\n"), lineterm="", n=2)
-    return printable("\n".join(list(lines)[2:]))  # without the names of two files
+    lines = list(difflib.unified_diff(old.split("\n"), new.split("\n"), lineterm="", n=2))[3:]  # without its headings
+    return printable("\n".join("…" if line.startswith("@@") else line for line in lines))
 
 
 def metadata(transcript: Transcript) -> Json:
@@ -52,13 +52,21 @@ def metadata(transcript: Transcript) -> Json:
 
 
 def notices(transcript: Transcript) -> list[Notice]:
-    proposals = ((edit.number, _proposal(edit, transcript)) for edit in transcript.state.edits)
-    return [
-        Notice.of(
-            "proposed_edit", f"For {f'cell {number}' if number else 'the cell above'}. {each.note}", diff=each.diff
-        )
-        for number, each in proposals
-    ]
+    return [_notice(edit, transcript) for edit in transcript.state.edits]
+
+
+def are_settled(transcript: Transcript) -> bool:
+    """Whether all that the run changed was a try, which is gone. To call that "undone" would seem to mean the edit."""
+    undo, edits = transcript.state.undo, transcript.state.edits
+    return isinstance(undo, Undone) and not undo.remaining and any(_proposal(each, transcript).undoes for each in edits)
+
+
+def _notice(edit: CellEdit, transcript: Transcript) -> Notice:
+    proposal = _proposal(edit, transcript)
+    text = f"For {f'cell {edit.number}' if edit.number else 'the cell above'}. {proposal.note.replace('`', '')}"
+    if are_settled(transcript):
+        return Notice.of("proposed_edit", f"{text}. That try has been undone.", "info", proposal.diff)
+    return Notice.of("proposed_edit", text, diff=proposal.diff)
 
 
 def _proposal(edit: CellEdit, transcript: Transcript) -> Proposal:

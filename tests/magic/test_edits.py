@@ -58,6 +58,16 @@ def test_only_what_the_very_code_did_stands_beside_it(kernel, provider, steps, n
     assert (edit["note"], bool(edit["undoes"])) == (note, undoes)
 
 
+def test_a_try_that_is_undone_does_not_read_as_if_the_edit_were(kernel, provider):
+    kernel.run(ORDERS)
+    kernel.run("orders = orders.drop_duplicate()")
+    [edit] = proposals(asked(kernel, provider, code(FIXED), call("edit_cell", number=2, source=FIXED)))
+    kernel.run(f"from jazz_nb.commands.magic import buttons\nbuttons.undo_a_try({edit['undoes']!r})")
+    shown = asked(kernel, provider).outputs[-1]["data"]["text/plain"]
+    assert "That try has been undone" in shown and "then undone" not in shown and "@@" not in shown
+    assert kernel.run("print(len(orders))").printed == "4"
+
+
 def test_what_cannot_be_proposed_is_explained_to_the_model(kernel, provider):
     kernel.run("DB_PASSWORD = 'tr0ub4dor-and-3'\nport = 1")
     edits = [(9, "port = 2"), (1, "DB_PASSWORD = '[masked]'\nport = 1"), (1, "password = '[masked]'\nport = 2")]

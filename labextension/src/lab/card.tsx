@@ -38,7 +38,7 @@ export function RunCard({ card, isNewest, control, inspect, open, insert, remove
       if (request.type === "steer") setDraft(request.text); // the box may be gone by now
     });
   };
-  const facts = [plural(card.iterations, "iteration"), card.took, card.cost];
+  const facts = [plural(card.iterations, "iteration"), card.took.replaceAll(" ", "\u00a0"), card.cost];
   return (
     <article class="jz-card" aria-label={card.name || card.request}>
       <header class="jz-header">

@@ -88,51 +88,27 @@ const highlighting: JupyterFrontEndPlugin<void> = {
   },
 };
 
-const figures: JupyterFrontEndPlugin<void> = {
-  id: "jazz-nb:figures",
-  description: "Shows where a figure of an answer comes from.",
-  autoStart: true,
-  activate: () => document.addEventListener("click", explainFigure, { capture: true }),
-};
-
-const buttons: JupyterFrontEndPlugin<void> = {
-  id: "jazz-nb:undo",
-  description: 'Makes the Undo, Resume, "Run anew" and "Keep code" buttons work, and shows an undo in the outputs of its run.',
+const inNotebooks: JupyterFrontEndPlugin<void> = {
+  id: "jazz-nb:notebooks",
+  description: "Serves the buttons, chips and figures of a run's outputs, keeps those outputs true, and offers edits in their cells.",
   autoStart: true,
   requires: [INotebookTracker],
   activate(app, notebooks: INotebookTracker) {
-    serveButtons({ app, notebooks, server: new Server(app.serviceManager.serverSettings) });
-    notebooks.forEach(redrawAfterUndo);
-    notebooks.widgetAdded.connect((_, notebook) => redrawAfterUndo(notebook));
-  },
-};
-
-const outputs: JupyterFrontEndPlugin<void> = {
-  id: "jazz-nb:outputs",
-  description: "Brings a run into view, gives its cell its outputs after a reload, and opens their chips.",
-  autoStart: true,
-  requires: [INotebookTracker],
-  activate({ commands, serviceManager }, notebooks: INotebookTracker) {
-    const server = new Server(serviceManager.serverSettings);
-    const attend = (notebook: NotebookPanel) => {
-      lookAfterStandIns(notebook, server, () => commands.isToggled("docmanager:toggle-autosave"));
-      followRuns(notebook);
+    const server = new Server(app.serviceManager.serverSettings);
+    const attend = (panel: NotebookPanel) => {
+      redrawAfterUndo(panel);
+      lookAfterStandIns(panel, server, () => app.commands.isToggled("docmanager:toggle-autosave"));
+      followRuns(panel);
+      drawInCells(app, panel);
     };
     notebooks.forEach(attend);
-    notebooks.widgetAdded.connect((_, notebook) => attend(notebook));
+    notebooks.widgetAdded.connect((_, panel) => attend(panel));
+
+    serveButtons({ app, notebooks, server });
     document.body.classList.add("jazz-nb-opens-chips");
     document.addEventListener("click", (event) => openOnClick(event, notebooks, server), { capture: true });
-  },
-};
+    document.addEventListener("click", explainFigure, { capture: true });
 
-const cells: JupyterFrontEndPlugin<void> = {
-  id: "jazz-nb:cells",
-  description: "Adds the cells that an agent gives, offers its edits in their cells, and gives a failed cell a Fix button.",
-  autoStart: true,
-  requires: [INotebookTracker],
-  activate(app, notebooks: INotebookTracker) {
-    notebooks.forEach((panel) => drawInCells(app, panel));
-    notebooks.widgetAdded.connect((_, panel) => drawInCells(app, panel));
     NotebookActions.executionScheduled.connect((_, { notebook, cell }) => {
       const panel = notebooks.find(({ content }) => content === notebook);
       if (!panel) return;
@@ -147,4 +123,4 @@ const cells: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default [runs, highlighting, figures, buttons, outputs, cells];
+export default [runs, highlighting, inNotebooks];
