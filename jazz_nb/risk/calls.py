@@ -60,10 +60,10 @@ class LibraryCalls:
                 return join(*arguments.positional) if arguments.rest.positional and last != "next" else first.elements()
             case "view" if module.startswith("numpy") and not first.functions:
                 return Guess("array", within=() if first.family in CONTAINERS else first.within)
-            case "view" if first.family == "server":  # closing a session leaves its engine as it is
-                return Guess("server", label=name, source=first.source)
             case "view":
-                return arguments.get(0, "bind") or Guess()
+                seen = arguments.get(0, "bind") or Guess()
+                is_a_session = seen.family == "server" and module.startswith("sqlalchemy")
+                return Guess("server", label=name, source=seen.source) if is_a_session else seen  # it closes no engine
             case "holder":
                 steps = first.contents().contents()  # a pipeline is given pairs of a name and a step
                 return Guess(within=join(*arguments, *map(Guess.contents, arguments), steps).within)

@@ -111,7 +111,8 @@ READS = [
     "q = ' '.join(reversed(['invoices', 'table']))\npl.read_database(q, engine)",
     "pd.read_sql(sa.text(r'''select '{\"a\": 1}'::jsonb #> '{a}', '\\' '''), engine)",
     "list(pd.read_sql('select * from invoices', engine.execution_options(stream_results=True), chunksize=1))",
-    "with sa.orm.Session(engine) as s:\n    pd.read_sql(sa.select(sa.literal(1)), s.connection())",
+    "s = sa.orm.Session(bind=engine)\npd.read_sql(sa.select(sa.literal(1)), s.connection())\ns.close()",
+    "import contextlib\nwith contextlib.closing(engine.connect()) as c:\n    c.scalar(sa.select(1))",
     "with psycopg.connect(dsn.replace('ql:', ':'), prepare_threshold=0) as c:\n    c.execute('select 1')",
     "with psycopg.connect(dsn) as c:\n    c.execute('select %s, %s', [1, 2]), c.execute('select 1; select 2')",
 ]
