@@ -67,15 +67,15 @@ def open_among(paths: Collection[str]) -> set[str]:
     return {file.path for file in psutil.Process().open_files()}.intersection(paths) if paths else set()
 
 
-def _is_held_on_windows(path: str) -> bool:
-    assert sys.platform == "win32"
+if sys.platform == "win32":
     import _winapi
 
-    try:
-        _winapi.CloseHandle(_winapi.CreateFile(path, _DELETE_ACCESS, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0))
-    except OSError as error:
-        return error.winerror == _SHARING_VIOLATION
-    return False
+    def _is_held_on_windows(path: str) -> bool:
+        try:
+            _winapi.CloseHandle(_winapi.CreateFile(path, _DELETE_ACCESS, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0))
+        except OSError as error:
+            return error.winerror == _SHARING_VIOLATION
+        return False
 
 
 def is_locked_here(file: IO[bytes]) -> bool:
