@@ -33,4 +33,5 @@ def _load_jupyter_server_extension(server: ServerApp) -> None:
     routes = [(url_path_join(server.base_url, "jazz-nb", path), handler) for path, handler in ROUTES]
     server.web_app.add_handlers(".*$", routes)
     server.contents_manager.register_pre_save_hook(before_saving)
+    assert server.event_logger is not None
     server.event_logger.add_listener(schema_id=server.contents_manager.event_schema_id, listener=after_a_change)

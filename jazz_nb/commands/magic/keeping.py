@@ -57,6 +57,8 @@ def code_of(run: RunHandle, is_a_repair: bool = False) -> str:
         raise Refusal(f"Run {run.id} may be another user's, or from an earlier release. Ask again with {MAGIC.fresh}.")
     if run.status != "done" or run.state.undo:
         raise Refusal(f"Run {run.id} is not done, or was undone.")
+    if run.state.edits:
+        raise Refusal(f"Run {run.id} proposed an edit, and its steps only tried that. Accept the edit instead.")
     return KeptCode(run.latest, []).for_its_cell(is_a_repair)
 
 
