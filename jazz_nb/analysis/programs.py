@@ -2,6 +2,8 @@
 
 Most of those listed cannot write, whatever they are given. The others have a test of their arguments, and fail it if
 any argument is not known. A program that is not listed is no look, and nor is any that reaches another machine.
+
+A program is known by its name, so a changed `PATH` is not noticed.
 """
 
 import getopt

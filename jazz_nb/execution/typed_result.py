@@ -2,6 +2,9 @@
 
 A class from a cell or a script is saved twice over. By name, because a result has to be an instance of the class that
 the user has now, and as a copy, for a process that has none.
+
+Plain data is kept as JSON, and anything else as a snapshot. A result that cannot be saved, such as a connection,
+reaches only the first caller.
 """
 
 import functools

@@ -2,6 +2,9 @@
 
 A passing fault gets `TRIES` quick tries. A provider that fails them all, but has answered before, has an *outage*: it
 is tried about once a minute until `outage_timeout`. One that has never answered is more likely a wrong address.
+
+Steering ends a wait at once. An item of `Agent.map` that starts during an outage has had no answer, so it fails after
+its quick tries, and calling `map` again resumes it.
 """
 
 from jazz_nb.common.formatting import duration

@@ -1,6 +1,10 @@
 """Learns the secrets in the files that a step uses, before it can print them.
 
 A file's name says which parser reads it. Its text is searched for labels too, in case it is not what its name says.
+
+A step uses the first 1,000 files that it opens, those that a command names, and the settings that `grep` or `find` may
+reach within three levels. A label in a script other than Latin is not recognized once it is printed as bytes, so its
+value is masked only if it was learned here.
 """
 
 import configparser

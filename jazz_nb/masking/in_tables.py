@@ -1,4 +1,8 @@
-"""Reads the columns of secrets in data files and databases. Rows get printed without their headings, as tuples do."""
+"""Reads the columns of secrets in data files and databases. Rows get printed without their headings, as tuples do.
+
+Of a table, the first 100,000 rows are read. Parquet needs pyarrow, and Excel needs openpyxl. These are not read: a
+database on a server, a temporary table, and a DuckDB file that the same step opens.
+"""
 
 import bz2
 import gzip

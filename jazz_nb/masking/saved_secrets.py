@@ -2,6 +2,8 @@
 
 A saved variable may hold a secret that only its source gave away, as `x = open(".env").read().split("=")[1]` does. A
 kernel that loads the variable has not seen that source, so it has to be told.
+
+Of the environment's secrets, only those that were also found in a variable or a file are saved.
 """
 
 import json

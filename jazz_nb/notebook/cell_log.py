@@ -9,6 +9,7 @@ child processes print, and not what `%%capture` or the agent's steps keep for th
     execute_input --> a new entry --> stream, display_data, execute_result, error, clear_output, update_display_data
 
 Of a cell that ran before the log listened, or in a terminal, there is only what IPython's own history holds.
+Before IPython 9, that has no prints or errors.
 
 Memory is bounded three times over: a long text keeps its two ends, a cell its first and last outputs, and the log its
 newest cells' outputs. Nothing is masked while a cell runs, since most outputs are never read. A cut could then halve

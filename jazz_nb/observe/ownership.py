@@ -5,6 +5,9 @@ replace such a value, since nobody's own work is lost.
 
 It is also *an agent's*, which any run may change unasked, until the user takes it over. They do so by using it in
 their own code or by naming it in a request. That counts from the end of the run that made it.
+
+A number counts as named only if it is written as code, such as `{total}`, since "total" is also a word. Outside IPython
+the user's code is not seen, so there a variable is taken over only by editing it or naming it.
 """
 
 from collections import OrderedDict

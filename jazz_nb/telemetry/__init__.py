@@ -18,6 +18,9 @@ record, in that context or in a copy of it, so the spans that they open nest by 
     content        the texts, which are added only if the user opts in
 
 Only `span_tree` imports OpenTelemetry, and it is imported only in a process that has done so already.
+
+A kill loses the open spans, and by default the SDK keeps only a span's last 128 events. Under `Agent.map`, an item's
+spans arrive when it ends, and those that its tools open do not nest in them.
 """
 
 import os

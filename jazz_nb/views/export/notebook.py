@@ -3,6 +3,8 @@
 the agreement  if the code has outside effects or may be another user's, a cell for which all other code waits
 its needs      the files that it reads, and a cell that halts unless the variables that no cell makes are there
 for each run   its set-up, its request, its steps and its answer. A report has only the requests and the answers
+
+Markdown has an Altair chart as a picture, and a plotly chart as its specification.
 """
 
 import html

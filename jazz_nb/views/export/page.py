@@ -2,6 +2,8 @@
 
 A page with charts holds their libraries. The browser runs only the scripts that have the page's nonce, and a chart's
 specification is an attribute's text, so nothing in it is read as a script.
+
+plotly's script comes from the installed `plotly`, and adds 5 MB.
 """
 
 import json
