@@ -56,6 +56,7 @@ from jazz_nb.common import platforms
 from jazz_nb.common.shell import users_shell
 from jazz_nb.common.swap import SharedSwaps
 from jazz_nb.execution import streams, threads
+from jazz_nb.execution.threads import frames
 from jazz_nb.loop.stop import ABANDONED, POLL, STOPPED, StopSignal
 
 INSIST_EVERY = 0.25  # seconds
@@ -161,7 +162,7 @@ class Interrupts:
 
     def _interrupt(self) -> None:
         thread = self._thread.ident
-        if thread is None or not _is_interruptible(sys._current_frames().get(thread)):
+        if thread is None or not _is_interruptible(frames().get(thread)):
             return
         self.interrupted = True
         self._next_sigint_is_ours = self._on_main

@@ -19,6 +19,7 @@ The wrappers stay once they are installed, as the audit hook does.
 
 import asyncio
 import functools
+import gc
 import sys
 import threading
 import traceback
@@ -28,6 +29,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from multiprocessing.pool import ThreadPool
+from types import FrameType
 from typing import Any
 from weakref import WeakSet
 
@@ -43,6 +45,23 @@ _TAKING_JOBS: list[tuple[type, str, str]] = [
 ]
 # The threads of these packages run none of the user's code. A subshell does, and is the exception.
 _MACHINERY = ("jazz_nb", "ipykernel", "IPython", "jupyter_client", "zmq", "debugpy", "pydevd", "tqdm", "litellm")
+_listing = threading.RLock()
+
+
+def frames() -> dict[int, FrameType]:
+    """Return each thread's newest frame, by its id.
+
+    Python 3.11 holds its list of threads locked meanwhile. A garbage collection that frees a `threading.local` wants
+    that lock too, and the process would freeze. So none may start.
+    """
+    with _listing:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return sys._current_frames()
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
 @dataclass(eq=False)
@@ -54,7 +73,7 @@ class Work:
     is_over: bool = False
     started: WeakSet[threading.Thread] = field(default_factory=WeakSet)  # by the code itself
     jobs: list[threading.Thread] = field(default_factory=list)  # the workers that are running a job of its now
-    earlier: frozenset[int] = field(default_factory=lambda: frozenset(sys._current_frames()))
+    earlier: frozenset[int] = field(default_factory=lambda: frozenset(frames()))
 
     @property
     def has_threads(self) -> bool:
@@ -119,7 +138,7 @@ def is_exporting() -> bool:
 
 def users_threads() -> list[threading.Thread]:
     """Return the other threads that are alive, and on which the user's code may run at any moment."""
-    others = sys._current_frames().keys() - {threading.get_ident()}  # `threading` lists a native thread for good
+    others = frames().keys() - {threading.get_ident()}  # `threading` lists a native thread for good
     alive = (thread for thread in threading.enumerate() if thread.ident in others)
     return [thread for thread in alive if thread not in _not_the_users and not _is_machinery(thread)]
 

@@ -92,7 +92,7 @@ class Others:
 
 def _roots_of(thread: threading.Thread) -> Iterator[object]:
     yield thread
-    top = sys._current_frames().get(thread.ident or 0)
+    top = threads.frames().get(thread.ident or 0)
     for frame, _ in traceback.walk_stack(top) if top else ():
         yield frame
         if frame.f_code is asyncio.BaseEventLoop.run_forever.__code__:  # a task that is waiting has no frame there

@@ -301,3 +301,24 @@ def test_after_a_step_in_a_kernel_the_users_cells_and_tasks_are_free(kernel, pro
     kernel.run("%%agent --approval risky\nGo.")
     cell = kernel.run("async def save(): open('out.txt', 'w').close()\nawait asyncio.create_task(save())")
     assert not cell.error and Path("out.txt").exists()
+
+
+LISTING_AMID_GARBAGE = """
+import gc, threading
+from jazz_nb.execution.threads import frames
+
+def listing():
+    for threshold in range(1, 40):
+        gc.set_threshold(threshold)
+        for _ in range(200):
+            garbage = [threading.local()]
+            garbage.append(garbage)
+            del garbage
+            assert (lambda: frames())()
+
+listing()
+"""
+
+
+def test_listing_the_threads_does_not_freeze_when_a_collection_is_due():
+    assert subprocess.run([sys.executable, "-c", LISTING_AMID_GARBAGE], timeout=60).returncode == 0
