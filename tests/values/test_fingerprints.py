@@ -51,6 +51,17 @@ def test_a_frame_that_is_built_in_another_way_is_the_same():
     assert fingerprint(frame) == fingerprint(rebuilt) != fingerprint(frame.iloc[::-1])
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [pd.array(["a", "b"], "string[python]"), pd.Categorical(["a", "b"]), pd.interval_range(0, 2), pd.cut([1, 5], 2)],
+    ids=["texts without pyarrow", "categories", "intervals", "bins"],
+)
+def test_a_copy_of_a_frame_is_the_same_and_another_order_is_not(cells):
+    frame = pd.DataFrame({"x": cells}, index=cells)
+    assert fingerprint(frame) == fingerprint(frame.copy())
+    assert fingerprint(frame) != fingerprint(frame.assign(x=cells[::-1]))
+
+
 def test_a_value_that_cannot_be_read_never_passes_for_the_same():
     recorded = fingerprint(number for number in range(3))
     assert Reader(None).compare((number for number in range(4)), recorded) == "unknown"

@@ -139,7 +139,16 @@ class Managers(Adapter):
 
 class Indexes(Adapter):
     library = "pandas"
-    types = ("Index", "RangeIndex", "DatetimeIndex", "TimedeltaIndex", "PeriodIndex", "MultiIndex")
+    types = (
+        "Index",
+        "RangeIndex",
+        "DatetimeIndex",
+        "TimedeltaIndex",
+        "PeriodIndex",
+        "MultiIndex",
+        "IntervalIndex",
+        "CategoricalIndex",
+    )
     incidental = ("_cache",)
 
     def digest(self, index: Any) -> Iterable[object]:
@@ -171,12 +180,28 @@ class ExtensionArrays(Adapter):
     """Those whose pickled state differs where their cells are equal."""
 
     library = "pandas"
-    types = ("Arrow*Array", "BooleanArray", "FloatingArray", "IntegerArray", "DatetimeArray", "TimedeltaArray")
+    types = (
+        "Arrow*Array",
+        "BooleanArray",
+        "FloatingArray",
+        "IntegerArray",
+        "DatetimeArray",
+        "TimedeltaArray",
+        "StringArray",
+        "Categorical",
+        "IntervalArray",
+    )
     incidental = ("_cache",)
 
     def digest(self, array: Any) -> Iterable[object]:
         if isinstance(array, self.module.arrays.ArrowExtensionArray):
             return str(array.dtype), array.__arrow_array__()
+        if isinstance(array, self.module.arrays.StringArray):  # texts, where pyarrow is not installed
+            return str(array.dtype), array._ndarray
+        if isinstance(array, self.module.Categorical):
+            return array.codes, array.categories, array.ordered
+        if isinstance(array, self.module.arrays.IntervalArray):
+            return array.closed, array.left, array.right
         if array.dtype.kind in "mM":
             return str(array.dtype), array.asi8
         return str(array.dtype), array.isna(), array.to_numpy(array.dtype.numpy_dtype, na_value=0)
