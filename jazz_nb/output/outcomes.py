@@ -127,7 +127,7 @@ def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome
         tokens=tokens.message(text) + FIGURE_TOKENS * len(figures),
         digest=digest + drawn,
         timeless_digest=timeless + drawn,
-        steady_digest=steadied[:16] + drawn if invocation.state.opened.key else "",
+        steady_digest=steadied[:16] + drawn if invocation.state.opened.key and characters else "",
         tripped_a_guard=collector.tripped_a_guard,
         offload=offload,
         outputs=outputs,

@@ -145,7 +145,7 @@ class Records:
         model = self._settings.model
         is_a_try = isinstance(model, Model) and model.facts().scripted
         if is_a_try and iterators_read(self._ownership.namespace, state.run_changes):  # the script needs them whole
-            return None
+            return None if source.inputs.changed or source.inputs.unknown() else Show(source)
         fields = {
             "source": self._reference(source),
             "is_a_try": is_a_try,

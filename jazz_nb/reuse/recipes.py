@@ -52,7 +52,7 @@ class Work:
     def results(self) -> list[object]:
         """What is equal for two runs whose code, outputs and typed result are the same."""
         computed = (
-            (recipe_step.call.key, step.result.steady_digest, step.result.notes)
+            (recipe_step.call.key, _digest_of(step.result), step.result.notes)
             for recipe_step, step in self._steps
             if step.result and self._computes(recipe_step.call)
         )
@@ -116,6 +116,15 @@ class Work:
 def of_kept_code(code: str, has_a_result: bool) -> Recipe:
     """A typed result is the code's last expression."""
     return Recipe(steps=(RecipeStep(call=_call_of(code, 1, SUBMIT if has_a_result else "python")),))
+
+
+def _digest_of(result: CallFinished) -> str:
+    """Of a step that was cut off, only what it had finished runs again. If that was silent, so is the new step."""
+    statements = result.lineage.statements if result.lineage else ()
+    was_cut_off = result.outcome not in ("ok", "error")
+    return (
+        "" if was_cut_off and not any(each.printed or each.displayed for each in statements) else result.steady_digest
+    )
 
 
 def _call_of(code: str, step: int, tool: str = "python") -> Call:

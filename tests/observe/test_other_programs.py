@@ -13,6 +13,7 @@ from jazz_nb import Agent
 from jazz_nb.execution.workspace import KernelWorkspace
 from jazz_nb.observe.audit import files, reads
 from jazz_nb.observe.audit.step import Audit
+from jazz_nb.reuse.recipes import Work
 from jazz_nb.testing import ScriptedModel
 
 from support.script import play, py, results
@@ -261,6 +262,7 @@ def test_beyond_many_files_a_folder_stands_for_the_sizes_in_it(code, monkeypatch
         return Agent(model=ScriptedModel([step, "Done."]), namespace={}).run("Go.", name="job")
 
     monkeypatch.setattr(reads, "MOST_HASHED", 5)
+    monkeypatch.setattr(Work, "may_run_again", False)
     Path("data").mkdir()
     for number in range(30):
         Path(f"data/{number:02}").write_text("x")
