@@ -109,7 +109,8 @@ def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome
         timeless = result_key(whole)
         if invocation.state.opened.key:
             whole = whole.replace(prompts.FIGURE_UNSEEN, prompts.FIGURE_SEEN)
-            steadied = digest_of(steady(whole, invocation.call.code or "", time.monotonic() - collector.began))
+            whole = steady(whole, invocation.call.code or "", time.monotonic() - collector.began)
+            steadied = digest_of(whole) if whole.strip() else ""
     drawn = collector.drawn()
     text = spool.read(0, spool.size) if characters <= invocation.allowance * tokens.MOST_CHARACTERS else None
     offload = None
@@ -127,7 +128,7 @@ def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome
         tokens=tokens.message(text) + FIGURE_TOKENS * len(figures),
         digest=digest + drawn,
         timeless_digest=timeless + drawn,
-        steady_digest=steadied[:16] + drawn if invocation.state.opened.key and characters else "",
+        steady_digest=steadied[:16] + drawn if invocation.state.opened.key else "",
         tripped_a_guard=collector.tripped_a_guard,
         offload=offload,
         outputs=outputs,
