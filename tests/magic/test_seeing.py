@@ -225,6 +225,7 @@ def test_a_cell_that_was_read_is_an_input(kernel, provider, shown, source, cell_
     kernel.run("%%agent\nLook.", "b")
     restart(kernel)
     Path("shown").write_text(shown)
+    kernel.run("'scratch'")
     kernel.run(source, cell_id)
     cell = kernel.run("%%agent\nLook.", cell_id and "b")
     assert len(list_runs()) == runs
@@ -241,14 +242,14 @@ def test_cells_that_were_only_listed_are_no_input(kernel, provider):
     assert len(provider.seen) == 2
 
 
-def test_why_is_asked_anew_of_another_error_only(kernel, provider):
+def test_why_is_asked_anew_of_another_error_or_once_the_cell_is_mended(kernel, provider):
     counts = []
     kernel.run("an_older_typo", "z")
     for source in ("1 / 0", "1 / 0", "[][1]", "1 / 1"):
         kernel.run(source, "a")
         kernel.run("%%agent\nwhy?", "b")
         counts.append(len(provider.seen))
-    assert counts == [1, 1, 2, 2]
+    assert counts == [1, 1, 2, 3]
 
 
 def test_a_step_that_tries_to_add_a_cell_is_told_that_it_did_not(kernel, provider):

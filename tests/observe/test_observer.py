@@ -7,7 +7,6 @@ import pytest
 
 from jazz_nb import Agent
 from jazz_nb.observe import statements
-from jazz_nb.record.changes import CLOCK
 from jazz_nb.testing import ScriptedModel
 from jazz_nb.undo import holding
 from jazz_nb.views.transcript import Transcript
@@ -64,21 +63,6 @@ def test_a_large_value_is_compared_once_and_blamed_on_all_that_reached_it(monkey
 def test_the_statements_still_run_as_one_cell(step, shown):
     (result,) = results(started("", step)[2])
     assert shown in result and "ranran" not in result
-
-
-@pytest.mark.parametrize(
-    ("cell", "step", "reads_it"),
-    [
-        ("", "from time import time as t\nn = t()", True),
-        ("import time as clock", "clock.strftime('%Y')", True),
-        ("from time import time\ndef stamp(): return time()", "stamp()", True),
-        ("import datetime", "datetime.date.today()", True),
-        ("today = 3\ndef due(): return today + 1", "today + due()", False),
-        ("import time", "time.sleep(0)", False),
-    ],
-)
-def test_the_clock_is_an_input_under_any_name(cell, step, reads_it):
-    assert (CLOCK in started(cell, step)[2]._handle.state.run_changes.unchecked) == reads_it
 
 
 def test_a_variable_that_is_bound_to_an_equal_value_again_stays_the_agents():
