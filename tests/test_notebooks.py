@@ -40,7 +40,7 @@ def test_the_tour_runs_without_a_key_or_a_download_and_computes_its_answers(tmp_
     assert re.search("refused it.*local/<path>.gguf.*ollama/<name>.*OPENAI_API_KEY", error.evalue)
     assert notebook.cells[-1].outputs[0].text == "29.96\n"
     assert "**payments**" in first and "**14:05**" in first
-    assert re.search(r"runs; `slow` [\d,]+ → [\d,]+ rows", fix) and '+slow = slow[slow.service == "payments"]' in fix
+    assert re.search(r"runs; slow [\d,]+ → [\d,]+ rows", fix) and '+slow = slow[slow.service == "payments"]' in fix
     assert "The slowest service is **search**" in kept
     page = "".join(formats(notebook.cells[2], "text/html"))
     assert "scripted model" in page and "[context optimized]" in page and "Meltdown" in page

@@ -142,6 +142,8 @@ class Launch:
         if run.state.undo:
             raise Refusal(f"Run {run.id} was undone, so it cannot go on. Make its request again.")
         if not can_go_on(run, self._settings):
+            if belonging.is_orphaned(run.folder):
+                belonging.take(run.folder)
             return self._show(self._recorded(run))
         with ExitStack() as stack:
             stack.enter_context(writing(run.folder.path))

@@ -54,6 +54,12 @@ def is_elsewhere(run: RunFolder, theirs: Origin) -> bool:
     return this_notebook() != notebook_of(run) if theirs.notebook else origin.is_alive(theirs.process)
 
 
+def is_orphaned(run: RunFolder) -> bool:
+    """Whether its notebook is gone, and was not recognized under another name."""
+    notebook = notebook_of(run)
+    return notebook is not None and not notebook.exists()
+
+
 def runs_here() -> list[RunFolder]:
     """Return the runs of this notebook's folder, wherever they are kept and whatever the working folder is now."""
     notebook = this_notebook()

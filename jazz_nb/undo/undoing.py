@@ -86,7 +86,9 @@ def _require_its_notebook(folder: RunFolder, theirs: Origin, ownership: Ownershi
         return
     if not theirs.notebook:
         raise Refusal(f"{unchanged} Its variables are in another kernel, which is still running. Undo it there.")
-    raise Refusal(f"{unchanged} It belongs to the notebook {belonging.name_of(folder)}, so undo it there.")
+    renamed = f" If this is that notebook under a new name, first run `%agent resume {folder.id}`."
+    hint = renamed if belonging.is_orphaned(folder) else ""
+    raise Refusal(f"{unchanged} It belongs to the notebook {belonging.name_of(folder)}, so undo it there.{hint}")
 
 
 def recover(folder: RunFolder, state: State, files: Files) -> StepChanges:

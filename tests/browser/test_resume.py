@@ -77,5 +77,6 @@ def test_a_question_comes_into_view_and_is_typeset(lab, folder, provider):
     expect(asked.locator("strong", has_text="which")).to_be_visible()
     expect(lab.panel).not_to_contain_text('["')
     asked.locator("button", has=lab.page.locator("code", has_text="revenue")).click()
+    lab.page.mouse.move(0, 0)  # nothing scrolls while the pointer is on a button
     approval = lab.panel.get_by_role("group", name="Approval needed")
     expect(approval.locator(".s1").first).to_be_in_viewport()

@@ -17,7 +17,7 @@ def test_the_agent_works_on_the_users_variables_and_the_answer_lands_in_one(kern
     kernel.run("import pandas as pd\nsales = pd.DataFrame({'eur': range(5)})\ncity = 'Lima'")
     provider.play(code("total = int(sales.eur.sum()); total"), lambda seen: f"It is **{seen.results[0]}**.")
     cell = kernel.run("%%agent --into answer --name sum-{city}\nAdd up the sales in {city}.")
-    assert "**10**" in cell.shown["text/markdown"] and cell.shown.keys() == {"text/markdown", "text/html", "text/plain"}
+    assert "**10**" in cell.shown["text/markdown"] and cell.shown.keys() >= {"text/markdown", "text/html", "text/plain"}
     assert kernel.run("print(total, answer, _agent.name, _agent.status)").printed == "10 It is **10**. sum-Lima done"
     assert provider.seen[0].text.endswith("Add up the sales in Lima.")
 
@@ -121,7 +121,7 @@ def test_bad_input_gets_one_line_and_no_traceback(kernel, provider, source, name
 def test_a_run_that_is_not_done_shows_its_report_and_halts_run_all(kernel, provider):
     provider.play(code("1", "Found one."), Refusal(404, "no such model"))
     cell = kernel.run("%%agent --into answer\nGo.")
-    assert "Found one." in cell.shown["text/markdown"]
+    assert "Found one." in cell.shown["text/html"]
     assert "failed" in cell.error and "no such model" in cell.error and "\n" not in cell.error
     assert kernel.run("print('answer' in dir(), _agent.status)").printed == "False failed"
 

@@ -37,7 +37,7 @@ def test_each_statement_says_what_it_read_bound_changed_wrote_and_showed():
     assert records(cell, step) == [
         {"read": ("rate", "scaled"), "bound": ("n",)},
         {"read": ("rows",), "bound": ("first",), "aliases": {"first": ("rows",)}},
-        {"read": ("n",), "printed": True},
+        {"read": ("n",), "printed": True, "lines": 1},
         {"read": ("first", "n"), "changed": ("first",)},
         {"wrote": ("a.txt",)},
         {"read": ("n",), "gave_a_value": True},

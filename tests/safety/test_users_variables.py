@@ -138,7 +138,7 @@ def doubled(kernel, provider, notebook):
 @pytest.mark.parametrize("command", ["%agent undo double", "%agent undo double --force"])
 def test_undo_is_refused_in_another_notebook_and_is_not_used_up(kernel, notebook, doubled, command):
     notebook("copy.ipynb", "two")
-    kernel.run("%%agent --name double\nGo.")
+    kernel.run("%%agent --name double --reuse only\nGo.")
     assert "belongs to the notebook prices.ipynb" in kernel.run(command).error
     notebook("prices.ipynb", "three")
     assert not kernel.run(command).error and value(kernel, "prices") == "[85]"

@@ -190,8 +190,8 @@ def test_a_steps_seed_repeats_no_id_and_a_span_takes_none_of_its_numbers(spans):
 
 
 def test_a_recorded_answer_makes_no_spans(spans):
-    agent = Agent(model=ScriptedModel([py("1"), "Finished."]))
-    assert agent.run("Go.", name="once").id == agent.run("Go.", name="once").id
+    first = Agent(model=ScriptedModel([py("1"), "Finished."])).run("Go.", name="once")
+    assert Agent(reuse="only").run("Go.", name="once") == first
     assert len(spans.all) == 4
 
 
