@@ -1,7 +1,8 @@
 """The rules that decide what gets a note, and the notes' words. A library's own module only measures."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from jazz_nb.data_notes.nearest import MOST_QUOTED, SAMPLE, nearest, quoted, twins
 from jazz_nb.record.events import DataNote, DataNoteKind
@@ -30,11 +31,22 @@ class Column:
         return quoted(values, self.name)
 
 
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """How many values are missing in a column of a variable."""
+
+    variable: str
+    column: object
+    missing: int
+    rows: int
+
+
 class Findings:
     """The notes of one step. A later note of the same subject takes an earlier one's place."""
 
     def __init__(self) -> None:
-        self.statement = 0  # the one that is running
+        self.statement = -1  # the one that began last
+        self.has_shown_nan = False
         self._notes: dict[object, DataNote] = {}
         self._compared_in: int | None = None  # the latest statement to compare values since the last filter
         self._misses: list[tuple[Column, object]] = []  # those comparisons that no row met, with the value sought
@@ -125,6 +137,12 @@ class Findings:
             count = f"about {len(lost) / len(column.values):.0%} of the" if column.rows > SAMPLE else count
             examples = column.quote(list(dict.fromkeys(lost)))
             self._add("converted", f"A conversion made {count} values in {column.title} missing, such as {examples}.")
+
+    def gave_nan(self, gaps: Iterable[Gap]) -> None:
+        """The step showed nan as a result, and these of its columns have missing values."""
+        first = islice(gaps, MOST_QUOTED)
+        if causes := [f"{gap.variable}[{quoted([gap.column])}] ({gap.missing:,} of {gap.rows:,})" for gap in first]:
+            self._add("nan", f"A result is nan. Values are missing in {', '.join(causes)}.")
 
     def missed(self, noun: str, wanted: object, found: Sequence[object]) -> None:
         """The code asked for a name that is not there. `found` are the nearest real ones."""

@@ -1,4 +1,4 @@
-"""Reads from an error which column, key, attribute or name was missing, and from its frames which ones there were."""
+"""Reads from an error which column, key, attribute, name or file was missing, and from its frames which ones there were."""
 
 import ast
 import inspect
@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, islice
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -26,11 +27,23 @@ _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 def explain(error: BaseException, findings: Findings, is_caught: bool) -> None:
     """Note what was missing. A traceback says as much, so then there is a note only if it can name something near."""
     with suppress(Exception):  # as from a value's own `__dir__`. The error itself is what matters
+        if isinstance(error, FileNotFoundError):
+            _explain_file(error, findings)
         for noun, wanted, real in islice(_missing(error), MOST_QUOTED):
             # Any column may be the one that was meant, but few of a module's names can be.
             found = nearest(wanted, (each for each in real if each != wanted), only_alike=noun not in (LABEL, "key"))
             if found or is_caught:
                 findings.missed(noun, wanted, found)
+
+
+def _explain_file(error: FileNotFoundError, findings: Findings) -> None:
+    """Look for its name, or one like it, in the folder of its path and in the working folder."""
+    wanted = Path(error.filename or str(error).rpartition(": ")[2])  # polars has the path only in its message
+    folders = filter(Path.is_dir, [Path(), wanted.parent])
+    paths = {path.name: str(path) for folder in folders for path in islice(folder.iterdir(), SAMPLE)}
+    names = [wanted.name] if wanted.name in paths else nearest(wanted.name, sorted(paths), only_alike=True)
+    if names:
+        findings.missed("file", str(wanted), [paths[str(name)] for name in names])
 
 
 def _missing(error: BaseException) -> Iterator[tuple[str, object, list[Any]]]:

@@ -56,7 +56,7 @@ from jazz_nb.common import prompts
 from jazz_nb.common.libraries import is_library_file, without_libraries
 from jazz_nb.common.shell import Namespace, reporting_exit_codes, shell_on
 from jazz_nb.common.swap import Replacement, adapted, swapped
-from jazz_nb.data_notes import missing
+from jazz_nb.data_notes import gaps, missing
 from jazz_nb.data_notes.findings import Findings
 from jazz_nb.data_notes.watching import watching
 from jazz_nb.execution import plots, streams, threads
@@ -114,6 +114,7 @@ def execute(
     def write(stream: str, text: str) -> None:
         if stream == "stdout":
             onlooker.printed(text)
+            findings.has_shown_nan |= gaps.shows_nan(text)
         sink.stream(stream, text)
         # Code that prints while it handles an error has caught that, and is reporting it.
         if (error := sys.exception()) and (place := _handler_of(error)) and explained[place] < MOST_EXPLAINED:
@@ -136,6 +137,8 @@ def execute(
         with cell.redirected(), interrupts.interrupting_when(poll), watched:
             cell.attempt(lambda: cell.run(code, accept))
             cell.attempt(flush_figures)
+        if findings.has_shown_nan:
+            findings.gave_nan(gaps.in_columns_of(code, namespace))
     return "interrupted" if interrupts.interrupted else cell.execution
 
 
@@ -214,7 +217,7 @@ class _Cell:
         async def run_in_the_loop() -> object:
             for statement, program in programs:
                 value = None  # frees the one before
-                self._onlooker.began(statement)
+                self._begin(statement)
                 value = eval(program, *namespaces)
                 self._finish(value := await value if _awaits(program) else value)
             return value
@@ -224,15 +227,18 @@ class _Cell:
         value = None
         for statement, program in programs:
             value = None
-            self._onlooker.began(statement)
+            self._begin(statement)
             self._finish(value := eval(program, *namespaces))
         return value
+
+    def _begin(self, statement: Statement) -> None:
+        self._findings.statement += 1
+        self._onlooker.began(statement)
 
     def _finish(self, value: object) -> None:
         if os.getpid() == self._pid:
             self._drain()
         self._onlooker.finished(gave_a_value=value is not None)
-        self._findings.statement += 1
 
     @contextmanager
     def redirected(self) -> Iterator[None]:
@@ -270,6 +276,7 @@ class _Cell:
             data, metadata = self._shell.display_formatter.format(value)
             self._drain()
             if data:
+                self._findings.has_shown_nan |= gaps.shows_nan(data.get("text/plain", ""))
                 self._sink.value(data, metadata)
 
     def _publish(

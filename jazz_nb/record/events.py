@@ -51,7 +51,7 @@ Outcome = Literal[
     "flooded",  # cut off for printing too much
     "unknown",  # it started, and nobody saw it end
 ]
-DataNoteKind = Literal["dropped", "join", "no_match", "converted", "name"]
+DataNoteKind = Literal["dropped", "join", "no_match", "converted", "nan", "name"]
 NoteSource = Literal[
     "request",
     "earlier_request",

@@ -175,6 +175,40 @@ def test_an_ordinary_step_gets_no_note(library, code):
     )
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize(
+    ("code", "is_explained"),
+    [
+        ("print(f\"r: {np.corrcoef(birds['mass'], birds['wing'])[0, 1]:.2f}\")", True),
+        ("birds['mass'].to_numpy().mean()", True),
+        ("print(birds['mass'].to_numpy())", False),
+        ("print(birds['wing'].mean(), float('nan'))", False),
+        ("print(birds['mass'].mean(), 'finance')", False),
+    ],
+)
+def test_a_result_of_nan_is_traced_to_the_columns_with_missing_values(library, code, is_explained):
+    birds = library.DataFrame({"mass": [3.0, None, 5.0], "wing": [1.0, 2.0, 4.0], "band": [None, "a", "b"]})
+    run = play(code, birds=birds)
+    note = "A result is nan. Values are missing in birds['mass'] (1 of 3)."
+    assert (note in told(run)[0], note in report(run)) == (is_explained, is_explained)
+
+
+@pytest.mark.parametrize(
+    ("code", "wanted", "found"),
+    [
+        ("pd.read_csv({!r})", "gone/sales.csv", "sales.csv"),
+        ("pl.read_csv({!r})", "Sales.csv", "sales.csv"),
+        ("open({!r})", "data/cost.csv", "data/costs.csv"),
+        ("open({!r})", "weather.json", None),
+    ],
+)
+def test_a_missing_file_comes_with_the_nearest_real_one(code, wanted, found):
+    Path("data").mkdir()
+    for path in ("sales.csv", "data/costs.csv"):
+        Path(path).write_text("a\n1\n")
+    assert notes(code.format(wanted)) == ([f"There is no file {wanted!r}. Nearest: {found!r}."] if found else [])
+
+
 def test_a_loop_gets_few_notes():
     assert len(notes("for limit in range(400, 900):\n    days[days[' rain'] > limit]")) == 5
 
