@@ -28,7 +28,7 @@ def pursue(state: State) -> Choice | None:
         return None
     if state.reproduced:
         return Ended(status="done", answer=state.reproduced.answer)
-    if state.taken_back and not state.taken_back.starts_over:
+    if state.setback:
         return Judge()
     if state.turn and state.recalled and (mishap := _mishap(state, recipe, state.turn.results[0])):
         return Judge() if mishap == "denied" else TakeBack(mishap)

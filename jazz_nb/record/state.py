@@ -120,6 +120,11 @@ class SharedState:
     undo: UndoStarted | Undone | None = None
 
     @property
+    def setback(self) -> TakenBack | None:
+        """What ended the recipe early. There is none if the recipe starts over."""
+        return self.taken_back if self.taken_back and not self.taken_back.starts_over else None
+
+    @property
     def all_changes(self) -> RunChanges:
         """What its steps and `--into` changed. That is listed and undone, but only `run_changes` is ever restored."""
         return reduce(RunChanges.after, self.assignments, self.run_changes)

@@ -53,7 +53,7 @@ class Judge:
         recipe = state.recipe
         assert recipe is not None
         work = self._work = self._work or Work(Transcript.read(self._folder))
-        if state.taken_back and not state.taken_back.starts_over:
+        if state.setback:
             return self._turn_to_the_model(state, recipe, work, {})
         has_run_through = work.transcript.steps[-1].phase != "denied"
         values = {each.source: each for each in state.evaluated}
@@ -84,10 +84,10 @@ class Judge:
         return None
 
     def _turn_to_the_model(self, state: State, recipe: Recipe, work: Work, values: dict[str, str]) -> Iterator[Choice]:
-        mishap = state.taken_back.mishap if state.taken_back and not state.taken_back.starts_over else None
+        mishap = state.setback.mishap if state.setback else None
         last = work.transcript.steps[-1]
-        if state.taken_back and state.taken_back.remaining and mishap != "guard":
-            not_put_back = NOT_PUT_BACK.format(names=listed(state.taken_back.remaining))
+        if state.setback and state.setback.remaining and mishap != "guard":
+            not_put_back = NOT_PUT_BACK.format(names=listed(state.setback.remaining))
             yield Ended(status="failed", answer=f"{_failure(last)}\n\n{not_put_back}")
             return
         if recipe.is_a_try:
