@@ -184,6 +184,7 @@ def test_the_resuming_agents_settings_apply():
 
 
 @pytest.mark.parametrize("now", [False, True])
+@pytest.mark.kernel
 @pytest.mark.parametrize(
     "reply", [py("import time; open('busy', 'w').close(); time.sleep(600)"), "Slow " * 600], ids=["call", "reply"]
 )
