@@ -41,13 +41,18 @@ Never guess a value: compute it. Do not change the user's variables or files unl
 Once the output shows the result, give the final answer, with no code."""
 CODE_TOOLS = "Call these on a line of their own in the block, with literal arguments:"
 # After the request. A small model that is shown a table otherwise reads its answer off it.
-CODE_FIRST = "If this is about data, do not answer yet: write the ```python block that computes it."
+CODE_FIRST = (
+    "If this is about data, do not answer yet: write the ```python block that computes it and ends with a print. "
+    "Leave your answer out of it."
+)
 CODE_LOADED = "The variables are already loaded: use them, without reading their files again."  # or it copies the cell
 CODE_OUTPUT = "Output:\n{text}"
 # By now a small model has forgotten the form. Made to say a sentence first, it also copies the value more faithfully.
 CODE_NEXT = "If that is the result, state it in a sentence, and then in exactly the form that the request asks for."
-# Without this, it takes an error for a slip of form, and answers with the value that it expected.
-CODE_FAILED = "The block failed. Fix it: write a new block that ends with a print, and leave your answer out of it."
+# Without these, it answers with nan or with the value that it expected. Unless it says why first, it repeats the block.
+_MEND = "Say why in one sentence. Then write a fixed block that ends with a print, and leave your answer out of it."
+CODE_FAILED = f"The block failed. {_MEND}"
+CODE_NOTED = f"The note in brackets may mean that the result is wrong. If so: {_MEND} If not, give the answer."
 
 # For a model whose server cannot take tools.
 TEXT_TOOLS = """\

@@ -1,4 +1,4 @@
-"""Reads from an error which column, key, attribute, name or file was missing, and from its frames which ones there were."""
+"""Reads from an error which column, key, attribute, name or file was missing, and finds the real ones."""
 
 import ast
 import inspect
@@ -49,6 +49,8 @@ def _explain_file(error: FileNotFoundError, findings: Findings) -> None:
 def _missing(error: BaseException) -> Iterator[tuple[str, object, list[Any]]]:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, AttributeError) and error.name:
+        if hasattr(type(error.obj), error.name):  # it is there, and says itself what is wrong, as `.dt` does of text
+            return
         public = [name for name in dir(error.obj) if name.startswith("_") == error.name.startswith("_")]
         yield "attribute", error.name, [*_labels(error.obj), *public]
     elif isinstance(error, ImportError) and (match := re.match(r"cannot import name '(\w+)'", str(error))):

@@ -1,6 +1,6 @@
 """The messages of a request, computed from the state. The same history always gives the same prefix."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -10,10 +10,12 @@ from jazz_nb.common.formatting import plural
 from jazz_nb.models import code_protocol
 from jazz_nb.models.model import ModelRequest
 from jazz_nb.record import prefix
-from jazz_nb.record.events import Asked, Entry, Json, Outcome, Replied, Turn
+from jazz_nb.record.events import Asked, CallFinished, Entry, Json, Replied, Turn
 from jazz_nb.record.state import State
 
 FigureUrl = Callable[[str], str | None]  # a file's name -> a data URL, or None if the file is gone
+
+_REMINDERS = (prompts.CODE_FAILED, prompts.CODE_NOTED, prompts.CODE_NEXT)
 
 
 def request(state: State, asked: Asked, figure_url: FigureUrl) -> ModelRequest:
@@ -27,9 +29,8 @@ def request(state: State, asked: Asked, figure_url: FigureUrl) -> ModelRequest:
         workarounds=state.config.demands.workarounds,
     )
     if state.config.protocol == "code":
-        reminders = _reminders(state)
-        sent = _messages(state, state.history, figure_url, partial(_as_block, reminders=reminders))
-        if not asked.may_call_tools and sent[-1]["content"] in reminders.values():
+        sent = _messages(state, state.history, figure_url, partial(_as_block, submits="submit" in state.tools))
+        if not asked.may_call_tools and sent[-1]["content"] in _REMINDERS:
             sent.pop()
         return replace(common, messages=alternating(sent + pressure), block_tools=state.config.tools)
     sent = _messages(state, state.history, figure_url, as_calls) + pressure
@@ -85,21 +86,22 @@ def _calls_and_results(turn: Turn) -> Iterator[Json]:
         yield {"role": "tool", "tool_call_id": call.wire_id, "content": result.text}
 
 
-def _reminders(state: State) -> dict[Outcome, str]:
-    """Return what follows a block's output, by how it ended. `State.scale` learns of their few tokens."""
-    if "submit" in state.tools:  # a sentence would not end such a run
-        return {"error": prompts.CODE_FAILED}
-    return {"error": prompts.CODE_FAILED, "ok": prompts.CODE_NEXT}
-
-
-def _as_block(turn: Turn, reminders: dict[Outcome, str]) -> Iterator[Json]:
+def _as_block(turn: Turn, submits: bool) -> Iterator[Json]:
     yield {"role": "assistant", "content": code_protocol.written(turn.reply)}
     for _, result in turn.finished:
         yield {"role": "user", "content": prompts.CODE_OUTPUT.format(text=result.text)}
-    if turn.results:
-        outcome = next((result.outcome for result in turn.results if result.outcome != "ok"), "ok")
-        if outcome in reminders:
-            yield {"role": "user", "content": reminders[outcome]}
+    if turn.results and (reminder := _reminder(turn.results, submits)):
+        yield {"role": "user", "content": reminder}
+
+
+def _reminder(results: Sequence[CallFinished], submits: bool) -> str | None:
+    """Return what follows a block's output. `State.scale` learns of its few tokens."""
+    outcome = next((result.outcome for result in results if result.outcome != "ok"), "ok")
+    if outcome == "error":
+        return prompts.CODE_FAILED
+    if outcome != "ok" or submits:  # an answer in words would not end a run that has to submit
+        return None
+    return prompts.CODE_NOTED if any(result.notes for result in results) else prompts.CODE_NEXT
 
 
 def _figures(turn: Turn, figure_url: FigureUrl) -> list[Json]:

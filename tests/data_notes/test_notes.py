@@ -209,6 +209,10 @@ def test_a_missing_file_comes_with_the_nearest_real_one(code, wanted, found):
     assert notes(code.format(wanted)) == ([f"There is no file {wanted!r}. Nearest: {found!r}."] if found else [])
 
 
+def test_an_attribute_that_refuses_a_column_is_not_called_missing():
+    assert notes("days['sky'].dt.month") == []
+
+
 def test_a_loop_gets_few_notes():
     assert len(notes("for limit in range(400, 900):\n    days[days[' rain'] > limit]")) == 5
 

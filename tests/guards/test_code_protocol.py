@@ -50,6 +50,11 @@ def test_a_block_that_fails_is_followed_by_a_request_to_fix_it(played, provider)
     assert said.endswith(prompts.CODE_FAILED)
 
 
+def test_a_block_that_got_a_data_note_is_not_taken_for_the_result(played, provider):
+    played(block("import pandas as pd\ndays = pd.DataFrame({'sky': ['snow']})\ndays[days.sky == 'Snow']"), "Done.")
+    assert provider.seen[1].messages[-1]["content"].endswith(prompts.CODE_NOTED)
+
+
 def test_the_model_is_told_to_compute_after_the_request_and_after_an_invented_figure(played, provider):
     played("It is 812.44.", "I cannot say.")
     assert provider.seen[0].messages[-1]["content"].endswith(prompts.CODE_FIRST)
