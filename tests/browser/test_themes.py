@@ -1,4 +1,4 @@
-"""Every word that we draw can be read, in JupyterLab's light theme and in its dark one."""
+"""Every word that we draw can be read, in JupyterLab's light and dark themes, and in VS Code's dark one."""
 
 import threading
 
@@ -60,3 +60,29 @@ def test_the_panel_and_the_saved_output_can_be_read(lab, folder, provider, theme
     expect(saved.get_by_text("3 steps")).to_be_visible()
     saved.evaluate("area => area.querySelectorAll('details').forEach((each) => (each.open = true))")
     assert (live, faint(saved)) == ([], [])
+
+
+# As in VS Code's Dark Modern. Its widgets also get JupyterLab's light colours, and a white background.
+VS_CODE = """
+:root {
+  --vscode-editor-foreground: #ccc;
+  --vscode-editor-background: #1f1f1f;
+  --vscode-descriptionForeground: #9d9d9d;
+  --vscode-debugTokenExpression-name: #c586c0;
+  --vscode-debugTokenExpression-string: #ce9178;
+  --vscode-debugTokenExpression-number: #b5cea8;
+}
+.cell-output-ipywidget-background { background: white !important; }
+"""
+
+
+def test_the_panel_follows_the_theme_of_vs_code(lab, folder, provider):
+    provider.play(code("import os  # a comment\nopen('one', 'w').write(str(1))"))
+    lab.run_all("%%agent\nGo.")
+    expect(lab.panel.get_by_role("group", name="Approval needed")).to_be_visible()
+    lab.page.add_style_tag(content=VS_CODE)
+    behind = lab.panel.locator("..")
+    behind.evaluate("node => node.classList.add('cell-output-ipywidget-background')")
+    expect(lab.panel).to_have_css("background-color", "rgb(31, 31, 31)")
+    expect(behind).to_have_css("background-color", "rgba(0, 0, 0, 0)")
+    assert faint(lab.panel) == []
