@@ -174,6 +174,11 @@ class CellLog:
             for kind, data in found
         ]
 
+    def shows_only(self, display_id: str) -> bool:
+        """Whether this display is all that the running cell has shown."""
+        entry = self._entry(len(self._sources) - 1)
+        return entry.is_whole and [held.display_id for held in entry.outputs] == [display_id]
+
     @property
     def running(self) -> ExecutedCell:
         number = len(self._sources) - 1

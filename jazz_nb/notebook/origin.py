@@ -24,6 +24,10 @@ def cell_id(request: Json | None = None) -> str:
     return str(metadata.get("cellId") or metadata.get("colab", {}).get("cell_id") or "")
 
 
+def is_vs_code() -> bool:
+    return cell_id().startswith("vscode-notebook-cell:")
+
+
 def path() -> Path | None:
     """Return the file of this kernel's notebook."""
     shell = users_shell()

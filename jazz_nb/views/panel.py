@@ -16,14 +16,15 @@ from typing import Any, Self
 
 import anywidget
 from IPython.core.displaypub import CapturingDisplayPublisher
-from IPython.display import display
+from IPython.display import clear_output, display
 
 from jazz_nb.common.formatting import clip
 from jazz_nb.execution.interrupt import Interrupts
 from jazz_nb.loop.stop import POLL
 from jazz_nb.masking.secrets import mask
 from jazz_nb.models.model import Delta
-from jazz_nb.notebook import clicks
+from jazz_nb.notebook import clicks, origin
+from jazz_nb.notebook.cell_log import log_of
 from jazz_nb.output.displays import IMAGES, METADATA, WIDGET
 from jazz_nb.record.events import Json, Record
 from jazz_nb.record.state import State
@@ -111,7 +112,7 @@ class Panel(View):
             if self._feed:
                 self._finish(self._feed.transcript, self._feed.draft)
             else:
-                self._handle.update({"text/plain": ""}, raw=True)
+                self._remove({})
             if not self._reloaded:  # a reloaded page has lost track of the output, and may lack the extension
                 for asset in ("_esm", "_css"):  # nbclient saves them, even for a closed widget
                     self._widget.set_trait(asset, "")
@@ -137,10 +138,19 @@ class Panel(View):
         page = html.answered(transcript, self._with_steps) if self._reloaded else ""
         self._final = FinalMessage(status=words.status(transcript.status), html=page)
         self._widget.send(self._final.to_json())
-        if first["metadata"].keys() & IMAGES:  # front ends look for a figure's size in the real metadata
-            first, others = {"data": {"text/plain": ""}, "metadata": first["metadata"]}, [first, *others]
-        self._replace(first)
-        _display(others)
+        # Front ends look for a figure's size in the real metadata. VS Code may drop an update, or fail to draw it.
+        if first["metadata"].keys() & IMAGES or origin.is_vs_code():
+            self._remove(first["metadata"])
+            _display([first, *others])
+        else:
+            self._replace(first)
+            _display(others)
+
+    def _remove(self, metadata: Json) -> None:
+        """VS Code forgets the id of a display that comes just as it clears a cell's old outputs."""
+        self._replace({"data": {"text/plain": ""}, "metadata": metadata})
+        if origin.is_vs_code() and log_of(self._shell).shows_only(self._handle.display_id):
+            clear_output()
 
     def _replace(self, output: Json) -> None:
         """At an update that changes metadata, VS Code rebuilds the cell from a list that may lack the display yet."""

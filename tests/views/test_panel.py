@@ -114,6 +114,29 @@ def test_no_update_changes_a_displays_metadata_so_vs_code_keeps_the_answer(kerne
     assert metadata_of(answer) == {"jazz_nb_run": list_runs()[0].id}
 
 
+def as_vs_code_may_show(cell):
+    """It has forgotten the panel's display id, so it drops each update."""
+    shown = []
+    for message in cell.messages:
+        if message["msg_type"] == "clear_output":
+            shown.clear()
+        elif message["msg_type"] in ("stream", "display_data"):
+            content = message["content"]
+            shown.append(content.get("text") or content["data"]["text/plain"])
+    return shown
+
+
+def test_in_vs_code_the_answer_needs_no_update_and_no_other_output_is_cleared(kernel, provider):
+    provider.play("All fine.")
+    cell_id = "vscode-notebook-cell:/home/ana/orders.ipynb#W1sZmlsZQ%3D%3D"
+    answer, footer = as_vs_code_may_show(kernel.run("%%agent\nGo.", cell_id))
+    assert answer == "All fine." and "Done" in footer
+
+    cell = kernel.run("print('Mine.')\nget_ipython().run_cell_magic('agent', '', 'Go on.')", cell_id)
+    assert {"Mine.\n", "All fine."} <= set(as_vs_code_may_show(cell))
+    assert cell.shown["text/plain"].strip().startswith("All fine."), "an update that is heard empties the panel"
+
+
 WITHOUT_HOOKS = """
 from unittest import mock
 import contextlib
