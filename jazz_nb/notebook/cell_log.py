@@ -66,6 +66,7 @@ class _Held:
 class _Logged:
     cell_id: str = ""
     is_whole: bool = True
+    front_end: str = ""
     error: str = ""
     failed_at: int | None = None  # the line, or 0 if its traceback does not say
     outputs: list[_Held] = field(default_factory=list)
@@ -174,6 +175,13 @@ class CellLog:
             for kind, data in found
         ]
 
+    def same_before_a_reload(self) -> set[int]:
+        """Return the numbers of the executions of the running cell's text that another front end asked for."""
+        *earlier, (running, text) = enumerate(self._sources)
+        return {
+            n for n, typed in earlier if typed == text and self._entry(n).front_end != self._entry(running).front_end
+        }
+
     def shows_only(self, display_id: str) -> bool:
         """Whether this display is all that the running cell has shown."""
         entry = self._entry(len(self._sources) - 1)
@@ -217,9 +225,9 @@ class CellLog:
             self._logged = {known: entry for known, entry in self._logged.items() if known < number}
             self._numbers = {sent: known for sent, known in self._numbers.items() if known < number}
             self._size = sum(entry.size for entry in self._logged.values())
-        metadata = request.get("metadata") or {}
-        entry = self._logged[number] = _Logged(origin.cell_id(request), is_whole)
-        self._numbers[request.get("header", {}).get("msg_id", "")] = number
+        metadata, header = request.get("metadata") or {}, request.get("header", {})
+        entry = self._logged[number] = _Logged(origin.cell_id(request), is_whole, header.get("session", ""))
+        self._numbers[header.get("msg_id", "")] = number
         self._deleted.update(metadata.get("deletedCells") or ())
         self._deleted.discard(entry.cell_id)
 

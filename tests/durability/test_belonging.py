@@ -34,6 +34,15 @@ def test_a_colab_cell_that_is_run_again_is_the_same_cell(kernel, sent):
     assert sent.read_text() == "x"
 
 
+@pytest.mark.parametrize("twins", [1, 2])
+def test_a_cell_that_vs_code_numbers_anew_at_a_reload_is_the_same_cell(kernel, provider, sent, monkeypatch, twins):
+    for cells_above in range(3):
+        monkeypatch.setattr(kernel.client.session, "session", f"window {cells_above}")
+        for position in range(cells_above, cells_above + twins):
+            assert not kernel.run(REQUEST, f"vscode-notebook-cell:/orders.ipynb#W{position}sZmlsZQ%3D%3D").error
+        assert sent.read_text() == "x" * twins
+
+
 @pytest.mark.parametrize("folder", ["", "deep"])
 def test_a_moved_notebook_has_its_record_and_a_copy_is_another_notebook(kernel, sent, tmp_path, folder):
     first, copy, moved = tmp_path / "first.ipynb", tmp_path / "copy.ipynb", tmp_path / folder / "moved.ipynb"

@@ -42,6 +42,8 @@ def run_cell(shell: Any, flag_line: str, body: str) -> None:
         raise UsageError(
             f"{parsed.rest[0]!r} is not a flag. Put the request below %%agent, and quote a value with spaces."
         )
+    if origin.is_vs_code():
+        _reclaim_its_runs(shell)
     order = kernel_state.current.take_order(origin.cell_id())
     flags = {**parsed.flags, **order.flags}
     settings = config.load(source(flags, shell))
@@ -123,6 +125,14 @@ def expanded(text: str, shell: Any) -> str:
 
 def wording(text: str, shell: Any) -> Wording:
     return Wording.of(text, lambda path: variables.value_as_text(shell.user_ns, path))
+
+
+def _reclaim_its_runs(shell: Any) -> None:
+    """VS Code makes its ids from the cells' positions whenever it opens a notebook, and a kernel may outlive that."""
+    remembered, numbers = kernel_state.current, log_of(shell).same_before_a_reload()
+    own = {item.run.id for item in remembered.past if item.number in numbers}
+    for items in (remembered.past, remembered.claims):
+        items[:] = [replace(item, cell_id=origin.cell_id()) if item.run.id in own else item for item in items]
 
 
 def _run_request(shell: Any, flags: Flags, body: str, store: str) -> RunRequest:
