@@ -2,12 +2,13 @@
 
                           the cell's id              the notebook's path
 JupyterLab, Notebook 7    `cellId` in a request      `JPY_SESSION_NAME`, or the server's note of a rename
-VS Code                   `cellId` in a request      the variable `__vsc_ipynb_file__`
+VS Code                   `cellId` in a request      the variable `__vsc_ipynb_file__`, or else `JPY_SESSION_NAME`
 Colab                     `colab.cell_id` in one
 nbclient, papermill       say neither
 """
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def is_vs_code() -> bool:
 def path() -> Path | None:
     """Return the file of this kernel's notebook."""
     shell = users_shell()
-    told = getattr(shell, "user_ns", {}).get("__vsc_ipynb_file__") or _renamed() or os.environ.get("JPY_SESSION_NAME")
+    told = getattr(shell, "user_ns", {}).get("__vsc_ipynb_file__") or _renamed() or _session_name()
     if not told:
         return None
     file = Path(told)
@@ -73,6 +74,12 @@ def is_alive(process: str) -> bool:
 
 def kernel_id() -> str:
     return Path(_connection_file()).stem.removeprefix("kernel-")
+
+
+def _session_name() -> str:
+    """VS Code adds a UUID to the name, and sets no variable of its own in a kernel that it has only joined."""
+    name = os.environ.get("JPY_SESSION_NAME", "")
+    return re.sub(r"-[0-9a-f-]{36}(?=\.ipynb$)", "", name) if is_vs_code() else name
 
 
 def _renamed() -> str:

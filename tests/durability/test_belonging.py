@@ -43,6 +43,17 @@ def test_a_cell_that_vs_code_numbers_anew_at_a_reload_is_the_same_cell(kernel, p
         assert sent.read_text() == "x" * twins
 
 
+def test_a_servers_kernel_that_vs_code_joined_and_restarted_has_the_same_notebook(kernel, sent, tmp_path):
+    cell_id = "vscode-notebook-cell:/orders.ipynb#W1sZmlsZQ%3D%3D"
+    open_in_vs_code(kernel, tmp_path / "orders.ipynb")
+    kernel.run(REQUEST, cell_id)
+    name = str(tmp_path / "orders-4d0b6ed7-46e3-4fb5-9986-432a14769bd3.ipynb")
+    kernel.run(f"{FORGET}\ndel __vsc_ipynb_file__\nos.environ['JPY_SESSION_NAME'] = {name!r}")
+    error = kernel.run(REQUEST, cell_id).error
+    kernel.run("del os.environ['JPY_SESSION_NAME']")
+    assert not error and sent.read_text() == "x"
+
+
 @pytest.mark.parametrize("folder", ["", "deep"])
 def test_a_moved_notebook_has_its_record_and_a_copy_is_another_notebook(kernel, sent, tmp_path, folder):
     first, copy, moved = tmp_path / "first.ipynb", tmp_path / "copy.ipynb", tmp_path / folder / "moved.ipynb"
