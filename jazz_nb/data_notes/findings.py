@@ -142,7 +142,7 @@ class Findings:
         """The step showed nan as a result, and these of its columns have missing values."""
         first = islice(gaps, MOST_QUOTED)
         if causes := [f"{gap.variable}[{quoted([gap.column])}] ({gap.missing:,} of {gap.rows:,})" for gap in first]:
-            self._add("nan", f"A result is nan. Values are missing in {', '.join(causes)}.")
+            self._add("nan", f"A result is nan. It may need these without their missing values: {', '.join(causes)}.")
 
     def missed(self, noun: str, wanted: object, found: Sequence[object]) -> None:
         """The code asked for a name that is not there. `found` are the nearest real ones."""

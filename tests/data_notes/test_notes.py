@@ -189,7 +189,7 @@ def test_an_ordinary_step_gets_no_note(library, code):
 def test_a_result_of_nan_is_traced_to_the_columns_with_missing_values(library, code, is_explained):
     birds = library.DataFrame({"mass": [3.0, None, 5.0], "wing": [1.0, 2.0, 4.0], "band": [None, "a", "b"]})
     run = play(code, birds=birds)
-    note = "A result is nan. Values are missing in birds['mass'] (1 of 3)."
+    note = "A result is nan. It may need these without their missing values: birds['mass'] (1 of 3)."
     assert (note in told(run)[0], note in report(run)) == (is_explained, is_explained)
 
 

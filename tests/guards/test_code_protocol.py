@@ -50,6 +50,11 @@ def test_a_block_that_fails_is_followed_by_a_request_to_fix_it(played, provider)
     assert said.endswith(prompts.CODE_FAILED)
 
 
+def test_a_block_of_comments_is_no_step(played):
+    run, _ = played(answer := block("# Output:\n# nothing", "It cannot be computed.\n\n"))
+    assert (run.answer, run.iterations) == (answer, 1)
+
+
 def test_a_block_that_got_a_data_note_is_not_taken_for_the_result(played, provider):
     played(block("import pandas as pd\ndays = pd.DataFrame({'sky': ['snow']})\ndays[days.sky == 'Snow']"), "Done.")
     assert provider.seen[1].messages[-1]["content"].endswith(prompts.CODE_NOTED)

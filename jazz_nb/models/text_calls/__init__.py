@@ -60,6 +60,7 @@ _FENCE_END_OR_STRING = re.compile(
     re.M,
 )
 _GAP = re.compile(r"[\s,;]*+")
+_NO_CODE = re.compile(r"(?:\s|#.*+)*+")  # a small model ends its answer with a block of comments
 _PYTHON = {"python", "python3", "py", "ipython"}
 
 
@@ -149,7 +150,7 @@ def _fenced(opener: re.Match[str], tools: Tools) -> tuple[Kind, list[WrittenCall
     body, end = (text[opener.end() : close.start()], close.end()) if close else (text[opener.end() :], len(text))
     if calls := _only_calls(body, tools):
         return Kind.BARE, calls, None, end
-    if opener["language"].lower() not in _PYTHON or (close and not body.strip()):
+    if opener["language"].lower() not in _PYTHON or (close and _NO_CODE.fullmatch(body)):
         return Kind.CODE, [], None, end
     code = textwrap.dedent(body) if body.startswith((" ", "\t")) else body
     block = Block(code.rstrip(), opener.start(), end, closed=close is not None)
