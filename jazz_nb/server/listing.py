@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from jazz_nb.common.errors import JazzError
+from jazz_nb.common.errors import JazzError, UsageError
 from jazz_nb.notebook import belonging
 from jazz_nb.record.events import Assigned, Ended, Undone
-from jazz_nb.server.places import Place
+from jazz_nb.server.places import Place, Request
 from jazz_nb.store import journal, replay
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import cards, words
@@ -49,14 +49,17 @@ class _Ends(NamedTuple):
 _seen: dict[RunFolder, _Ends] = {}
 
 
-def listing(place: Place, limit: int, notebook: str, search: str) -> RunListing:
+def listing(request: Request) -> RunListing:
     """Those that need the user come first, then the open notebook's, then those at work, and then the newest."""
-    opened = place.notebook(notebook)
+    place, limit, search = request.place, request.query.get("limit", "20"), request.query.get("search", "")
+    if not limit.isdecimal() or len(limit) > 9:
+        raise UsageError("`limit` is how many runs to list. Give a whole number.")
+    opened = place.notebook(request.query.get("notebook", ""))
     belonging.recognize(opened, within=tuple(place.bounds))
     runs = [run for run in glances(place) if not run.folder.reproduces]
     found = [run for run in runs if all(word in run.text.casefold() for word in search.casefold().split())]
     found.sort(key=lambda run: (run.asks, run.notebook == opened, run.is_live, run.folder.id), reverse=True)
-    listed = [_listed(place, run.folder) for run in found[:limit]]
+    listed = [_listed(place, run.folder) for run in found[: min(int(limit), cards.MOST_CACHED)]]
     waiting = [run.folder.id for run in runs if run.asks and not run.is_answered]
     return RunListing(runs=listed, total=len(found), waiting=waiting)
 

@@ -135,6 +135,19 @@ class Place:
         raise OutOfBounds(OUTSIDE.format(what))
 
 
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What a route is asked, in the folder that the query names."""
+
+    place: Place
+    run_id: str
+    query: dict[str, str]
+    body: object
+
+    def run(self, with_files: bool = False) -> RunFolder:
+        return self.place.run(self.run_id, with_files)
+
+
 def _store() -> str:
     """Return the `store` setting. The others are not read, so that a wrong one does not hide the runs."""
     with suppress(UsageError):

@@ -3,12 +3,10 @@
 import threading
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from jazz_nb.common.errors import UsageError
 from jazz_nb.loop.control import Control
 from jazz_nb.notebook import belonging
-from jazz_nb.server.places import Place
+from jazz_nb.server.places import Request
 from jazz_nb.views import cards, controls, paging, wire
 from jazz_nb.views.export import ExportedFile, export_under_a_free_name
 from jazz_nb.views.export.code import CodeCell, to_insert
@@ -16,8 +14,6 @@ from jazz_nb.views.inspector.handler import NOT_HERE, InspectorHandler
 from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Wire
 
-_CONTROL: TypeAdapter[controls.ControlRequest] = TypeAdapter(controls.ControlRequest)
-_PAGE: TypeAdapter[paging.PageRequest] = TypeAdapter(paging.PageRequest)
 _written: dict[tuple[Path, Path, float, str, str], ExportedFile] = {}  # by folder, run, its progress, and format
 _writing = threading.Lock()  # a double click is two requests
 _inspecting = threading.Lock()  # the inspectors share their timelines
@@ -45,55 +41,56 @@ class RouteFailure(Wire):
     message: str
 
 
-def control(place: Place, run_id: str, received: object) -> Obeyed:
-    folder = place.run(run_id)
-    request = wire.parsed(_CONTROL, received, controls.NOT_A_CONTROL)
-    controls.obey(Control(folder, cards.cache_for(folder).state), request)
+def control(request: Request) -> Obeyed:
+    folder = request.run()
+    wanted = wire.parsed(controls.ControlRequest, request.body, controls.NOT_A_CONTROL)
+    controls.obey(Control(folder, cards.cache_for(folder).state), wanted)
     return Obeyed()
 
 
-def origin(place: Place, run_id: str) -> RunOrigin:
-    folder = place.run(run_id)
+def origin(request: Request) -> RunOrigin:
+    folder = request.run()
     state = cards.cache_for(folder).state()
-    notebook = place.served_as(belonging.notebook_of(folder))
+    notebook = request.place.served_as(belonging.notebook_of(folder))
     return RunOrigin(notebook=notebook, kernel=state.origin.kernel, cell=state.opened.origin.cell_id)
 
 
-def delete(place: Place, run_id: str) -> Obeyed:
+def delete(request: Request) -> Obeyed:
     """Its reproductions go too: they have no card, and each holds its code and what that printed."""
-    run = place.run(run_id)
+    run = request.run()
     for execution in (*run.reproductions(), run):
         execution.delete()
     return Obeyed()
 
 
-def inspect(place: Place, run_id: str, question: object) -> Wire:
-    if isinstance(question, dict) and question.get("type") == "export":  # which needs the right to write
+def inspect(request: Request) -> Wire:
+    if isinstance(request.body, dict) and request.body.get("type") == "export":  # which needs the right to write
         raise UsageError(NOT_HERE)
     with _inspecting:
-        return InspectorHandler(place.run(run_id, with_files=True)).answer(question)
+        return InspectorHandler(request.run(with_files=True)).answer(request.body)
 
 
-def export(place: Place, run_id: str, suffix: str) -> ExportedFile:
+def export(request: Request) -> ExportedFile:
     """Return the file that a button exports. It is written again only when its run has gone on.
 
     Only the server remembers what it wrote. A note in a copied store could name any notebook, with no agreement in it.
     """
-    transcript = Transcript.read(place.run(run_id, with_files=True))
-    key = place.folder, transcript.folder.path, transcript.state.at, transcript.status, suffix
+    transcript = Transcript.read(request.run(with_files=True))
+    folder, suffix = request.place.folder, request.query.get("suffix", ".ipynb")
+    key = folder, transcript.folder.path, transcript.state.at, transcript.status, suffix
     with _writing:
-        if key not in _written or not _shows(place.folder / _written[key].name, run_id):
-            _written[key] = export_under_a_free_name(transcript, place.folder, suffix)
+        if key not in _written or not _shows(folder / _written[key].name, request.run_id):
+            _written[key] = export_under_a_free_name(transcript, folder, suffix)
         return _written[key]
 
 
-def code(place: Place, run_id: str) -> RunCode:
-    return RunCode(cells=to_insert(Transcript.read(place.run(run_id, with_files=True))))
+def code(request: Request) -> RunCode:
+    return RunCode(cells=to_insert(Transcript.read(request.run(with_files=True))))
 
 
-def result_page(place: Place, run_id: str, received: object) -> paging.TextPage:
-    request = wire.parsed(_PAGE, received, "That asks for no page of a result. Reload the page.")
-    return paging.page_of_result(request, place.run(run_id, with_files=True))
+def result_page(request: Request) -> paging.TextPage:
+    wanted = wire.parsed(paging.PageRequest, request.body, "That asks for no page of a result. Reload the page.")
+    return paging.page_of_result(wanted, request.run(with_files=True))
 
 
 def _shows(path: Path, run: str) -> bool:

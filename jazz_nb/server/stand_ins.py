@@ -20,7 +20,6 @@ from typing import Any
 import nbformat
 from jupyter_core.utils import ensure_async
 from jupyter_server.serverapp import ServerApp
-from pydantic import TypeAdapter
 from tornado.ioloop import PeriodicCallback
 from tornado.web import HTTPError
 
@@ -29,7 +28,7 @@ from jazz_nb.masking.secrets import mask
 from jazz_nb.output.displays import WIDGET, metadata_of
 from jazz_nb.record.events import Json
 from jazz_nb.server.listing import Glance, glances
-from jazz_nb.server.places import Place
+from jazz_nb.server.places import Place, Request
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.views import cards, cell_outputs, wire
 from jazz_nb.views.cell_outputs import Underway
@@ -57,29 +56,29 @@ class MissedRuns(Wire):
     outputs: dict[int, Json]
 
 
-_OPEN_NOTEBOOK = TypeAdapter(OpenNotebook)
-_UNDERWAY = TypeAdapter(Underway)
-
-
 class CellOutputs(Wire):
     """The nbformat outputs of a run, or null while it is under way."""
 
     outputs: list[Json] | None
 
 
-def outputs_for(place: Place, received: object) -> CellOutputs:
-    underway = wire.parsed(_UNDERWAY, received, "That does not say where a run is. Execute the cell again.")
+def outputs_for(request: Request) -> CellOutputs:
+    return CellOutputs(outputs=_outputs(request.place, request.body))
+
+
+def _outputs(place: Place, received: object) -> list[Json] | None:
+    underway = wire.parsed(Underway, received, "That does not say where a run is. Execute the cell again.")
     place = place.with_store(underway.store)
     folder = place.run(underway.run)
     if cards.cache_for(folder).card().live:
-        return CellOutputs(outputs=None)
+        return None
     place.check(folder, with_files=True)
-    return CellOutputs(outputs=cell_outputs.of_run(Transcript.read(folder), underway.with_steps))
+    return cell_outputs.of_run(Transcript.read(folder), underway.with_steps)
 
 
-def missed_by(place: Place, received: object) -> MissedRuns:
-    page = wire.parsed(_OPEN_NOTEBOOK, received, "That is no notebook. Reload the page.")
-    runs = _lately(place, page.name, since=place.notebook(page.name).stat().st_mtime)
+def missed_by(request: Request) -> MissedRuns:
+    page = wire.parsed(OpenNotebook, request.body, "That is no notebook. Reload the page.")
+    runs = _lately(request.place, page.name)
     return MissedRuns(outputs=_in_their_cells([run.folder for run in runs], page.cells))
 
 
@@ -96,11 +95,11 @@ class StandIns:
         """Put in the outputs of the runs that have ended."""
         for outputs, index, underway in _stand_ins(notebook):
             with suppress(JazzError, OSError):  # then it stays, and its text says where to look
-                if found := outputs_for(Place.around(self._server, path), underway).outputs:
+                if found := _outputs(Place.around(self._server, path), underway):
                     outputs[index : index + 1] = map(nbformat.from_dict, found)
 
     async def _look(self) -> None:
-        """Attend to each notebook that has a kernel and no page. A page would take a save for a conflict."""
+        """Attend to each notebook that has a kernel and no page. An open page would report our save as a conflict."""
         since, self._looked = self._looked, time.time()
         were_live, self._live = self._live, {}
         for session in await self._server.session_manager.list_sessions():
@@ -110,7 +109,7 @@ class StandIns:
 
     async def _attend(self, path: str, since: float, were_live: set[RunFolder]) -> None:
         place = await asyncio.to_thread(Place.around, self._server, path)
-        runs = await asyncio.to_thread(_lately, place, path, max(since, place.notebook(path).stat().st_mtime))
+        runs = await asyncio.to_thread(_lately, place, path, since)
         self._live[path] = {run.folder for run in runs if run.is_live}
         if (recent := were_live.union(run.folder for run in runs)) == self._live[path]:
             return
@@ -126,9 +125,11 @@ class StandIns:
             await ensure_async(contents.save(model, path))
 
 
-def _lately(place: Place, name: str, since: float) -> list[Glance]:
-    """Return a notebook's runs that are live, or that have gone on since then."""
-    own = (run for run in glances(place) if run.notebook == place.notebook(name))
+def _lately(place: Place, name: str, since: float = 0) -> list[Glance]:
+    """Return a notebook's runs that are live, or that have gone on both since then and since it was saved."""
+    notebook = place.notebook(name)
+    since = max(since, notebook.stat().st_mtime)
+    own = (run for run in glances(place) if run.notebook == notebook)
     return [run for run in own if run.is_live or run.folder.journal.stat().st_mtime > since]
 
 

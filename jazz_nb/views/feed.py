@@ -7,8 +7,6 @@ messages, in `update` and `answer`. One lock guards what they share.
 import threading
 from typing import Literal, TypeVar
 
-from pydantic import TypeAdapter
-
 from jazz_nb.common.errors import JazzError
 from jazz_nb.loop.control import Control
 from jazz_nb.models.model import Delta
@@ -58,7 +56,6 @@ class DraftRequest(Wire):
 
 
 PanelRequest = SyncRequest | DraftRequest | RowsRequest | PageRequest | ControlRequest
-_REQUEST: TypeAdapter[PanelRequest] = TypeAdapter(PanelRequest)
 
 
 class LiveText(Wire):
@@ -141,7 +138,7 @@ class Feed:
         """Do what the front end asks, and return the reply if there is one."""
         request = None
         try:
-            request = wire.parsed(_REQUEST, received, NOT_A_CONTROL)
+            request = wire.parsed(PanelRequest, received, NOT_A_CONTROL)
             return self._answer(request)
         except JazzError as error:
             if isinstance(request, SteerRequest):  # the run may have ended, and the box with it

@@ -5,7 +5,8 @@ Whatever crosses it is a `Wire` model. `npm run build` in `labextension/` writes
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, TypeVar
+from functools import cache
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -15,7 +16,7 @@ from jazz_nb.record.events import Json
 
 WHOLE = 10**9  # a limit that cuts nothing
 
-T = TypeVar("T")
+_adapter_for = cache(TypeAdapter)
 
 Html = Annotated[str, Field(description="Sanitized markup. A string without this note is text.")]
 Text = Annotated[str, AfterValidator(printable)]  # from a user, a model or a tool
@@ -35,10 +36,10 @@ class BaseRow(Wire):
     is_cut: bool = False  # the view had no room for all of it
 
 
-def parsed(expected: TypeAdapter[T], received: object, refusal: str) -> T:
-    """Return what the front end sent as a model. If it fits none without converting a value, raise a `UsageError`."""
+def parsed(expected: Any, received: object, refusal: str) -> Any:
+    """Return what the front end sent as the `expected` model, or one of a union. No value is converted to fit."""
     try:
-        return expected.validate_python(received, strict=True)
+        return _adapter_for(expected).validate_python(received, strict=True)
     except ValidationError:
         raise UsageError(refusal) from None
 

@@ -216,6 +216,13 @@ def test_every_route_asks_the_authorizer(client, right, expected):
     assert statuses(client.everything(play(), headers={"Forbid": right})) == expected
 
 
+def test_a_route_answers_only_its_own_method(client):
+    run = play()
+    wrong = [client.send("GET", f"/{run.id}/{route}") for route in ("delete", "notebook", "control")]
+    assert statuses([*wrong, client.send("POST", f"/{run.id}/code")]) == [405] * 4
+    assert list_runs() == [run] and not list(Path().glob("*.ipynb"))
+
+
 @pytest.fixture
 def outside(tmp_path):
     return play(py("print('secret ' * 9_000)"), py("open('made', 'w')"), approval="risky", store=tmp_path / ".jazz")

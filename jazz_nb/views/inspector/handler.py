@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
-from pydantic import NonNegativeInt, TypeAdapter
+from pydantic import NonNegativeInt
 
 from jazz_nb.common.errors import UsageError
 from jazz_nb.notebook import signposts
@@ -78,7 +78,6 @@ class FindQuestion(AboutARun, FindRequest):
 
 RunQuestion = OverviewQuestion | FrameQuestion | RowQuestion | ExportQuestion | ReadQuestion | FindQuestion
 Question = StartQuestion | RunsQuestion | RunQuestion
-_QUESTION: TypeAdapter[Question] = TypeAdapter(Question)
 
 
 class FirstView(Wire):
@@ -110,7 +109,7 @@ class InspectorHandler:
         self._subject = subject
 
     def answer(self, received: object) -> InspectorAnswer:
-        question = wire.parsed(_QUESTION, received, NOT_HERE)
+        question: Question = wire.parsed(Question, received, NOT_HERE)
         if isinstance(question, StartQuestion):
             return FirstView(run=self._subject.id if isinstance(self._subject, RunFolder) else None)
         if isinstance(question, RunsQuestion):
