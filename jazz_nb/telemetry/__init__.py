@@ -84,8 +84,6 @@ def retell(folder: RunFolder, since: float) -> None:
         for record, state in dropwhile(lambda moment: moment[0].at < since, replay.moments(folder)):
             if isinstance(record.event, Resumed):
                 tree.finish()
-            if not tree.has_begun:
-                tree.begin(state, record.at)
             tree.recorded(record, state)
     finally:
         tree.finish()

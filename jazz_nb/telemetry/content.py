@@ -7,7 +7,7 @@ from typing import Any
 
 from jazz_nb.loop import messages
 from jazz_nb.masking.secrets import mask
-from jazz_nb.record.events import Call, CallFinished, Event, Faulted, Json, Replied, Summarized, SummaryFailed
+from jazz_nb.record.events import Call, CallFinished, Event, Faulted, Json, Replied, Summarized
 from jazz_nb.record.state import State
 from jazz_nb.telemetry import conventions
 from jazz_nb.telemetry.conventions import SpanAttributes
@@ -42,7 +42,7 @@ def of_chat(state: State) -> SpanAttributes:
     return {"gen_ai.input.messages": _as_json([{"role": each["role"], "parts": _parts(each)} for each in sent])}
 
 
-def of_response(event: Replied | Faulted | Summarized | SummaryFailed) -> SpanAttributes:
+def of_response(event: Replied | Faulted | Summarized) -> SpanAttributes:
     match event:
         case Replied():
             thoughts = [{"type": "reasoning", "content": event.reasoning}] if event.reasoning else []
@@ -50,8 +50,6 @@ def of_response(event: Replied | Faulted | Summarized | SummaryFailed) -> SpanAt
             return _output([*thoughts, *_text_parts(event.text), *calls], conventions.finish_reason(event))
         case Summarized():
             return _output(_text_parts(event.text), "stop")
-        case SummaryFailed():
-            return of_event(event.fault)
         case Faulted():
             return of_event(event)
 

@@ -69,12 +69,8 @@ class SpanTree(Observer):
             return None
         return None if isinstance(tracer, trace.ProxyTracer | trace.NoOpTracer) else cls(tracer, run_id, facts)
 
-    @property
-    def has_begun(self) -> bool:
-        return bool(self._open)
-
     def begin(self, state: State, at: float) -> None:
-        """Open the agent's span. A run that resumes inside a sub-agent gets one for each that waits for it, too."""
+        """Open the agent's span now. Otherwise the first record opens it."""
         self._state = state
         self._at = at
         with self._errors_logged():
@@ -84,6 +80,7 @@ class SpanTree(Observer):
         self._state = state
         self._at = max(self._at, record.at)
         with self._errors_logged():
+            self._open_agents(state)
             self._take(record.event, state)
             self._attach_the_newest()
 
@@ -106,14 +103,12 @@ class SpanTree(Observer):
                 if isinstance(event, Asked) and event.pressure:
                     self._add_event(CHAT, "jazz_nb.pressure", {"jazz_nb.stages": event.stages})
             case Replied() | Summarized() | Faulted() | SummaryFailed():
-                self._end_chat(event)
+                self._end_chat(event.fault if isinstance(event, SummaryFailed) else event)
             case CallStarted() | Inquired():
                 self._start_call(_call_of(event.step, state), state.depth)
-            case Delegated():
-                self._open_agents(state)
             case CallFinished():
                 self._end_call(event, state)
-            case Configured() | Assessed() | Ended():
+            case Configured() | Assessed() | Delegated() | Ended():
                 pass
             case _:
                 self._note(event)
@@ -121,6 +116,7 @@ class SpanTree(Observer):
                     self._end(CHAT, event.status)
 
     def _open_agents(self, state: State) -> None:
+        """Open the working agent's span if it has none, under those of the agents that wait for it."""
         if ("agent", state.depth) in self._open:
             return
         under = None
@@ -133,11 +129,10 @@ class SpanTree(Observer):
     def _end_agent(self, depth: int, outcome: str, answer: str) -> None:
         self._end(("agent", depth), outcome, lambda: content.of_answer(answer, outcome))
 
-    def _end_chat(self, event: Replied | Summarized | Faulted | SummaryFailed) -> None:
+    def _end_chat(self, event: Replied | Summarized | Faulted) -> None:
         if isinstance(event, Replied):
             self._open[CHAT].span.set_attributes(conventions.of_reply(event))
-        fault = event.fault if isinstance(event, SummaryFailed) else event
-        self._end(CHAT, fault.cause if isinstance(fault, Faulted) else "ok", lambda: content.of_response(event))
+        self._end(CHAT, event.cause if isinstance(event, Faulted) else "ok", lambda: content.of_response(event))
 
     def _start_call(self, call: Call, depth: int) -> SpanKey:
         key: SpanKey = ("call", call.step)

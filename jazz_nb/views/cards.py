@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from jazz_nb.common.errors import JazzError, StoreError
+from jazz_nb.common.errors import JazzError
 from jazz_nb.common.formatting import duration, excerpt, money, one_line, printable
 from jazz_nb.notebook import belonging
 from jazz_nb.record.events import Origin
@@ -180,7 +180,6 @@ class _Cached:
     ending: RunEnding | None
     asking: Asking
     seq: int
-    has_ended: bool
 
 
 class CardCache:
@@ -191,52 +190,39 @@ class CardCache:
         self._lock = threading.Lock()
         self._live: Transcript | None = None
         self._cached: _Cached | None = None
-        self._damage = ""  # what was wrong with the journal
-        self._damaged_stamp: journal.JournalStamp | None = None  # so that it is read again only once it changes
 
     def card(self) -> CardWithControls:
         with self._lock:
-            cached = self._fresh()
+            cached = self._cached
+            if cached is None or self._live or self._has_woken(cached):
+                cached = self._refresh()[0]
+        # A rename and an answer make no new record, so they are looked up each time.
         controls = from_the_inbox(self._folder, interactive=True).model_copy(update=dict(cached.asking))
         fields = dict(cached.card)
-        fields["notebook"] = _notebook_of(self._folder)  # a rename is no new record
-        card = CardWithControls(**fields, controls=controls, ending=cached.ending)
-        if cached.has_ended and controls.question and card.status == "awaiting_approval":  # an answer is no new record
-            return card.model_copy(update={"badge": _parked_badge(self._folder, controls.question)})
-        return card
+        fields["notebook"] = _notebook_of(self._folder)
+        if controls.question and cached.card.status == "awaiting_approval" and not cached.card.live:
+            fields["badge"] = _parked_badge(self._folder, controls.question)
+        return CardWithControls(**fields, controls=controls, ending=cached.ending)
 
     def state(self) -> State:
         with self._lock:
             return self._refresh()[1]
 
-    def _fresh(self) -> _Cached:
-        stamp = journal.stamp(self._folder.journal)
-        if stamp == self._damaged_stamp:
-            raise StoreError(self._damage)
-        try:
-            if self._cached is None or self._live or self._has_woken(self._cached):
-                return self._refresh()[0]
-            return self._cached
-        except StoreError as error:
-            self._damage = str(error)
-            self._damaged_stamp = stamp
-            self._live = None
-            self._cached = None
-            raise
-
     def _has_woken(self, cached: _Cached) -> bool:
         """Whether a run that nobody drove has a new record or a new owner."""
         news = journal.read(self._folder.journal, after=cached.seq, limit=1)
-        return bool(news) or (not cached.has_ended and self._folder.has_owner)
+        return bool(news) or (cached.card.status == "crashed" and self._folder.has_owner)
 
     def _refresh(self) -> tuple[_Cached, State]:
-        if transcript := self._live:
+        transcript = self._live
+        self._live = self._cached = None  # nothing is kept of a journal that turns out to be damaged
+        if transcript:
             transcript.catch_up()
         else:
             transcript = Transcript.read(self._folder)
         state = transcript.state
         card, ending = card_of(transcript), _ending_of(transcript)
-        self._cached = _Cached(card, ending, asking_of(state), transcript.record.seq, state.ended is not None)
+        self._cached = _Cached(card, ending, asking_of(state), transcript.record.seq)
         self._live = transcript if card.live else None
         return self._cached, state
 

@@ -76,7 +76,7 @@ def _can_be_undone(transcript: Transcript) -> bool:
 
 
 def _has_code_to_keep(transcript: Transcript) -> bool:
-    """A cell's kept code needs no keeping. Nor does the try of an edit, whose change would then be made twice."""
+    """Code that is kept already is not offered. Nor is the try of an edit, whose change would then be made twice."""
     state = transcript.state
     is_kept = state.opened.recipe and not state.opened.recipe.source
     stands = transcript.status == "done" and not (state.undo or state.edits or is_kept)

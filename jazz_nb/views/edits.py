@@ -56,7 +56,7 @@ def notices(transcript: Transcript) -> list[Notice]:
 
 
 def are_settled(transcript: Transcript) -> bool:
-    """Whether all that the run changed was a try, which is gone. To call that "undone" would seem to mean the edit."""
+    """Whether the run only tried its edits, and that try is undone. To say "undone" would seem to mean the edit."""
     undo, edits = transcript.state.undo, transcript.state.edits
     return isinstance(undo, Undone) and not undo.remaining and any(_proposal(each, transcript).undoes for each in edits)
 
@@ -71,17 +71,27 @@ def _notice(edit: CellEdit, transcript: Transcript) -> Notice:
 
 def _proposal(edit: CellEdit, transcript: Transcript) -> Proposal:
     run = transcript.folder.id
-    proposal = Proposal(
-        id=f"{run}/{edit.number}/{digest(edit.source)}", cell_id=edit.cell_id, was=edit.was, source=edit.source
+    note, is_all_that_changed = _outcome_of_trying(edit.source, transcript)
+    return Proposal(
+        id=f"{run}/{edit.number}/{digest(edit.source)}",
+        cell_id=edit.cell_id,
+        was=edit.was,
+        source=edit.source,
+        note=note,
+        undoes=run if is_all_that_changed else "",
     )
+
+
+def _outcome_of_trying(source: str, transcript: Transcript) -> tuple[str, bool]:
+    """Return what the latest try of this code did, in words, and whether it made all of the run's changes."""
     steps = transcript.ran_steps
-    tries = [place for place, step in enumerate(steps) if _is_a_try(step, edit.source)]
+    tries = [place for place, step in enumerate(steps) if _is_a_try(step, source)]
     if not tries:
-        return proposal.model_copy(update={"note": "Not tried."})
+        return "Not tried.", False
     *earlier, tried = steps[: tries[-1] + 1]
     if tried.result.outcome != "ok":
         error = one_line(tried.result.text.strip().rpartition("\n")[2], 200)
-        return proposal.model_copy(update={"note": f"Tried: fails; {error}"})
+        return f"Tried: fails; {error}", False
     alone = _by_itself(tried, earlier, transcript.state.run_changes)
     changes = changes_of(alone)
     said = ["runs", *(f"`{each.name}` {each.summary}" for each in changes[:MOST_CHANGES])]
@@ -90,8 +100,7 @@ def _proposal(edit: CellEdit, transcript: Transcript) -> Proposal:
     if made := [f"`{name}`" for name in alone.made if not name.startswith("_")]:
         said.append(f"makes {listed(made, most=MOST_CHANGES)}")
     is_all = {each.name for each in changes} >= {each.name for each in transcript.changes}
-    undoes = run if changes and is_all else ""
-    return proposal.model_copy(update={"note": printable(f"Tried: {'; '.join(said)}"), "undoes": undoes})
+    return f"Tried: {'; '.join(said)}", bool(changes) and is_all
 
 
 def _is_a_try(step: RanStep, source: str) -> bool:

@@ -144,7 +144,7 @@ def _exhibits(place: Placed, transcript: Transcript) -> list[Exhibit]:
 
 
 def _prose(transcript: Transcript, figures: tuple[TracedFigure, ...] | None = None) -> Prose:
-    """An expression that computes nothing has been traced as a typed figure, and gets that mark in place of its own."""
+    """Return the marked answer. An expression that only repeats what the model typed is marked as a typed figure."""
     steps = {step.call.step for step in transcript.steps}
     figures = transcript.traced.figures if figures is None else figures
     marks = {each.start: _typed(each, transcript, has_link=each.step in steps) for each in figures}
@@ -180,6 +180,6 @@ def _warning(start: int, end: int, why: str) -> Highlight:
 
 
 def _attributes(title: str, style: str) -> str:
-    """By the class, the extension shows the title on a click too."""
+    """The extension finds a mark by its class, and shows the title on a click too."""
     title = in_entities(one_line(title, LONGEST_TITLE))  # in Markdown, even an attribute can hold a formula
     return f'title="{title}" class="jazz-figure" style="{style}"'

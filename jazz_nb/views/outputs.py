@@ -2,7 +2,6 @@
 
 import base64
 import io
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -58,22 +57,16 @@ def image_file(node: Json) -> tuple[bytes, str] | None:
     return (str(data["image/svg+xml"]).encode(), "svg") if "image/svg+xml" in data else None
 
 
-def image_of(node: Json, largest: float = math.inf) -> str | None:
-    """Return an output's image as a data URL, shrunk to `largest` characters if that can be managed.
-
-    The URL is for an <img>, in which an SVG cannot run or fetch.
-    """
-    image = image_file(node)
-    if image is None:
-        return None
-    url = data_url(*image)
-    return url if len(url) <= largest else _shrunk(image[0], largest) or url
+def image_of(node: Json) -> str | None:
+    """Return an output's image as a data URL. That is for an <img>, in which an SVG cannot run or fetch."""
+    return data_url(*image) if (image := image_file(node)) else None
 
 
-def _shrunk(content: bytes, largest: float) -> str | None:
-    with suppress(ImportError, OSError, ValueError):
-        from PIL import Image  # where there are figures there is matplotlib, which needs Pillow
+def shrunk(content: bytes, largest: int) -> str | None:
+    """Return an image as a data URL of at most `largest` characters, if that can be managed."""
+    from PIL import Image  # it is slow to import, and seldom needed
 
+    with suppress(OSError, ValueError):
         picture = Image.open(io.BytesIO(content)).convert("RGBA")
         for side in (1000, 700, 500, 350):
             picture.thumbnail((side, side))

@@ -12,6 +12,7 @@ from jazz_nb.loop import plans
 from jazz_nb.loop.report import source
 from jazz_nb.output import cuts
 from jazz_nb.record.events import Json, Offload
+from jazz_nb.store.folder import data_url
 from jazz_nb.views import markup, outputs, words
 from jazz_nb.views.notices import Notice
 from jazz_nb.views.paging import ResultReference
@@ -151,12 +152,11 @@ class _Abridger:
 
     def _image(self, node: Json) -> str | None:
         """Return the output's image as a data URL, if it has one that fits or can be shrunk to."""
-        room = self._room.figure
-        url = outputs.image_of(node)
-        if url is None or self._fits(len(url), room):
+        if (image := outputs.image_file(node)) is None:
+            return None
+        if self._fits(len(url := data_url(*image)), self._room.figure):
             return url
-        shrunk = outputs.image_of(node, room) if room else None
-        return shrunk if shrunk and len(shrunk) <= room else None
+        return outputs.shrunk(image[0], self._room.figure) if self._room.figure else None
 
     def _rich(self, data: Json) -> str:
         """Return an output's table, Markdown or formula as HTML, if it has one."""

@@ -17,8 +17,8 @@ from jazz_nb.answers import evidence
 from jazz_nb.common.formatting import one_line, plural, printable
 from jazz_nb.guards import delegation, inquiry
 from jazz_nb.loop import plans
-from jazz_nb.loop.report import OUTCOMES, caveats, report, title
-from jazz_nb.models import text_calls
+from jazz_nb.loop.report import OUTCOMES, report, title
+from jazz_nb.models.text_calls import spoken
 from jazz_nb.record.changes import RunChanges
 from jazz_nb.record.events import (
     Answered,
@@ -279,10 +279,6 @@ class Transcript(Standing):
             self._changes = run_changes, changes_of(run_changes)
         return self._changes[1]
 
-    @property
-    def caveats(self) -> list[str]:
-        return caveats(self.state, self.crashed)
-
     def note_owner(self, has_owner: bool) -> None:
         """Take in whether a process drives the run, which no record says. Without one, no step is running."""
         self.crashed = not has_owner
@@ -293,7 +289,6 @@ class Transcript(Standing):
 
     def feed(self, record: Record, state: State) -> list[int]:
         """Take in a record and the state that it left. Return the indexes of the items that are new or changed."""
-        depth_before = self.state.depth
         known = len(self.items)
         changed = []
         self.record, self.state = record, state
@@ -309,8 +304,6 @@ class Transcript(Standing):
                 self._requested(event.calls)
             case Assessed() | ApprovalRequested() | Answered() | CallStarted() | Delegated() | CallFinished():
                 changed += self._advance(event, record.at)
-                if state.depth < depth_before and isinstance(event, CallFinished):
-                    self._relabel()
             case Halted() if event.partial.strip():
                 self.items.append(Remark(event.partial, depth=state.depth))
             case Ended():
@@ -380,39 +373,28 @@ class Transcript(Standing):
                 del self._open_steps[event.step]
         self.items[index] = step
         if isinstance(event, CallFinished):
-            self._label(step)
+            self._label_the_window()
             if step.call.name == delegation.TOOL and not held:
                 self._release()
         return [] if held else [index]
 
-    def _label(self, step: Step) -> None:
-        """Give the step's key a letter if it is new to the meltdown window, and free the letters of keys that left."""
+    def _label_the_window(self) -> None:
+        """Free the letters of the keys that have left the meltdown window, and give one to each key that is new."""
         keys = self.state.detector.keys
         for gone in [key for key in self.labels if key not in keys]:
             letter, _ = self.labels.pop(gone)
             self._letters += letter
-        key = step.call.key
-        if key in keys and key not in self.labels:
-            self.labels[key] = (self._letters[0], step.title)
-            self._letters = self._letters[1:]
-
-    def _relabel(self) -> None:
-        """Label the parent's meltdown window again, after a sub-agent's had taken its place."""
-        for item in reversed(self.items):
-            if self.labels.keys() >= set(self.state.detector.keys):
-                return
-            if isinstance(item, Step):
-                self._label(item)
+        for key in keys:  # after a sub-agent, its parent's whole window is new
+            if key not in self.labels:
+                finished = (item for item in reversed(self.items) if isinstance(item, Step) and item.result)
+                self.labels[key] = (self._letters[0], next(step.title for step in finished if step.call.key == key))
+                self._letters = self._letters[1:]
 
     def _take_out(self, answer: str) -> list[int]:
         """Empty the last remark if it is the answer, which every view shows on its own. Return its index if so."""
         for index in reversed(range(max(0, len(self.items) - 2), len(self.items))):
             item = self.items[index]
-            if (
-                isinstance(item, Remark)
-                and item.text
-                and text_calls.spoken(answer).startswith(text_calls.spoken(item.text))
-            ):
+            if isinstance(item, Remark) and item.text and spoken(answer).startswith(spoken(item.text)):
                 self.items[index] = replace(item, text="")
                 return [index]
         return []

@@ -23,6 +23,7 @@ from urllib.parse import quote
 from jazz_nb.common.errors import FileTaken, StoreError, UsageError
 from jazz_nb.common.formatting import one_line
 from jazz_nb.loop import messages
+from jazz_nb.loop.report import caveats
 from jazz_nb.output.gallery import Exhibit
 from jazz_nb.record import nesting
 from jazz_nb.record.events import Json, Undone
@@ -157,7 +158,7 @@ def attributes(transcript: Transcript) -> Json:
         "cost_usd": state.cost,
         "changes": list(map(asdict, transcript.changes)),
         "undo": _undo(transcript),
-        "caveats": transcript.caveats,
+        "caveats": caveats(state, transcript.crashed),
         "approval": question.to_json() if question else None,
         "messages": messages.messages(nesting.as_the_root_saw_it(state), transcript.folder.figure_url),
     }

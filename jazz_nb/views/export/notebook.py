@@ -81,7 +81,7 @@ def _byline(run: Transcript) -> str:
 
 
 def _part(part: report.Part, run: Transcript, own: OwnCells) -> Cell:
-    """Only a code cell can hold a display. It has the expression that draws that again, or else no code."""
+    """A display needs a code cell. That holds the expression which draws it again, and is otherwise empty."""
     match part:
         case marks.Prose():
             return v4.new_markdown_cell(part.markdown(WHOLE, with_steps=False))

@@ -1,7 +1,6 @@
 """What the inspector shows of a run: an overview, and one frame at a time. None of it grows with the run."""
 
 import math
-from collections import defaultdict
 from typing import Literal
 
 from jazz_nb.common.formatting import clip, duration, money, one_line, printable
@@ -159,10 +158,6 @@ class FrameDetail(Wire):
 def overview(timeline: Timeline) -> Overview:
     frames = timeline.frames
     state = timeline.state
-    lanes: dict[LaneKind, list[int]] = defaultdict(list)
-    for number, frame in enumerate(frames, 1):
-        for kind in frame.events.elements():
-            lanes[kind].append(number)
     spent = [frame.tokens if state.cost is None else round(frame.cost or 0, 6) for frame in frames]
     return Overview(
         card=card_of(timeline),
@@ -175,7 +170,7 @@ def overview(timeline: Timeline) -> Overview:
         priced=state.cost is not None,
         lanes=[
             Lane(kind=kind, title=_title(kind), count=len(numbers), marks=wire.spaced(numbers, len(frames), COLUMNS))
-            for kind, numbers in lanes.items()
+            for kind, numbers in timeline.lanes.items()
         ],
     )
 
@@ -183,7 +178,7 @@ def overview(timeline: Timeline) -> Overview:
 def frame_detail(timeline: Timeline, number: int, tab: Tab, page: int) -> FrameDetail:
     frame = timeline.frame(number)
     content = _calls if tab == "calls" else _sent if tab == "sent" else _summaries
-    eventful = [other for other, each in enumerate(timeline.frames, 1) if each.events]
+    eventful = set().union(*timeline.lanes.values())
     return FrameDetail(
         number=number,
         iterations=list(frame.iterations),

@@ -6,7 +6,7 @@ state at any record is replayed when wanted, from the nearest checkpoint.
 
 import json
 from bisect import bisect_right
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Literal
@@ -51,7 +51,6 @@ class Frame:
     tokens: int = 0  # this and the next two are the run's totals, at the frame's end
     cost: float | None = None
     elapsed: float = 0.0
-    events: Counter[LaneKind] = field(default_factory=Counter)
 
     @property
     def depth(self) -> int:
@@ -70,6 +69,7 @@ class Compaction:
 class Timeline(Transcript):
     frames: list[Frame] = field(default_factory=lambda: [Frame(0)])
     compactions: list[Compaction] = field(default_factory=list)
+    lanes: dict[LaneKind, list[int]] = field(default_factory=lambda: defaultdict(list))  # the frame of each occurrence
     _checkpoints: list[tuple[int, State]] = field(default_factory=list)
     _unanswered: tuple[int, int] | None = None  # the depth and iteration that a retry would have
 
@@ -107,16 +107,17 @@ class Timeline(Transcript):
             case CallFinished():
                 self._unanswered = None
                 if event.offload:
-                    frame.events["offload"] += 1
+                    self.lanes["offload"].append(len(self.frames))
                 # The meltdown window is shown as the calls left it: an alarm empties it before the next request.
                 if frame.gauges and frame.depth == state_before.depth == state.depth:
                     frame.gauges = frame.gauges.model_copy(update={"window": meltdown_window(self)})
             case Delegated():
-                frame.events["sub_agent"] += 1
+                self.lanes["sub_agent"].append(len(self.frames))
             case Compacted():
                 delegated_by = state.parent.waiting[0].step if state.parent else None
                 self.compactions.append(Compaction(len(self.frames), record.seq, event, delegated_by))
-        frame.events.update(item.kind for item in self.items[known:] if isinstance(item, Notice))
+        for notice in (item for item in self.items[known:] if isinstance(item, Notice)):
+            self.lanes[notice.kind].append(len(self.frames))
         frame.tokens = state.usage.total_tokens
         frame.cost = state.cost
         frame.elapsed = state.elapsed
