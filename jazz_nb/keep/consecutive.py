@@ -21,7 +21,7 @@ from jazz_nb.notebook.cell_log import log_of
 from jazz_nb.store.folder import Store
 from jazz_nb.values.fingerprints import Reader
 
-NEAREST = 8  # runs of the store, on each side. Those of `Agent.run` are known in no other way
+NEAREST = 8  # runs of the store, before and after. The kernel remembers only those that cells made
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ def neighbours(run: RunHandle) -> list[RunHandle]:
 
 
 def used_later(run: RunHandle, others: list[RunHandle]) -> Iterator[str]:
-    """A run that mends kept code owes the cells below it all that the code made."""
+    """Yield the variables that later runs and cells have read. A repair of kept code must make all that it made."""
     own, recipe = run.state.run_changes, run.state.opened.recipe
     if recipe and not recipe.source:
         yield from read(recipe.steps[0].call.code or "").may_bind
@@ -61,6 +61,7 @@ def used_later(run: RunHandle, others: list[RunHandle]) -> Iterator[str]:
 
 
 def loan_for(run: RunHandle, inputs: Mapping[str, str], namespace: Namespace) -> Loan:
+    """Return the statements that make the run's inputs, where the code that was kept of earlier runs left them out."""
     loan = Loan(dict(inputs))
     for run_id, earlier in sorted(kernel_state.current.handed_over.items(), reverse=True):
         left = earlier.run.state.run_changes

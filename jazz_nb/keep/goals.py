@@ -32,7 +32,7 @@ from jazz_nb.record.events import Output, RanStep
 from jazz_nb.undo.summaries import is_users
 from jazz_nb.views.transcript import Transcript
 
-FEW_DIGITS = 2  # a figure with no more is in any table, by chance
+FEW_DIGITS = 2  # a figure that is this short turns up in any table by chance
 
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 _PEEKS = {"head", "tail", "sample", "info", "describe"}
@@ -67,7 +67,7 @@ def whole_work(transcript: Transcript, statements: Sequence[Executed], result: s
     state, run_changes = transcript.state, transcript.state.run_changes
     imported = {name for each in statements if each.is_an_import for name in each.may_bind} | run_changes.modules.keys()
     spoken_of = set() if result else names_in(f"{state.opened.prompt}\n{transcript.answer}") - imported
-    # What an earlier run left and this one only overwrote, such as a loop's variable, is no change to anybody.
+    # Overwriting an earlier run's leftover, such as a loop's variable, does not count as a change.
     changed = [name for name in run_changes.changed if is_users(run_changes, name) or name in run_changes.read]
     idle = sorted(_open_to_change(run_changes, statements) - imported)
     made = [name for name in run_changes.saved if name in used or name in spoken_of]
@@ -96,7 +96,7 @@ def whole_work(transcript: Transcript, statements: Sequence[Executed], result: s
 
 
 def _is_work(each: Executed, is_a_draft: bool, step_has_effects: bool) -> bool:
-    """Whether it guards, acts, or is a block that had nothing to do. A write is wanted only for what it leaves."""
+    """Whether it guards, acts, or is a block that had nothing to do. A write is kept only if its file is wanted."""
     if each.intent.guards or isinstance(each.node, ast.If) or (step_has_effects and not each.only_looks):
         return True
     if isinstance(each.node, ast.Expr):
@@ -107,7 +107,7 @@ def _is_work(each: Executed, is_a_draft: bool, step_has_effects: bool) -> bool:
 
 
 def _add_displays(goal: Goal, own: Sequence[Executed], step: RanStep, displays: Sequence[Output]) -> None:
-    """pyplot's figure is in no variable, so all that does more than look may have drawn it."""
+    """Pin what made a step's displays. pyplot's figure is in no variable, so any call may have drawn on it."""
     value = value_shown(step)
     names = {name for each in own for name in each.statement.names}
     is_plotting = any(_is_an_image(each) and each != value for each in displays) and "Image" not in names
@@ -171,7 +171,7 @@ def _add_conclusion(goal: Goal, steps: Sequence[Sequence[Executed]], answer: str
 
 
 def _open_to_change(run_changes: RunChanges, statements: Sequence[Executed]) -> set[str]:
-    """Return the variables from before the run that its code changes, if the data call for it."""
+    """Return the variables from before the run that its code may change, on this data or on other data."""
     updated = {name for each in statements for name in each.intent.stores | (each.may_bind & each.reads)}
     overwritten = {name for each in statements for name in each.may_bind - each.binds if is_users(run_changes, name)}
     return (updated & run_changes.read) | (overwritten & (run_changes.before.keys() - run_changes.latest.keys()))

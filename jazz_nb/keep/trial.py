@@ -133,7 +133,7 @@ def _has_json(value: object, expected: str) -> bool:
 
 
 def _unprinted(figures: list[str], printed: str) -> Iterator[str]:
-    """The answer may also give a word of the data."""
+    """Yield the figures that were not printed. Some are words of the data, which must be there as they are."""
     for figure in figures:
         if figure.lower() not in printed.lower() and (
             answers.unseen(figure, printed) or not any(map(str.isdigit, figure))

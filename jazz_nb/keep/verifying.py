@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -17,6 +18,7 @@ from jazz_nb.common.formatting import duration, listed, plural
 from jazz_nb.common.shell import Namespace
 from jazz_nb.handle import RunHandle
 from jazz_nb.keep import trial
+from jazz_nb.keep.consecutive import Loan
 from jazz_nb.keep.goals import Goal
 from jazz_nb.keep.slicing.backward import Slice
 from jazz_nb.keep.slicing.statements import CHANCE
@@ -41,6 +43,14 @@ SPARE_TIME = 45.0  # seconds that a trial gets, besides twice what its steps too
 LARGEST_INPUTS = 2 << 30  # bytes
 
 
+class Draft(NamedTuple):
+    """A slice as code, with what that borrows from earlier runs."""
+
+    found: Slice
+    code: str
+    loan: Loan
+
+
 @dataclass(frozen=True, slots=True)
 class Verification:
     line: str
@@ -59,15 +69,15 @@ class Verifier:
     namespace: Namespace
     others: Sequence[RunHandle]
 
-    def verify(self, code: str, found: Slice, inputs: Mapping[str, str]) -> Verification:
-        """`inputs` are the variables that the code needs, by fingerprint."""
+    def verify(self, draft: Draft) -> Verification:
+        found, code, loan = draft
         numbers = {each.step for each in found.statements}
         steps = [step for step in self.transcript.steps if step.call.step in numbers]
         seconds = sum(step.seconds or 0 for step in steps if step.phase in ("ok", "error"))
         if obstacle := next(self._obstacles(found, steps, seconds), ""):
             return _not_tried(obstacle)
-        values = _as_found(inputs, self.run, self.namespace, self.others)
-        if missing := sorted(set(inputs) - values.keys()):
+        values = _as_found(loan.inputs, self.run, self.namespace, self.others)
+        if missing := sorted(loan.inputs.keys() - values.keys()):
             return _not_tried(f"this process does not have {listed(missing)} as in the run")
         try:
             findings = self._try(code, values, SPARE_TIME + 2 * seconds)

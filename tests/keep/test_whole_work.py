@@ -184,6 +184,15 @@ def test_what_can_no_longer_be_made_is_asked_of_the_earlier_run():
     assert after(for_its_cell(first), for_its_cell(second), qty=(4, 5))["out"] == 2
 
 
+def test_code_that_held_only_in_whole_steps_says_what_those_lack(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("tally.py").write_text("seen = []\ndef total(n):\n    seen.append(n)\n    return sum(seen)\n")
+    first = play(py("count = len(df)\ndf = df[df.qty > 300]"), namespace=(namespace := after()))
+    for_its_cell(first)
+    code = play(py("import tally\nprobe = tally.total(count)\nout = tally.total(1)"), namespace=namespace).code("out")
+    assert "probe" in code and f"run {first.id} does not make count" in code, code
+
+
 def rate(currency: str) -> float:
     """Return today's rate."""
     return 1.0725

@@ -58,7 +58,7 @@ class Program:
         return Slice(kept[::-1], {name for name in needed if name.isidentifier()})
 
     def _note_intent(self, executed: Executed) -> None:
-        """Add what it is there to change. Unknown code may also change the globals that it was seen to use."""
+        """Add what its text is meant to change. A call of unknown code may also change the globals that it read."""
         record = executed.record
         if record and record.was_cut_short:
             return
@@ -107,7 +107,7 @@ class Program:
         return found
 
     def _note_aliases(self, executed: Executed) -> None:
-        """Its text says what a variable may share on other data. If it was seen to share nothing, it has a copy."""
+        """Note which variables share data. The text suggests that, unless the statement was seen to make a copy."""
         rebound = executed.may_bind - executed.intent.stores
         links = intent.links_in(executed.statement.parts)
         if record := executed.record:

@@ -3,7 +3,7 @@
 import ast
 import builtins
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from jazz_nb.analysis.scopes import declared_global
@@ -11,10 +11,7 @@ from jazz_nb.keep.slicing import steps
 from jazz_nb.keep.slicing.backward import Program
 from jazz_nb.keep.slicing.statements import ANYTHING, SETTINGS, Executed, top_level, unwrapped
 from jazz_nb.record.cells import PastCell
-from jazz_nb.record.events import RanStep
-from jazz_nb.record.state import State
-
-ReadRun = Callable[[str], tuple[State, Sequence[RanStep]] | None]
+from jazz_nb.views.transcript import Transcript
 
 _IMPORTS_US = re.compile(r"(from|import) jazz_nb\b")
 _IN_EVERY_KERNEL = {*vars(builtins), "display", "get_ipython"}
@@ -34,11 +31,12 @@ class Setup:
     unmet: set[str]  # those of them without which the cells themselves would fail
 
 
-def setup_for(wanted: set[str], past: Sequence[PastCell], read_run: ReadRun) -> Setup:
+def setup_for(wanted: set[str], past: Mapping[PastCell, Transcript | None]) -> Setup:
+    """`past` has the cells in order, each agent cell with its run if that can be read."""
     program = Program()
     own: list[list[Executed]] = []
     ours = {"_agent", "jazz_nb"}
-    for cell in past:
+    for cell, run in past.items():
         known = len(program.statements)
         if not cell.run:
             for statement in _finished(cell):
@@ -47,8 +45,8 @@ def setup_for(wanted: set[str], past: Sequence[PastCell], read_run: ReadRun) -> 
                 elif not statement.reads & ours:  # an export runs without jazz_nb
                     ours -= statement.binds
                     program.add(statement)
-        elif run := read_run(cell.run):
-            _add_run(program, *run)
+        elif run:
+            _add_run(program, run)
         own.append(program.statements[known:])
     found = program.slice({*wanted, SETTINGS})
     kept = set(found.statements)
@@ -83,8 +81,8 @@ def _finished(cell: PastCell) -> Iterator[Executed]:
             yield executed
 
 
-def _add_run(program: Program, state: State, ran: Sequence[RanStep]) -> None:
-    steps.add_run(program, ran, state.run_changes, steps.result_name(state, ran))
-    if state.into and state.ended and state.ended.status == "done" and not state.value:
-        for statement in top_level(f"{state.into} = {state.ended.answer!r}"):
+def _add_run(program: Program, run: Transcript) -> None:
+    steps.add_run(program, run.state, run.ran_steps)
+    if run.state.into and run.status == "done" and not run.state.value:
+        for statement in top_level(f"{run.state.into} = {run.answer!r}"):
             program.add(Executed(statement))

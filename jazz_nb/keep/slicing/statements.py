@@ -87,7 +87,7 @@ def unwrapped(statement: Statement) -> Iterator[Statement]:
 
 
 def _named_in_texts(statement: Statement) -> set[str]:
-    """A text that is only stored may be a table's name, which a later query puts in its place."""
+    """Return the variables that its strings may name. A string that is only assigned may be a later query's table."""
     names = {name for text in statement.strings for name in (*_NAME_IN_A_TEXT.findall(text), *sql.tables_named(text))}
     if statement.called & _EVALUATING:
         return names | statement.quoted

@@ -3,7 +3,7 @@
 import ast
 import os
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import accumulate
 from pathlib import PurePath
@@ -50,8 +50,8 @@ def value_shown(step: RanStep) -> Output | None:
     return next((each for each in step.result.outputs if each.node["output_type"] == "execute_result"), None)
 
 
-def add_run(program: Program, steps: Iterable[RanStep], run_changes: RunChanges, result: str) -> None:
-    """`result` is the variable that gets a typed result."""
+def add_run(program: Program, state: State, steps: Sequence[RanStep]) -> None:
+    run_changes, result = state.run_changes, result_name(state, steps)
     fingerprints = dict(run_changes.before)
     program.definitions.modules |= imports_of(run_changes).keys()
     for step in steps:
@@ -101,7 +101,7 @@ def _outputs(step: RanStep, lineage: Lineage) -> list[str]:
 
 
 def _take_in(executed: Executed, record: StatementRecord, is_alone: bool) -> None:
-    """The statements under one magic share its record, so each of them only may have done what that says."""
+    """Add what the record says. The statements under one magic share a record, so each is only a suspect."""
     seen = {*record.changed, *record.bound}
     suspected = set(record.perhaps_changed) if is_alone else seen.union(record.perhaps_changed)
     executed.record = record if is_alone else record.model_copy(update={"gave_a_value": False, "printed": False})
@@ -171,7 +171,7 @@ def _blame_for_the_rest(statements: Sequence[Executed], changed: set[str]) -> No
 def _note_files(
     statements: Sequence[Executed], changes: StepChanges, lineage: Lineage, run_changes: RunChanges
 ) -> None:
-    """Native code goes unseen. Then the statements that name the file are blamed or, failing those, all that call."""
+    """Note who read and wrote each file. Native code is not seen, so blame those that name it, or else every call."""
     calling = [each for each in statements if each.called - {"print"}]
 
     def suspects(key: str) -> list[Executed]:
@@ -193,7 +193,7 @@ def _note_files(
 
 
 def _names(executed: Executed, key: str) -> bool:
-    """A text that is put together has a `*` for each part that is computed."""
+    """Whether one of its strings may name the file. A string has a `*` for each part that is computed."""
     endings = (text.rpartition("/")[2].strip("'\" ;)") for text in executed.statement.strings if "." in text)
     name = PurePath(key).name
     return any(name in ending or fnmatchcase(name, ending.strip("*") and ending) for ending in endings)

@@ -78,7 +78,7 @@ def _leftovers(transcript: Transcript) -> dict[int, CodeCell]:
     if not cut_off:
         return {}
     program = Program()
-    steps.add_run(program, ran, transcript.state.run_changes, steps.result_name(transcript.state, ran))
+    steps.add_run(program, transcript.state, ran)
     found = program.slice((), pinned={each for each in program.statements if each.step not in cut_off})
     return {
         step: CodeCell(source="\n".join([LEFTOVER.format(step=step), *(each.text for each in own)]), tags=[])

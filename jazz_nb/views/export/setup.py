@@ -10,7 +10,7 @@ from pathlib import Path
 from jazz_nb import risk
 from jazz_nb.common.formatting import listed, one_line, printable
 from jazz_nb.keep.slicing import steps
-from jazz_nb.keep.slicing.setup import Setup, SetupCell, setup_for
+from jazz_nb.keep.slicing.setup import SetupCell, setup_for
 from jazz_nb.masking.write_back import mask_in_code
 from jazz_nb.observe.audit.files import ABSENT, Files
 from jazz_nb.record.cells import PastCell
@@ -53,7 +53,7 @@ def preludes(runs: Sequence[Transcript]) -> list[Prelude]:
     made: set[str] = set()
     for prelude, past in zip(found, pasts, strict=True):
         run_changes = prelude.run.state.run_changes
-        setup = _setup({*run_changes.read, *run_changes.perhaps_read}, past)
+        setup = setup_for({*run_changes.read, *run_changes.perhaps_read}, past)
         for each in setup.cells:
             needed.setdefault(each.cell, each).needed.update(each.needed)
         imports = steps.imports_of(run_changes)
@@ -64,9 +64,9 @@ def preludes(runs: Sequence[Transcript]) -> list[Prelude]:
     exported: set[str] = set()  # so far
     borrowed: dict[PastCell, Transcript] = {}  # the other runs of which the notebook has executed some code by then
     for prelude, past in zip(found, pasts, strict=True):
-        # One that was undone meanwhile has its variables made again, as it found them.
+        # If such a run has been undone since, the variables that it changed are made again as it found them.
         for gone in [borrowed.pop(cell) for cell in list(borrowed)[::-1] if cell not in past]:
-            prelude.cells += map(_source, _setup({*gone.state.run_changes.changed}, _past(gone)).cells)
+            prelude.cells += map(_source, setup_for({*gone.state.run_changes.changed}, _past(gone)).cells)
         # The exported runs have their own cells. After a cell that may load their data anew, their code is repeated.
         cells = [needed.pop(cell) for cell in past if cell in needed]
         cells = list(dropwhile(lambda each: each.cell.run in exported, cells))
@@ -80,14 +80,14 @@ def preludes(runs: Sequence[Transcript]) -> list[Prelude]:
 
 
 def _past(run: Transcript) -> Past:
-    """Return its past. Where variables were put back for a cell's next execution, a cell makes them again."""
+    """Return the earlier cells. Where an agent cell ran again on restored variables, add one that remakes them."""
     past: Past = {}
     unrepeated: dict[PastCell, tuple[Transcript, Past]] = {}  # each run so far, with what came before it
     for cell, later in [*past_of(run).items(), (None, run)]:
         for first, (earlier, before) in list(unrepeated.items()):
             if later and (names := put_back(earlier, later)):
                 del unrepeated[first]
-                if again := _setup(names, before).cells:
+                if again := setup_for(names, before).cells:
                     past[PastCell(number=first.number, source="\n".join(map(code.movable, map(_source, again))))] = None
                 else:  # the reader supplies them, so the change can be made only once
                     del past[first]
@@ -95,11 +95,6 @@ def _past(run: Transcript) -> Past:
             unrepeated |= {cell: (later, dict(past))} if later else {}
             past[cell] = later
     return past
-
-
-def _setup(wanted: set[str], past: Past) -> Setup:
-    runs = {cell.run: (run.state, run.ran_steps) for cell, run in past.items() if run}
-    return setup_for(wanted, list(past), runs.get)
 
 
 def _source(setup: SetupCell) -> str:
