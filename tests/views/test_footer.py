@@ -56,7 +56,7 @@ def test_changes_stay_open_with_their_undo():
 
 def test_a_notices_tone_gives_it_its_place(monkeypatch):
     remarks = [Notice.of("resumed", "A detail."), Notice.of("warning", "Look.", diff="-old\n+<new>")]
-    monkeypatch.setattr(beside, "_SOURCES", [lambda transcript: remarks])
+    monkeypatch.setattr(beside, "notices", lambda transcript, is_whole: remarks)
     run = play(py("1"))
     _, warning, line = in_sight(run)
     assert warning == "Warning Look.-old+<new>" and line.endswith(" · Resumed")
