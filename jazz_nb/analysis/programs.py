@@ -1,7 +1,7 @@
 """Which programs only look, and with which arguments.
 
 Most of those listed cannot write, whatever they are given. The others have a test of their arguments, and fail it if
-any argument is not known. A program that is not listed is no look, and nor is any that reaches another machine.
+any argument is not known. A program that is not listed, or that reaches another machine, never counts as a look.
 
 A program is known by its name, so a changed `PATH` is not noticed.
 """
@@ -35,15 +35,6 @@ def only_looks(command: Argv) -> bool:
         return test is not None and all(map(is_known, arguments)) and test(arguments)
     except getopt.GetoptError:  # an option that is not listed
         return False
-
-
-def reads_only_what_it_names(look: Argv) -> bool:
-    program, arguments = look[0], look[1:]
-    if not _READS_ITS_ARGUMENTS.fullmatch(program) or not all(map(is_known, arguments)):
-        return False
-    if any(map(_READS_MORE.fullmatch, arguments)):
-        return False
-    return not _reads_the_working_folder(program, arguments)
 
 
 def destinations(command: Argv) -> list[str]:
@@ -86,33 +77,14 @@ def script_of(command: Argv) -> str | None:
 
 _WRAPPERS = {"nice": "n:", "time": "p", "timeout": "k:s:", "xargs": "0d:I:L:n:P:rt"}  # with their options, for getopt
 
-_FILTERS = """b2sum base64 basename (bz|xz|z|zstd)?cat cksum cmp column comm cut z?diff dirname du echo expand false
-    fold (bz|xz|z)?[ef]?grep head hexdump join jq ls md5sum nl numfmt od paste readlink realpath rev seq sha\\d+sum stat
-    strings tac tail test tr true wc"""
 _NEVER_WRITES = any_of(
-    f"""{_FILTERS} arch cal cd df dir findstr free getconf groups id iostat locale lsblk lscpu lsof mpstat netstat
-    nproc pgrep pidof printenv ps pstree pwd sleep top type uname uptime ver vmstat w where whereis which who whoami"""
-)
-_READS_ITS_ARGUMENTS = any_of(f"{_FILTERS} [gmn]?awk file find g(un)?zip printf rg sed set sort tar tree uniq unzip")
-
-# A clock, chance, the environment, the system's own files, or a file that is named within a word.
-_READS_MORE = any_of(
-    r"""-[acm](min|time) -exec(dir)? -newer\w+ --random-\w+ /(dev|proc|sys)/.* --[\w-]*(file|from)=.*
-    (?s:.*)(\bENVIRON\b|\$ENV\b|\bsystime\(|\bs?rand\(|\bnow\b)(?s:.*)"""
+    r"""arch b2sum base64 basename cal (bz|xz|z|zstd)?cat cd cksum cmp column comm cut df z?diff dir dirname du echo
+    expand false findstr fold free getconf (bz|xz|z)?[ef]?grep groups head hexdump id iostat join jq locale ls lsblk
+    lscpu lsof md5sum mpstat netstat nl nproc numfmt od paste pgrep pidof printenv ps pstree pwd readlink realpath rev
+    seq sha\d+sum sleep stat strings tac tail test top tr true type uname uptime ver vmstat w wc where whereis which
+    who whoami"""
 )
 _COPIES = any_of("cp install ln rsync scp")
-_TAKES_A_VALUE = any_of("-[ABCILTdefgmt] --(ex|in)clude(-dir)? --glob --max-depth --type")
-
-
-def _reads_the_working_folder(program: str, arguments: Argv) -> bool:
-    """Whether it is given no path, and then looks at the folder that it runs in."""
-    pairs = zip(("", *arguments), arguments, strict=False)
-    operands = [word for before, word in pairs if not word.startswith("-") and not _TAKES_A_VALUE.fullmatch(before)]
-    if program == "find":
-        return not arguments or arguments[0].startswith(("-", "(", "!"))
-    if program == "rg" or (program.endswith("grep") and _has(r"-\w*[rR]\w* --recursive")(arguments)):
-        return len(operands) < 2
-    return program in ("ls", "du", "tree") and not operands
 
 
 # The tests of arguments
@@ -211,11 +183,6 @@ def _git(arguments: Argv) -> bool:
     return _GIT(tuple(rest)) if rest else bool(options)
 
 
-def _tar(arguments: Argv) -> bool:
-    """With a colon, an archive is on another machine."""
-    return _subcommands({"-?[jJvz]*t[jJvz]*f": _without("-.* .*:.*")})(arguments)
-
-
 _VERSION = _only("-V --version")
 _PIP = _subcommands({"check freeze list show -V --version": _without(r"-\w*[ou]\w* --(ou|up|lo|py).*")})
 _TESTS: dict[str, ArgumentTest] = {
@@ -242,7 +209,7 @@ _TESTS: dict[str, ArgumentTest] = {
     "sort": _without(r"-[a-zA-Z]*o.* --o.* --co.*"),
     "ss": _without(r"-\w*[DK].* --(diag|k).*"),
     "systemctl": _subcommands({r"cat is-\w+ list-[\w-]+ show status": _without(r"-\w*H.* --host.*")}),
-    "tar": _tar,
+    "tar": _subcommands({"-?[jJvz]*t[jJvz]*f": _without("-.* .*:.*")}),  # with a colon, it is on another machine
     "tree": _without(r"-\w*[oR].*"),
     "uniq": _uniq,
     "unzip": _subcommands({"-[lpt]": _without("-.*")}),

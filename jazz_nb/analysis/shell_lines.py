@@ -84,13 +84,6 @@ def destinations(line: str) -> set[str]:
     return set(read.written).union(*map(programs.destinations, read.commands))
 
 
-def reads_only_what_it_names(line: str) -> bool:
-    """Whether the line only looks, and its output depends on nothing but the files and folders among its words."""
-    read = _read(line)
-    names_its_files = all(map(programs.is_known, read.redirected))
-    return only_looks(line) and names_its_files and all(map(programs.reads_only_what_it_names, read.commands))
-
-
 @cache
 def _bash() -> "Language":
     import tree_sitter_bash

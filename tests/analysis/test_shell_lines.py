@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jazz_nb.analysis.shell_lines import only_looks, reads_only_what_it_names, words
+from jazz_nb.analysis.shell_lines import only_looks, words
 
 LOOKS = r"""
 ls -lah /var/log
@@ -202,26 +202,10 @@ def test_words_are_the_arguments_and_targets_without_quotes(line, expected):
     assert words(line) == expected
 
 
-@pytest.mark.parametrize("line", ["cat a", "grep -c x logs/*.log | sort", "ls -l d", "grep -r x d", "find d -name x"])
-def test_a_filter_reads_only_what_it_names(line):
-    assert reads_only_what_it_names(line)
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        *("ps", "date", "git log", "df", "ls -l", "grep -r -A 3 x", "find -name x", "find d -mmin -5", "rm a"),
-        *("cd d; cat a", "cat $A", "wc < $A", "cat /proc/meminfo", "cat list | xargs cat", "find d -exec ps \\;"),
-    ],
-)
-def test_other_lines_read_more(line):
-    assert not reads_only_what_it_names(line)
-
-
 @given(st.lists(st.sampled_from([*"|&;<>()$`'\"\\{}[]= \né\ud800", "ls", "sh -c ", "for a in ", "xargs "]), max_size=9))
 def test_any_text_can_be_read(pieces):
     line = "".join(pieces)
-    assert only_looks(line) or not reads_only_what_it_names(line)
+    assert only_looks(line) in (True, False)
     assert all(isinstance(word, str) for word in words(line))
 
 

@@ -270,3 +270,9 @@ def test_beyond_many_files_a_folder_stands_for_the_sizes_in_it(code, monkeypatch
     assert len(first._handle.state.run_changes.files) == 6 and run().id == first.id
     Path("data/29").write_text("longer")
     assert run().id != first.id
+
+
+def test_a_command_that_only_looks_has_its_files_as_inputs_and_is_itself_unchecked():
+    Path("a.txt").write_text("x")
+    inputs = play(py("!cat a.txt"))._handle.state.run_changes
+    assert (list(inputs.files), inputs.unchecked) == (["a.txt"], ("a process",))

@@ -258,11 +258,11 @@ def _note_command(audit: Audit, line: str, folder: str = os.curdir) -> None:
     words = [os.path.expanduser(word) for word in shell_lines.words(line) if could_be_a_path(word)]
     paths = [os.path.normpath(os.path.join(folder, word)) for word in words if not word.startswith("-")]
     audit.sources |= dict.fromkeys(hosts := shell_lines.hosts_read(line))
+    audit.reads.note_unchecked(PROCESS)
     if hosts or (line and shell_lines.only_looks(line)):
         _note_look(audit, line, paths, folder)
         return
     audit.records.ran_a_command = True
-    audit.reads.note_unchecked(PROCESS)
     for path in {*paths, *(os.path.join(folder, quoted) for quoted in paths_in(words))}:
         audit.records.watch(path, is_given=True)
     for word in filter(could_be_a_path, shell_lines.destinations(line)):
@@ -271,7 +271,7 @@ def _note_command(audit: Audit, line: str, folder: str = os.curdir) -> None:
 
 
 def _note_look(audit: Audit, line: str, paths: list[str], folder: str) -> None:
-    """Note what a command reads. If that is the whole working folder, only its listing is fingerprinted."""
+    """Note the files that a look names. If that is the whole working folder, only its listing is fingerprinted."""
     present = {path for path in paths if os.path.exists(path) or (is_pattern(path) and any(paths_matching(path)))}
     around = {path for path in present if audit.files.home.is_relative_to(os.path.abspath(path))}
     for path in (present | paths_in(paths)) - around:
@@ -279,9 +279,6 @@ def _note_look(audit: Audit, line: str, paths: list[str], folder: str) -> None:
     audit.reads.catch_up()
     if around or (not present and re.match(r"\s*(ls|find)\b", line)):
         audit.reads.note(folder, suffix=os.sep)
-    names_its_inputs = present and not around and all(map(audit.files.key, present))
-    if not (line.strip() == "ls" or (names_its_inputs and shell_lines.reads_only_what_it_names(line))):
-        audit.reads.note_unchecked(PROCESS)
 
 
 def _on_resolve(audit: Audit, callers: Callers, host: Any, *_: object) -> None:
@@ -302,7 +299,9 @@ def _on_send(audit: Audit, callers: Callers, connection: Any, data: object) -> N
 def _use_network(audit: Audit, callers: Callers, address: str) -> None:
     """A socket is an effect of its own, unless it carries a request or a statement that has been judged."""
     is_sending_a_request = "HTTPConnection._send_output" in callers.functions
-    if not (clients.is_judged() or is_sending_a_request or callers.is_library_helper or _is_a_drivers(audit, callers)):
+    if not (
+        clients.is_judged() or is_sending_a_request or callers.is_library_helper or _is_database_traffic(audit, callers)
+    ):
         _reach(audit, callers, address, "connects to")
 
 
@@ -313,7 +312,7 @@ def _reach(audit: Audit, callers: Callers, address: str, does: str) -> None:
     audit.note_effect(hazard)
 
 
-def _is_a_drivers(audit: Audit, callers: Callers) -> bool:
+def _is_database_traffic(audit: Audit, callers: Callers) -> bool:
     """Some drivers of databases send their queries, and fetch their rows, by POST."""
     return audit.uses_a_server and any(handles.is_in(module, handles.SERVERS) for module in callers.modules)
 
@@ -322,7 +321,7 @@ def _is_a_drivers(audit: Audit, callers: Callers) -> bool:
 
 
 def _on_request(audit: Audit, callers: Callers, method: str, host: str) -> None:
-    if _is_a_drivers(audit, callers):
+    if _is_database_traffic(audit, callers):
         return
     if method in web.READING_METHODS:
         audit.read(callers, read_of("get", printable(host)))
