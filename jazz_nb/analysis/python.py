@@ -10,7 +10,7 @@ import ast
 import functools
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,19 +58,19 @@ class Statement:
 
     @property
     def loads(self) -> set[str]:
-        return self._names.loads
+        return self.variables.loads
 
     @property
     def binds(self) -> set[str]:
-        return self._names.binds
+        return self.variables.binds
 
     @property
     def may_bind(self) -> set[str]:
-        return self._names.may_bind
+        return self.variables.may_bind
 
     @property
     def defers(self) -> set[str]:
-        return self._names.defers
+        return self.variables.defers
 
     @property
     def last_line(self) -> int:
@@ -110,7 +110,7 @@ class Statement:
 
     @cached_property
     def quoted(self) -> set[str]:
-        """The words in its strings, which a query or a magic may look up. A key, as in `df["total"]`, is none."""
+        """The words in its strings, which a query or a magic may look up. Keys, as in `df["a"]`, are left out."""
         keys = {node.slice for node in self.nodes if isinstance(node, ast.Subscript)}
         constants = (node.value for node in self.nodes if isinstance(node, ast.Constant) and node not in keys)
         return {word for text in constants if isinstance(text, str) for word in WORD.findall(text)}
@@ -135,10 +135,13 @@ class Statement:
         return [statement for magic in self.magics for statement in magic.wrapped]
 
     @cached_property
-    def _names(self) -> scopes.Names:
+    def variables(self) -> scopes.Names:
+        """All that it does with variables, also in the code that its magics wrap."""
         names = scopes.names_of([self.node])
         for magic in self.magics:
-            inside = _in_turn(magic.wrapped)
+            inside = scopes.Names()
+            for each in magic.wrapped:
+                inside.then(each.variables)
             inside.then(scopes.Names(binds=magic.binds, may_bind=magic.binds))
             is_sure = isinstance(self.node, ast.Expr) and magic.name != "timeit"  # which runs its code in a function
             inside.binds = inside.binds if is_sure else set()
@@ -153,7 +156,7 @@ class Code:
 
     source: str  # plain Python, in which the nodes have their lines
     statements: tuple[Statement, ...] = ()
-    problem: Exception | None = None  # for which it could not be read
+    problem: Exception | None = None  # why it could not be read
 
     @cached_property
     def loads(self) -> set[str]:
@@ -248,13 +251,6 @@ def _texts(source: str, nodes: list[ast.stmt]) -> Iterator[str]:
             yield b"\n".join(own)[node.col_offset :].decode()
         else:
             yield "\n".join(lines[start:end]).strip()
-
-
-def _in_turn(statements: Iterable[Statement]) -> scopes.Names:
-    names = scopes.Names()
-    for each in statements:
-        names.then(scopes.Names(each.loads, each.binds, each.may_bind, each.defers))
-    return names
 
 
 def _identifiers(node: ast.AST) -> list[str]:

@@ -47,6 +47,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
@@ -163,26 +164,23 @@ def _libraries_adapted(users: UsersOptions, findings: Findings) -> AbstractConte
     return adapted({adapter.library: replacements for adapter in all_adapters()})
 
 
+@dataclass
 class _Cell:
     """One piece of code while it runs, and the hooks through which the shell's outputs reach the sink."""
 
-    def __init__(
-        self,
-        shell: Any,
-        sink: Sink,
-        drain: Callable[[], None],
-        interrupts: Interrupts,
-        onlooker: Onlooker,
-        findings: Findings,
-    ) -> None:
-        self.execution: Execution = "ok"
-        self._shell = shell
-        self._sink = sink
-        self._drain = drain
-        self._interrupts = interrupts
-        self._onlooker = onlooker
-        self._findings = findings
-        self._pid = os.getpid()
+    shell: Any
+    sink: Sink
+    drain: Callable[[], None]
+    interrupts: Interrupts
+    onlooker: Onlooker
+    findings: Findings
+    execution: Execution = "ok"
+    pid: int = field(default_factory=os.getpid)
+
+    @property
+    def is_forked(self) -> bool:
+        """Whether this is a child that the code has forked. Only the pipes lead from there to the sink."""
+        return os.getpid() != self.pid
 
     def attempt(self, action: Callable[[], None]) -> None:
         """Run an action where it can be interrupted, and report what it raises."""
@@ -190,18 +188,18 @@ class _Cell:
             interruptibly(action)
         except BaseException as error:
             self._exit_if_forked(error)
-            if not (isinstance(error, KeyboardInterrupt) and self._interrupts.interrupted):
+            if not (isinstance(error, KeyboardInterrupt) and self.interrupts.interrupted):
                 self._report(error)
         self._exit_if_forked(None)
 
     def run(self, code: str, accept: Callable[[object], None] | None) -> None:
         """Compile all the code, run it, and show the value of its last expression."""
-        source = self._shell.transform_cell(code)
-        programs = _compiled(source, self._shell)
+        source = self.shell.transform_cell(code)
+        programs = _compiled(source, self.shell)
         last = programs.pop() if programs and isinstance(programs[-1][0].node, ast.Expr) else None
         self._run_in_turn(programs)
         value = self._run_in_turn([last]) if last else None
-        if last and os.getpid() == self._pid:
+        if last and not self.is_forked:
             if accept:
                 accept(value)
             if not read(source).hides_its_value:
@@ -209,12 +207,12 @@ class _Cell:
 
     def _run_in_turn(self, programs: Sequence[Program]) -> object:
         """Return the value of the last. If one awaits, all run in an event loop, since another may start its task."""
-        namespaces = self._shell.user_global_ns, self._shell.user_ns
+        namespaces = self.shell.user_global_ns, self.shell.user_ns
 
         async def run_in_the_loop() -> object:
             for statement, program in programs:
                 value = None  # frees the one before
-                self._onlooker.began(statement)
+                self.onlooker.began(statement)
                 value = eval(program, *namespaces)
                 self._finish(value := await value if _awaits(program) else value)
             return value
@@ -224,20 +222,20 @@ class _Cell:
         value = None
         for statement, program in programs:
             value = None
-            self._onlooker.began(statement)
+            self.onlooker.began(statement)
             self._finish(value := eval(program, *namespaces))
         return value
 
     def _finish(self, value: object) -> None:
-        if os.getpid() == self._pid:
-            self._drain()
-        self._onlooker.finished(gave_a_value=value is not None)
-        self._findings.statement += 1
+        if not self.is_forked:
+            self.drain()
+        self.onlooker.finished(gave_a_value=value is not None)
+        self.findings.statement += 1
 
     @contextmanager
     def redirected(self) -> Iterator[None]:
         """Lead all that the shell would show to the sink, and refuse what needs a person."""
-        shell = self._shell
+        shell = self.shell
         showing: list[tuple[object, str, Callable[..., None]]] = [
             (shell.display_pub, "publish", self._publish),
             (shell.display_pub, "clear_output", self._clear),
@@ -267,29 +265,22 @@ class _Cell:
 
     def _show(self, value: object) -> None:
         if value is not None:
-            data, metadata = self._shell.display_formatter.format(value)
-            self._drain()
+            data, metadata = self.shell.display_formatter.format(value)
+            self.drain()
             if data:
-                self._sink.value(data, metadata)
+                self.sink.value(data, metadata)
 
-    def _publish(
-        self,
-        data: Json,
-        metadata: Json | None = None,
-        *_: object,
-        transient: Json | None = None,
-        update: bool = False,
-        **__: object,
-    ) -> None:
-        if os.getpid() == self._pid:
-            self._drain()
-            self._onlooker.displayed()
-            self._sink.display(data, metadata or {}, (transient or {}).get("display_id"), update)
+    def _publish(self, data: Json, metadata: Json | None = None, *_: object, **options: Any) -> None:
+        if not self.is_forked:
+            self.drain()
+            self.onlooker.displayed()
+            display_id = (options.get("transient") or {}).get("display_id")
+            self.sink.display(data, metadata or {}, display_id, options.get("update", False))
 
     def _clear(self, wait: bool = False) -> None:
-        if os.getpid() == self._pid:
-            self._drain()
-            self._sink.clear(wait)
+        if not self.is_forked:
+            self.drain()
+            self.sink.clear(wait)
 
     def _show_traceback(self, exc_tuple: Any = None, *_: object, **__: object) -> None:
         error = exc_tuple[1] if exc_tuple else sys.exception()
@@ -299,20 +290,20 @@ class _Cell:
             self._report(error)
 
     def _report(self, error: BaseException) -> None:
-        self._drain()
-        missing.explain(error, self._findings, is_caught=False)
+        self.drain()
+        missing.explain(error, self.findings, is_caught=False)
         summary = without_libraries(error)
-        self._sink.error(type(error).__name__, str(summary), "".join(summary.format()), _is_a_guard(error))
+        self.sink.error(type(error).__name__, str(summary), "".join(summary.format()), _is_a_guard(error))
         self.execution = "interactive" if isinstance(error, NotInteractive) else "error"
 
     def _report_exit(self, code: int) -> None:
-        if os.getpid() == self._pid and not self._interrupts.interrupted:
-            self._drain()
-            self._sink.remark(prompts.EXIT_CODE.format(code=code))
+        if not (self.is_forked or self.interrupts.interrupted):
+            self.drain()
+            self.sink.remark(prompts.EXIT_CODE.format(code=code))
 
     def _exit_if_forked(self, error: BaseException | None) -> None:
         """In a child that the code has forked, exit as a script would after this error."""
-        if os.getpid() == self._pid:
+        if not self.is_forked:
             return
         try:
             if isinstance(error, SystemExit):

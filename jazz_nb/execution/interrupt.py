@@ -94,7 +94,10 @@ class Interrupts:
 
     @contextmanager
     def handled(self) -> Iterator[None]:
-        """For the length of the run, make Jupyter's interrupt and Ctrl-C set the stop signal, and poll each call."""
+        """For the length of the run, make Jupyter's interrupt and Ctrl-C set the stop signal, and poll each call.
+
+        One thread polls all the calls, since starting one for each takes milliseconds on a busy machine.
+        """
         done = threading.Event()
 
         def poll() -> None:

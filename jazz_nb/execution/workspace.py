@@ -194,9 +194,7 @@ class KernelWorkspace:
         return StepVariables(found, Reach(names & found.values.keys())).compare(found.reader, set(), set()) | late
 
     def prune(self, run_changes: RunChanges, at_end: bool = False) -> None:
-        self._observer.prune(run_changes)
-        if at_end:
-            self._observer.prune_former(run_changes)
+        self._observer.prune(run_changes, at_end)
 
     def take_back(self, run_changes: RunChanges) -> list[str]:
         self._observer.process.take_back(run_changes.process.keys())

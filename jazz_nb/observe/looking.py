@@ -6,7 +6,6 @@ from collections.abc import Set
 from contextlib import suppress
 
 from jazz_nb import risk
-from jazz_nb.analysis.python import read
 from jazz_nb.common.environment import copy_of_environment
 from jazz_nb.guards.approval import Permit
 from jazz_nb.observe.observer import Found
@@ -38,7 +37,7 @@ class ObservedLook(ObservedStep):
 
     @property
     def hazards(self) -> tuple[Hazard, ...]:
-        streams = sorted(name for name in read(self._code).loads if _is_used_up(self._values.get(name)))
+        streams = sorted(name for name in self._step.loads if _is_used_up(self._values.get(name)))
         return (
             *risk.assess(self._code, self._observer.namespace, users=self._values),  # the agent's own variables too
             *(Hazard(kind="variable", subject=name, reason=f"may use up {name}") for name in streams),
@@ -46,7 +45,7 @@ class ObservedLook(ObservedStep):
 
     @property
     def reads(self) -> tuple[str, ...]:
-        loaded = {name: self._values[name] for name in read(self._code).loads & self._values.keys()}
+        loaded = {name: self._values[name] for name in self._step.loads & self._values.keys()}
         return tuple(sorted(name for name, value in loaded.items() if not _is_imported(value)))
 
     def put_back(self) -> tuple[list[str], StepChanges]:

@@ -48,18 +48,16 @@ class KernelObserver:
         self.just_compared: Set[str] = set()
         self._needed: set[str] | None = None
 
-    def prune(self, run_changes: RunChanges) -> None:
+    def prune(self, run_changes: RunChanges, at_end: bool = False) -> None:
         """Delete the snapshots that `run_changes` does not refer to. Call it only once the journal holds them."""
         needed = {saved.file for saved in (*run_changes.saved.values(), *run_changes.process.values())}
         if needed != self._needed:
             self.latest.keep_only(needed)
             self._needed = needed
-
-    def prune_former(self, run_changes: RunChanges) -> None:
-        """Delete the trails, and the copies that no step turned out to need."""
-        needed = {former.saved.file for former in run_changes.former.values()}
-        self.holdings.files.keep_only(needed.union(former.snapshot for former in run_changes.former_files.values()))
-        self.holdings.forget_copies()
+        if at_end:  # the trails go too, and the copies that no step turned out to need
+            copies = {former.saved.file for former in run_changes.former.values()}
+            self.holdings.files.keep_only(copies.union(each.snapshot for each in run_changes.former_files.values()))
+            self.holdings.forget_copies()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -61,18 +61,13 @@ def note_tool(audit: Audit, function: object, its_globals: dict[str, Any]) -> No
 
 def note_modules(audit: Audit, names: Iterable[str]) -> None:
     """Note the files of the user's own modules among these, and of those that they use."""
-    for module in _users_modules(list(names)):
-        audit.reads.note(vars(module)["__file__"])
-
-
-def _users_modules(names: Sequence[str]) -> Iterator[Any]:
     met = set()
     pending = list(names)
     while pending:
         name = pending.pop()
         if name not in met and kinds.is_users_module(name):
             met.add(name)
-            yield sys.modules[name]
+            audit.reads.note(vars(sys.modules[name])["__file__"])
             for member in list(vars(sys.modules[name]).values()):
                 pending += _origins(member)
 

@@ -6,13 +6,14 @@ statement that reached it *perhaps changed* it.
 """
 
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
 from jazz_nb.analysis import intent
 from jazz_nb.analysis.python import Statement
 from jazz_nb.common.shell import Namespace
 from jazz_nb.execution.execute import Onlooker
+from jazz_nb.observe.audit.step import Audit
 from jazz_nb.record.changes import StatementRecord
 from jazz_nb.values import kinds, parts
 from jazz_nb.values.adapters import adapter_for
@@ -20,8 +21,6 @@ from jazz_nb.values.fingerprints import Reader, ValueReading, is_partial
 
 MOST_HASHED = 1 << 23  # bytes of one variable, over all the statements of a step
 PART = 1 << 10  # bytes that take about as long to hash as one small object
-
-Touched = tuple[Collection[str], Collection[str]]  # the keys of the files that were written, and of those read
 
 
 @dataclass
@@ -36,7 +35,8 @@ class Entry:
     too_large: set[str] = field(default_factory=set)
     opaque: set[str] = field(default_factory=set)
     aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    files: Touched = ((), ())
+    files_written: set[str] = field(default_factory=set)
+    files_read: set[str] = field(default_factory=set)
     printed: bool = False
     lines: int = 0
     displayed: bool = False
@@ -44,28 +44,17 @@ class Entry:
     is_finished: bool = False
 
 
-@dataclass(frozen=True)
-class _Known:
-    """A variable between two statements. A large one has a reading only if it had one before the step."""
-
-    is_small: bool
-    reading: ValueReading | None
-
-
 class StatementLog(Onlooker):
     """`readings` are those of the variables that the step of `count` statements can reach, as it finds them."""
 
-    def __init__(
-        self, namespace: Namespace, readings: Mapping[str, ValueReading], count: int, touched: Callable[[], Touched]
-    ) -> None:
+    def __init__(self, namespace: Namespace, readings: Mapping[str, ValueReading], count: int, audit: Audit) -> None:
         self.entries: list[Entry] = []
         self._namespace = namespace
-        self._readings = dict(readings)
+        self._readings = dict(readings)  # between two statements. A large value gets no new one
         self._largest = MOST_HASHED // max(count, 1)
-        self._touched = touched
-        self._known: dict[str, _Known] = {}
+        self._audit = audit
+        self._is_small: dict[str, bool] = {}  # of each variable that a statement has reached
         self._ids: dict[str, int] = {}  # of the values, as the current statement found them
-        self._is_open = False
 
     def began(self, statement: Statement) -> None:
         self.close(Reader(self._namespace))
@@ -73,7 +62,6 @@ class StatementLog(Onlooker):
         read = self._through(statement.loads)
         reached = read | self._through(self._readings if statement.may_load_any_name else statement.quoted)
         self.entries.append(Entry(statement, read, reached))
-        self._is_open = True
 
     def printed(self, text: str) -> None:
         if self.entries:
@@ -90,28 +78,29 @@ class StatementLog(Onlooker):
 
     def close(self, reader: Reader) -> None:
         """Find out what the latest statement did. The reader must not have read anything before that ended."""
-        if not self._is_open:
+        if not self.entries:
             return
         entry, ids = self.entries[-1], self._current_ids()
         entry.bound |= {name for name, _ in self._ids.items() ^ ids.items() if _is_a_variable(name)}
         entry.bound |= entry.statement.binds if entry.is_finished else set()
-        for name in (entry.reached & self._known.keys()) - entry.bound:
+        for name in (entry.reached & self._is_small.keys()) - entry.bound:
             self._compare(name, entry, reader)
         for name in entry.bound | entry.statement.may_bind:  # a new value may have the id of the one that it replaced
-            self._known.pop(name, None)
+            self._is_small.pop(name, None)
             self._readings.pop(name, None)
         entry.aliases = self._aliases(entry)
-        entry.files = self._touched()
-        self._ids, self._is_open = ids, False
+        written, read = self._audit.take_touched()
+        entry.files_written |= written
+        entry.files_read |= read
+        self._ids = ids
 
     def may_have_changed(self) -> set[str]:
         """Return the variables that were reached by a statement which does more than look."""
         return {name for each in self.entries if not intent.only_looks(each.statement) for name in each.reached}
 
-    def records(
-        self, changed: Set[str], aliases: Mapping[str, Iterable[str]], own_files: Set[str]
-    ) -> tuple[StatementRecord, ...]:
+    def records(self, changed: Set[str], aliases: Mapping[str, Iterable[str]]) -> tuple[StatementRecord, ...]:
         """`changed` are the variables that the step as a whole bound or changed. Some did so as `aliases` of others."""
+        own_files = set(self._audit.reads.of_own_files)
 
         def with_aliases(names: Set[str]) -> tuple[str, ...]:
             return tuple(sorted(set(names).union(*(aliases.get(name, ()) for name in names))))
@@ -123,8 +112,8 @@ class StatementLog(Onlooker):
                 changed=with_aliases(each.changed),
                 perhaps_changed=with_aliases(each.opaque | (each.too_large & changed)),
                 aliases=each.aliases,
-                wrote=tuple(sorted(each.files[0])),
-                reread=tuple(sorted(own_files & set(each.files[1]))),
+                wrote=tuple(sorted(each.files_written)),
+                reread=tuple(sorted(own_files & each.files_read)),
                 printed=each.printed,
                 lines=each.lines,
                 displayed=each.displayed,
@@ -139,50 +128,55 @@ class StatementLog(Onlooker):
         return dict(zip(variables, map(id, variables.values()), strict=True))
 
     def _through(self, names: Iterable[str]) -> set[str]:
-        """Return these variables and the globals of the functions in them, and get to know each."""
+        """Return these variables and the globals of the functions in them, and measure each."""
         found: set[str] = set()
         pending = list(names)
         while pending:
             name = pending.pop()
             if name not in found and name in self._ids and _is_a_variable(name):
                 found.add(name)
-                if name not in self._known:
-                    self._known[name] = self._know(name, self._readings.get(name))
-                reading = self._known[name].reading
-                pending += reading.globals if reading else kinds.globals_used(self._value(name), self._namespace)
+                if name not in self._is_small:
+                    self._measure(name)
+                value, reading = self._namespace.get(name), self._readings.get(name)
+                pending += reading.globals if reading else kinds.globals_used(value, self._namespace)
         return found
 
-    def _know(self, name: str, reading: ValueReading | None) -> _Known:
-        value = self._value(name)
+    def _measure(self, name: str) -> None:
+        """Decide whether a variable is small enough to be compared after each statement, and if so read it."""
+        value = self._namespace.get(name)
         found = parts.parts_of(value, self._largest // PART + 1).values()
         is_sealed = any(map(parts.is_sealed, found))  # so it may hide any amount
-        is_small = not is_sealed and sum(max(_size(part), PART) for part in found or [value]) < self._largest
-        return _Known(is_small, reading or (Reader(self._namespace).read(value) if is_small else None))
+        sizes = (max(_size(part), PART) for part in found or [value])
+        self._is_small[name] = not is_sealed and sum(sizes) < self._largest
+        if self._is_small[name] and name not in self._readings:
+            self._readings[name] = Reader(self._namespace).read(value)
 
     def _compare(self, name: str, entry: Entry, reader: Reader) -> None:
-        value, known = self._value(name), self._known[name]
+        value, before = self._namespace.get(name), self._readings.get(name)
         if type(value) in kinds.ATOMS or kinds.is_module(value):
             return
         if kinds.is_stream(type(value)):  # even a look uses it up
             entry.changed.update({name} & entry.read)
-        elif known.reading and is_partial(known.reading.fingerprint):
+        elif before and is_partial(before.fingerprint):
             entry.opaque.add(name)
-        if not (known.is_small and known.reading):
+        if not (self._is_small[name] and before):
             entry.too_large.add(name)
-        elif (reading := reader.read(value)).fingerprint != known.reading.fingerprint:
+        elif (reading := reader.read(value)).fingerprint != before.fingerprint:
             entry.changed.add(name)
-            self._known[name] = self._know(name, reading)
+            self._readings[name] = reading
+            self._measure(name)
 
     def _aliases(self, entry: Entry) -> dict[str, tuple[str, ...]]:
-        """Return what the statement's values have a part in common with. One that cannot be searched whole may have.
+        """Return, for each variable that the statement gave a value, the others that share a part with it.
 
-        A method, and a name that is bound from its own old value, are listed in any case. Their text has to tell.
+        A variable that cannot be searched whole is taken to share one. A method, and a name that is bound from its own
+        old value, get an entry even if it is empty, because only the statement's text can tell what they came from.
         """
         given = entry.statement.may_bind | (entry.changed & entry.statement.loads)
-        found = {name: parts.parts_of(self._value(name), parts.SEARCHED) for name in given}
-        if not (given := {name for name in given if found[name] or callable(self._value(name))}):
+        found = {name: parts.parts_of(self._namespace.get(name), parts.SEARCHED) for name in given}
+        if not (given := {name for name in given if found[name] or callable(self._namespace.get(name))}):
             return {}
-        found |= {name: parts.parts_of(self._value(name), parts.SEARCHED) for name in entry.read - found.keys()}
+        found |= {name: parts.parts_of(self._namespace.get(name), parts.SEARCHED) for name in entry.read - found.keys()}
         unsure = entry.opaque | {name for name in entry.read if not _is_searched_whole(found[name])}
         shared = {
             name: tuple(
@@ -195,9 +189,6 @@ class StatementLog(Onlooker):
             for name, others in shared.items()
             if others or not found[name] or name in entry.read & entry.bound
         }
-
-    def _value(self, name: str) -> object:
-        return self._namespace.get(name)
 
 
 def _is_a_variable(name: object) -> bool:

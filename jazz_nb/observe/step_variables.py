@@ -18,7 +18,7 @@ UNKNOWN = "unknown"  # in place of the fingerprint of a value that was gone befo
 
 
 class StepVariables:
-    """Implements `loop.ports.StepWatch`. `to_bind` and `to_change` are what the step says that it will."""
+    """Implements `loop.ports.StepWatch`. `to_bind` and `to_change` are the changes that its code spells out."""
 
     def __init__(
         self, found: Found, reach: Reach, to_bind: Set[str] = frozenset(), to_change: Set[str] = frozenset()
@@ -69,7 +69,7 @@ class StepVariables:
             if kinds.is_table(self._old[name]) and (name in self._to_copy or name in self._run_changes.latest):
                 self._holdings.release(name)
                 self._old[name] = parts.Weak(self._old[name])
-        self._found.reader = Reader(self._observer.namespace)  # it holds what it has read
+        self._found.reader = Reader(self._observer.namespace)  # the old reader would keep those values alive
         return self._seen | StepChanges(former=former)
 
     def _take_mementos(self, names: Set[str]) -> None:
@@ -123,7 +123,7 @@ class StepVariables:
         return self.compare(Reader(self._observer.namespace), self.names_in_functions, self.reached)
 
     def compare(self, reader: Reader, could_bind: Set[str], could_change: Set[str]) -> StepChanges:
-        """Do the same, given what the step's own code could have bound, and changed in place."""
+        """Save and return the changes, given what the step's own code could have bound, and changed in place."""
         old = self._old
         old |= {name: parts.Weak.get(value) for name, value in old.items()}
         live = visible(self._observer.namespace)
@@ -139,9 +139,8 @@ class StepVariables:
         self._run_changes = self._run_changes.after(late)
         altered |= self._find_altered(filter(self._run_changes.fingerprint, aliases), reader)
         unclear |= self._aliases(altered & unclear) & altered
-        read = (
-            altered & self._run_changes.perhaps_read - self._run_changes.latest.keys()
-        )  # the change shows that it did
+        # A change in place shows that a variable which was only perhaps read really was.
+        read = altered & self._run_changes.perhaps_read - self._run_changes.latest.keys()
         rest = StepChanges(read=tuple(sorted(read)), unclear=tuple(sorted(unclear)))
         return late | self._save(live, replaced, altered - replaced, reader) | rest
 

@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from types import CodeType
 
 from jazz_nb.analysis import intent
 from jazz_nb.analysis.python import Code, read
@@ -51,11 +50,12 @@ class ObservedStep:
         self._found = found
         self._run_changes = found.run_changes
         self._code = code
+        self._step = read(code)
         self._hazards = hazards
         self._trail = Trail(self._observer.folder.former, step)
         self._audit = Audit(self._observer.site, self._run_changes, permit, self._trail)
-        self._variables, _ = hold(found, read(code), hazards)
-        self._modules = set(read(code).names)  # names, of which some are of modules that the step uses
+        self._variables, _ = hold(found, self._step, hazards)
+        self._modules = set(self._step.names)  # names, of which some are of modules that the step uses
         self._loaded = set(sys.modules)
         self._in_memory = False
         self._left_alone_until = 0.0
@@ -63,9 +63,7 @@ class ObservedStep:
         self._audit.expect(hazards)
         self._note_inputs()
         readings = {name: found.reading(name) for name in self._variables.reached}
-        self.log = StatementLog(
-            self._observer.namespace, readings, len(read(code).statements), self._audit.take_touched
-        )
+        self.log = StatementLog(self._observer.namespace, readings, len(self._step.statements), self._audit)
         self.users = self._variables.users
 
     def start(self) -> StepChanges:
@@ -95,9 +93,7 @@ class ObservedStep:
         The interrupt comes first, or the step would merely fail. And a driver that is interrupted again while it
         cancels drops its connection, so it is given a while.
         """
-        if not self._audit.uses_a_server:
-            return True
-        if not is_interrupted:
+        if not (self._audit.uses_a_server and is_interrupted):
             return True
         self._observer.transactions.cancel(self._code, tuple(self._audit.querying.values()))
         self._left_alone_until = self._left_alone_until or time.monotonic() + TIME_TO_CANCEL
@@ -111,7 +107,7 @@ class ObservedStep:
         changes = self._variable_changes(error)
         for name in changes.bound:
             self._note_new_value(name)
-        seeds = not _SEEDING.isdisjoint(read(self._code).names | self._variables.names_in_functions)
+        seeds = not _SEEDING.isdisjoint(self._step.names | self._variables.names_in_functions)
         process = self._observer.process.save(self._run_changes.process, self._audit.variables_set, seeds)
         if self._audit.writes_sql and self._in_memory:
             process[IN_MEMORY] = Saved(why="such a database cannot be saved")
@@ -122,7 +118,7 @@ class ObservedStep:
         return Lineage(statements=self._records, reread=self._audit.reads.of_own_files)
 
     def _variable_changes(self, traceback: str) -> StepChanges:
-        code, namespace, found = read(self._code), self._observer.namespace, self._found.values
+        code, namespace, found = self._step, self._observer.namespace, self._found.values
         reader = Reader(namespace)
         self.log.close(reader)
         changes = self._variables.compare(
@@ -131,7 +127,7 @@ class ObservedStep:
         changed = {name: namespace[name] for name in changes.bound if found.get(name) is namespace[name]}
         aliases = parts.Index(changed).sharers(changed) if len(self.log.entries) > 1 else {}
         touched = {*changes.bound, *changes.deleted}
-        self._records = self.log.records(touched, aliases, set(self._audit.reads.of_own_files))
+        self._records = self.log.records(touched, aliases)
         # A query that the step made or loaded may have named further variables.
         named = named_in_queries(code, namespace) & found.keys() - self._variables.reached - touched
         absent = looked_for(code, traceback) - found.keys() - self._run_changes.absent
@@ -155,8 +151,7 @@ class ObservedStep:
         return {name: self._observer.latest.sign(name) for name in sorted(bound)}
 
     def _note_inputs(self) -> None:
-        outside_inputs.note_texts(self._audit, read(self._code).strings)
-        trusted: set[CodeType] = set()
+        outside_inputs.note_texts(self._audit, self._step.strings)
         for name in self._variables.reached:
             value = self._found.values[name]
             reading = self._found.reading(name)
@@ -166,8 +161,7 @@ class ObservedStep:
             if name in self._variables.may_change and (path := kinds.mapped_file(value)):
                 self._audit.expect([Hazard(kind="write", subject=path, reason=f"writes {path}", unseen=True)])
             if inspect.isfunction(value) and marking_of(value):
-                trusted.add(value.__code__)
-        self._audit.trusted = trusted
+                self._audit.trusted.add(value.__code__)
         if script := _SCRIPT.match(self._code):
             events.note_script(self._audit, script[1])
 

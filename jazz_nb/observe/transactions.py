@@ -67,13 +67,13 @@ class Transactions:
 
     def __init__(self, namespace: Namespace) -> None:
         self._namespace = namespace
-        self._not_the_users: set[int] = set()  # the ids of connections
+        self._not_the_users: set[int] = set()  # the ids of the connections whose transaction cannot be the user's
 
     def hazards(self, code: str, foreseen: Sequence[Hazard]) -> tuple[Hazard, ...]:
         """Return one for each transaction of the user's that the step could end. `foreseen` are its other hazards."""
         reached = self._reached(code)
         may_close = not reached.names.isdisjoint(("close", "closing"))  # which rolls back, and asks no authorizer
-        changed = {hazard.subject for hazard in foreseen if hazard.kind == "variable"}  # `with` closes psycopg's
+        changed = {hazard.subject for hazard in foreseen if hazard.kind == "variable"}  # `with con:` may close it
         may_end = {"begin", "commit", "rollback", "autocommit"} & reached.names
 
         def is_safe(name: str, connection: object) -> bool:
@@ -148,7 +148,7 @@ class Transactions:
             if self._only_fetches(connection, code, names):
                 return None
             if connection.description and self._namespace.get(name) is connection and _fetches_first(name, code):
-                return True  # it may be, and asking DuckDB would cost the result that the step wants
+                return True  # to be safe, since asking DuckDB would discard the result that the step wants
             return _probe_duckdb(connection, code)
         return None
 

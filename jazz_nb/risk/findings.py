@@ -250,7 +250,7 @@ class Findings:
             self._read_source("select", source, unseen=not is_tapped)
 
     def _jupysql(self, magic: Magic) -> None:
-        body = re.sub(r"(?m)^\s*--.*", "", magic.body)  # a comment there is no option
+        body = re.sub(r"(?m)^\s*--.*", "", magic.body)  # or a comment would pass for an option
         line = "" if body and magic.line.strip().isidentifier() else magic.line  # which names a connection
         found = _BEFORE_A_QUERY.match(f"{line}\n{body}")
         assert found, "it matches any text"
@@ -309,7 +309,7 @@ def _is_in_process(database: Guess) -> bool:
 
 
 def _is_temporary(path: str) -> bool:
-    """Whether `tempfile` made it, or a folder that it is in, other than the one that the user works in."""
+    """Whether it is, or lies in, something that `tempfile` made. The working folder never counts as temporary."""
     made = re.match(re.escape(tempfile.gettempdir()) + r"/tmp\w{8}", posixpath.normpath(path))
     return bool(made and not str(Path.cwd()).startswith(made[0]))
 

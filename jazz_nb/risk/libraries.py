@@ -56,7 +56,7 @@ EVALUATE = Behaviour(Ask("escape", "runs code that cannot be seen, through {}"))
 CONFIGURE = Behaviour(Ask("escape", "changes the whole kernel with {}"))
 UNJUDGED = Behaviour(Ask("unknown", "calls {}, which cannot be judged"), gives="opaque")
 
-# What these send is judged as it is sent. So it is enough to foresee where it goes, and a write that is spelled out.
+# What these send is judged as it is sent. So only its destination, and writes that are spelled out, are foreseen.
 TAPPED_SQL = "psycopg sqlalchemy"
 TAPPED_HTTP = "http.client httpx requests urllib.request urllib3"
 
@@ -204,7 +204,7 @@ _OWN_METHODS: dict[Family, list[tuple[str, Behaviour]]] = {
 }
 
 _OF_TAPPED_SQL: list[tuple[str, Behaviour]] = [
-    ("add add_all bulk_* delete exec_ exec_p* flush merge put_copy* send_* tpc_*", DATABASE),  # or goes past the tap
+    ("add add_all bulk_* delete exec_ exec_p* flush merge put_copy* send_* tpc_*", DATABASE),  # writes, or is untapped
     ("exec* scalar scalars stream", Behaviour("query")),
     ("all close commit dispose fetch* first keys mappings one* rollback scalar_*", Behaviour()),
     ("*", Behaviour("select")),

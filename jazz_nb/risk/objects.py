@@ -110,7 +110,10 @@ def is_figure(thing: object) -> bool:
 
 
 def aliases(thing: object, namespace: dict[str, Any]) -> Iterator[str]:
-    """Yield the names whose value is `thing`, holds it directly, or is an array on the same memory."""
+    """Yield the names whose value is `thing`, holds it directly, or is an array on the same memory.
+
+    `values.parts.Index` looks deeper, but would miss the last items of a large container.
+    """
     memory = _memory(thing)
     for name, value in namespace.items():
         if _memory(value) is memory or id(thing) in map(id, _held(value)):

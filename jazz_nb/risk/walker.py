@@ -161,7 +161,7 @@ class Walker:
         value = self._class(node) if isinstance(node, ast.ClassDef) else self._function(node)
         for decorator in reversed(node.decorator_list):
             wrapper = self._evaluate(decorator)
-            if wrapper.functions:  # any other is taken to leave a function doing what it did
+            if wrapper.functions:  # a library's decorator is taken to leave the function as it is
                 value = self._call(wrapper, Args((value,)))
         self._assign(node.name, value)
 

@@ -7,7 +7,7 @@ passes each event to the `Audit` of the step that is running, which makes one of
 
     nothing      it is a library's own business: an import, a cache, a font, a temporary file
     an input     a file, a listing, a shell command that only looks. It is fingerprinted, or noted as *unchecked*
-    a source     a query to a server, or a GET. It needs the permit as an effect does, and is listed, but is none
+    a source     a query to a server, or a GET. It needs the permit and is listed, but does not count as an effect
     an effect    if the step's `Permit` covers it, it goes ahead. If not, `Blocked` is raised in its place
 
 The invariant is that the event comes first. So an input's fingerprint is of the file as the run found it, a file is

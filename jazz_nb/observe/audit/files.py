@@ -153,7 +153,8 @@ class Files:
         path = os.path.join(self._bases[0], key.removeprefix(prefix))
         try:
             if prefix == GLOB:
-                keys = map(self.key, filter(is_listed, self.matches(key)))
+                names = glob.glob(key.removeprefix(GLOB), root_dir=self._bases[0], recursive=True)
+                keys = (self.key(os.path.join(self._bases[0], name)) for name in filter(is_listed, names))
                 return _hash_listing(each for each in keys if each and each not in without)
             if key.endswith(os.sep):
                 return _hash_listing(self._entries(path, prefix, without))
@@ -173,10 +174,6 @@ class Files:
             if _size_and_time(self.path(key).stat()) in recorded:
                 return True
         return self.fingerprint(key, without) in recorded
-
-    def matches(self, key: str) -> list[str]:
-        found = glob.glob(key.removeprefix(GLOB), root_dir=self._bases[0], recursive=True)
-        return [os.path.join(self._bases[0], name) for name in found]
 
     def is_listing(self, key: str) -> bool:
         return key.startswith(GLOB) or key.endswith(os.sep)

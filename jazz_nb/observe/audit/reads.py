@@ -121,7 +121,8 @@ class Reads:
         known = {**self._run_changes.files, **self._found}
         polled = {key for key in self._records.awaited & known.keys() if key.startswith(PRESENCE)}
         arrived = {key: now for key in polled if (now := self._files.fingerprint(key)) != known[key]}
-        last = [key for key in list(self._found)[-1:] if key.startswith(PRESENCE)]  # it had no time to ask that again
+        # The last file that it asked about may be awaited too, if it was cut off before it could ask again.
+        last = [key for key in list(self._found)[-1:] if key.startswith(PRESENCE)]
         awaited = polled.union(last) if was_cut_off else set()
         return StepChanges(
             files={key: found for key, found in self._found.items() if key not in awaited},

@@ -5,12 +5,12 @@ import operator
 import os
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import CodeType
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 from pydantic import ValidationError
 
@@ -46,13 +46,6 @@ class _BlockedOnAThread(Blocked, Exception):
     __qualname__ = "Blocked"
 
 
-class Touched(NamedTuple):
-    """The keys of the files that a part of a step wrote and read."""
-
-    written: set[str]
-    read: set[str]
-
-
 @dataclass
 class Site:
     """What the audits of one run share."""
@@ -78,7 +71,7 @@ class Audit:
         self.busy: set[int] = set()  # the threads that are inside the audit, whose events are its own doing
         self.has_threads: Callable[[], bool] = bool  # whether any of the step's is still at work
         self.blocked: Hazard | None = None
-        self.trusted: Collection[CodeType] = ()  # of tools, which the gate has judged by their traits
+        self.trusted: set[CodeType] = set()  # of tools, which the gate has judged by their traits
         self.has_script = False
         self.sources: dict[str, None] = {}  # that it has read
         self.uses_a_server = False  # of a database
@@ -161,7 +154,7 @@ class Audit:
         self.querying[threading.get_ident()] = client
 
     def change(self, callers: Callers, absolute: str, into: str = "file", deep: bool = False) -> None:
-        """A path is about to turn `into` this kind, and with `deep` all in it to change. Back it up, or block that."""
+        """Back up a path that is about to change, or block that. `into` is what it becomes. `deep` takes its tree."""
         if self.files.is_cache(absolute) or self.is_scratch(absolute) or callers.is_library_cache:
             return
         if self.files.is_in_store(absolute) and callers.include("jazz_nb"):
@@ -170,13 +163,14 @@ class Audit:
         if into == "absent" and self.records.is_made_by_the_run(absolute):  # whoever may write it may remove it again
             into = "file"
         hazard = hazard_of(self.files.name(self.files.key_of(absolute)), into)
+        by_full_path = hazard_of(absolute, into)  # a rule may name the file in either way
         try:
-            self.require(callers, self._judge(hazard, absolute, deep), hazard_of(absolute, into))
+            self.require(callers, self._judge(hazard, absolute, deep), by_full_path)
             copies = self.records.back_up(absolute, deep)
         except StoreError:
             self._block(hazard.judged("the store has no room for its copy"))
         lost = next((former.why for former in copies.values() if former.why and former.state.kind != "other"), "")
-        if lost and not (self._permit.may_lose(hazard, hazard_of(absolute, into)) or callers.are_within(self.trusted)):
+        if lost and not (self._permit.may_lose(hazard, by_full_path) or callers.are_within(self.trusted)):
             self._block(hazard.judged(lost))
         self._leave_trail(StepChanges(former_files=self.records.mark_written(absolute, copies, deep)))
 
@@ -193,12 +187,12 @@ class Audit:
             self._effects[hazard] = None
             self._leave_trail(StepChanges(effects=(hazard,)))
 
-    def take_touched(self) -> Touched:
-        """Return what was written and read since the last call. What native code reads is not among it."""
+    def take_touched(self) -> tuple[set[str], set[str]]:
+        """Return the keys of the files that were written, and that Python read, since the last call."""
         with self.unheard():
             self.reads.catch_up()
             read, self.reads.recent = self.reads.recent, set()
-            return Touched(self.records.take_written(), read)
+            return self.records.take_written(), read
 
     # After it
 
@@ -265,17 +259,14 @@ class Trail:
 
     def __init__(self, folder: Path, step: int) -> None:
         self._path = folder / f"step-{step}.trail"
-        self._is_begun = False
 
     def add(self, changes: StepChanges) -> None:
         with suppress(OSError):  # a full disk will stop the run at its next record
             writer.append_record(self._path, changes)
-            self._is_begun = True
 
     def show_life(self) -> None:
-        if self._is_begun:
-            with suppress(OSError):
-                self._path.touch()
+        with suppress(OSError):  # most steps leave no trail
+            os.utime(self._path)
 
     def recover(self, files: Files, run_changes: RunChanges) -> StepChanges:
         """Return what the step did before it was killed. A file that changed later is not taken for its work."""
