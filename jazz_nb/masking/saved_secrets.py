@@ -11,8 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from jazz_nb.masking import secrets
-from jazz_nb.store.folder import sync_folder, writing
+from jazz_nb.store.folder import writing
 from jazz_nb.store.signed_files import Refused, SignedFiles
+from jazz_nb.store.writer import sync_folder
 
 NAME = "known.secrets"
 

@@ -32,7 +32,6 @@ from filelock import FileLock, Timeout
 
 from jazz_nb.common.errors import RunBusy, StoreError
 from jazz_nb.store import home, writer
-from jazz_nb.store.writer import sync_folder as sync_folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +81,7 @@ class RunFolder:
     def mark(self, key: str) -> None:
         """Mark the run with its key. This comes after the journal, so that a mark without one means damage."""
         (self.path / f"key-{key}").touch()
-        sync_folder(self.path)
+        writer.sync_folder(self.path)
 
     def has_key(self, key: str) -> bool:
         return (self.path / f"key-{key}").exists()

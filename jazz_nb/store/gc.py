@@ -25,9 +25,8 @@ def collect(store: Store, older_than: float, dry_run: bool) -> Freed:
     for folder in store.executions():
         try:
             with writing(folder.path), folder.owned():
-                paths = [
-                    path for path in _deletable(folder, older_than, places) if path.is_dir() and not path.is_symlink()
-                ]
+                deletable = _deletable(folder, older_than, places)
+                paths = [path for path in deletable if path.is_dir() and not path.is_symlink()]
                 if size := sum(file.lstat().st_size for path in paths for file in path.rglob("*") if not file.is_dir()):
                     freed.bytes += size
                     freed.runs.append(folder.id)

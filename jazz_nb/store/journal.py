@@ -25,7 +25,7 @@ from jazz_nb.common.errors import StoreError
 from jazz_nb.masking.secrets import masked
 from jazz_nb.record.events import Event, Opened, Record
 from jazz_nb.store import signing
-from jazz_nb.store.folder import sync_folder
+from jazz_nb.store.writer import sync_folder
 
 FORMAT = 3  # raised by each release that adds an event or a field, so that older ones say why they cannot read it
 
@@ -115,24 +115,16 @@ def is_signed(path: Path) -> bool:
 def _verified(db: sqlite3.Connection) -> tuple[hmac.HMAC, bool]:
     """Return a signer that has taken in every record, and whether the last one bears its signature."""
     signer = signing.signer("journal")
-    stored: list[bytes | None] = []  # before format 3 there is no such column
-    for seq, at, event, *signature in db.execute("SELECT * FROM records ORDER BY seq"):
-        _take_in(signer, (seq, at, event))
-        stored = signature
-    return signer, stored == [_signature_of(signer)]
+    is_right = False
+    for seq, at, event, *stored in db.execute("SELECT * FROM records ORDER BY seq"):
+        is_right = stored == [_sign(signer, (seq, at, event))]  # before format 3 there is no such column
+    return signer, is_right
 
 
 def _sign(signer: hmac.HMAC, row: _Columns) -> bytes:
-    _take_in(signer, row)
-    return _signature_of(signer)
-
-
-def _take_in(signer: hmac.HMAC, row: _Columns) -> None:
+    """Return the signature of this record, and of all that the signer has taken in before."""
     seq, at, event = row
     signer.update(f"{seq} {at!r} {event}\0".encode())
-
-
-def _signature_of(signer: hmac.HMAC) -> bytes:
     return signer.digest()[:_SIGNATURE]
 
 

@@ -20,7 +20,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from pickle import PickleBuffer
@@ -30,12 +30,11 @@ from jazz_nb.common.errors import StoreError
 from jazz_nb.common.formatting import one_line
 from jazz_nb.masking.secrets import mask
 from jazz_nb.store import signing, writer
-from jazz_nb.store.encryption import BLOCK, Decrypted
+from jazz_nb.store.encryption import BLOCK, CHUNK, Decrypted
 from jazz_nb.store.folder import writing
 
 MAGIC = b"jazz_nb snapshot 2\n"
 UNENCRYPTED = b"jazz_nb snapshot 1\n"
-CHUNK = 1 << 20
 _SIGNATURE = 32  # bytes
 _LENGTH = 4  # bytes that give the length of the versions
 _NAME = re.compile(r"[0-9a-f]{32}\.snapshot")
@@ -48,6 +47,9 @@ class Refused(Exception):
 
     @classmethod
     def because(cls, what: str, error: BaseException) -> "Refused":
+        """Give an error as the reason for `what`, unless it is a refusal already."""
+        if isinstance(error, Refused):
+            return error
         detail = mask(f"{type(error).__name__}: {error}")
         return cls(f"{what} ({one_line(detail, 150)})")
 
@@ -64,21 +66,17 @@ class SignedFiles:
 
         `fill` writes a pickle and returns the packages that it uses, or writes plain bytes. It may take `room` bytes.
         """
-        draft = Draft(self.folder, MAGIC + self._key_id, self._key, room)
         try:
-            used = fill(draft)
-            packages = () if used is None else _packages_to_stamp(used)
-            versions = json.dumps({name: _version(name) for name in sorted(packages)}).encode()
-            draft.write(versions + len(versions).to_bytes(_LENGTH))
-            name = draft.sign()
-            if not self._is_stored(name):
-                draft.publish(name)
-            return name, draft.size
+            with closing(Draft(self.folder, MAGIC + self._key_id, self._key, room)) as draft:
+                versions = json.dumps(_versions(fill(draft))).encode()
+                draft.write(versions + len(versions).to_bytes(_LENGTH))
+                with writing(self.folder):
+                    if not self._is_stored(name := draft.sign()):
+                        draft.publish(name)
+                return name, draft.size
         except StoreError as error:
             self.failure = error
             raise Refused("the store could not be written") from None
-        finally:
-            draft.discard()
 
     def opened(self, name: str) -> AbstractContextManager[IO[bytes]]:
         """Check a snapshot, and yield its pickle. Raises `Refused`."""
@@ -112,12 +110,8 @@ class SignedFiles:
 
     def keep_only(self, names: Collection[str]) -> None:
         with suppress(OSError):  # a leftover only takes space
-            for path in self.folder.iterdir():
-                if (
-                    path.name not in names
-                    and path.suffix in (".snapshot", ".draft", ".trail")
-                    and not self.folder.is_symlink()
-                ):
+            for path in () if self.folder.is_symlink() else self.folder.iterdir():
+                if path.name not in names and path.suffix in (".snapshot", ".draft", ".trail"):
                     path.unlink()
 
     def sign(self, text: str) -> str:
@@ -154,38 +148,29 @@ class SignedFiles:
             raise Refused(str(error)) from None
 
 
-class Draft:
+class Draft(writer.EncryptedFile):
     """A snapshot being written."""
 
     def __init__(self, folder: Path, header: bytes, key: bytes, room: float) -> None:
+        with writing(folder):
+            super().__init__(folder, header, key)
         self.size = len(header) + BLOCK + _SIGNATURE
-        self._folder = folder
         self._room = room
         self._mac = hmac.new(key, header, "sha256")
-        self._file = writer.EncryptedFile(folder, header, key)
 
-    def write(self, data: bytes | PickleBuffer) -> None:
+    def write(self, data: bytes | memoryview | PickleBuffer) -> None:
         view = PickleBuffer(data).raw()
         self.size += len(view)
         if self.size > self._room:
             raise Refused("it does not fit within the limit on saved variables")
         self._mac.update(view)
-        with writing(self._folder):
-            for start in range(0, len(view), CHUNK):
-                self._file.write(view[start : start + CHUNK])
+        with writing(self.path.parent):
+            super().write(view)
 
     def sign(self) -> str:
         """End the snapshot with its signature, and return the name that it is to have."""
-        with writing(self._folder):
-            self._file.write(self._mac.digest())
+        super().write(self._mac.digest())
         return _name(self._mac.digest())
-
-    def publish(self, name: str) -> None:
-        with writing(self._folder):
-            self._file.publish(name)
-
-    def discard(self) -> None:
-        self._file.discard()
 
 
 def _cut_off(content: Decrypted, length: int) -> bytes:
@@ -201,9 +186,12 @@ def _name(signature: bytes) -> str:
     return f"{signature[:16].hex()}.snapshot"
 
 
-def _packages_to_stamp(packages: Iterable[str]) -> set[str]:
+def _versions(packages: Iterable[str] | None) -> dict[str, str | None]:
+    """Return the versions that a kernel must have to load a pickle. Plain bytes need none."""
+    if packages is None:
+        return {}
     ours = {"__main__", "jazz_nb", "cloudpickle", *sys.stdlib_module_names}
-    return {"Python", *(name for name in packages if name not in ours and name in sys.modules)}
+    return {name: _version(name) for name in sorted({"Python", *(sys.modules.keys() & packages) - ours})}
 
 
 def _version(package: str) -> str | None:

@@ -14,7 +14,7 @@ import platformdirs
 from filelock import FileLock
 
 from jazz_nb.common.errors import StoreError
-from jazz_nb.store.folder import sync_folder
+from jazz_nb.store.writer import sync_folder
 
 KEY_SIZE = 32  # bytes
 

@@ -23,7 +23,7 @@ from jazz_nb.store import encryption
 
 T = TypeVar("T")
 
-IN_MEMORY = 1 << 16  # bytes of a growing file, before it goes to disk
+IN_MEMORY = 1 << 16  # bytes of a growing text, before it goes to disk
 LONGEST_SECRET = 500  # characters. A longer one is not recognized if it comes in two writes
 
 
@@ -140,46 +140,33 @@ class MaskedText:
 
 
 class EncryptedFile:
-    """A file that gets its name when it is complete. While it is small it stays in memory, in case it is not needed."""
+    """A file that gets its name when it is complete. If it is closed before that, nothing is left of it."""
 
     def __init__(self, folder: Path, header: bytes, key: bytes) -> None:
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, parents=True)
+            sync_folder(folder.parent)
         nonce = os.urandom(encryption.BLOCK)
-        self._folder = folder
         self._cipher = encryption.cipher(key, nonce)
-        self._path: Path | None = None
-        self._file: IO[bytes] = io.BytesIO()
+        descriptor, name = tempfile.mkstemp(".draft", dir=folder)
+        self.path = Path(name)
+        self._file = os.fdopen(descriptor, "wb")
         self._file.write(header + nonce)
 
     def write(self, data: bytes | memoryview) -> None:
-        if self._file.tell() + len(data) > IN_MEMORY:
-            self._move_to_disk()
-        self._file.write(self._cipher.update(data))
+        for start in range(0, len(data), encryption.CHUNK):
+            self._file.write(self._cipher.update(data[start : start + encryption.CHUNK]))
 
     def publish(self, name: str) -> None:
-        path = self._move_to_disk()
         _sync(self._file)
         self._file.close()
-        path.replace(self._folder / name)
-        sync_folder(self._folder)
+        self.path.replace(self.path.with_name(name))
+        sync_folder(self.path.parent)
 
-    def discard(self) -> None:
+    def close(self) -> None:
         with suppress(OSError):
             self._file.close()
-        if self._path:
-            self._path.unlink(missing_ok=True)
-
-    def _move_to_disk(self) -> Path:
-        if self._path is None:
-            if not self._folder.is_dir():
-                self._folder.mkdir(mode=0o700, parents=True)
-                sync_folder(self._folder.parent)
-            self._file.seek(0)
-            start = self._file.read()
-            descriptor, name = tempfile.mkstemp(".draft", dir=self._folder)
-            self._path = Path(name)
-            self._file = os.fdopen(descriptor, "wb")
-            self._file.write(start)
-        return self._path
+        self.path.unlink(missing_ok=True)
 
 
 def _write(path: Path, data: bytes, mode: str, synced: bool = False) -> None:

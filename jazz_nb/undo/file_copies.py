@@ -3,13 +3,12 @@
 import io
 import shutil
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import IO
 
 from jazz_nb.observe.audit.files import reading
 from jazz_nb.record.changes import FileState, FormerFile
-from jazz_nb.store.signed_files import CHUNK, Draft, Refused, SignedFiles
+from jazz_nb.store.encryption import CHUNK
+from jazz_nb.store.signed_files import Draft, Refused, SignedFiles
 
 
 class FileCopies:
@@ -33,7 +32,7 @@ class FileCopies:
         except OSError as error:
             why = f"it cannot be read ({error.strerror})"
         former = FormerFile(state=state, name="" if name == key else name, snapshot=snapshot, why=why)
-        return former.model_copy(update={"seal": self._seal(key, former)})
+        return former.model_copy(update={"seal": _seal(self._signed_files, key, former)})
 
     def obstacle(self, size: int) -> str:
         """Return why files of this many bytes could not be kept, or nothing."""
@@ -43,13 +42,6 @@ class FileCopies:
         """Raise a `StoreError` if a copy could not be written."""
         if self._signed_files.failure:
             raise self._signed_files.failure
-
-    def is_sealed(self, key: str, former: FormerFile) -> bool:
-        return bool(former.seal) and former.seal == self._seal(key, former)
-
-    def opened(self, former: FormerFile) -> AbstractContextManager[IO[bytes]]:
-        """Open a file's former content. Raises `Refused`."""
-        return self._signed_files.opened(former.snapshot)
 
     def _copy(self, state: FileState, content: Path | bytes) -> str:
         if obstacle := self.obstacle(state.size):
@@ -66,5 +58,11 @@ class FileCopies:
         self._room -= state.size
         return self._made[state.fingerprint]
 
-    def _seal(self, key: str, former: FormerFile) -> str:
-        return self._signed_files.signature(ascii((key, former.state.essence, former.snapshot)))
+
+def is_sealed(signed_files: SignedFiles, key: str, former: FormerFile) -> bool:
+    """Whether this user's own run wrote the record, since undo writes where it says."""
+    return bool(former.seal) and former.seal == _seal(signed_files, key, former)
+
+
+def _seal(signed_files: SignedFiles, key: str, former: FormerFile) -> str:
+    return signed_files.signature(ascii((key, former.state.essence, former.snapshot)))

@@ -11,7 +11,7 @@ content, which the next undo does not take for later work of the user's.
 
 import os
 import shutil
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -22,10 +22,12 @@ from jazz_nb.masking import in_files
 from jazz_nb.masking.write_back import MASK
 from jazz_nb.observe.audit.files import Files, state_of
 from jazz_nb.record.changes import FormerFile, RunChanges
-from jazz_nb.store.folder import RunFolder, sync_folder
-from jazz_nb.store.signed_files import CHUNK, Refused, SignedFiles
+from jazz_nb.store.encryption import CHUNK
+from jazz_nb.store.folder import RunFolder
+from jazz_nb.store.signed_files import Refused, SignedFiles
+from jazz_nb.store.writer import sync_folder
 from jazz_nb.undo import replaced
-from jazz_nb.undo.file_copies import FileCopies
+from jazz_nb.undo.file_copies import is_sealed
 
 
 class FileReversal:
@@ -37,7 +39,7 @@ class FileReversal:
         self._files = files
         self._folder = folder
         self._run_changes = run_changes
-        self._copies = FileCopies(SignedFiles(folder.former), 0)
+        self._copies = SignedFiles(folder.former)
         self._due: dict[str, FormerFile] = {}
         self._staged: dict[str, Path] = {}
         self._rewritten: set[str] = set()
@@ -119,13 +121,13 @@ class FileReversal:
 
     def _plan(self, key: str, former: FormerFile, force: bool) -> None:
         name = self._files.name(key)
-        if MASK.search(key) and not self._copies.is_sealed(key, former):
+        if MASK.search(key) and not is_sealed(self._copies, key, former):
             self.unkept[name] = "its name holds a secret, and is not on record"
         elif self._now[key].essence == former.state.essence:
             return
         elif self._run_changes.left_files[key].is_unclear and not force:
             self.unkept[name] = "another program may have changed it"
-        elif not self._copies.is_sealed(key, former):
+        elif not is_sealed(self._copies, key, former):
             self.damaged[name] = "its record was signed by another user or on another machine"
         elif former.why and not self._moved_to(former):
             self.unkept[name] = former.why
@@ -170,10 +172,9 @@ class FileReversal:
     def _moved_to(self, former: FormerFile) -> Path | None:
         """Return where the content of a file that was not kept is now, if the run only moved it."""
         left = self._run_changes.left_files
-        same = (
-            key for key in self._now if left[key].kind == "file" and left[key].fingerprint == former.state.fingerprint
-        )
-        for key in same:
+        for key in self._now:
+            if left[key].kind != "file" or left[key].fingerprint != former.state.fingerprint:
+                continue
             if self._now[key].fingerprint == former.state.fingerprint:
                 return self._files.path(key)
             if self._aside(key).is_file() or replaced.encrypted(self._aside(key)).is_file():  # by an undo cut short
@@ -182,7 +183,9 @@ class FileReversal:
 
     def _write(self, former: FormerFile, staged: Path) -> None:
         staged.unlink(missing_ok=True)
-        with self._opened(former) as source, staged.open("xb") as file:
+        moved_to = self._moved_to(former) if former.why else None
+        content = replaced.opened(moved_to) if moved_to else self._copies.opened(former.snapshot)
+        with content as source, staged.open("xb") as file:
             staged.chmod(0o600)
             _copy(source, file)
         if former.why and state_of(staged).fingerprint != former.state.fingerprint:
@@ -192,14 +195,9 @@ class FileReversal:
                 os.chown(staged, *former.state.owner)
         staged.chmod(former.state.mode)
 
-    def _opened(self, former: FormerFile) -> AbstractContextManager[IO[bytes]]:
-        moved_to = self._moved_to(former) if former.why else None
-        return replaced.opened(moved_to) if moved_to else self._copies.opened(former)
-
     def _aside(self, key: str) -> Path:
-        return self._folder.replaced.joinpath(
-            *(part for part in Path(key).parts if part not in (Path(key).anchor, ".."))
-        )
+        path = Path(key)
+        return self._folder.replaced.joinpath(*(part for part in path.parts if part not in (path.anchor, "..")))
 
     def _done(self, made: bool) -> list[str]:
         former = self._run_changes.former_files

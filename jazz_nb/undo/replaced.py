@@ -16,7 +16,8 @@ from jazz_nb.common.decoding import decode
 from jazz_nb.common.errors import StoreError
 from jazz_nb.masking import secrets
 from jazz_nb.store import writer
-from jazz_nb.store.signed_files import CHUNK, Refused, SignedFiles
+from jazz_nb.store.encryption import CHUNK
+from jazz_nb.store.signed_files import Refused, SignedFiles
 
 MOST_SEARCHED = 1 << 26  # bytes
 ENCRYPTED = ".jazz-encrypted"

@@ -92,7 +92,7 @@ def test_signed_thinking_that_holds_a_secret_is_left_out_whole():
     assert secrets.masked(Replied(extra={"thinking": f"It is {SECRET}.", "signature": "c2ln"})).extra == {}
 
 
-@pytest.mark.parametrize("size", [0, 17, writer.IN_MEMORY + 1, encryption.CHUNK + 17])
+@pytest.mark.parametrize("size", [0, 17, encryption.CHUNK + 17])
 def test_an_encrypted_file_can_be_read_from_any_place(size):
     content, key = os.urandom(size), os.urandom(32)
     file = writer.EncryptedFile(Path("folder"), b"", key)
