@@ -67,9 +67,8 @@ def search(name: str, value: object, room: int = LONGEST_TEXT) -> tuple[list[mas
     found = dict.fromkeys(each for label, text in texts for each in masking.held_by(label, text))
     alike = Counter(each.label for each in found)
     cells += [each.value for each in found if alike[each.label] > MOST_ALIKE and names.labels_a_column(each.label)]
-    known = secrets.masker().present(
-        "\n".join(text for _, text in texts)
-    )  # the next kernel's environment may lack them
+    # Those of the environment count too, since the next kernel's may lack them.
+    known = secrets.masker().present("\n".join(text for _, text in texts))
     few = [each for each in found if alike[each.label] <= MOST_ALIKE]
     return [*few, *(masking.Secret("", each) for each, variable in known.items() if variable)], cells
 

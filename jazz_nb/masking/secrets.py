@@ -119,8 +119,7 @@ def _mask_reply(text: str) -> str:
     """The model can think of a common password by itself, and may go on using one that it made up."""
     seen = filter(shapes.is_random, (text[start:end] for start, end in _known.seen.find(text)))
     present, replies = dict.fromkeys(seen, "") | masker().present(text), tuple(_known.replies)
-    text = Masker({each: name for each, name in present.items() if not any(each in old for old in replies)}).masked(
-        text
-    )
+    unsaid = {each: name for each, name in present.items() if not any(each in old for old in replies)}
+    text = Masker(unsaid).masked(text)
     _known.replies.append(text)
     return text

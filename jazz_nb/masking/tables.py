@@ -55,9 +55,8 @@ def find(text: str) -> Iterator[Table]:
         named = {column: heading[left:right] for column, (left, right) in cells.items()}
         if columns := {column: name for column, name in named.items() if names.labels_a_column(name)}:
             above = text[text.rfind("\n", 0, max(0, start - 1)) + 1 : start].rstrip("\r\n")
-            if not (
-                any(map(str.isalnum, above)) and columns.keys() & _cells(heading, above).keys()
-            ):  # or it is only a row
+            is_only_a_row = any(map(str.isalnum, above)) and columns.keys() & _cells(heading, above).keys()
+            if not is_only_a_row:
                 table = _rows_below(text, done, heading, columns)
                 done = table.end
                 yield table
@@ -131,11 +130,9 @@ class Seen:
         self._last = hash(texts)
 
     def find(self, text: str) -> Iterator[Span]:
-        patterns = (
-            [re.escape(each) for each in list(self._starts) if each in text]
-            if len(self._starts) <= FEW
-            else [_WORD_START]
-        )
+        patterns: list[str | re.Pattern[str]] = [_WORD_START]
+        if len(self._starts) <= FEW:
+            patterns = [re.escape(each) for each in list(self._starts) if each in text]
         for start in (found.start() for pattern in patterns for found in re.finditer(pattern, text)):
             if text[start : start + SHORTEST] in self._starts and (end := self._end(text, start)):
                 yield start, end

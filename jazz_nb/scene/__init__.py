@@ -17,6 +17,7 @@ from jazz_nb.common.formatting import digest
 from jazz_nb.common.shell import Namespace
 from jazz_nb.guards.approval import Permit
 from jazz_nb.loop.ports import Scene
+from jazz_nb.masking.names import is_private
 from jazz_nb.masking.secrets import mask
 from jazz_nb.scene import datafiles, namespace
 from jazz_nb.scene.deadline import Deadline
@@ -47,7 +48,7 @@ def digests(variables: Namespace, names: Iterable[str], request: str) -> dict[st
     """Return a digest of what a scene says of each of these variables, and of the files. A run may answer from it."""
     deadline = Deadline(SECONDS)
     texts = {
-        name: namespace.describe(variables[name], namespace.looks_secret(name), deadline)
+        name: namespace.describe(variables[name], is_private(name), deadline)
         for name in names
         if not kinds.is_module(variables[name])
     }

@@ -47,45 +47,6 @@ RARE_DELIMITERS = "^~: "  # these also occur in ordinary values
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
-MOST_MENTIONS = 30
-LONGEST_PATH = 300
-MOST_SEARCHED = 2_000  # entries of subfolders, for a name that is given without its folder
-
-SUFFIX = regex.compile(
-    r"(?i)\.(?:(?:csv|tsv|tab|psv|jsonl|ndjson)(?:\.(?:gz|bz2|xz))?|parquet|pq|feather|xls[xm]|sqlite3?|db3?)"
-    rf"(?!\.?(?!{UNSPACED})\w)"
-)
-_START = regex.compile(
-    rf"""(?: ^ | (?<=[\s"'`(\[{{<*=,;:]) | (?<=[^\w\p{{ASCII}}])  # after a space or punctuation
-           | (?<={UNSPACED}) | (?={UNSPACED})
-         ) (?![\s/\\]{{2}}) \S                                    # two slashes begin a URL or a share
-    """,
-    regex.VERBOSE,
-)
-
-Cells = Sequence[str]
-
-MANY_VALUES = 20  # in a row, with no text among them
-
-_MISSING = {"", "-", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "unknown", "missing", "tbd"}
-_VALUE = re.compile(r"[\W_]*+\d[\d\W_eETZ]*+|(?i:true|false)|[^\s@]++@\S{1,200}\.\w+|\w++://\S+")
-_CODE_NAME = re.compile(r"[^\W\d]+(_[^\W_]+)+|[a-z]+([A-Z][a-z]+)+")  # such as net_amount or netAmount
-_YEAR = re.compile(r"(19|20)\d\d")
-_FEW_PINS = re.compile(r"(\d{4,}+ ?){1,4}")  # too few to tell numbers from passwords
-_COLUMN_WORDS = """
-    id key code ref sku no number name first last full given family surname firstname lastname username login user
-    password email e mail phone address street city town state province region country postcode zip location site
-    customer client patient employee student author owner manager company supplier department team role job gender sex
-    product item order account brand model title description text comment comments note notes message subject summary
-    question answer label tag tags category type kind class group status level priority severity source target value
-    date time day month year age price amount total count quantity unit currency language diagnosis color colour
-    score rating revenue sales cost profit salary balance weight height size length units qty rate latency duration
-    url file path host hostname service component version vorname nachname stadt ort land kunde abteilung kategorie
-    nom prénom ville pays adresse catégorie nombre apellido ciudad país estado nome cognome città cidade categoria
-    имя фамилия город страна адрес название статус 姓名 名称 城市 国家 地址 部门 类别 状态 性别 名前 氏名 住所 이름 주소
-"""
-_USUAL = frozenset(_COLUMN_WORDS.split())
-
 
 def descriptions(request: str, deadline: Deadline) -> Iterator[str]:
     """A line for each file that could be read."""
@@ -213,6 +174,22 @@ def _describe_sqlite(path: Path) -> str:
 
 # Which files a request names
 
+MOST_MENTIONS = 30
+LONGEST_PATH = 300
+MOST_SEARCHED = 2_000  # entries of subfolders, for a name that is given without its folder
+
+SUFFIX = regex.compile(
+    r"(?i)\.(?:(?:csv|tsv|tab|psv|jsonl|ndjson)(?:\.(?:gz|bz2|xz))?|parquet|pq|feather|xls[xm]|sqlite3?|db3?)"
+    rf"(?!\.?(?!{UNSPACED})\w)"
+)
+_START = regex.compile(
+    rf"""(?: ^ | (?<=[\s"'`(\[{{<*=,;:]) | (?<=[^\w\p{{ASCII}}])  # after a space or punctuation
+           | (?<={UNSPACED}) | (?={UNSPACED})
+         ) (?![\s/\\]{{2}}) \S                                    # two slashes begin a URL or a share
+    """,
+    regex.VERBOSE,
+)
+
 
 def data_files(request: str) -> list[Path]:
     """Return the regular files that the request names, in its order."""
@@ -256,6 +233,29 @@ def _entries() -> Iterator[os.DirEntry[str]]:
 
 
 # Which row is the header
+
+Cells = Sequence[str]
+
+MANY_VALUES = 20  # in a row, with no text among them
+
+_MISSING = {"", "-", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "unknown", "missing", "tbd"}
+_VALUE = re.compile(r"[\W_]*+\d[\d\W_eETZ]*+|(?i:true|false)|[^\s@]++@\S{1,200}\.\w+|\w++://\S+")
+_CODE_NAME = re.compile(r"[^\W\d]+(_[^\W_]+)+|[a-z]+([A-Z][a-z]+)+")  # such as net_amount or netAmount
+_YEAR = re.compile(r"(19|20)\d\d")
+_FEW_PINS = re.compile(r"(\d{4,}+ ?){1,4}")  # too few to tell numbers from passwords
+_COLUMN_WORDS = """
+    id key code ref sku no number name first last full given family surname firstname lastname username login user
+    password email e mail phone address street city town state province region country postcode zip location site
+    customer client patient employee student author owner manager company supplier department team role job gender sex
+    product item order account brand model title description text comment comments note notes message subject summary
+    question answer label tag tags category type kind class group status level priority severity source target value
+    date time day month year age price amount total count quantity unit currency language diagnosis color colour
+    score rating revenue sales cost profit salary balance weight height size length units qty rate latency duration
+    url file path host hostname service component version vorname nachname stadt ort land kunde abteilung kategorie
+    nom prénom ville pays adresse catégorie nombre apellido ciudad país estado nome cognome città cidade categoria
+    имя фамилия город страна адрес название статус 姓名 名称 城市 国家 地址 部门 类别 状态 性别 名前 氏名 住所 이름 주소
+"""
+_USUAL = frozenset(_COLUMN_WORDS.split())
 
 
 def _usual_width(rows: Sequence[Cells]) -> int:

@@ -44,7 +44,7 @@ def descriptions(
     modules = {name: value for name, value in public.items() if kinds.is_module(value)}
     yield from _modules(modules)
     found = {name: value for name, value in public.items() if name not in modules}
-    secrets = {id(value) for name, value in found.items() if looks_secret(name)}
+    secrets = {id(value) for name, value in found.items() if is_private(name)}
     alias, of_jupysql = servers.of_jupysql()
     if of_jupysql and "get_ipython" in namespace:  # so these are the notebook's own variables
         is_wanted = permit.everything or not words.isdisjoint((alias, "sql", "SQL"))  # it has no variable to name
@@ -57,7 +57,7 @@ def descriptions(
         if first != name and kinds.has_identity(value):
             text = prompts.ALIAS.format(name=first)
         else:
-            is_secret = looks_secret(name) or (id(value) in secrets and not _is_shared(value))
+            is_secret = is_private(name) or (id(value) in secrets and not _is_shared(value))
             text = describe_any(value, name in words, is_secret)
         yield f"- {name if name in users else prompts.AGENTS_OWN.format(name=name)}: {text}"
 
@@ -105,10 +105,6 @@ def _keys(mapping: dict[Any, Any]) -> str:
         return ""
     more = ", …" if dict.__len__(mapping) > MOST_KEYS else ""
     return ", ".join(map(variables.label, keys)) + more
-
-
-def looks_secret(name: str) -> bool:
-    return is_private(name)
 
 
 def _is_shared(value: object) -> bool:

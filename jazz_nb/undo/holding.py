@@ -4,7 +4,7 @@ A value is held in memory, as a memento, while those take under 64 MB together. 
 Python cannot see, is copied to disk once a run. If that fails for a value of the user's, the step asks first.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,12 +44,10 @@ class Holdings:
         self._limit = limit
 
     def hold(self, values: Mapping[str, Any], readings: Mapping[str, ValueReading], in_memory: bool = True) -> None:
-        """Take a memento of each value that has none. Without `in_memory`, that holds only the object."""
+        """Take a memento of each value that has none. Without `in_memory`, it has the object and no state."""
         for name in values.keys() & self.held.keys():
-            if (
-                self.held[name].memento.value is not values[name]
-                or self.held[name].fingerprint != readings[name].fingerprint
-            ):
+            held = self.held[name]
+            if held.memento.value is not values[name] or held.fingerprint != readings[name].fingerprint:
                 del self.held[name]  # the user changed it while the run was waiting
                 self.forget_copies()
         mementos = {id(each.memento.value): each.memento for each in self.held.values()}
@@ -108,7 +106,7 @@ class Holdings:
             name: Former(
                 saved=saved.get(name) or Saved(why=NOT_HELD),
                 outline=outline_of(name, value, reader) if name in as_found else None,
-                twins=tuple(other for other in _names_of(value, others) if other != name),
+                twins=_other_names(name, value, others),
                 sharers=tuple(sharers.get(name, ())[:MOST_SHARERS]),
                 is_agents=self._ownership.is_agents(name, others.get(name)),
             )
@@ -121,7 +119,7 @@ class Holdings:
     def _write(
         self, values: Mapping[str, Any], others: Mapping[str, Any], run_changes: RunChanges, reader: Reader
     ) -> dict[str, Saved]:
-        """A snapshot refers to others of its kind and to classes, but not to data that the user may yet replace."""
+        """A snapshot may refer to classes and to kept variables. The user may yet replace any other one."""
         as_found = run_changes.before.keys() & others.keys() - run_changes.latest.keys()
         referable = {
             name: others[name]
@@ -135,5 +133,6 @@ class Holdings:
         return saving.run(replaced=values.keys(), changed=set(), involved=set())
 
 
-def _names_of(value: object, variables: Mapping[str, Any]) -> Collection[str]:
-    return [name for name, other in variables.items() if other is value] if kinds.has_identity(value) else ()
+def _other_names(name: str, value: object, variables: Mapping[str, Any]) -> tuple[str, ...]:
+    same = (other for other, each in variables.items() if each is value and other != name)
+    return tuple(same) if kinds.has_identity(value) else ()

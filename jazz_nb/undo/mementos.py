@@ -62,7 +62,7 @@ class Memento:
         return cls(
             value,
             states=tuple((part, _take(part)) for part in found),
-            is_enough=is_whole or bool(handles),  # what holds a handle can have no better copy on disk
+            is_enough=is_whole or bool(handles),  # a value with a handle cannot be copied to disk either
             cost=cost,
             weight=weight,
         )

@@ -7,9 +7,9 @@ from itertools import repeat
 from typing import Any
 
 from jazz_nb.common.formatting import clip, printable
+from jazz_nb.masking.names import is_private
 from jazz_nb.masking.secrets import mask
 from jazz_nb.record.changes import Column, Outline
-from jazz_nb.scene.namespace import looks_secret
 from jazz_nb.values import kinds
 from jazz_nb.values.adapter import Adapter
 from jazz_nb.values.adapters import adapter_for
@@ -37,11 +37,9 @@ def outline_of(name: str, value: Any, reader: Reader) -> Outline:
             columns = _columns(value, layout.names, adapter, reader) if len(layout.names) <= MOST_COLUMNS else ()
             index = tuple(map(_label, layout.index))
             return Outline(kind=kind, shape=layout.shape[:1], unit="row", columns=columns, index=index)
-        if _is_short(value) and not looks_secret(name) and len(text := repr(value)) <= LONGEST_TEXT:
+        if _is_short(value) and not is_private(name) and len(text := repr(value)) <= LONGEST_TEXT:
             return Outline(kind=kind, text=printable(mask(text)))
-        keys = _keys(
-            value if isinstance(value, dict) else vars(value) if kinds.is_plain_instance(value) else {}, reader
-        )
+        keys = _keys(value, reader)
         if isinstance(value, Sized) and kinds.library(type(value)) in ("builtins", "collections"):
             unit = "character" if isinstance(value, str) else "item"
             return Outline(kind=kind, shape=(len(value),), unit=unit, keys=keys)
@@ -54,10 +52,13 @@ def _is_short(value: Any) -> bool:
         return len(value) <= 10 and all(type(item) in kinds.ATOMS and _is_short(item) for item in value)
     if type(value) in (str, bytes):
         return len(value) <= LONGEST_TEXT
-    return kinds.is_scalar(value)
+    adapter = adapter_for(type(value))
+    return type(value) in kinds.ATOMS or (adapter is not None and adapter.is_scalar)
 
 
-def _keys(mapping: dict[Any, Any], reader: Reader) -> dict[str, str]:
+def _keys(value: Any, reader: Reader) -> dict[str, str]:
+    """Return a short digest of each item of a dict, or of each attribute of a plain object."""
+    mapping = value if isinstance(value, dict) else vars(value) if kinds.is_plain_class(type(value)) else {}
     if len(mapping) > MOST_KEYS or not kinds.ATOMS.issuperset(map(type, mapping)):
         return {}
     return {_label(key): reader.read(item).fingerprint[:5] for key, item in mapping.items()}

@@ -41,7 +41,7 @@ class Reversal:
         ownership.review(self._reader)
         self._plan_removals()
         self._plan_values([name for name in run_changes.changed if not self._is_as_found(name)])
-        self.unkept |= dict.fromkeys(self._beyond_sight(), UNSEEN)
+        self.unkept |= dict.fromkeys(self._perhaps_changed(), UNSEEN)
 
     @property
     def restored(self) -> list[str]:
@@ -83,7 +83,7 @@ class Reversal:
     def _is_as_found(self, name: str) -> bool:
         return name in self._live and self._reader.compare(self._live[name], self._run_changes.before[name]) == "same"
 
-    def _beyond_sight(self) -> list[str]:
+    def _perhaps_changed(self) -> list[str]:
         """Return what a step was expected to change, as by using up a generator, where no fingerprint can show that."""
         run_changes = self._run_changes
         changed = run_changes.latest.keys() & run_changes.former.keys()
@@ -144,9 +144,10 @@ class Reversal:
         return {name: held[name].value for name in good}
 
     def _is_former(self, name: str, memento: Memento, reader: Reader) -> bool:
-        """A partial fingerprint cannot vouch for an object that is still in the variable.
+        """Whether the memento's object is as the run found it.
 
-        A figure has one too, though nothing in it is out of reach: it could be saved, and its parts were rewound.
+        A partial fingerprint cannot show that. It is trusted if the run replaced the object, or if the object could be
+        both saved and rewound, as a figure can.
         """
         verdict = reader.compare(memento.value, self._run_changes.before[name])
         former = self._run_changes.former.get(name)

@@ -22,13 +22,11 @@ class Change:
 
 
 def changes_of(run_changes: RunChanges) -> list[Change]:
-    changes = [
-        Change(
-            name, of_variable(run_changes, name) + f"; {PERHAPS_A_THREADS}" * (name in run_changes.unclear), "variable"
-        )
-        for name in sorted(run_changes.changed)
-        if is_users(run_changes, name)
-    ]
+    changes = []
+    for name in sorted(run_changes.changed):
+        if is_users(run_changes, name):
+            doubt = f"; {PERHAPS_A_THREADS}" if name in run_changes.unclear else ""
+            changes.append(Change(name, _of_variable(run_changes, name) + doubt, "variable"))
     for key in run_changes.changed_files:
         former, left = run_changes.former_files[key], run_changes.left_files[key]
         doubt = f"; {PERHAPS_ANOTHERS}" if left.is_unclear else ""
@@ -41,7 +39,7 @@ def is_users(run_changes: RunChanges, name: str) -> bool:
     return name != "_" and not (former and former.is_agents)
 
 
-def of_variable(run_changes: RunChanges, name: str) -> str:
+def _of_variable(run_changes: RunChanges, name: str) -> str:
     old = run_changes.former[name].outline if name in run_changes.former else None
     if run_changes.latest[name] is None:
         return f"deleted; it was {_describe(old)}" if old else "deleted"
@@ -72,12 +70,9 @@ def _differences(old: Outline, new: Outline) -> Iterator[str]:
     if old.index != new.index:
         yield f"indexed by {_names(new.index)}" if new.index else f"no longer indexed by {_names(old.index)}"
     yield from _of_columns(old.columns, new.columns, has_same_length)
-    if old.keys or new.keys:
-        yield from _counted([key for key in new.keys if key not in old.keys], "key", "added")
-        yield from _counted([key for key in old.keys if key not in new.keys], "key", "removed")
-        yield from _counted(
-            [key for key in new.keys if old.keys.get(key, new.keys[key]) != new.keys[key]], "key", "changed"
-        )
+    yield from _counted([key for key in new.keys if key not in old.keys], "key", "added")
+    yield from _counted([key for key in old.keys if key not in new.keys], "key", "removed")
+    yield from _counted([key for key, now in new.keys.items() if old.keys.get(key, now) != now], "key", "changed")
 
 
 def _of_columns(old: Sequence[Column], new: Sequence[Column], has_same_rows: bool) -> Iterator[str]:

@@ -115,7 +115,7 @@ class Adapter:
     def parts(self, value: Any) -> Iterable[object] | None:
         """Return the objects inside the value that can change by themselves. None to open it like any other object.
 
-        An adapter that gives them vouches for all the rest: it is an attribute, or constant, or `hold` has it.
+        If they are given, all other state of the value must be in its attributes, be constant, or be kept by `hold`.
         """
         return None
 
@@ -157,6 +157,13 @@ class Adapter:
     def labels(self, value: Any) -> list[object]:
         """Return what the value can be subscripted with, such as a frame's columns. Of very many, return a sample."""
         return []
+
+
+class Leaf(Adapter):
+    """Serves values that have no parts: nothing inside them can change by itself."""
+
+    def parts(self, value: Any) -> Iterable[object]:
+        return ()
 
 
 def without_caches(kind: type, attributes: dict[Any, Any]) -> dict[Any, Any]:

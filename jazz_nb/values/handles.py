@@ -17,6 +17,7 @@ from typing import Any
 
 from jazz_nb.common.libraries import is_library_file
 from jazz_nb.values import kinds
+from jazz_nb.values.adapters import once_per_type
 
 # The libraries of databases and of other servers. Their clients, sessions and cursors are handles.
 IN_PROCESS = "duckdb sqlite sqlite3"
@@ -43,11 +44,10 @@ _DEAD_ENDS = [
 
 def is_handle(value: object) -> bool:
     """Goes by the value's type, so none of its code runs."""
-    kind: type = type(value)
-    return _is_handle(kind)
+    return _is_handle(type(value))
 
 
-@functools.lru_cache(maxsize=256)
+@once_per_type
 def is_connection(kind: type) -> bool:
     """Whether the class can run a query and end a transaction, as a connection of the DB-API or of SQLAlchemy does."""
     methods = {name for base in kind.__mro__ for name in vars(base)}
@@ -55,8 +55,7 @@ def is_connection(kind: type) -> bool:
 
 
 def is_database(value: object) -> bool:
-    kind: type = type(value)
-    return is_connection(kind) or kinds.is_a(value, "sqlalchemy.engine", "Engine")
+    return is_connection(type(value)) or kinds.is_a(value, "sqlalchemy.engine", "Engine")
 
 
 def is_in(module: str, libraries: str) -> bool:
@@ -69,7 +68,7 @@ def is_result_class(class_name: str) -> bool:
     return class_name.endswith(_RESULTS)
 
 
-@functools.lru_cache(maxsize=256)
+@once_per_type
 def _is_handle(kind: type) -> bool:
     if is_connection(kind):
         return True

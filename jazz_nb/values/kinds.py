@@ -15,7 +15,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Modul
 from typing import Any
 
 from jazz_nb.common.libraries import is_library_file
-from jazz_nb.values.adapters import adapter_for
+from jazz_nb.values.adapters import adapter_for, once_per_type
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 CachedFunction: Any = type(functools.cache(len))
@@ -51,10 +51,6 @@ def is_closed_file(value: Any) -> bool:
     return False
 
 
-def is_file(value: object) -> bool:
-    return issubclass(type(value), io.IOBase) and hasattr(value, "name")
-
-
 def mapped_file(value: Any) -> str:
     """The file that a write to this array would reach, if any."""
     return adapter.file(value) if (adapter := adapter_for(type(value))) else ""
@@ -66,12 +62,6 @@ def is_table(value: Any) -> bool:
     return adapter is not None and adapter.is_table
 
 
-def is_scalar(value: Any) -> bool:
-    """Whether it is a number or a text, be it Python's or a library's."""
-    adapter = adapter_for(type(value))
-    return type(value) in ATOMS or (adapter is not None and adapter.is_scalar)
-
-
 def is_definition(value: object) -> bool:
     return type(value) is FunctionType or issubclass(type(value), type)
 
@@ -81,14 +71,9 @@ def is_static(kind: type) -> bool:
     return not kind.__flags__ & _HEAP_TYPE
 
 
-def is_plain_instance(value: Any) -> bool:
-    """Whether it is an instance of a class from a cell, with all that it holds in its attributes."""
-    kind: type = type(value)
-    return _is_plain_class(kind)
-
-
-@functools.lru_cache(maxsize=256)
-def _is_plain_class(kind: type) -> bool:
+@once_per_type
+def is_plain_class(kind: type) -> bool:
+    """Whether it is a class from a cell, whose instances have all that they hold in their attributes."""
     own = kind.__mro__[:-1]
     special = ("__slots__", "__getstate__", "__reduce__", "__reduce_ex__")
     return bool(own) and all(

@@ -12,17 +12,12 @@ from typing import Any
 
 import xxhash
 
-from jazz_nb.values.adapter import ROWS, Adapter, Columns, Layout
+from jazz_nb.values.adapter import ROWS, Columns, Layout, Leaf
 
 Streams = dict[str, xxhash.xxh3_128]
 
 
-class _Constant(Adapter):
-    def parts(self, value: Any) -> Iterable[object]:
-        return ()
-
-
-class Tables(_Constant):
+class Tables(Leaf):
     library = "pyarrow"
     types = ("Table", "RecordBatch")
     is_table = True
@@ -41,7 +36,7 @@ class Tables(_Constant):
         return int(table.get_total_buffer_size())
 
 
-class Arrays(_Constant):
+class Arrays(Leaf):
     library = "pyarrow"
     types = ("*Array",)
     is_table = True
@@ -62,7 +57,7 @@ class Arrays(_Constant):
         return int(column.get_total_buffer_size())
 
 
-class Datasets(_Constant):
+class Datasets(Leaf):
     library = "pyarrow"
     types = ("Dataset",)
     is_lazy = True

@@ -1,28 +1,25 @@
 """DuckDB. A relation is a query, whose rows are in the database. So it has no content to hash or to hold."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from functools import partialmethod
 from typing import Any
 
 from jazz_nb.common.swap import Replacement
-from jazz_nb.values.adapter import Adapter, Layout
+from jazz_nb.values.adapter import Layout, Leaf
 from jazz_nb.values.display import LONGEST_TEXT, MOST_ROWS, UsersOptions
 
 _WIDE = {"max_width": 10 * LONGEST_TEXT, "max_col_width": LONGEST_TEXT, "max_rows": MOST_ROWS}
 
 
-class Relations(Adapter):
+class Relations(Leaf):
     library = "duckdb"
     types = ("DuckDBPyRelation",)
     is_lazy = True
 
     def describe(self, relation: Any) -> Layout:
         return Layout(names=relation.columns, dtypes=relation.types)
-
-    def parts(self, relation: Any) -> Iterable[object]:
-        return ()
 
     def widen(self, users: UsersOptions) -> Iterator[Replacement]:
         """DuckDB takes its display options only as arguments of `show`."""

@@ -6,7 +6,7 @@ Were those to count, a model would change by predicting, and a cell that builds 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from jazz_nb.values.adapter import UNREAD, Adapter, Facet
+from jazz_nb.values.adapter import UNREAD, Adapter, Facet, Leaf
 
 _SHOWN = ("get_text", "get_label", "get_xydata", "get_offsets", "get_array", "get_segments", "get_xy", "get_height")
 
@@ -65,7 +65,7 @@ class Statsmodels(Adapter):
     incidental = ("_cache", "_summary_cache", "_nobs_int", "diagn", "_use_t")
 
 
-class Patsy(Adapter):
+class Patsy(Leaf):
     """It puts one of these on each frame that it makes from a formula, and refuses to pickle it."""
 
     library = "patsy"
@@ -73,9 +73,6 @@ class Patsy(Adapter):
 
     def digest(self, design: Any) -> Iterable[object]:
         return design.column_names, design.term_names
-
-    def parts(self, design: Any) -> Iterable[object]:
-        return ()
 
 
 class SQLAlchemy(Adapter):

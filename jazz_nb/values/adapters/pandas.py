@@ -14,7 +14,7 @@ from jazz_nb.common import prompts
 from jazz_nb.common.swap import Replacement
 from jazz_nb.data_notes import pandas as notes
 from jazz_nb.data_notes.watching import Watch
-from jazz_nb.values.adapter import ROWS, Adapter, Columns, Entries, Facet, Layout
+from jazz_nb.values.adapter import ROWS, Adapter, Columns, Entries, Facet, Layout, Leaf
 from jazz_nb.values.display import (
     EDGE_ROWS,
     LONGEST_TEXT,
@@ -137,7 +137,7 @@ class Managers(Adapter):
         return Columns(manager.iget(number).blocks[0].values for number in range(len(manager.items))), manager.axes
 
 
-class Indexes(Adapter):
+class Indexes(Leaf):
     library = "pandas"
     types = (
         "Index",
@@ -155,9 +155,6 @@ class Indexes(Adapter):
         if isinstance(index, self.module.MultiIndex):
             return list(index.names), list(index.levels), list(index.codes)
         return index.name, getattr(index, "freq", None), self._steps(index) or index._values
-
-    def parts(self, index: Any) -> Iterable[object]:
-        return ()
 
     def labels(self, index: Any) -> list[object]:
         return notes.labels(index)

@@ -10,7 +10,7 @@ import psutil
 from jazz_nb.common.swap import Replacement
 from jazz_nb.data_notes import polars as notes
 from jazz_nb.data_notes.watching import Watch
-from jazz_nb.values.adapter import ROWS, Adapter, Columns, Layout
+from jazz_nb.values.adapter import ROWS, Adapter, Columns, Layout, Leaf
 from jazz_nb.values.display import (
     LONGEST_TEXT,
     MOST_COLUMNS,
@@ -35,7 +35,7 @@ _OPTIONS = {
 }
 
 
-class Frames(Adapter):
+class Frames(Leaf):
     library = "polars"
     types = ("DataFrame", "Series")
     is_table = True
@@ -57,9 +57,6 @@ class Frames(Adapter):
             yield table.name, str(table.dtype)
             for start in range(0, len(table), ROWS):
                 yield from self._cells(table.slice(start, ROWS))
-
-    def parts(self, table: Any) -> Iterable[object]:
-        return ()
 
     def size(self, table: Any) -> int:
         return int(table.estimated_size())
@@ -110,7 +107,7 @@ class Frames(Adapter):
             yield column.hash().rechunk().to_frame("").write_ipc_stream(None).getvalue()
 
 
-class LazyFrames(Adapter):
+class LazyFrames(Leaf):
     library = "polars"
     types = ("LazyFrame",)
     is_lazy = True
@@ -128,9 +125,6 @@ class LazyFrames(Adapter):
             return None
         schema = frame.collect_schema()
         return Layout(names=schema.names(), dtypes=schema.dtypes())
-
-    def parts(self, frame: Any) -> Iterable[object]:
-        return ()
 
 
 class Catalogues(Adapter):

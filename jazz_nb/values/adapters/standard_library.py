@@ -3,13 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from jazz_nb.values.adapter import Adapter, Facet
+from jazz_nb.values.adapter import Adapter, Facet, Leaf
 
 
-class _ByState(Adapter):
-    def parts(self, value: Any) -> Iterable[object]:
-        return ()
-
+class _ByState(Leaf):
     def hold(self, value: Any) -> Any:
         return value.__getstate__()
 
@@ -53,12 +50,9 @@ class DomElements(Adapter):
         return attributes, slots | {name: slots[name] or None for name in ("_attrs", "_attrsNS")}
 
 
-class Matches(Adapter):
+class Matches(Leaf):
     library = "re"
     types = ("Match",)
 
     def digest(self, match: Any) -> Iterable[object]:
         return match.re, match.string, match.regs
-
-    def parts(self, match: Any) -> Iterable[object]:
-        return ()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from jazz_nb.values.adapter import UNREAD, Adapter
+from jazz_nb.values.adapter import UNREAD, Adapter, Leaf
 
 LARGEST_READ = 1 << 26  # bytes of a variable on disk that are read to compare it
 
@@ -36,14 +36,11 @@ class Datasets(Adapter):
         return dict(data.variables), set(data.coords), list(data.xindexes), data.attrs, data.encoding
 
 
-class Files(Adapter):
+class Files(Leaf):
     """What reads a variable's cells from its file."""
 
     library = "xarray"
     types = ("BackendArray",)
-
-    def parts(self, array: Any) -> Iterable[object]:
-        return ()
 
 
 class Others(Adapter):

@@ -74,7 +74,7 @@ class _Streamer(pickle.Pickler):
             return bytes, (self._place_of(value),)
         if (adapter := exact_adapter_for(kind)) and adapter.is_scalar:
             return bytes, tuple(adapter.digest(value) or ())
-        if kinds.is_plain_instance(value):
+        if kinds.is_plain_class(kind):
             self.opened.add(kind)
             return bytes, (self._place_of(kind), vars(value))
         self.others.append(value)

@@ -19,6 +19,7 @@ its type as a whole, since the rest of it is a client's inner state, which diffe
 The walk sees every part of a value, so it also notices what the value can *reach*: globals, modules and files.
 """
 
+import io
 import os
 import re
 import warnings
@@ -177,7 +178,7 @@ class Walk:
             self._done[id(value)] = value, digest
 
     def _give_up(self) -> None:
-        """Know the last part on the path by its type alone, or else the library's object that it is in."""
+        """Hash only the type of the part that cannot be read. Inside a library's object, do so for that object."""
         dropped = [self._path[-1].value]
         while self._path[-2].in_library:
             del self._depths[id(self._path.pop().value)]
@@ -306,7 +307,7 @@ class Walk:
         with suppress(Exception):
             attributes = [*getattr(value, "__dict__", {}).values()] if not kinds.is_from_cell(type(value)) else []
             for part in (value, *attributes):
-                path = part.name if kinds.is_file(part) else part
+                path = getattr(part, "name", None) if issubclass(type(part), io.IOBase) else part
                 if type(path) is str or issubclass(type(path), PurePath):
                     self._reading.sources.add(os.fspath(path)[:LONGEST_PATH])
 

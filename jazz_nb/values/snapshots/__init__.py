@@ -29,7 +29,7 @@ moment therefore leaves the snapshots of the last step that was recorded as fini
     saving          writes the variables that a step changed, and those that have parts in common with them
     restoring       brings them back, without overwriting the user's own work
     process_state   the same for the working folder, the environment, seeds and options
-    typed_result    the same for a run's result
     pickling        pickles that refer to other variables, and to the live globals
-    signed_files    the files, and their signatures
+
+`store.signed_files` has the files and their signatures, and `execution.typed_result` saves a run's result.
 """

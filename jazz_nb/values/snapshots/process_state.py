@@ -95,18 +95,16 @@ class ProcessState:
         for name, before in self._before.items():
             facet = FACETS[name]
             now = _read(facet, sys.modules.get(facet.module)) or {}
-            suspects = now if _differ(before, now) else {}
-            changed = {key: now[key] for key in suspects if key not in before or _differ(before[key], now[key])}
+            changed = _changed(before, now)
             if name == ENVIRONMENT:
                 changed = {key: os.environ.get(key) for key in variables_set if key in now or key in before}
             if name == FOLDER and changed.get("path") and changed["path"].is_relative_to(self._project):
                 changed["path"] = changed["path"].relative_to(self._project)
-            if changed:
+            if changed and facet.is_a_generator:
                 found = earlier[name].fingerprint if name in earlier else fingerprint(before)
-                saved = self._write(changed, None if facet.is_a_generator else earlier.get(name))
-                records[name] = saved.model_copy(
-                    update={"fingerprint": found if facet.is_a_generator and not seeds else ""}
-                )
+                records[name] = self._write(changed, None).model_copy(update={"fingerprint": "" if seeds else found})
+            elif changed:
+                records[name] = self._write(changed, earlier.get(name))
         return records
 
     def put_back(self, names: Collection[str], environment: Entries) -> None:
@@ -117,9 +115,8 @@ class ProcessState:
             now = _read(facet, module) or {}
             if name == ENVIRONMENT:
                 before, now = dict.fromkeys(now) | environment, copy_of_environment()
-            changed = {key: value for key, value in before.items() if key not in now or _differ(value, now[key])}
             with warnings.catch_warnings(action="ignore"):
-                facet.write(module, before if facet.is_a_generator else changed)
+                facet.write(module, before if facet.is_a_generator else _changed(now, before))
         if IMPORT_PATH in names:
             sys.path[:] = self._before[IMPORT_PATH]
 
@@ -137,8 +134,6 @@ class ProcessState:
                 if self._is_as_found(name, saved):
                     self._restore(name, self._load(saved))
                     restored.append(name)
-            except Refused as refusal:
-                lost[name] = str(refusal)
             except Exception as error:
                 lost[name] = str(Refused.because("it cannot be set", error))
         return restored, lost
@@ -185,6 +180,12 @@ def _read(facet: Facet, module: object) -> Entries | None:
     with suppress(Exception):  # another version, or a user's module of that name
         return facet.read(module)
     return None
+
+
+def _changed(old: Entries, new: Entries) -> Entries:
+    """Return the entries of `new` that `old` lacks, or has otherwise."""
+    suspects = new if _differ(old, new) else {}
+    return {key: value for key, value in suspects.items() if key not in old or _differ(old[key], value)}
 
 
 def _differ(old: object, new: object) -> bool:

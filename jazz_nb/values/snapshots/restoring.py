@@ -49,26 +49,23 @@ class Loader:
         self._reader = Reader(namespace)
         self._values = dict(present)
         self._files: dict[str, Any] = {}  # those that hold several values
-        self._failures: dict[str, Refused] = {}
+        self._loading: set[str] = set()
         saved_secrets.recall(signed_files)
 
     def value(self, name: str) -> object:
         """Raises `Refused`."""
-        if name in self._failures:
-            raise self._failures[name]
+        if name in self._loading:  # the records form a cycle
+            raise Refused("its record is damaged")
         if name not in self._values:
-            self._failures[name] = Refused("its record is damaged")  # stands only if the records form a cycle
+            self._loading.add(name)
             try:
                 self._values[name] = self._load(name)
             except (Exception, SystemExit) as error:
-                self._failures[name] = _refusal("its snapshot cannot be loaded", error)
-                raise self._failures[name] from None
-            del self._failures[name]
+                raise Refused.because("its snapshot cannot be loaded", error) from None
+            finally:
+                self._loading.remove(name)
             self._reader.note_copy(self._values[name], self._records.fingerprint(name) or "")
         return self._values[name]
-
-    def forget_failures(self) -> None:
-        self._failures.clear()
 
     def _load(self, name: str) -> object:
         saved = self._records.latest.get(name)
@@ -134,7 +131,6 @@ class Restorer:
         for name in due:
             self._restore(name, loader)
         # Loading can call restored code, such as a key's `__hash__`, whose globals may not have been back yet.
-        loader.forget_failures()
         for name in [name for name in due if name in self._outcome.lost]:
             self._restore(name, loader)
         self._name_unshared()
@@ -147,7 +143,7 @@ class Restorer:
             try:
                 module = importlib.import_module(self._signed_files.verify(signed))
             except Exception as error:
-                self._outcome.lost[name] = str(_refusal("it cannot be imported", error))
+                self._outcome.lost[name] = str(Refused.because("it cannot be imported", error))
                 continue
             if name.isidentifier():
                 self._namespace[name] = module
@@ -173,10 +169,10 @@ class Restorer:
             return saved is not None
         value = self._live[name]
         left = self._run_changes.fingerprint(name)
-        as_left = "changed" if self._reader.differs(value, left) else self._reader.compare(value, left)
         may_be_replaced = name in self._agents or not self._reader.differs(value, self._run_changes.before.get(name))
-        if as_left == "same" or (as_left == "unknown" and not (may_be_replaced and saved and not saved.why)):
-            return False
+        if not self._reader.differs(value, left):  # but a partial fingerprint may hide the run's change
+            is_partial = self._reader.compare(value, left) == "unknown"
+            return is_partial and may_be_replaced and saved is not None and not saved.why
         was_made_and_dropped = not saved and name not in self._run_changes.before
         if not (may_be_replaced or was_made_and_dropped):
             self._outcome.conflicts.append(name)
@@ -204,13 +200,8 @@ class Restorer:
             if not restored.isdisjoint((name, other)) and other in self._namespace
         }
         loaded = {saved.file: name for name, saved in records.items() if saved.member is not None and name in restored}
-        for name in records.keys() & self._live.keys() - restored - {*self._outcome.conflicts}:
-            if records[name].file in loaded and not kinds.is_definition(
-                self._live[name]
-            ):  # it was kept, and not loaded
+        kept = records.keys() & self._live.keys() - restored - {*self._outcome.conflicts}
+        for name in kept:  # it no longer shares its parts with what was loaded from its file
+            if records[name].file in loaded and not kinds.is_definition(self._live[name]):
                 pairs.add(frozenset((name, loaded[records[name].file])))
         self._outcome.unshared.extend(sorted(" and ".join(sorted(pair)) for pair in pairs))
-
-
-def _refusal(what: str, error: BaseException) -> Refused:
-    return error if isinstance(error, Refused) else Refused.because(what, error)

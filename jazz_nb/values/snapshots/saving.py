@@ -20,6 +20,7 @@ noted in the record, so that a restore can name it.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Set
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -121,8 +122,9 @@ class SaveRound:
         except Refused as refusal:
             if len(group) == 1:
                 self._saved[group[0]] = Saved(why=str(refusal))
-            for name in group if len(group) > 1 else ():  # so that one that cannot be saved does not cost the others
-                self._save([name])
+            else:  # save each by itself, so that the others are not lost with the one that is refused
+                for name in group:
+                    self._save([name])
             return
         for number, name in enumerate(group):
             self._saved[name] = saved.model_copy(update={"member": number if len(group) > 1 else None})
@@ -132,7 +134,7 @@ class SaveRound:
         if self._limit <= 0:
             raise Refused("saving variables is switched off")
         values = [self._live[name] for name in group]
-        content = values[0] if len(group) == 1 else (*values, group)  # with the names, lest equal groups share a file
+        content = values[0] if len(group) == 1 else (*values, group)  # the names keep equal groups in separate files
         are_tables = all(map(kinds.is_table, values))
         holds = set()
 
@@ -144,10 +146,8 @@ class SaveRound:
             holds.add(name)
             return name
 
-        file, size = self._signed_files.save(
-            lambda draft: pickling.dump(content, draft, self._namespace, variable_of),
-            self._room,
-        )
+        dump = partial(pickling.dump, content, namespace=self._namespace, variable_of=variable_of)
+        file, size = self._signed_files.save(dump, self._room)
         saved_secrets.save(self._signed_files)
         self._room -= size
         return Saved(file=file, size=size, holds=tuple(sorted(holds)))
