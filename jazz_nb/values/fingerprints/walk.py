@@ -307,7 +307,7 @@ class Walk:
         with suppress(Exception):
             attributes = [*getattr(value, "__dict__", {}).values()] if not kinds.is_from_cell(type(value)) else []
             for part in (value, *attributes):
-                path = getattr(part, "name", None) if issubclass(type(part), io.IOBase) else part
+                path: Any = getattr(part, "name", None) if issubclass(type(part), io.IOBase) else part
                 if type(path) is str or issubclass(type(path), PurePath):
                     self._reading.sources.add(os.fspath(path)[:LONGEST_PATH])
 
