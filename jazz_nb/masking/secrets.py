@@ -65,7 +65,7 @@ def hold(found: Iterable[Secret], cells: Iterable[object] = ()) -> None:
 
 def learned() -> tuple[list[str], list[str]]:
     """Return what is held, but not by the environment, and what has been seen. `recall` takes them."""
-    return list(_known.held), list(_known.seen.by_head.values())
+    return list(_known.held), list(_known.seen.values)
 
 
 def recall(held: list[str], seen: list[str]) -> None:
@@ -75,7 +75,7 @@ def recall(held: list[str], seen: list[str]) -> None:
 
 def version() -> tuple[object, ...]:
     """Return what changes whenever more is learned, and is empty while nothing is."""
-    return (*_known.held, *([len(_known.seen.by_head)] if _known.seen.by_head else []))
+    return (*_known.held, *([len(_known.seen.values)] if _known.seen.values else []))
 
 
 def mask(text: str, after: str = "") -> str:

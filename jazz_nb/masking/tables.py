@@ -115,17 +115,21 @@ class Seen:
     """Secrets that may be too many to search for one by one. Then each word of a text is looked up by its start."""
 
     def __init__(self) -> None:
+        self.values: dict[str, None] = {}
         self._starts: set[str] = set()
-        self.by_head: dict[str, str] = {}
+        self._by_head: dict[str, str] = {}  # of several with one head, only the last
+        self._lengths: set[int] = set()
         self._last = 0
 
     def add(self, values: Iterable[object]) -> None:
         texts = tuple(each for each in values if type(each) is str and len(each) >= SHORTEST)
         if not texts or hash(texts) == self._last:  # a step looks at its table several times
             return
-        if len(self.by_head) > MOST_SEEN:  # a table is read again when a step next uses it
-            self._starts, self.by_head = set(), {}
-        self.by_head |= {each[:HEAD]: each for each in texts}
+        if len(self._by_head) > MOST_SEEN:  # a table is read again when a step next uses it
+            self.values, self._starts, self._by_head, self._lengths = {}, set(), {}, set()
+        self.values |= dict.fromkeys(texts)
+        self._by_head |= {each[:HEAD]: each for each in texts}
+        self._lengths.update(map(len, texts))
         self._starts.update([each[:SHORTEST] for each in texts])
         self._last = hash(texts)
 
@@ -139,10 +143,18 @@ class Seen:
 
     def _end(self, text: str, start: int) -> int | None:
         heads = (text[start : start + length] for length in range(HEAD, SHORTEST - 1, -1))
-        for secret in filter(shapes.is_distinctive, filter(None, map(self.by_head.get, heads))):
+        for secret in filter(shapes.is_distinctive, filter(None, map(self._by_head.get, heads))):
+            is_long = len(secret) >= HEAD
+            if is_long and shapes.is_words(secret[:HEAD]) and (end := self._end_of_longest(text, start)):
+                return end
             end = start + len(secret)
             if text.startswith(secret, start) and not (secret[-1] + text[end : end + 1] + " ")[:2].isdigit():
                 return end
-            if len(secret) >= HEAD and not shapes.is_words(secret[:HEAD]):  # it was cut off, or another starts alike
+            if is_long and not shapes.is_words(secret[:HEAD]):  # it was cut off, or another starts alike
                 return shapes.end_of(_REST_OF_A_VALUE, text, start + HEAD)
         return None
+
+    def _end_of_longest(self, text: str, start: int) -> int | None:
+        """Several secrets may start with the same words, and so may ordinary text. Then only a whole one counts."""
+        pieces = (text[start : start + length] for length in list(self._lengths) if length >= HEAD)
+        return max((start + len(piece) for piece in pieces if piece in self.values), default=None)

@@ -478,6 +478,13 @@ def test_a_column_of_secrets_is_masked_however_it_is_shown(make, source):
     assert "[masked]" in result and "Vt7!" not in result + stored()
 
 
+def test_cells_that_start_with_the_same_words_are_all_masked():
+    keys = ["warehouse_service_4f9a81c2", "warehouse_service_e7d05b36_old", "warehouse_service_e7d05b36"]
+    source = "print(*users.api_key, 'warehouse_service_name')"
+    namespace = {"users": pd.DataFrame({"api_key": keys})}
+    assert told(source, namespace=namespace) == ["[masked] [masked] [masked] warehouse_service_name"]
+
+
 @pytest.mark.parametrize("command", ["!grep -rh . conf", "!find -name 'db_*' | xargs cat"])
 def test_a_secret_in_a_folder_that_a_command_searches_is_masked(command):
     Path("conf/prod").mkdir(parents=True)
