@@ -65,7 +65,7 @@ def hold(found: Iterable[Secret], cells: Iterable[object] = ()) -> None:
 
 def learned() -> tuple[list[str], list[str]]:
     """Return what is held, but not by the environment, and what has been seen. `recall` takes them."""
-    return list(_known.held), list(_known.seen.by_head.values())
+    return list(_known.held), list(_known.seen.values)
 
 
 def recall(held: list[str], seen: list[str]) -> None:
@@ -75,7 +75,7 @@ def recall(held: list[str], seen: list[str]) -> None:
 
 def version() -> tuple[object, ...]:
     """Return what changes whenever more is learned, and is empty while nothing is."""
-    return (*_known.held, *([len(_known.seen.by_head)] if _known.seen.by_head else []))
+    return (*_known.held, *([len(_known.seen.values)] if _known.seen.values else []))
 
 
 def mask(text: str, after: str = "") -> str:
@@ -119,8 +119,7 @@ def _mask_reply(text: str) -> str:
     """The model can think of a common password by itself, and may go on using one that it made up."""
     seen = filter(shapes.is_random, (text[start:end] for start, end in _known.seen.find(text)))
     present, replies = dict.fromkeys(seen, "") | masker().present(text), tuple(_known.replies)
-    text = Masker({each: name for each, name in present.items() if not any(each in old for old in replies)}).masked(
-        text
-    )
+    unsaid = {each: name for each, name in present.items() if not any(each in old for old in replies)}
+    text = Masker(unsaid).masked(text)
     _known.replies.append(text)
     return text
