@@ -34,7 +34,9 @@ LONGEST_FILE = 500_000  # characters that are checked
 BESIDE = 6  # characters next to a file's figure, by which it is recognized in the code
 CONVERSIONS = {12, 24, 60, 100, 365, 1000, 1024, 3600, 86400, 1e6, 1e9}  # anyone knows these without seeing them
 
-_VERSIONS = re.compile("(?m)^" + prompts.LIBRARIES.format(libraries=".*"))  # by which any 1.9 or 0.15 would be seen
+# The scene's versions and its folder's path are no data. By them, any 1.9 or 22 might be seen.
+_VERSIONS, _FOLDER = prompts.LIBRARIES.format(libraries=".*"), prompts.FOLDER.format(path=".*?", names="")
+_OF_THE_MACHINE = re.compile(f"(?m)^(?:{_VERSIONS}|{_FOLDER})")
 
 History = Sequence[Passage | Typed]
 
@@ -85,7 +87,7 @@ def _said(folder: RunFolder) -> Iterator[Passage | Typed]:
     for item in replay.said(folder):
         match item:
             case Note() if item.source in FROM_THE_USER:
-                yield Passage(_VERSIONS.sub("", item.text))
+                yield Passage(_OF_THE_MACHINE.sub("", item.text))
             case Replied() | Extracted() | Recalled():
                 calls |= {call.step: call for call in item.calls}
             case CallFinished():

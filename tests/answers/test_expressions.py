@@ -207,6 +207,13 @@ def test_a_table_is_drawn_after_its_label():
     assert (label.text.strip(), table.noun) == ("**By shop:**", "table")
 
 
+def test_the_path_of_the_working_folder_is_no_source(monkeypatch):
+    Path("batch-22").mkdir()
+    monkeypatch.chdir("batch-22")
+    run = answered("The mean is 22.")
+    assert ("batch-22" in str(run.messages), run.untraced) == (True, ["22"])
+
+
 def test_an_installed_librarys_version_is_no_source():
     version = ".".join(np.__version__.split(".")[:2])
     run = answered(f"It grew {version} times.")
