@@ -50,7 +50,7 @@ LONGEST_PLAN = 1 << 16  # bytes of a native object's state that are searched for
 # What Python and libraries note on a class as it is used or pickled, and where it was written.
 _BOOKKEEPING = (
     "__dict__", "__weakref__", "__module__", "__slotnames__", "__slots__", "__firstlineno__", "__static_attributes__",
-    "__annotat", "__abstractmethods__", "_abc_", "__pydantic_", "__signature__",
+    "__annotat", "__classdictcell__", "__abstractmethods__", "_abc_", "__pydantic_", "__signature__",
 )  # fmt: skip
 _CONTAINER_LIBRARIES = ("collections", "types")  # whose objects hold the user's values, and no inner state
 _PRINTABLE = re.compile(r"[^\x00-\x1f\x7f\ufffd]+")
