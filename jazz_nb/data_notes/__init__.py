@@ -4,11 +4,10 @@ Theory of operation
 -------------------
 A wrong analysis seldom raises an error. It drops most rows, or filters on a spelling that the data does not have. There
 are many ways to write each slip, but all pass through a few functions of the library. So those are watched while a step
-runs.
+runs, and its code is not read.
 
     a watched function returns --> `watching`: is it the step's call? --> `pandas` or `polars` measures --> `findings`
     an error ends the step, or its handler prints --> `missing`: which name, and which real ones? --------> `findings`
-    the step has shown nan --> `gaps`: which of the columns that it names lack values? -------------------> `findings`
 
 `findings` has the rules and the words, for every library. Its notes go before the step's output and into the step's
 record. `resting` picks those that the reader of the answer is told.

@@ -1,8 +1,8 @@
 """The rules that decide what gets a note, and the notes' words. A library's own module only measures."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from jazz_nb.data_notes.nearest import MOST_QUOTED, SAMPLE, nearest, quoted, twins
 from jazz_nb.record.events import DataNote, DataNoteKind
@@ -11,6 +11,8 @@ MOST_NOTES = 5  # of a step, on its data. It may get as many again on names
 MANY = 0.1  # of a column's values
 
 LABEL = "column or label"
+
+_NAN = re.compile(r"\bnan\b", re.IGNORECASE)
 
 Shares = Mapping[object, float]  # of each column's values that are missing
 
@@ -31,25 +33,15 @@ class Column:
         return quoted(values, self.name)
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
-    """How many values are missing in a column of a variable."""
-
-    variable: str
-    column: object
-    missing: int
-    rows: int
-
-
 class Findings:
     """The notes of one step. A later note of the same subject takes an earlier one's place."""
 
     def __init__(self) -> None:
         self.statement = -1  # the one that began last
-        self.has_shown_nan = False
         self._notes: dict[object, DataNote] = {}
         self._compared_in: int | None = None  # the latest statement to compare values since the last filter
         self._misses: list[tuple[Column, object]] = []  # those comparisons that no row met, with the value sought
+        self._gaps: dict[str, str] = {}  # how many values were missing in each column that NumPy was given
 
     @property
     def notes(self) -> tuple[DataNote, ...]:
@@ -138,11 +130,15 @@ class Findings:
             examples = column.quote(list(dict.fromkeys(lost)))
             self._add("converted", f"A conversion made {count} values in {column.title} missing, such as {examples}.")
 
-    def gave_nan(self, gaps: Iterable[Gap]) -> None:
-        """The step showed nan as a result, and these of its columns have missing values."""
-        first = islice(gaps, MOST_QUOTED)
-        if causes := [f"{gap.variable}[{quoted([gap.column])}] ({gap.missing:,} of {gap.rows:,})" for gap in first]:
-            self._add("nan", f"A result is nan. It may need these without their missing values: {', '.join(causes)}.")
+    def passed_on(self, name: object, missing: int, rows: int) -> None:
+        """A column was handed to NumPy, as by scipy. There one missing value is enough to make a result nan."""
+        if missing:
+            self._gaps[Column(name, rows, ()).title] = f"{missing:,} of {rows:,}"
+
+    def showed(self, text: str) -> None:
+        if self._gaps and _NAN.search(text):
+            causes = [f"{title} ({count})" for title, count in list(self._gaps.items())[-MOST_QUOTED:]]
+            self._add("nan", f"A result is nan. Missing values were not dropped from {', '.join(causes)}.", "nan")
 
     def missed(self, noun: str, wanted: object, found: Sequence[object]) -> None:
         """The code asked for a name that is not there. `found` are the nearest real ones."""

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import linecache
+import os
 import re
 import sys
 import traceback
@@ -28,7 +29,7 @@ def explain(error: BaseException, findings: Findings, is_caught: bool) -> None:
     """Note what was missing. A traceback says as much, so then there is a note only if it can name something near."""
     with suppress(Exception):  # as from a value's own `__dir__`. The error itself is what matters
         if isinstance(error, FileNotFoundError):
-            _explain_file(error, findings)
+            _explain_path(error, findings)
         for noun, wanted, real in islice(_missing(error), MOST_QUOTED):
             # Any column may be the one that was meant, but few of a module's names can be.
             found = nearest(wanted, (each for each in real if each != wanted), only_alike=noun not in (LABEL, "key"))
@@ -36,14 +37,13 @@ def explain(error: BaseException, findings: Findings, is_caught: bool) -> None:
                 findings.missed(noun, wanted, found)
 
 
-def _explain_file(error: FileNotFoundError, findings: Findings) -> None:
-    """Look for its name, or one like it, in the folder of its path and in the working folder."""
-    wanted = Path(error.filename or str(error).rpartition(": ")[2])  # polars has the path only in its message
-    folders = filter(Path.is_dir, [Path(), wanted.parent])
-    paths = {path.name: str(path) for folder in folders for path in islice(folder.iterdir(), SAMPLE)}
-    names = [wanted.name] if wanted.name in paths else nearest(wanted.name, sorted(paths), only_alike=True)
-    if names:
-        findings.missed("file", str(wanted), [paths[str(name)] for name in names])
+def _explain_path(error: FileNotFoundError, findings: Findings) -> None:
+    """Compare the first part of the path that is missing with what its folder holds. A shared suffix is no likeness."""
+    path = Path(error.filename or str(error).partition("(os error 2): ")[2])  # polars has it only in its message
+    if wanted := next((part for part in reversed([path, *path.parents]) if not os.path.lexists(part)), None):
+        names = {each.stem: each.name for each in sorted(islice(wanted.parent.iterdir(), SAMPLE))}
+        if stems := [wanted.stem] if wanted.stem in names else nearest(wanted.stem, names, only_alike=True):
+            findings.missed("file or folder", wanted.name, [names[str(stem)] for stem in stems])
 
 
 def _missing(error: BaseException) -> Iterator[tuple[str, object, list[Any]]]:

@@ -23,6 +23,7 @@ def watches(pandas: Any) -> Iterator[Watch]:
         yield Watch(function, _convert, only_direct=True)
     for function in (frame.__contains__, pandas.Index.__contains__):
         yield Watch(function, _contains, only_direct=True)
+    yield Watch(series.__array__, _pass_on, only_direct=True, by_libraries=True)
     yield Watch(series.isin, _isin)
     for name in ("contains", "startswith", "endswith", "match", "fullmatch"):
         yield Watch(getattr(series.str, name), _search)
@@ -100,6 +101,11 @@ def _convert(findings: Findings, result: Any, *arguments: Any, **options: Any) -
     if getattr(result, "ndim", 0) == 1 and (is_missing := _sample(_pandas().Series(result)).isna().to_numpy()).any():
         column = _pandas().Series(source)
         findings.converted(_column(column), _sample(column)[is_missing].dropna().tolist())
+
+
+def _pass_on(findings: Findings, array: Any, column: Any, *_: Any, **__: Any) -> None:
+    if array.dtype.kind == "f":
+        findings.passed_on(column.name, int(_pandas().isna(array).sum()), len(array))
 
 
 def _contains(findings: Findings, is_there: bool, holder: Any, key: Any) -> None:

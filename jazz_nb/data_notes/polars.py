@@ -27,6 +27,7 @@ def watches(polars: Any) -> Iterator[Watch]:
     yield from (Watch(function, _select) for function in (frame.select, frame.select_seq, frame.with_columns))
     yield from (Watch(function, _cast) for function in (frame.cast, series.cast))
     yield Watch(series._comp, _compare)
+    yield Watch(series.__array__, _pass_on, only_direct=True, by_libraries=True)
 
 
 def _drop(findings: Findings, result: Any, frame: Any, subset: Any = None) -> None:
@@ -92,6 +93,11 @@ def _cast(findings: Findings, result: Any, source: Any, *_: Any, **__: Any) -> N
             _cast(findings, result[name], source[name])
     elif len(result) == len(source) and result.null_count() > source.null_count():
         findings.converted(_column(source), _sample(source).filter(_sample(result).is_null()).drop_nulls().to_list())
+
+
+def _pass_on(findings: Findings, array: Any, column: Any, *_: Any, **__: Any) -> None:
+    if array.dtype.kind == "f":
+        findings.passed_on(column.name, column.fill_nan(None).null_count(), len(array))
 
 
 def _shares(frame: Any, subset: Any) -> Shares:

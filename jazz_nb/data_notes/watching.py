@@ -29,6 +29,7 @@ class Watch:
     function: Any
     judge: Callable[..., None]
     only_direct: bool = False  # the library also calls it for ends of its own
+    by_libraries: bool = False  # it also counts if another library calls it
 
 
 def watching(
@@ -46,7 +47,8 @@ def watching(
                     return
                 caller = caller.f_back
             place = caller.f_code.co_filename, caller.f_lineno, caller.f_lasti, id(watch)
-            if looks[place] < MOST_LOOKS and not is_library_file(caller.f_code.co_filename) and is_the_steps():
+            counts = watch.by_libraries or not is_library_file(caller.f_code.co_filename)
+            if counts and looks[place] < MOST_LOOKS and is_the_steps():
                 looks[place] += 1
                 # That one group of many is small or empty is no news.
                 if not any("GroupBy." in frame.f_code.co_qualname for frame, _ in walk_stack(caller)):

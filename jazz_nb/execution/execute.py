@@ -57,7 +57,7 @@ from jazz_nb.common import prompts
 from jazz_nb.common.libraries import is_library_file, without_libraries
 from jazz_nb.common.shell import Namespace, reporting_exit_codes, shell_on
 from jazz_nb.common.swap import Replacement, adapted, swapped
-from jazz_nb.data_notes import gaps, missing
+from jazz_nb.data_notes import missing
 from jazz_nb.data_notes.findings import Findings
 from jazz_nb.data_notes.watching import watching
 from jazz_nb.execution import plots, streams, threads
@@ -115,7 +115,7 @@ def execute(
     def write(stream: str, text: str) -> None:
         if stream == "stdout":
             onlooker.printed(text)
-            findings.has_shown_nan |= gaps.shows_nan(text)
+            findings.showed(text)
         sink.stream(stream, text)
         # Code that prints while it handles an error has caught that, and is reporting it.
         if (error := sys.exception()) and (place := _handler_of(error)) and explained[place] < MOST_EXPLAINED:
@@ -138,8 +138,6 @@ def execute(
         with cell.redirected(), interrupts.interrupting_when(poll), watched:
             cell.attempt(lambda: cell.run(code, accept))
             cell.attempt(flush_figures)
-        if findings.has_shown_nan:
-            findings.gave_nan(gaps.in_columns_of(code, namespace))
     return "interrupted" if interrupts.interrupted else cell.execution
 
 
@@ -274,13 +272,14 @@ class _Cell:
             data, metadata = self.shell.display_formatter.format(value)
             self.drain()
             if data:
-                self.findings.has_shown_nan |= gaps.shows_nan(data.get("text/plain", ""))
+                self.findings.showed(str(data.get("text/plain")))
                 self.sink.value(data, metadata)
 
     def _publish(self, data: Json, metadata: Json | None = None, *_: object, **options: Any) -> None:
         if not self.is_forked:
             self.drain()
             self.onlooker.displayed()
+            self.findings.showed(str(data.get("text/plain")))
             display_id = (options.get("transient") or {}).get("display_id")
             self.sink.display(data, metadata or {}, display_id, options.get("update", False))
 

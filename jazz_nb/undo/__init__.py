@@ -34,4 +34,5 @@ a run's changes, so they are bound anew too.
 
 The observer knows what a step can reach, so it says when to keep what: `observe.step_variables` for variables, and
 `observe.audit.records` for files. The mementos that outlast a run, of up to 16 MB each, stay with `observe.ownership`.
+`reuse.executions` puts a change in place back before its cell runs again, and `observe.looking` what an expression did.
 """

@@ -179,34 +179,38 @@ def test_an_ordinary_step_gets_no_note(library, code):
 @pytest.mark.parametrize(
     ("code", "is_explained"),
     [
-        ("print(f\"r: {np.corrcoef(birds['mass'], birds['wing'])[0, 1]:.2f}\")", True),
-        ("birds['mass'].to_numpy().mean()", True),
-        ("print(birds['mass'].to_numpy())", False),
-        ("print(birds['wing'].mean(), float('nan'))", False),
-        ("print(birds['mass'].mean(), 'finance')", False),
+        ("from scipy import stats\nprint({'r': stats.pearsonr(birds['mass'], birds['wing'])[0]})", True),
+        ("np.corrcoef(birds['mass'], birds['wing'])", True),
+        ("display(np.percentile(birds['mass'], 50))", True),
+        ("print('nan count:', 1, list(birds['mass']), birds['mass'].unique(), birds['mass'].to_numpy())", False),
+        ("print(np.corrcoef(birds['mass'][::2], [1, 1]))", False),
+        ("print(np.nanpercentile(birds['mass'], 50), 'finance')", False),
     ],
 )
-def test_a_result_of_nan_is_traced_to_the_columns_with_missing_values(library, code, is_explained):
-    birds = library.DataFrame({"mass": [3.0, None, 5.0], "wing": [1.0, 2.0, 4.0], "band": [None, "a", "b"]})
-    run = play(code, birds=birds)
-    note = "A result is nan. It may need these without their missing values: birds['mass'] (1 of 3)."
-    assert (note in told(run)[0], note in report(run)) == (is_explained, is_explained)
+def test_a_result_of_nan_is_traced_to_the_missing_values_that_went_into_it(library, code, is_explained):
+    run = play(code, birds=library.DataFrame({"mass": [3.0, None, 5.0], "wing": [1.0, 2.0, 4.0]}))
+    note = "A result is nan. Missing values were not dropped from 'mass' (1 of 3)."
+    assert (note in told(run)[0], "A result is nan" in report(run)) == (is_explained, is_explained)
 
 
 @pytest.mark.parametrize(
     ("code", "wanted", "found"),
     [
-        ("pd.read_csv({!r})", "gone/sales.csv", "sales.csv"),
-        ("pl.read_csv({!r})", "Sales.csv", "sales.csv"),
-        ("open({!r})", "data/cost.csv", "data/costs.csv"),
-        ("open({!r})", "weather.json", None),
+        ("pd.read_csv('dta/costs.csv')", "dta", "data"),
+        ("pl.read_csv('Sales.csv')", "Sales.csv", "sales.csv"),
+        ("open('data/cost.csv')", "cost.csv", "costs.csv"),
+        ("open('sales.parquet')", "sales.parquet", "sales.csv"),
+        ("open('rates.csv')", None, None),
+        ("open('out/sales.csv', 'w')", None, None),
+        ("import os; os.rename('sales.csv', 'old/sales.csv')", None, None),
+        ("np.loadtxt('sales.txt')", None, None),
     ],
 )
 def test_a_missing_file_comes_with_the_nearest_real_one(code, wanted, found):
     Path("data").mkdir()
     for path in ("sales.csv", "data/costs.csv"):
         Path(path).write_text("a\n1\n")
-    assert notes(code.format(wanted)) == ([f"There is no file {wanted!r}. Nearest: {found!r}."] if found else [])
+    assert notes(code) == ([f"There is no file or folder {wanted!r}. Nearest: {found!r}."] if found else [])
 
 
 def test_an_attribute_that_refuses_a_column_is_not_called_missing():
