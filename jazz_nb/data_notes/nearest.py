@@ -29,7 +29,7 @@ def sampled(rows: int) -> list[int]:
 
 
 def twins(wanted: object, real: Iterable[object]) -> list[object]:
-    """Return those that differ from it only in letter case, in spacing, or in being text."""
+    """Return those that differ from it only in letter case, in spacing, in quotes around it, or in being text."""
     plain = _plain(wanted)
     return [each for each in dict.fromkeys(real) if _plain(each) == plain and each != wanted][:MOST_QUOTED]
 
@@ -61,7 +61,7 @@ def quoted(values: Sequence[object], column: object = "") -> str:
 
 
 def _plain(value: object) -> str:
-    return "".join(str(value)[:LONGEST].casefold().replace("_", " ").replace("\ufeff", "").split())
+    return "".join(str(value)[:LONGEST].casefold().replace("_", " ").strip("\ufeff '\"").split())
 
 
 def _have_a_distance(*kinds: type) -> bool:

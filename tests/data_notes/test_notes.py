@@ -213,6 +213,11 @@ def test_a_missing_file_comes_with_the_nearest_real_one(code, wanted, found):
     assert notes(code) == ([f"There is no file or folder {wanted!r}. Nearest: {found!r}."] if found else [])
 
 
+def test_a_test_for_a_column_whose_name_is_in_quotes_gets_a_note():
+    found = notes("print('age' in voters.columns)", voters=pd.DataFrame({"'age'": [30]}))
+    assert found == ["There is no column or label 'age'. Nearest: \"'age'\"."]
+
+
 def test_an_attribute_that_refuses_a_column_is_not_called_missing():
     assert notes("days['sky'].dt.month") == []
 
