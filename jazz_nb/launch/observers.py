@@ -60,7 +60,7 @@ class Observers(Observer):
         if (pending := state.question or state.inquiry) is not self._announced:
             self._announced = pending
             _tell_of_question(self._on_event, self._run, state)
-            if isinstance(pending, Inquired) and self._expects_questions:  # or the user, who is watching, is paged
+            if isinstance(pending, Inquired) and self._expects_questions:  # otherwise the user is watching
                 asked = RunEvent(
                     "question", Run(self._run), "running", pending.step, question=pending.text, options=pending.options
                 )

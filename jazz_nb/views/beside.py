@@ -44,17 +44,17 @@ def notices(transcript: Transcript, is_whole: bool = False) -> list[Notice]:
 def _running_again(transcript: Transcript) -> list[Notice]:
     """Say of code that ran again that it gave the same results, or how the model had to change it."""
     state = transcript.state
-    recipe, taken_back = state.opened.recipe, state.taken_back
+    recipe, setback = state.opened.recipe, state.setback
     if state.reproduced:
         said = f"The code ran again, and gave the results of {words.date(state.reproduced.since)}. No model was asked."
         return [Notice.of("reproduced", said)]
     if recipe is None or transcript.status != "done" or not state.all_replies:
         return []
-    if taken_back is None or taken_back.starts_over:
+    if setback is None:
         return [Notice.of("same_code", "The code ran again as it was, and the model wrote this from its new results.")]
-    failed = next(step for step in transcript.steps if step.call.step == taken_back.step)
+    failed = next(step for step in transcript.steps if step.call.step == setback.step)
     error = one_line(failed.result.text.strip().rpartition("\n")[2], 300) if failed.result else ""
-    why = "a step that used to fail now works" if taken_back.mishap == "no_longer_fails" else error
+    why = "a step that used to fail now works" if setback.mishap == "no_longer_fails" else error
     worked = (each for each in transcript.ran_steps if each.result.outcome == "ok")
     old = "\n".join(source(each.call) for each in recipe.steps if each.call.code)
     new = "\n".join(source(each.call) for each in worked if each.call.code)
