@@ -67,6 +67,15 @@ def _no_keys_and_no_settings(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_store_is_left_behind(pytestconfig):
+    """A store in the folder where pytest was started would be found by the next session's tests."""
+    store = pytestconfig.invocation_params.dir / ".jazz"
+    was_there = store.exists()
+    yield
+    assert was_there or not store.exists()
+
+
 @pytest.fixture(autouse=True)
 def _own_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
@@ -93,9 +102,10 @@ def agent(provider):
 
 
 @pytest.fixture(scope="session")
-def _kernel(_no_keys_and_no_settings):
+def _kernel(_no_keys_and_no_settings, tmp_path_factory):
     # ipykernel leaves the descriptors alone if it thinks that it runs under pytest.
-    kernel = Kernel(env={name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"})
+    environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+    kernel = Kernel(env=environment, cwd=tmp_path_factory.mktemp("kernel"))
     kernel.run("%load_ext jazz_nb")
     yield kernel
     kernel.close()

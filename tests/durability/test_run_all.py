@@ -71,10 +71,10 @@ def test_a_cell_that_is_executed_again_shows_its_record_and_rerun_replaces_that(
 def test_another_notebook_does_not_repeat_a_sub_agents_effect(kernel, provider):
     provider.play(call("delegate", task="Send it."), code("open('sent', 'a').write('x')"), "Sent.")
     try:
-        kernel.run("import os; os.environ['JPY_SESSION_NAME'] = 'one.ipynb'")
+        kernel.run("import os; os.environ['JPY_SESSION_NAME'] = os.path.abspath('one.ipynb')")
         kernel.run("%%agent\nSend the report.", "cell")
         restart(kernel)
-        kernel.run("import os; os.environ['JPY_SESSION_NAME'] = 'copy.ipynb'")
+        kernel.run("import os; os.environ['JPY_SESSION_NAME'] = os.path.abspath('copy.ipynb')")
         error = kernel.run("%%agent\nSend the report.", "cell").error
     finally:
         kernel.run("import os; del os.environ['JPY_SESSION_NAME']")
