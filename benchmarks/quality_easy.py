@@ -8,7 +8,7 @@ import csv
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import distribution
 from itertools import cycle
@@ -28,7 +28,6 @@ class Table:
     file: str
     measures: tuple[str, ...] = ()  # columns of numbers
     label: str = ""  # a column of categories
-    dialect: dict[str, str] = field(default_factory=dict)  # for `csv`
 
     @property
     def path(self) -> Path:
@@ -37,7 +36,7 @@ class Table:
     @cached_property
     def rows(self) -> list[dict[str, str]]:
         with self.path.open(newline="", encoding="utf-8") as file:
-            return list(csv.DictReader(file, **self.dialect))
+            return list(csv.DictReader(file))
 
     def numbers(self, column: str, label: str | None = None) -> list[float]:
         rows = (row for row in self.rows if label is None or row[self.label] == label)

@@ -9,7 +9,6 @@ import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from itertools import cycle, pairwise
 from random import Random
 from statistics import correlation, fmean, median, stdev
@@ -23,8 +22,12 @@ def vega(name: str, *columns) -> Table:
     return Table("vega_datasets", f"_data/{name}.csv", *columns)
 
 
-def statsmodels(name: str, *columns, **dialect) -> Table:
-    return Table("statsmodels", f"datasets/{name}.csv", *columns, dialect=dialect)
+def statsmodels(name: str, *columns) -> Table:
+    return Table("statsmodels", f"datasets/{name}.csv", *columns)
+
+
+def plotnine(name: str, *columns) -> Table:
+    return Table("plotnine", f"data/{name}.csv", *columns)
 
 
 # To tune on. Most of the penguins' comments are empty.
@@ -37,20 +40,18 @@ RIOTS = vega("la-riots")
 SEATTLE, SAN_FRANCISCO = vega("seattle-temps"), vega("sf-temps")
 CRIME, EXECUTIONS = statsmodels("statecrime/statecrime"), statsmodels("cpunish/cpunish")
 
-# Held out. The voters' column names are in single quotes, and two of the fertility table's columns are empty.
-VOTERS = statsmodels("anes96/anes96", ("age", "TVnews", "income"), "educ", delimiter="\t", quotechar="'")
-TRIPS = statsmodels("modechoice/modechoice", ("invc", "invt", "gc"), "mode", delimiter=";")
-AIRPORTS = vega("airports", ("latitude", "longitude"), "state")
-FERTILITY, CO2 = statsmodels("fertility/fertility"), statsmodels("co2/co2")
-ECONOMY, SEA = statsmodels("macrodata/macrodata"), statsmodels("elnino/elnino")
-STOCKS, JOBS = vega("stocks"), vega("us-employment")
+# Held out. The mammals, the housing market and the meat table have many missing values.
+MAMMALS = plotnine("msleep", ("sleep_total", "sleep_rem", "brainwt"), "vore")
+CARS = plotnine("mpg", ("displ", "cty", "hwy"), "class")
+COUNTIES = plotnine("midwest", ("percollege", "percbelowpoverty", "popdensity"), "state")
+HOUSING, MEAT, ECONOMY, LAKE = map(plotnine, ("txhousing", "meat", "economics", "huron"))
 
 Particular = Iterator[tuple[str, tuple[Table, ...], Question]]  # each with its name and its files
 
 
 def harder(level: str, seed: int) -> Iterator[Task]:
     dice = Random(seed)
-    tables = [VOTERS, TRIPS, AIRPORTS] if seed % 2 else [PENGUINS, WEATHER, FIRMS]
+    tables = [MAMMALS, CARS, COUNTIES] if seed % 2 else [PENGUINS, WEATHER, FIRMS]
     dice.shuffle(tables)
     kinds, to_tune_on, held_out = LEVELS[level]
     for ask, table in zip(kinds, cycle(tables)):
@@ -157,18 +158,16 @@ def medium_to_tune_on() -> Particular:
 
 
 def medium_held_out() -> Particular:
-    prices = [float(row["price"]) for row in STOCKS.rows if row["symbol"] == "AAPL" and row["date"].endswith("2007")]
-    yield "spelling", (STOCKS,), ("What was the mean price of aapl in 2007?", {"mean": fmean(prices)})
-    question = "Drop missing data as needed. What is the Pearson correlation of the rates of 1970 and of 2000?"
-    yield "empty_columns", (FERTILITY,), (question, {"r": correlation(*_pairs(FERTILITY, "1970", "2000"))})
-    levels = [float(row["co2"]) for row in CO2.rows if row["co2"] and row["date"].startswith("1964")]
-    yield "dates", (CO2,), ("What was the mean level of CO2 in 1964?", {"mean": fmean(levels)})
-    warm = {row["YEAR"] for row in SEA.rows if float(row["JAN"]) > 25}
-    rates = [float(row["unemp"]) for row in ECONOMY.rows if row["year"] in warm]
-    question = (
-        "What is the mean unemployment over all quarters of the years whose sea temperature in January is over 25?"
-    )
-    yield "join", (ECONOMY, SEA), (question, {"mean": fmean(rates)})
+    sales = [float(row["sales"]) for row in HOUSING.rows if row["city"] == "El Paso" and row["year"] == "2007"]
+    yield "spelling", (HOUSING,), ("What were the mean monthly sales in el paso in 2007?", {"mean": fmean(sales)})
+    question = "Drop missing data as needed. What is the Pearson correlation of beef and of turkey production?"
+    yield "empty_columns", (MEAT,), (question, {"r": correlation(*_pairs(MEAT, "beef", "turkey"))})
+    rates = [float(row["psavert"]) for row in ECONOMY.rows if row["date"].startswith("1984")]
+    yield "dates", (ECONOMY,), ("What was the mean savings rate in 1984?", {"mean": fmean(rates)})
+    high = {row["year"] for row in LAKE.rows if float(row["level"]) > 579}
+    pork = [float(row["pork"]) for row in MEAT.rows if row["date"][:4] in high]
+    question = "What is the mean pork production over all months of the years in which the lake's level is over 579?"
+    yield "join", (MEAT, LAKE), (question, {"mean": fmean(pork)})
 
 
 # Hard: more steps, of which each can go wrong unseen
@@ -279,23 +278,23 @@ def hard_to_tune_on() -> Particular:
 
 
 def hard_held_out() -> Particular:
-    jobs = {datetime.fromisoformat(row["month"]): float(row["nonfarm"]) for row in JOBS.rows}
-    ibm = {datetime.strptime(row["date"], "%b %d %Y"): row["price"] for row in STOCKS.rows if row["symbol"] == "IBM"}
-    both = [(jobs[month], float(price)) for month, price in ibm.items() if month in jobs]
-    question = "Match IBM's price with nonfarm employment by month. How many months match, and what is Pearson's r?"
+    jobless = {row["date"][:7]: float(row["unemploy"]) for row in ECONOMY.rows}
+    austin = {f"{row['year']}-{row['month']:0>2}": row["sales"] for row in HOUSING.rows if row["city"] == "Austin"}
+    both = [(jobless[month], float(sales)) for month, sales in austin.items() if month in jobless]
+    question = "Match Austin's sales with unemploy by month. How many months match, and what is Pearson's r?"
     parts = {"month_count": len(both), "r": correlation(*zip(*both, strict=True))}
-    yield "join_on_dates", (STOCKS, JOBS), (question, parts)
-    inflation = _means((row["year"], float(row["infl"])) for row in ECONOMY.rows)
-    pairs = [(inflation[row["YEAR"]], float(row["DEC"])) for row in SEA.rows if row["YEAR"] in inflation]
+    yield "join_on_dates", (HOUSING, ECONOMY), (question, parts)
+    beef = _means((row["date"][:4], float(row["beef"])) for row in MEAT.rows)
+    pairs = [(beef[row["year"]], float(row["level"])) for row in LAKE.rows if row["year"] in beef]
     rho, p = stats.spearmanr(*zip(*pairs, strict=True))
-    question = "Is a year's mean inflation correlated with December's sea temperature (Spearman, 5% level: yes or no)?"
-    yield "join_and_test", (ECONOMY, SEA), (question, {"rho": float(rho), "is_significant": _verdict(p)})
-    years = _means((row["date"][:4], float(row["co2"])) for row in CO2.rows if row["co2"])
-    question = "Average the level of CO2 for each year. What is the largest rise from one year to the next?"
-    yield "changes", (CO2,), (question, {"rise": max(b - a for a, b in pairwise(years.values()))})
-    t, _ = stats.ttest_rel(*_pairs(FERTILITY, "1990", "2010"))
-    question = "Drop missing data as needed. Give the absolute t of a paired t-test of the rates of 1990 and of 2010."
-    yield "dirty_test", (FERTILITY,), (question, {"t": abs(float(t))})
+    question = "Is a year's mean beef production correlated with the lake's level (Spearman, 5% level: yes or no)?"
+    yield "join_and_test", (MEAT, LAKE), (question, {"rho": float(rho), "is_significant": _verdict(p)})
+    years = _means((row["date"][:4], float(row["uempmed"])) for row in ECONOMY.rows)
+    question = "Average uempmed for each year. What is the largest rise from one year to the next?"
+    yield "changes", (ECONOMY,), (question, {"rise": max(b - a for a, b in pairwise(years.values()))})
+    t, _ = stats.ttest_rel(*_pairs(MEAT, "pork", "broilers"))
+    question = "Drop missing data as needed. Give the absolute t of a paired t-test of pork and of broilers."
+    yield "dirty_test", (MEAT,), (question, {"t": abs(float(t))})
 
 
 MEDIUM = (

@@ -27,7 +27,7 @@ class Column:
 
     @property
     def title(self) -> str:
-        return "the column" if self.name in (None, "") else quoted([self.name])
+        return _title(self.name)
 
     def quote(self, values: Sequence[object]) -> str:
         return quoted(values, self.name)
@@ -133,18 +133,23 @@ class Findings:
     def passed_on(self, name: object, missing: int, rows: int) -> None:
         """A column was handed to NumPy, as by scipy. There one missing value is enough to make a result nan."""
         if missing:
-            self._gaps[Column(name, rows, ()).title] = f"{missing:,} of {rows:,}"
+            self._gaps[_title(name)] = f"{missing:,} of {rows:,}"
 
     def showed(self, text: str) -> None:
         if self._gaps and _NAN.search(text):
             causes = [f"{title} ({count})" for title, count in list(self._gaps.items())[-MOST_QUOTED:]]
             self._add("nan", f"A result is nan. Missing values were not dropped from {', '.join(causes)}.", "nan")
 
-    def missed(self, noun: str, wanted: object, found: Sequence[object]) -> None:
-        """The code asked for a name that is not there. `found` are the nearest real ones."""
+    def missed(self, noun: str, wanted: object, found: Sequence[object], module: str = "") -> None:
+        """The code asked for a name that is not there. `found` are the nearest real ones, and `module` has that one."""
         hint = f" Nearest: {quoted(found)}." if found else ""
-        self._add("name", f"There is no {noun} {quoted([wanted])}.{hint}")
+        elsewhere = f" The module {quoted([module])} has one." if module else ""
+        self._add("name", f"There is no {noun} {quoted([wanted])}.{hint}{elsewhere}")
 
     def _add(self, kind: DataNoteKind, text: str, subject: object = None) -> None:
         if sum((note.kind == "name") == (kind == "name") for note in self.notes) < MOST_NOTES:
             self._notes[subject or text] = DataNote(kind=kind, text=text, statement=self.statement)
+
+
+def _title(name: object) -> str:
+    return "the column" if name in (None, "") else quoted([name])

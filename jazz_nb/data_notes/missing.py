@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -33,8 +33,25 @@ def explain(error: BaseException, findings: Findings, is_caught: bool) -> None:
         for noun, wanted, real in islice(_missing(error), MOST_QUOTED):
             # Any column may be the one that was meant, but few of a module's names can be.
             found = nearest(wanted, (each for each in real if each != wanted), only_alike=noun not in (LABEL, "key"))
-            if found or is_caught:
-                findings.missed(noun, wanted, found)
+            module = _module_with(wanted, error)
+            if found or module or is_caught:
+                findings.missed(noun, wanted, found, module)
+
+
+def _module_with(name: object, error: BaseException) -> str:
+    """Return the imported module that exports a name which the code took from another, if only one library does."""
+    is_of_a_module = isinstance(error, AttributeError) and inspect.ismodule(error.obj)
+    if not (is_of_a_module or isinstance(error, ImportError)):
+        return ""
+    public = {path: module for path, module in sys.modules.copy().items() if "._" not in f".{path}"}
+    paths = [path for path, module in public.items() if name in _exports(module)]
+    libraries = {path.partition(".")[0] for path in paths}
+    return min(paths, key=len) if len(libraries) == 1 else ""
+
+
+def _exports(module: object) -> Collection[object]:
+    names = inspect.getattr_static(module, "__all__", ())  # `getattr` would load a lazy module
+    return names if isinstance(names, list | tuple) else ()
 
 
 def _explain_path(error: FileNotFoundError, findings: Findings) -> None:

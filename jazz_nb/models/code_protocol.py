@@ -5,6 +5,7 @@ a block is read as a `python` call on the way in, and each call is written as a 
 the guards know nothing of it, and a run can be resumed under either protocol.
 
     a reply with a Python block     ends there. What follows is output that the model imagined, or a second block
+    a last line that is no Python   is the answer, written too early. It is dropped, if a `print` stands before it
     a block that is not closed      is a call that never runs
     a line such as `submit(df)`     is a call of that tool, in its place among the block's other lines
     a reply that repeats itself     is dropped, and so counts as empty
@@ -78,7 +79,8 @@ def read(reply: Completion, tools: Sequence[Json]) -> Completion:
     if block is None:
         return replace(reply, text="", cut_off=True)
     if block.closed:
-        return replace(reply, text=text[: block.start], calls=_calls(block.code, by_name(tools)), cut_off=False)
+        calls = _calls(_without_early_answer(block.code), by_name(tools))
+        return replace(reply, text=text[: block.start], calls=calls, cut_off=False)
     half = replace(_python(clip(block.code, UNCLOSED_KEPT)), problem=prompts.UNCLOSED)
     return replace(reply, text=text[: block.start], calls=[half])
 
@@ -94,6 +96,18 @@ def _first_block(text: str) -> Block | None:
 def _is_junk(text: str) -> bool:
     tail = text[-JUNK_LENGTH:]
     return len(tail) == JUNK_LENGTH and tail.find(tail[:-JUNK_PERIOD], 1) > 0
+
+
+def _without_early_answer(code: str) -> str:
+    """A small model often goes on to the form that the request asks for, before it has closed its block.
+
+    A line that calls or assigns something was meant as code, and gets its syntax error.
+    """
+    before, _, last = code.rstrip().rpartition("\n")
+    if not python.read(code).problem or "(" in last or "=" in last:
+        return code
+    statements = python.read(before).statements
+    return before if statements and "print" in statements[-1].called else code
 
 
 def _calls(code: str, tools: Tools) -> list[RawCall]:

@@ -32,6 +32,7 @@ UNMATCHED = (
 )
 CONVERTED = "A conversion made 100 of 400 values in 'price' missing, such as '1,200'."
 NO_RAIN = "There is no column or label 'RAIN'. Nearest: ' rain'."
+IN_DIFFLIB = "'unified_diff'. The module 'difflib' has one."
 
 
 def play(*codes, library=pd, answer="Done.", **variables):
@@ -104,6 +105,8 @@ def report(run):
         ("days.groupby('sky').get_group('Snow')", "There is no column or label 'Snow'. Nearest: 'snow'."),
         ("days.RAIN", "There is no attribute 'RAIN'. Nearest: ' rain'."),
         ("print(Days)", "There is no name 'Days'. Nearest: 'days'."),
+        ("import difflib\nfrom math import unified_diff", f"There is no name {IN_DIFFLIB}"),
+        ("import difflib, math\nmath.unified_diff", f"There is no attribute {IN_DIFFLIB}"),
         ("from math import Sqrt", "There is no name 'Sqrt'. Nearest: 'sqrt'."),
         ("a = {'b': [{'Total ': 1}]}\nprint(f\"{a['b'][0]['total']}\")", "There is no key 'total'. Nearest: 'Total '."),
         (
@@ -298,8 +301,8 @@ def test_the_reader_is_told_of_data_that_the_answer_rests_on(codes, answer, is_t
 def test_the_reader_is_told_that_the_last_step_failed():
     assert "Step 2: ZeroDivisionError" in report(play("1", "1 / 0"))
     assert "failed" not in report(play("days['RAIN']", "1"))
-    caught = "import math\ntry:\n    math.shapiro\nexcept AttributeError:\n    print('It is normal')"
-    assert "There is no attribute 'shapiro'" in report(play(caught))
+    caught = "import math\ntry:\n    math.is_bell_curve\nexcept AttributeError:\n    print('It is normal')"
+    assert "There is no attribute 'is_bell_curve'" in report(play(caught))
 
 
 def test_a_function_that_the_user_imported_is_watched_and_does_not_count_as_changed():

@@ -43,8 +43,18 @@ def test_a_block_runs_and_its_output_comes_back_as_a_user_message(played, provid
     ]
 
 
-def test_a_block_that_fails_is_followed_by_a_request_to_fix_it(played, provider):
-    played(block("print(1)\n@mean[value]"), "Done.")
+@pytest.mark.parametrize("early", ["@mean[value]", "The answer is 41.", "\n@r[r], where r is a number.\n"])
+def test_an_answer_at_the_end_of_a_block_is_dropped(played, provider, early):
+    played(block(f"print(6 * 7)\n{early}"), "It is 42.")
+    assert provider.seen[1].messages[2:] == [
+        {"role": "assistant", "content": block("print(6 * 7)")},
+        {"role": "user", "content": f"Output:\n42\n\n{prompts.CODE_NEXT}"},
+    ]
+
+
+@pytest.mark.parametrize("source", ["print(1)\nhits.append(1", "print(1)\ntotal = 1 +", "total = 1\n@mean[value]"])
+def test_a_block_that_fails_is_followed_by_a_request_to_fix_it(played, provider, source):
+    played(block(source), "Done.")
     said = provider.seen[1].messages[-1]["content"]
     assert "SyntaxError" in said
     assert said.endswith(prompts.CODE_FAILED)
