@@ -173,6 +173,12 @@ class LiteLLM(Model):
         )
         return self._provider in WITH_RESPONSES and info.get("mode") == "responses"
 
+    @cached_property
+    def _is_direct(self) -> bool:
+        """Whether litellm posts a chat history as it gets it. A user's option may have it rewritten, or rerouted."""
+        takes_system_message = not self._entry or self._entry.get("supports_system_messages")
+        return self._provider == "openai" and bool(takes_system_message) and not self._settings.request_options
+
     def facts(self) -> Facts:
         return self._facts
 
@@ -212,7 +218,8 @@ class LiteLLM(Model):
             "stop": [text_protocol.STOP] if as_text else None,
             "timeout": IDLE_TIMEOUT,
         }
-        shaped = request_options.of_request(text_protocol.request(request) if as_text else request, dialect, issuer)
+        sent = text_protocol.request(request) if as_text else request
+        shaped = request_options.of_request(sent, dialect, issuer, self._is_direct and not by_responses)
         given = request_options.merged(ours, shaped, self._options)
         options = {name: value for name, value in given.items() if value is not None and name not in dialect.left_out}
         with litellm_patches.finish_reasons() as reasons_to_end:

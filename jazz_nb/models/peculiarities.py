@@ -44,6 +44,11 @@ class Dialect:
             keeps_pressure=self.keeps_pressure, binds_thinking=self.binds_thinking, most_figures=self.most_figures
         )
 
+    @property
+    def keeps_history(self) -> bool:
+        """Whether a history of text and calls is sent as it was written."""
+        return not (self.cache_markers or self.always_has_reasoning or self.mistral_template)
+
     def needs_responses(self, has_tools: bool) -> bool:
         return self.responses_only or (self.responses_route and has_tools)
 

@@ -27,9 +27,9 @@ SHOW_NOTES = {"type": "adaptive", "display": "updates"}
 ENCRYPTED_REASONING = {"include": ["reasoning.encrypted_content"]}
 
 
-def of_request(request: ModelRequest, dialect: Dialect, issuer: str) -> Json:
+def of_request(request: ModelRequest, dialect: Dialect, issuer: str, is_direct: bool) -> Json:
+    """`is_direct` says that litellm will post the request as it is, in OpenAI's chat format."""
     options: Json = {
-        "messages": _history(request, dialect, issuer),
         "temperature": request.temperature,
         "max_tokens": dialect.max_tokens,
         "max_retries": 0,  # retries are the loop's, so that they show and can be stopped
@@ -41,9 +41,12 @@ def of_request(request: ModelRequest, dialect: Dialect, issuer: str) -> Json:
         options["tool_choice"] = None if request.may_call_tools else "none"
         options["parallel_tool_calls"] = False if dialect.one_call_a_reply and request.may_call_tools else None
         options["thinking"] = SHOW_NOTES if dialect.notes_in_thinking else None
+    if is_direct and dialect.keeps_history and all(map(_is_plain, request.messages)):
+        # litellm would read all of it five times over, and change nothing. It does not read the extra body.
+        return options | {"messages": [], "extra_body": {"messages": list(map(_without_null, request.messages))}}
     if issuer == "responses":
         options["extra_body"] = ENCRYPTED_REASONING
-    return options
+    return options | {"messages": _history(request, dialect, issuer)}
 
 
 def of_environment(provider: str) -> Json:
@@ -102,6 +105,17 @@ MOST_INLINED = 200  # references in one schema, whose expansion can grow exponen
 
 _MISTRAL_ID = re.compile(r"[A-Za-z0-9]{9}")
 _CACHED = {"type": "ephemeral"}
+_PLAIN_FIELDS = {"role", "content", "tool_calls", "tool_call_id"}
+
+
+def _is_plain(message: Json) -> bool:
+    """Whether it has only text and calls: no figure, no reasoning and no signature."""
+    has_parts = isinstance(message["content"], list)
+    return message.keys() <= _PLAIN_FIELDS and not has_parts and SIGNATURE_IN_ID not in message.get("tool_call_id", "")
+
+
+def _without_null(message: Json) -> Json:
+    return _without(message, {"content"}) if message["content"] is None else message
 
 
 def _history(request: ModelRequest, dialect: Dialect, issuer: str) -> list[Json]:

@@ -17,6 +17,17 @@ both_strategies = pytest.mark.parametrize("stream", [True, False])
 
 
 @both_strategies
+@pytest.mark.parametrize("model", ["openai/mock", "openai/gpt-4o", "openai/o3-mini", "openai/mistral", "openai/claude"])
+def test_a_history_that_litellm_does_not_read_is_sent_as_litellm_would_send_it(agent, provider, model, stream):
+    bodies = []
+    for options in ({}, {"max_retries": 0}):  # with any option of the user's, litellm reads it
+        provider.play(code("print('é\\n')"), code("1 / 0", "Next."), "Done.")
+        agent(model=model, stream=stream, namespace={}, store=f".{len(options)}", request_options=options).run("Go.")
+        bodies.append([seen.body for seen in provider.seen])
+    assert bodies[0] == bodies[1] and len(bodies[0][-1]["messages"]) == 6
+
+
+@both_strategies
 def test_a_run_calls_tools_until_the_model_answers(agent, provider, stream):
     provider.play(
         Answer("Two at once.", [("python", {"code": "x = 6"}), ("python", {"code": "x * 7"})], "Hm."), "It is 42."
