@@ -29,7 +29,8 @@ from jazz_nb.values.fingerprints import ValueReading
 
 class PartState(NamedTuple):
     attributes: dict[Any, object]
-    content: Any  # its items, or what its adapter holds
+    content: Any  # its items, its members or the value in its cell
+    held: Any = None  # by its adapter
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def _take(part: Any) -> PartState:
     kind = type(part)
     if issubclass(kind, type):
         return PartState({}, dict(vars(part)))
-    content: Any
+    content: Any = None
     if issubclass(kind, dict):
         content = list(OrderedDict.items(part)) if issubclass(kind, OrderedDict) else dict(dict.items(part))
     elif issubclass(kind, list | set | deque):
@@ -119,29 +120,29 @@ def _take(part: Any) -> PartState:
     elif issubclass(kind, bytearray):
         content = bytes(part)
     elif kind is CellType:
-        content = None
         with suppress(ValueError):  # not assigned yet
             content = [part.cell_contents]
-    else:
-        content = _adapter(part).hold(part)
-    return PartState(parts.attributes_of(part), content)
+    return PartState(parts.attributes_of(part), content, _adapter(part).hold(part))
 
 
 def _put(part: Any, state: PartState) -> None:
-    kind = type(part)
     _put_attributes(part, state.attributes)
-    if state.content is None:
-        return
+    if state.content is not None:
+        _put_content(part, state.content)
+    if state.held is not None:
+        _adapter(part).rewind(part, state.held)
+
+
+def _put_content(part: Any, content: Any) -> None:
+    kind = type(part)
     if issubclass(kind, type):
-        _put_members(part, state.content)
+        _put_members(part, content)
     elif kind is CellType:
-        (part.cell_contents,) = state.content
-    elif issubclass(kind, dict | set | list | deque | bytearray):
+        (part.cell_contents,) = content
+    else:
         base: Any = next(each for each in (OrderedDict, dict, set, list, deque, bytearray) if issubclass(kind, each))
         base.clear(part)
-        (base.update if issubclass(kind, dict | set) else base.extend)(part, state.content)
-    else:
-        _adapter(part).rewind(part, state.content)
+        (base.update if issubclass(kind, dict | set) else base.extend)(part, content)
 
 
 def _put_attributes(part: object, attributes: dict[Any, object]) -> None:

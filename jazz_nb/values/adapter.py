@@ -83,7 +83,7 @@ class Adapter:
     # Describing
 
     def describe(self, value: Any) -> Layout | None:
-        """Return the layout of an array or a frame, without reading its cells."""
+        """Return the layout of an array or a frame, without reading its cells. Its type has to have a `shape`."""
         return Layout(tuple(value.shape), value.dtype) if hasattr(type(value), "shape") else None
 
     def survey(self, frame: Any) -> Iterable[tuple[object, int]]:

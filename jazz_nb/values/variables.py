@@ -106,12 +106,10 @@ def _describe(value: Any, labeller: Labeller) -> str:
         return "class"
     if issubclass(kind, str | bytes):
         return f"{kind.__name__} of {plural(len(value), 'character' if isinstance(value, str) else 'byte')}"
-    if issubclass(kind, _CONTAINERS):
-        return f"{kind.__name__} of {plural(len(value), 'item')}"
     name = type_name(kind)
     layout = layout_of(value) if is_eager(value) else None
     if layout is None:
-        return name
+        return f"{kind.__name__} of {plural(len(value), 'item')}" if issubclass(kind, _CONTAINERS) else name
     if layout.names is None:
         return f"{name}, shape {layout.shape}, {dtype_label(layout.dtype)}"
     rows, width = layout.shape

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 LIBRARY = '''
-class Grid:
-    """It counts how often it is read, which is no part of its content."""
+class Grid(dict):
+    """It counts how often it is read, which is no part of its content. Its cells are not among its items."""
 
     def __init__(self, **columns):
         self._columns = {name: memoryview(bytearray(cells)) for name, cells in columns.items()}
