@@ -14,8 +14,8 @@ NONE, ALL = 0, 1
 # What runs by default: none of it, all of it, or one in so many of each test's cases.
 # With a prime for that number, the cases that run tend to differ in every parameter.
 BY_DEFAULT = {
+    "answers/test_expressions.py": 3,
     "browser/": NONE,
-    "browser/test_panel.py::test_an_investigation_is_shown_live": ALL,
     "control/test_approval.py::test_with_nobody_to_ask_a_notebook_parks": NONE,
     "control/test_cli.py::test_a_terminal_is_asked": NONE,
     "control/test_jupyters_interrupt.py::test_it_ends_a_wait_for_a_frozen_server": NONE,
@@ -104,7 +104,6 @@ BY_DEFAULT = {
     "telemetry/test_telemetry.py::test_a_process_without_a_provider": NONE,
     "test_docs.py::test_the_examples_of_a_page": NONE,
     "test_notebooks.py": NONE,
-    "test_notebooks.py::test_the_tour_runs_without_a_key": ALL,
     "test_platforms.py::test_a_redirected_answer": NONE,
     "test_platforms.py::test_the_tokenizer": NONE,
     "tools/test_calls.py": 3,
