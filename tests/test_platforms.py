@@ -1,5 +1,6 @@
 """What differs on Windows. `.ci/windows` runs these on its Python, and elsewhere some of them imitate it."""
 
+import errno
 import importlib.util
 import os
 import shutil
@@ -8,8 +9,10 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from filelock import FileLock
 
 from jazz_nb import Agent, list_runs
 from jazz_nb.analysis import shell_lines
@@ -17,6 +20,7 @@ from jazz_nb.common import platforms
 from jazz_nb.common.errors import StoreError
 from jazz_nb.models import tokens
 from jazz_nb.observe.audit.events import _line_of
+from jazz_nb.store import signing
 from jazz_nb.testing import ScriptedModel
 
 from support.command import PROGRAM, model_flags
@@ -27,6 +31,11 @@ on_windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
 
 def undo(run):
     return Agent(model=ScriptedModel([]), namespace={}).undo(run)
+
+
+def overwrite_a_file():
+    Path("a.csv").write_text("old")
+    return play(py("from pathlib import Path; Path('a.csv').write_text('new')"), namespace={})
 
 
 def test_the_tokenizer_needs_no_network_though_its_table_has_the_line_ends_of_windows(tmp_path):
@@ -67,8 +76,7 @@ def test_a_name_whose_case_was_changed_is_listed_and_put_back(make):
 
 
 def test_undo_waits_for_a_file_that_is_open():
-    Path("a.csv").write_text("old")
-    run = play(py("from pathlib import Path; Path('a.csv').write_text('new')"), namespace={})
+    run = overwrite_a_file()
     with Path("a.csv").open(), pytest.raises(RuntimeError, match=r"has a\.csv open"):
         undo(run)
     undo(run)
@@ -157,6 +165,23 @@ def test_a_store_where_sqlite_cannot_lock_names_the_cause_and_the_setting(monkey
         monkeypatch.setattr(sqlite3, "connect", lambda *_, **__: connect("held.db", timeout=0))
         with pytest.raises(StoreError, match=r"database is locked.*network shares.*Set store"):
             play(namespace={})
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_store_without_file_locks_names_the_cause_and_the_setting(monkeypatch, number):
+    monkeypatch.setattr(FileLock, "acquire", Mock(side_effect=OSError(number, "Refused")))
+    with pytest.raises(StoreError, match=r"network shares.*Set store"):
+        play(namespace={})
+
+
+def test_a_home_folder_without_links_or_locks_still_allows_undo(monkeypatch, tmp_path_factory):
+    state = tmp_path_factory.mktemp("state")
+    monkeypatch.setattr(signing.platformdirs, "user_state_path", lambda name: state / name)
+    refuse = Mock(side_effect=OSError(errno.EOPNOTSUPP, "Refused"))
+    monkeypatch.setattr(os, "link", refuse)
+    monkeypatch.setattr(signing, "FileLock", refuse)
+    undo(overwrite_a_file())
+    assert Path("a.csv").read_text() == "old"
 
 
 def test_a_redirected_answer_survives_a_code_page(provider):

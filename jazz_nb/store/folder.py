@@ -18,6 +18,7 @@
 """
 
 import base64
+import errno
 import glob
 import os
 import re
@@ -32,6 +33,9 @@ from filelock import FileLock, Timeout
 
 from jazz_nb.common.errors import RunBusy, StoreError
 from jazz_nb.store import home, writer
+
+NO_LOCKS = "Some network shares and mounted buckets have no locks. Set store, or JAZZ_NB_STORE, to a local folder."
+_NO_ROOM = "Make room or fix its permissions, or choose another folder with --store."
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,10 +222,8 @@ def writing(path: Path) -> Iterator[None]:
     except StoreError:
         raise
     except OSError as error:
-        raise StoreError(
-            f"The store cannot be written at {path} ({error.strerror or error}). "
-            "Make room or fix its permissions, or choose another folder with --store."
-        ) from None
+        advice = NO_LOCKS if error.errno in (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP) else _NO_ROOM
+        raise StoreError(f"The store cannot be written at {path} ({error.strerror or error}). {advice}") from None
 
 
 def _make_private(path: Path) -> None:

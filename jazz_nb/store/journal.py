@@ -25,6 +25,7 @@ from jazz_nb.common.errors import StoreError
 from jazz_nb.masking.secrets import masked
 from jazz_nb.record.events import Event, Opened, Record
 from jazz_nb.store import signing
+from jazz_nb.store.folder import NO_LOCKS
 from jazz_nb.store.writer import sync_folder
 
 FORMAT = 3  # raised by each release that adds an event or a field, so that older ones say why they cannot read it
@@ -39,10 +40,6 @@ _BATCH = 1000
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 _UNKNOWN_NAME = ("extra_forbidden", "union_tag_invalid", "literal_error")  # of a field, an event or a value
 _INCOMPLETE = "some of its records are missing"
-_NO_LOCKS = (
-    "SQLite cannot lock it, as happens on some network shares and mounted buckets. "
-    "Set store, or JAZZ_NB_STORE, to a folder on a local disk."
-)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -171,7 +168,7 @@ def _reading(path: Path) -> Iterator[sqlite3.Connection]:
             yield db
     except (sqlite3.Error, FileNotFoundError) as error:
         if _is_about_locks(error):
-            raise StoreError(f"{path} cannot be read ({error}). {_NO_LOCKS}") from None
+            raise StoreError(f"{path} cannot be read ({error}). {NO_LOCKS}") from None
         raise damaged(path, str(error)) from None
     except (ValidationError, TypeError) as error:
         if isinstance(error, ValidationError) and all(each["type"] in _UNKNOWN_NAME for each in error.errors()):
@@ -204,7 +201,7 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        advice = _NO_LOCKS if _is_about_locks(error) else "Make room, or set store to another folder, on a local disk."
+        advice = NO_LOCKS if _is_about_locks(error) else "Make room, or set store to another folder, on a local disk."
         raise StoreError(f"{path} cannot be written ({error}). {advice}") from None
 
 

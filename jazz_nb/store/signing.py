@@ -8,6 +8,7 @@ import hmac
 import os
 import secrets
 import tempfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import platformdirs
@@ -49,7 +50,9 @@ def signer(purpose: str) -> hmac.HMAC:
 
 def _make_key(path: Path) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with ExitStack() as stack:
+        with suppress(OSError):  # a home folder on a share may have no locks
+            stack.enter_context(FileLock(path.with_suffix(".lock")))
         if path.exists():  # another process came first
             return
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:  # readable by its owner alone
