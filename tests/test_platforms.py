@@ -184,6 +184,17 @@ def test_a_home_folder_without_links_or_locks_still_allows_undo(monkeypatch, tmp
     assert Path("a.csv").read_text() == "old"
 
 
+@pytest.mark.parametrize(
+    ("saved_as", "system"), [("utf-8", "cp1252"), ("utf-16", "cp1252"), ("cp932", "cp932"), ("utf-8-sig", "utf-8")]
+)
+def test_a_redirected_prompt_is_read_as_it_was_saved(provider, saved_as, system):
+    provider.play("Fine.")
+    command = [*PROGRAM, "run", "-", *model_flags(provider)]
+    saved = "Sum the rows.\r\n東京の売上は?".encode(saved_as)
+    subprocess.run(command, input=saved, env=os.environ | {"PYTHONIOENCODING": system}, check=True)
+    assert provider.seen[0].messages[-1]["content"].endswith("\nSum the rows.\n東京の売上は?")
+
+
 def test_a_redirected_answer_survives_a_code_page(provider):
     provider.play("North → south")
     command = [*PROGRAM, "run", "Go.", *model_flags(provider)]

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from jazz_nb.commands import doctor, table
 from jazz_nb.commands.table import Option
+from jazz_nb.common.decoding import decode
 from jazz_nb.common.errors import FileTaken, JazzError, StoreError, UnknownRun, UsageError, closest
 from jazz_nb.common.formatting import plural, printable
 from jazz_nb.handle import RunHandle
@@ -35,7 +36,7 @@ Arguments = argparse.Namespace
 
 
 def run(options: Arguments) -> int:
-    request = sys.stdin.read() if options.prompt == "-" else options.prompt
+    request = _read_stdin() if options.prompt == "-" else options.prompt
     return _verdict(_launch(options).start(RunRequest(Wording.of(request), options.name)), options)
 
 
@@ -115,6 +116,13 @@ def lab(arguments: Sequence[str]) -> None:
     from jupyterlab.labapp import main as jupyterlab
 
     jupyterlab([f"--LabApp.default_url=/lab/tree/{TOUR}", *arguments])  # type: ignore[no-untyped-call]
+
+
+def _read_stdin() -> str:
+    """On Windows, Python would take any file for one in the system's code page."""
+    found = decode(data := sys.stdin.buffer.read())
+    has_code_page = not found.is_certain and sys.stdin.encoding != "utf-8"
+    return (data.decode(sys.stdin.encoding, "replace") if has_code_page else found.text).replace("\r\n", "\n")
 
 
 def main() -> None:

@@ -104,7 +104,7 @@ BY_DEFAULT = {
     "telemetry/test_telemetry.py::test_a_process_without_a_provider": NONE,
     "test_docs.py::test_the_examples_of_a_page": NONE,
     "test_notebooks.py": NONE,
-    "test_platforms.py::test_a_redirected_answer": NONE,
+    "test_platforms.py::test_a_redirected": NONE,
     "test_platforms.py::test_the_tokenizer": NONE,
     "tools/test_calls.py": 3,
     "tools/test_map.py": NONE,
