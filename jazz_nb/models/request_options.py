@@ -41,9 +41,10 @@ def of_request(request: ModelRequest, dialect: Dialect, issuer: str, is_direct: 
         options["tool_choice"] = None if request.may_call_tools else "none"
         options["parallel_tool_calls"] = False if dialect.one_call_a_reply and request.may_call_tools else None
         options["thinking"] = SHOW_NOTES if dialect.notes_in_thinking else None
-    if is_direct and dialect.keeps_history and all(map(_is_plain, request.messages)):
+    if is_direct and dialect.keeps_history and all(map(_is_plain, request.messages, [{}, *request.messages])):
         # litellm would read all of it five times over, and change nothing. It does not read the extra body.
-        return options | {"messages": [], "extra_body": {"messages": list(map(_without_null, request.messages))}}
+        plain = list(map(_without_null, request.messages))
+        return options | {"messages": [plain[0].copy()], "extra_body": {"messages": plain}}  # a retry needs one message
     if issuer == "responses":
         options["extra_body"] = ENCRYPTED_REASONING
     return options | {"messages": _history(request, dialect, issuer)}
@@ -108,8 +109,10 @@ _CACHED = {"type": "ephemeral"}
 _PLAIN_FIELDS = {"role", "content", "tool_calls", "tool_call_id"}
 
 
-def _is_plain(message: Json) -> bool:
+def _is_plain(message: Json, before: Json) -> bool:
     """Whether it has only text and calls: no figure, no reasoning and no signature."""
+    if before.get("role") == message["role"] != "tool":  # if a server refuses that, litellm puts a message between them
+        return False
     has_parts = isinstance(message["content"], list)
     return message.keys() <= _PLAIN_FIELDS and not has_parts and SIGNATURE_IN_ID not in message.get("tool_call_id", "")
 

@@ -27,6 +27,25 @@ def test_a_history_that_litellm_does_not_read_is_sent_as_litellm_would_send_it(a
     assert bodies[0] == bodies[1] and len(bodies[0][-1]["messages"]) == 6
 
 
+NOT_IN_TURNS = Refusal(400, "Conversation roles must alternate user/assistant/user/assistant/...")
+
+
+@both_strategies
+def test_a_server_that_wants_roles_in_turns_gets_them(agent, provider, monkeypatch, stream):
+    def answer(seen):
+        roles = [message["role"] for message in seen.messages]
+        return NOT_IN_TURNS if roles[1:3] == ["user", "user"] else "Done."
+
+    monkeypatch.setattr(provider, "read", lambda seen: None)  # such a server takes an empty message
+    provider.play(Answer(""), answer)
+    assert agent(stream=stream).run("Go.").answer == "Done."
+
+
+def test_a_refusal_that_litellm_cannot_work_round_ends_the_run_at_once(agent, provider):
+    provider.play(NOT_IN_TURNS, NOT_IN_TURNS, "Done.")
+    assert agent().run("Go.").status == "failed"
+
+
 @both_strategies
 def test_a_run_calls_tools_until_the_model_answers(agent, provider, stream):
     provider.play(
