@@ -101,10 +101,10 @@ def _is_junk(text: str) -> bool:
 def _without_early_answer(code: str) -> str:
     """A small model often goes on to the form that the request asks for, before it has closed its block.
 
-    A line that calls or assigns something was meant as code, and gets its syntax error.
+    A line that is indented, or that calls or assigns something, was meant as code, and gets its syntax error.
     """
     before, _, last = code.rstrip().rpartition("\n")
-    if not python.read(code).problem or "(" in last or "=" in last:
+    if not python.read(code).problem or last.startswith((" ", "\t")) or "(" in last or "=" in last:
         return code
     statements = python.read(before).statements
     return before if statements and "print" in statements[-1].called else code

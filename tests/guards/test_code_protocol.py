@@ -52,7 +52,15 @@ def test_an_answer_at_the_end_of_a_block_is_dropped(played, provider, early):
     ]
 
 
-@pytest.mark.parametrize("source", ["print(1)\nhits.append(1", "print(1)\ntotal = 1 +", "total = 1\n@mean[value]"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "print(1)\nhits.append(1",
+        "print(1)\ntotal = 1 +",
+        "total = 1\n@mean[value]",
+        "for n in [1, 2]:\n    print(n)\n    if n > 1 break",
+    ],
+)
 def test_a_block_that_fails_is_followed_by_a_request_to_fix_it(played, provider, source):
     played(block(source), "Done.")
     said = provider.seen[1].messages[-1]["content"]
