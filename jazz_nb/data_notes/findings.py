@@ -12,7 +12,7 @@ MANY = 0.1  # of a column's values
 
 LABEL = "column or label"
 
-_NAN = re.compile(r"\bnan\b", re.IGNORECASE)
+_NAN = re.compile(r"\bnan\b")  # a table prints NaN in any cell that is blank
 
 Shares = Mapping[object, float]  # of each column's values that are missing
 

@@ -188,6 +188,7 @@ def test_an_ordinary_step_gets_no_note(library, code):
         ("print('nan count:', 1, list(birds['mass']), birds['mass'].unique(), birds['mass'].to_numpy())", False),
         ("print(np.corrcoef(birds['mass'][::2], [1, 1]))", False),
         ("print(np.nanpercentile(birds['mass'], 50), 'finance')", False),
+        ("import pandas\nprint(np.nanpercentile(birds['mass'], 50), pandas.Series({'F': np.nan}))", False),
     ],
 )
 def test_a_result_of_nan_is_traced_to_the_missing_values_that_went_into_it(library, code, is_explained):
