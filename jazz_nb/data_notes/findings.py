@@ -80,9 +80,9 @@ class Findings:
         """
         has_compared, misses = self._compared_in is not None, self._misses
         self._compared_in, self._misses = None, []
-        if not has_compared:
+        if after and not has_compared:
             self.dropped(before, after, shares)
-        elif before and not after:
+        elif before and has_compared and not after:
             text = f"A filter matched none of {before:,} rows."
             for column, value in misses:
                 self._notes.pop((column.name, value), None)

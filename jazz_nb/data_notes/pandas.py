@@ -27,9 +27,9 @@ def watches(pandas: Any) -> Iterator[Watch]:
     yield Watch(series.isin, _isin)
     for name in ("contains", "startswith", "endswith", "match", "fullmatch"):
         yield Watch(getattr(series.str, name), _search)
-    for function in (frame.duplicated, series.duplicated, series.isna):
+    for function in (frame.duplicated, series.duplicated, frame.isna, series.isna, frame.isnull):
         yield Watch(function, _check, only_direct=True)
-    yield Watch(pandas.core.generic.NDFrame.notna, _check)
+    yield from (Watch(getattr(pandas.core.generic.NDFrame, name), _check) for name in ("isnull", "notna", "notnull"))
     # Every mask, `query` and `loc` comes to these. The public ways to them are also taken for each cell in a loop.
     yield from (Watch(kind._cmp_method, _compare) for kind in (series, pandas.Index))
     yield from (Watch(function, _pick) for function in (frame._getitem_bool_array, series._get_rows_with_mask))
@@ -73,7 +73,8 @@ def _pick(findings: Findings, result: Any, table: Any, mask: Any) -> None:
         causes = gaps.loc[:, ~gaps[is_kept].any()]
         return causes.mean().to_dict() if (causes.any(axis=1) != is_kept).all() else {}
 
-    findings.filtered(len(table), len(result), shares if table.ndim == 2 else dict)
+    is_a_summary = table.ndim == 1 and table.name is None and table.index.inferred_type == "string"  # of each column
+    findings.filtered(0 if is_a_summary else len(table), len(result), shares if table.ndim == 2 else dict)
 
 
 def _merge(

@@ -43,6 +43,8 @@ def _filter(findings: Findings, result: Any, table: Any, *predicates: Any, **con
     tests = [*_expressions(predicates), *(_polars().col(name) == value for name, value in constraints.items())]
     if any(_COMPARES.search(str(test)) for test in tests):
         findings.compared()
+    elif tests:
+        findings.checked()
     for name, wanted in _sought(tests) if result.is_empty() else ():
         findings.compared(wanted, _column(table[name]))
     whole = [name for test in tests if _KEEPS_THE_WHOLE.search(str(test)) for name in test.meta.root_names()]

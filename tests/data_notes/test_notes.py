@@ -226,6 +226,21 @@ def test_an_attribute_that_refuses_a_column_is_not_called_missing():
     assert notes("days['sky'].dt.month") == []
 
 
+@pytest.mark.parametrize(
+    ("library", "check"),
+    [
+        (pd, "days[days.duplicated()]"),
+        (pd, "days[days.sky.isnull()]"),
+        (pd, "days[days.isna().all(axis=1)]"),
+        (pd, "gaps = days[['sky', 'price']].isna().sum()\ngaps[gaps > 0]"),
+        (pl, "days.filter(pl.col('sky').is_null())"),
+    ],
+)
+def test_a_check_that_finds_nothing_gets_no_note(library, check):
+    days = library.DataFrame(DAYS | {"blank": [None] * 400})
+    assert notes(f"wet = (days[' rain'] > 3).sum()\n{check}", days=days) == []
+
+
 def test_a_loop_gets_few_notes():
     assert len(notes("for limit in range(400, 900):\n    days[days[' rain'] > limit]")) == 5
 
