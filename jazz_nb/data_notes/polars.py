@@ -13,10 +13,9 @@ from jazz_nb.data_notes.nearest import sampled
 from jazz_nb.data_notes.watching import Watch
 
 # An expression tells what it does only by how it prints.
-_CONVERTS = re.compile(r"\.(?:cast|str\.strptime|str\.to_\w+|replace_strict)\(")
+_CONVERTS = re.compile(r"\.(?:cast|str\.strptime|str\.to_(?!\w+case)\w+|replace_strict)\(")
 _MAKES_GAPS = re.compile(r"when\(|\.(?:shift|diff|rolling_\w+|pct_change|str\.extract)\(")
 _COMPARES = re.compile(r" (?:[=!]=|[<>]=?) |\.(?:is_in|is_between|str\.\w+)\(")
-_KEEPS_THE_WHOLE = re.compile(r"is_not_n|is_n(?:ull|an)\(\)\.not")
 
 
 def watches(polars: Any) -> Iterator[Watch]:
@@ -40,6 +39,12 @@ def _compare(findings: Findings, mask: Any, column: Any, other: Any, op: str) ->
 
 
 def _filter(findings: Findings, result: Any, table: Any, *predicates: Any, **constraints: Any) -> None:
+    def shares() -> Shares:
+        whole = [name for name, share in _shares(result, None).items() if not share]
+        sample = _sample(table).fill_nan(None)
+        is_explained = whole and abs(len(sample.drop_nulls(whole)) / len(sample) - len(result) / len(table)) < 0.02
+        return _shares(table, whole) if is_explained else {}
+
     tests = [*_expressions(predicates), *(_polars().col(name) == value for name, value in constraints.items())]
     if any(_COMPARES.search(str(test)) for test in tests):
         findings.compared()
@@ -47,8 +52,7 @@ def _filter(findings: Findings, result: Any, table: Any, *predicates: Any, **con
         findings.checked()
     for name, wanted in _sought(tests) if result.is_empty() else ():
         findings.compared(wanted, _column(table[name]))
-    whole = [name for test in tests if _KEEPS_THE_WHOLE.search(str(test)) for name in test.meta.root_names()]
-    findings.filtered(len(table), len(result), lambda: _shares(table, whole) if whole else {})
+    findings.filtered(len(table), len(result), shares if isinstance(table, _polars().DataFrame) else dict)
 
 
 def _sought(tests: Iterable[Any]) -> Iterator[tuple[str, list[object]]]:

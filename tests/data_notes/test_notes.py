@@ -124,6 +124,8 @@ def test_a_slip_in_pandas_gets_one_note_however_it_is_written(code, note):
     [
         ("full = days.drop_nulls()", DROPPED),
         ("full = days.filter(pl.col('remark').is_not_null())", DROPPED),
+        ("full = days.filter(days['remark'].is_not_null())", DROPPED),
+        ("full = days.filter(pl.all_horizontal(pl.all().is_not_null()))", DROPPED),
         ("cold = days.filter((pl.col('sky') == 'Snow') & (pl.col(' rain') > 3))", NO_SNOW),
         ("cold = days.filter(sky='Snow')", NO_SNOW),
         ("cold = days.filter(days['sky'] == 'Snow')", NO_SNOW),
@@ -162,6 +164,9 @@ except ValueError as error:
 """
 ORDINARY_POLARS = """
 days.describe(), days.drop_nulls('sky'), days.filter(sky='sun'), days.filter(pl.col('sky').is_null())
+days.filter(pl.col('remark').is_not_null() & pl.col('sky').is_first_distinct())
+days.filter(pl.col('remark').is_not_null() & pl.col('remark').is_first_distinct())
+days.select(pl.col('sky').str.to_lowercase().replace('sun', None))
 days.select(inplace=pl.col('sky')), days.with_columns(inplace=True)
 days.join(twice.unique('sky'), on='sky'), days.join(twice, on='sky', how='anti')
 days.with_columns(pl.col(' rain').cast(float).shift(300), a=pl.when(pl.col('sky') == 'sun').then(1).cast(float))
