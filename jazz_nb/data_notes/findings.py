@@ -117,7 +117,10 @@ class Findings:
             return
         ours, theirs = keys()
         known = set(theirs.values)
-        if known and (lone := [value for value in ours.values if value not in known]):
+        lone = [value for value in ours.values if value not in known]
+        if how == "left" and 2 * (len(ours.values) - len(lone)) >= min(left, SAMPLE):  # they matched rows with gaps
+            return
+        if known and lone:
             where = "in a sample of the right" if right > SAMPLE else "on the right"
             text += f" Nearest to {ours.quote(lone[:1])} {where}: {theirs.quote(nearest(lone[0], theirs.values))}."
         self._add("join", text)

@@ -88,7 +88,7 @@ def _merge(
         return _column(sample.reset_index(drop=set(names) <= set(sample)).set_index(names).index)
 
     def unmatched() -> float:
-        added = _sample(result.iloc[:, left.shape[1] :])
+        added = _sample(result.iloc[:, left.shape[1] : -1 if more.get("indicator") else None])
         return float(added.isna().all(axis=1).mean()) if added.shape[1] else 0
 
     if str(more.get("left_on")).startswith("['_cross_"):  # pandas 2 makes a cross join of an inner one

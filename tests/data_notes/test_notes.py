@@ -79,6 +79,7 @@ def report(run):
         ("both = days.join(twice.set_index('sky'), on='sky')", MULTIPLIED),
         ("both = pd.merge(days, capitals, on='sky')", LOST),
         ("both = days.join(capitals.set_index('sky'), on='sky')", UNMATCHED),
+        ("both = days.merge(capitals, how='left', indicator=True)", UNMATCHED),
         ("price = pd.to_numeric(days.price, errors='coerce')", CONVERTED),
         ("price = days[['price']].apply(pd.to_numeric, errors='coerce')", CONVERTED),
         ("price = days.price.apply(pd.to_numeric, errors='coerce')", CONVERTED),
@@ -152,6 +153,7 @@ days[days.sky == 'sun'], days[days[' rain'] > 390], days[days.duplicated()], day
 days[days.duplicated()]
 (days[' rain'] > 3).sum()
 days[days.sky.isna()]
+days[['sky']].join(days.remark)
 once = twice.drop_duplicates('sky')
 days.merge(once), once.merge(days, how='left'), days.merge(once, how='outer'), once.merge(twice, how='cross')
 pd.to_numeric(days[' rain']), days.remark.map(str.upper, na_action='ignore'), 'wind' in days
@@ -168,6 +170,7 @@ days.filter(pl.col('remark').is_not_null() & pl.col('sky').is_first_distinct())
 days.filter(pl.col('remark').is_not_null() & pl.col('remark').is_first_distinct())
 days.select(pl.col('sky').str.to_lowercase().replace('sun', None))
 days.select(inplace=pl.col('sky')), days.with_columns(inplace=True)
+days.select(' rain').join(days.select(' rain', 'remark'), on=' rain', how='left')
 days.join(twice.unique('sky'), on='sky'), days.join(twice, on='sky', how='anti')
 days.with_columns(pl.col(' rain').cast(float).shift(300), a=pl.when(pl.col('sky') == 'sun').then(1).cast(float))
 """
