@@ -84,11 +84,11 @@ def _missing(error: BaseException) -> Iterator[tuple[str, object, list[Any]]]:
         yield from _missing(cause)
 
 
-def _keys(said: object) -> list[object]:
+def _keys(said: Any) -> list[object]:
     if isinstance(said, str) and _SENTENCE.search(said):
         in_quotes = _QUOTED.findall(_END_OF_CLAUSE.split(said.rpartition("DataFrame: ")[2])[0])
         return [ast.literal_eval(each) for each in in_quotes] or re.findall(r"not found: (.*)", said)
-    return said if isinstance(said, list) else [said]
+    return list(said) if isinstance(said, list) or getattr(said, "ndim", 0) > 0 else [said]  # as of an Index
 
 
 def _labels_at_hand(error: BaseException, frames: list[FrameType]) -> list[list[object]]:

@@ -94,6 +94,7 @@ def report(run):
         ("days.pivot_table(index='RAIN', values='price', aggfunc='size')", NO_RAIN),
         ("try:\n    days['RAIN']\nexcept KeyError as error:\n    raise ValueError('no') from error", NO_RAIN),
         ("days.sort_values('RAIN')", NO_RAIN),
+        ("days.drop_duplicates('RAIN')", NO_RAIN),
         ("days.pivot(columns='RAIN')", NO_RAIN),
         ("days.set_index('RAIN')", NO_RAIN),
         ("days.drop(columns='RAIN')", NO_RAIN),
