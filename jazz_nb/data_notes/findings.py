@@ -12,7 +12,7 @@ MANY = 0.1  # of a column's values
 
 LABEL = "column or label"
 
-_NAN = re.compile(r"\bnan\b", re.IGNORECASE)
+_NAN = re.compile(r"\bnan\b")  # a table prints NaN in any cell that is blank
 
 Shares = Mapping[object, float]  # of each column's values that are missing
 
@@ -80,9 +80,9 @@ class Findings:
         """
         has_compared, misses = self._compared_in is not None, self._misses
         self._compared_in, self._misses = None, []
-        if not has_compared:
+        if after and not has_compared:
             self.dropped(before, after, shares)
-        elif before and not after:
+        elif before and has_compared and not after:
             text = f"A filter matched none of {before:,} rows."
             for column, value in misses:
                 self._notes.pop((column.name, value), None)
@@ -117,7 +117,10 @@ class Findings:
             return
         ours, theirs = keys()
         known = set(theirs.values)
-        if known and (lone := [value for value in ours.values if value not in known]):
+        lone = [value for value in ours.values if value not in known]
+        if how == "left" and 2 * (len(ours.values) - len(lone)) >= min(left, SAMPLE):  # they matched rows with gaps
+            return
+        if known and lone:
             where = "in a sample of the right" if right > SAMPLE else "on the right"
             text += f" Nearest to {ours.quote(lone[:1])} {where}: {theirs.quote(nearest(lone[0], theirs.values))}."
         self._add("join", text)

@@ -79,6 +79,7 @@ def report(run):
         ("both = days.join(twice.set_index('sky'), on='sky')", MULTIPLIED),
         ("both = pd.merge(days, capitals, on='sky')", LOST),
         ("both = days.join(capitals.set_index('sky'), on='sky')", UNMATCHED),
+        ("both = days.merge(capitals, how='left', indicator=True)", UNMATCHED),
         ("price = pd.to_numeric(days.price, errors='coerce')", CONVERTED),
         ("price = days[['price']].apply(pd.to_numeric, errors='coerce')", CONVERTED),
         ("price = days.price.apply(pd.to_numeric, errors='coerce')", CONVERTED),
@@ -93,6 +94,7 @@ def report(run):
         ("days.pivot_table(index='RAIN', values='price', aggfunc='size')", NO_RAIN),
         ("try:\n    days['RAIN']\nexcept KeyError as error:\n    raise ValueError('no') from error", NO_RAIN),
         ("days.sort_values('RAIN')", NO_RAIN),
+        ("days.drop_duplicates('RAIN')", NO_RAIN),
         ("days.pivot(columns='RAIN')", NO_RAIN),
         ("days.set_index('RAIN')", NO_RAIN),
         ("days.drop(columns='RAIN')", NO_RAIN),
@@ -124,6 +126,8 @@ def test_a_slip_in_pandas_gets_one_note_however_it_is_written(code, note):
     [
         ("full = days.drop_nulls()", DROPPED),
         ("full = days.filter(pl.col('remark').is_not_null())", DROPPED),
+        ("full = days.filter(days['remark'].is_not_null())", DROPPED),
+        ("full = days.filter(pl.all_horizontal(pl.all().is_not_null()))", DROPPED),
         ("cold = days.filter((pl.col('sky') == 'Snow') & (pl.col(' rain') > 3))", NO_SNOW),
         ("cold = days.filter(sky='Snow')", NO_SNOW),
         ("cold = days.filter(days['sky'] == 'Snow')", NO_SNOW),
@@ -150,6 +154,7 @@ days[days.sky == 'sun'], days[days[' rain'] > 390], days[days.duplicated()], day
 days[days.duplicated()]
 (days[' rain'] > 3).sum()
 days[days.sky.isna()]
+days[['sky']].join(days.remark)
 once = twice.drop_duplicates('sky')
 days.merge(once), once.merge(days, how='left'), days.merge(once, how='outer'), once.merge(twice, how='cross')
 pd.to_numeric(days[' rain']), days.remark.map(str.upper, na_action='ignore'), 'wind' in days
@@ -162,7 +167,11 @@ except ValueError as error:
 """
 ORDINARY_POLARS = """
 days.describe(), days.drop_nulls('sky'), days.filter(sky='sun'), days.filter(pl.col('sky').is_null())
+days.filter(pl.col('remark').is_not_null() & pl.col('sky').is_first_distinct())
+days.filter(pl.col('remark').is_not_null() & pl.col('remark').is_first_distinct())
+days.select(pl.col('sky').str.to_lowercase().replace('sun', None))
 days.select(inplace=pl.col('sky')), days.with_columns(inplace=True)
+days.select(' rain').join(days.select(' rain', 'remark'), on=' rain', how='left')
 days.join(twice.unique('sky'), on='sky'), days.join(twice, on='sky', how='anti')
 days.with_columns(pl.col(' rain').cast(float).shift(300), a=pl.when(pl.col('sky') == 'sun').then(1).cast(float))
 """
@@ -188,6 +197,7 @@ def test_an_ordinary_step_gets_no_note(library, code):
         ("print('nan count:', 1, list(birds['mass']), birds['mass'].unique(), birds['mass'].to_numpy())", False),
         ("print(np.corrcoef(birds['mass'][::2], [1, 1]))", False),
         ("print(np.nanpercentile(birds['mass'], 50), 'finance')", False),
+        ("import pandas\nprint(np.nanpercentile(birds['mass'], 50), pandas.Series({'F': np.nan}))", False),
     ],
 )
 def test_a_result_of_nan_is_traced_to_the_missing_values_that_went_into_it(library, code, is_explained):
@@ -223,6 +233,21 @@ def test_a_test_for_a_column_whose_name_is_in_quotes_gets_a_note():
 
 def test_an_attribute_that_refuses_a_column_is_not_called_missing():
     assert notes("days['sky'].dt.month") == []
+
+
+@pytest.mark.parametrize(
+    ("library", "check"),
+    [
+        (pd, "days[days.duplicated()]"),
+        (pd, "days[days.sky.isnull()]"),
+        (pd, "days[days.isna().all(axis=1)]"),
+        (pd, "gaps = days[['sky', 'price']].isna().sum()\ngaps[gaps > 0]"),
+        (pl, "days.filter(pl.col('sky').is_null())"),
+    ],
+)
+def test_a_check_that_finds_nothing_gets_no_note(library, check):
+    days = library.DataFrame(DAYS | {"blank": [None] * 400})
+    assert notes(f"wet = (days[' rain'] > 3).sum()\n{check}", days=days) == []
 
 
 def test_a_loop_gets_few_notes():
