@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
+from jazz_nb.answers import unseen
 from jazz_nb.common import prompts
 from jazz_nb.common.errors import JazzError, StoreError
 from jazz_nb.common.formatting import clip, fenced, listed
 from jazz_nb.loop.actions import Choice, Evaluate, TakeBack
 from jazz_nb.loop.report import source
+from jazz_nb.output.gallery import formats_of
 from jazz_nb.record.events import (
     Closing,
     Configured,
@@ -72,11 +74,8 @@ class Judge:
 
     def _with_these_results(self, work: Work, recipe: Recipe) -> Iterator[Work]:
         yield from (record for record in map(self._record, recipe.records) if record and record.results == work.results)
-        # Kept code is a part of its run's, so it prints less. It may print no word or number that is new.
-        if recipe.kept_from and (record := self._record(recipe.kept_from)):
-            known = _words([*record.printed(), *record.values, *record.values.values()])
-            if _words(work.printed()) <= known and record.results[-1] == work.results[-1]:
-                yield record
+        if recipe.kept_from and (record := self._record(recipe.kept_from)) and _is_a_part(work, record):
+            yield record
 
     def _read_record(self, reference: str) -> Work | None:
         with suppress(StoreError):
@@ -165,5 +164,20 @@ def _failure(step: Step) -> str:
     return f"The code failed in step {step.call.step}:\n\n{fenced(step.result.text if step.result else '')}"
 
 
-def _words(texts: Iterable[str]) -> set[str]:
-    return {word for text in texts for word in _WORD.findall(steady(text))}
+def _is_a_part(kept: Work, whole: Work) -> bool:
+    """Kept code shows less than its run did, but nothing new, in the same order, and with the answer's figures."""
+    ours, answer = "\n".join(kept.printed()), whole.transcript.answer
+    theirs = "\n".join([*whole.printed(), *map(": ".join, whole.values.items())])
+    remaining = iter(_WORD.findall(steady(theirs)))
+    is_in_order = all(word in remaining for word in _WORD.findall(steady(ours)))
+    with_tables = "\n".join([ours, *(step.result.text for step in kept.transcript.ran_steps)])
+    has_the_figures = set(unseen(answer, with_tables)) <= set(unseen(answer, theirs))
+    has_the_rest = _displays(kept.transcript) <= _displays(whole.transcript) and kept.results[-1] == whole.results[-1]
+    return is_in_order and has_the_figures and has_the_rest
+
+
+def _displays(run: Transcript) -> set[str]:
+    """Return the tables and charts of its steps and its answer. Their HTML is left out, for its random ids."""
+    shown = [*(step.result.outputs for step in run.ran_steps), *(each.outputs for each in run.state.evaluated)]
+    formats = (formats_of(output, run.folder) for outputs in shown for output in outputs if "data" in output.node)
+    return {steady(str(data[kind])) for data in formats for kind in data if kind != "text/html"}

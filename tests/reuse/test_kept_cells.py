@@ -203,13 +203,36 @@ def test_what_a_chart_shows_is_a_result(kernel, provider, chart):
         assert kernel.run("print(_agent.answer)").printed == answer
 
 
-@pytest.mark.parametrize("change", ["rates.TOP = 'south'", "rates.LEAD = -5"])
-def test_kept_code_that_prints_another_word_or_sign_has_other_results(kernel, provider, change):
-    kernel.run("rates = __import__('types').ModuleType('rates')\nrates.TOP, rates.LEAD = 'north', 5", "load")
-    provider.play(code("print(dir(rates))"), code("print(rates.TOP, rates.LEAD)"), "It is north, by 5.", "No longer.")
+SALES = """import altair as alt, matplotlib.pyplot as plt, pandas as pd, plotly.express as px, sys, types
+shops = sys.modules['shops'] = types.ModuleType('shops')
+shops.sales = pd.DataFrame({'sum': [417, 923]}, ['north', 'south'])"""
+SWAPPED = "shops.sales = shops.sales.set_axis(['south', 'north'])"
+
+
+@pytest.mark.parametrize("is_changed", [False, True])
+@pytest.mark.parametrize(
+    ("step", "answer", "change"),
+    [
+        ("print(shops.sales)", "South has 923.", SWAPPED),
+        ("print(shops.sales)", "South has 923.", "shops.sales = shops.sales[:1]"),
+        ("print(shops.sales['sum'].diff().sum())", "It leads.", "shops.sales = shops.sales[::-1]"),
+        ("shops.sales", "South has 923.", SWAPPED),
+        ("display(shops.sales)", "See the table.", SWAPPED),
+        ("display(shops.sales.style)", "See the table.", SWAPPED),
+        ("shops.sales.plot.bar()\nplt.show()", "See the chart.", SWAPPED),
+        ("px.bar(shops.sales).show()", "See the chart.", SWAPPED),
+        ("alt.Chart(shops.sales.reset_index()).mark_bar()", "See the chart.", SWAPPED),
+        ("top = shops.sales[:1]", "It is `{python} top.index[0]`:\n\n`{python} top`", SWAPPED),
+    ],
+)
+def test_kept_code_has_to_show_what_its_run_did(kernel, provider, step, answer, change, is_changed):
+    kernel.run(SALES, "load")
+    provider.play(code("print(dir(shops))"), code(step), answer)
     kept = rewritten(kernel, "%%agent --keep\nWhich leads?")
-    kernel.run(change)
-    assert "No longer." in kernel.run(kept, "agent").shown["text/plain"]
+    kernel.run(change if is_changed else "")
+    provider.play("No longer.")
+    assert not kernel.run(kept, "agent").error
+    assert len(provider.seen) == is_changed
 
 
 @pytest.mark.parametrize(
