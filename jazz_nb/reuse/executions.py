@@ -20,7 +20,7 @@ from jazz_nb.store import journal
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.undo.reversal import Reversal
 from jazz_nb.undo.taking_back import iterators_read
-from jazz_nb.values.fingerprints import Reader
+from jazz_nb.values.fingerprints import Reader, is_partial
 from jazz_nb.values.variables import executed
 
 
@@ -39,7 +39,8 @@ _executions: WeakKeyDictionary[Ownership, list[Execution]] = WeakKeyDictionary()
 
 def note(run: RunHandle, ownership: Ownership) -> None:
     namespace, run_changes = ownership.namespace, run.state.run_changes
-    updated = run_changes.read.intersection(run_changes.changed) | iterators_read(namespace, run_changes)
+    unseen = {name for name in run_changes.former if is_partial(run_changes.before.get(name, ""))}  # such as a cursor
+    updated = run_changes.read & {*run_changes.changed, *unseen} | iterators_read(namespace, run_changes)
     objects = {name: id(namespace[name]) for name in updated if name in namespace}
     if objects or run.opened.key:
         others = [each for each in _executions.get(ownership, ()) if each.folder != run.folder]

@@ -2,8 +2,10 @@
 
 import io
 import os
+import queue
 import random
 import shutil
+import sqlite3
 import time
 from functools import partial
 from pathlib import Path
@@ -275,6 +277,25 @@ def test_an_iterator_gets_no_second_pass(job, make):
     broken = job({"stream": make(), "row": {}})
     assert broken.status == "failed"
     assert "stream could not be put back" in broken.answer
+
+
+@pytest.mark.parametrize(
+    "source", ["rows = cursor.fetchall()", "rows = [waiting.get_nowait()]", "rows = list(streams['north'])"]
+)
+def test_what_is_used_up_unseen_gets_no_second_pass(job, caplog, source):
+    namespace = {"cursor": sqlite3.connect(":memory:").execute("select 1"), "streams": {"north": (n for n in [1])}}
+    namespace["waiting"] = queue.Queue()
+    namespace["waiting"].put(1)
+    first = job(namespace, code(f"{source}\nprint(len(rows))"), "One.")
+    assert (job(namespace), len(namespace["rows"])) == (first, 1)
+    assert "First run the cell that makes" in caplog.text
+
+
+def test_a_cursor_that_the_code_queries_itself_is_not_used_up(job):
+    (cursor := sqlite3.connect(":memory:").cursor()).execute("create table t as select 1 as n")
+    job(namespace := {"cursor": cursor}, code("cursor.execute('select n from t')\nprint(cursor.fetchall())"), "One.")
+    cursor.executescript("update t set n = 2")
+    assert job(namespace, "Two.").answer == "Two."
 
 
 def test_read_only_tools_sub_agents_and_answers_are_covered(job, provider):
