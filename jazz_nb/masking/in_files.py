@@ -1,6 +1,6 @@
 """Learns the secrets in the files that a step uses, before it can print them.
 
-A file's name says which parser reads it. Its text is searched for labels too, in case it is not what its name says.
+A file's name says which parser reads it. Its text is searched for labels too, and so is that of any small file.
 
 A step uses the first 1,000 files that it opens, those that a command names, and the settings that `grep` or `find` may
 reach within three levels. A label in a script other than Latin is not recognized once it is printed as bytes, so its
@@ -27,7 +27,7 @@ from jazz_nb.common.decoding import decode
 from jazz_nb.masking import Secret, in_tables, in_variables, names, secrets
 
 LONGEST_SETTINGS = 1 << 18  # bytes
-LONGEST_CSV = 1 << 12  # that may be settings, as a cloud console writes its keys
+LONGEST_OTHER = 1 << 12  # of a file whose name does not say that it has settings
 LONGEST_COMMAND = 1_000
 MOST_NAMED = 100  # files, by one word of a command
 MOST_SEARCHED = 1_000  # files, in one folder
@@ -87,7 +87,7 @@ def notice_command(line: str, folder: str) -> None:
 
 
 def notice(name: Any) -> None:
-    """Look in a file, if its name says that it may hold secrets."""
+    """Look in a file, if it is small or its name says that it may hold secrets."""
     with suppress(OSError, ValueError, TypeError, RuntimeError):
         path = Path(os.fsdecode(name)).expanduser().absolute()
         in_tables.notice_file(path)
@@ -107,9 +107,9 @@ def _named(line: str, folder: str) -> list[Path]:
 
 
 def _notice_settings(path: Path) -> None:
-    longest = LONGEST_SETTINGS if _parser(path.name) or _label(path) else LONGEST_CSV if path.suffix == ".csv" else 0
+    longest = LONGEST_SETTINGS if _parser(path.name) or _label(path) else LONGEST_OTHER
     with suppress(OSError):
-        if longest and path.is_file() and path.stat().st_size <= longest:
+        if path.is_file() and path.stat().st_size <= longest:
             secrets.hold(*_in_settings(path.read_bytes(), path.name, _label(path)))
 
 

@@ -163,6 +163,8 @@ def _inside(label: str, part: Any) -> list[tuple[str, Any]]:
         return [("", item) for item in part] if len(part) <= MOST_ITEMS else []
     if servers.is_libpq(part) and not part.closed:  # its password is kept in native code
         return [("password", part.info.password)]
+    if kinds.is_a(part, "ipywidgets", "Password"):
+        return [("password", part.value)]
     if issubclass(kind, _NO_SETTINGS) or kinds.is_table(part):
         return []
     with suppress(AttributeError):

@@ -16,6 +16,7 @@ _PASSWORD_ABROAD = (
     *("passwort", "kennwort", "wachtwoord", "passord", "lösenord", "adgangskode", "salasana", "jelszó", "şifre"),
     *("contraseña", "contrasena", "mot_de_passe", "motdepasse", "senha", "hasło", "haslo", "heslo", "lozinka"),
     *("kata_sandi", "mật_khẩu", "пароль", "סיסמה", "كلمة_المرور", "密码", "密碼", "パスワード", "비밀번호"),
+    *("palavra_passe", "κωδικός_πρόσβασης", "رمز_عبور", "पासवर्ड", "รหัสผ่าน"),
 )
 _STEMS = (  # every label holds one, so nothing else is searched for
     *("pass", "pw", "secret", "token", "key", "auth", "credential", "webhook", "_pat", "parola"),
@@ -29,11 +30,12 @@ _PHRASES = (
     "secret key",
     *(word.replace("_", " ") for word in _PASSWORD_ABROAD if "_" in word),
 )
-_NAME_BACKWARDS = re.compile(r"(?:(?![nt]\\)[\w.-])*")  # `\n` ends a line, in a `repr`
+_NAME_BACKWARDS = re.compile(r"(?:(?![nt]\\)[\w\u0900-\u0e7f.-])*")  # `\n` ends a line, in a `repr`
 DIRECTIVES = ("requirepass", "masterauth", "rootpw", "bindpw")  # like a flag, each takes the next word
 KEYRING = re.compile(r"(?i)(api_?keys|secrets)$")  # a collection, whose items need no label of their own
 SCHEME = re.compile(r"(?i)(?:bearer|basic|token|api-?key) +")
 
+_WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0e7f])+")  # from Hindi to Thai, a vowel's sign counts as no letter
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _OWNER = "db|database|pg|postgres|mysql|mongo|redis|sql|smtp|mail|email|ftp|ssh|ldap|proxy|admin|root|user|login"
 _SERVICE = "app|client|service|server|license|admin|openai|anthropic|gemini|google|maps|azure|aws|stripe|sendgrid"
@@ -155,4 +157,4 @@ def _lowered(text: str) -> str:
 
 
 def _words(name: str) -> str:
-    return _VARIANT.sub("", "_".join(re.findall(r"[^\W\d_]+", _lowered(_CAMEL_HUMP.sub("_", name[-LONGEST_NAME:])))))
+    return _VARIANT.sub("", "_".join(_WORD.findall(_lowered(_CAMEL_HUMP.sub("_", name[-LONGEST_NAME:])))))

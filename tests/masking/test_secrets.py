@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import duckdb
+import ipywidgets
 import pandas as pd
 import polars as pl
 import pytest
@@ -164,6 +165,7 @@ def test_a_secret_in_every_input_reaches_no_output(kernel, provider):
         ("args", SimpleNamespace(api_key=PASSWORD), "args.api_key"),
         ("login", make_dataclass("Login", ["password"], slots=True)(PASSWORD), "login.password"),
         ("Config", type("Config", (), {"PASSWORD": PASSWORD}), "Config.PASSWORD"),
+        ("box", ipywidgets.Password(PASSWORD), "box.value"),
         ("auth", ("app", PASSWORD), "auth[1]"),
         ("headers", {"Authorization": f"Bearer {PASSWORD}"}, "headers['Authorization'].split()[1]"),
         ("dsn", f"host=db password={PASSWORD}", "dsn.split('=')[-1]"),
@@ -379,6 +381,10 @@ FILES = {
     ".netrc": "machine db\n  password §\n  login etl\n",
     ".git-credentials": "https://etl:§@git.example.org\n",
     "db_password": "§\n",
+    "env.sh": "export DB_PASSWORD='§'\n",
+    "config.py": "DB_PASSWORD = '§'\n",
+    ".s3cfg": "[default]\nsecret_key = §\n",
+    "login.txt": "user: etl\npassword: §\n",
     "rootkey.csv": "AWSAccessKeyId=K1\nAWSSecretKey=§\n",
     "secrets/shop": "§",
     "accessKeys.csv": "Access key ID,Secret access key\nK1,§\n",
@@ -476,6 +482,13 @@ def engine():
 def test_a_column_of_secrets_is_masked_however_it_is_shown(make, source):
     (result,) = told(source, namespace={"users": make()})
     assert "[masked]" in result and "Vt7!" not in result + stored()
+
+
+@pytest.mark.parametrize("heading", ["Palavra-passe", "Κωδικός πρόσβασης", "رمز عبور", "पासवर्ड", "รหัสผ่าน"])
+def test_a_password_is_known_by_its_heading_in_other_languages(heading):
+    assert PASSWORD not in secrets.mask(f"{heading}: {PASSWORD}")
+    (result,) = told("users.values", namespace={"users": pd.DataFrame({heading: [PASSWORD]})})
+    assert "[masked]" in result and PASSWORD not in result + stored()
 
 
 def test_cells_that_start_with_the_same_words_are_all_masked():
