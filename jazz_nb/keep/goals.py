@@ -5,7 +5,7 @@ statements that are there for their own sake:
 
     a guard                 `assert`, `raise`, or a call of a function that has one. Also when variables are named
     an act                  a call for no result, or a statement of a step with an outside effect
-    a branch                any `if`, and any other block that had nothing to do on this data
+    a branch                any `if`, also in a loop, and any other block that had nothing to do on this data
     a display               with all that may have drawn it
     a part of the answer    the `print` that showed one of its figures or words
 
@@ -97,7 +97,8 @@ def whole_work(transcript: Transcript, statements: Sequence[Executed], result: s
 
 def _is_work(each: Executed, is_a_draft: bool, step_has_effects: bool) -> bool:
     """Whether it guards, acts, or is a block that had nothing to do. A write is kept only if its file is wanted."""
-    if each.intent.guards or isinstance(each.node, ast.If) or (step_has_effects and not each.only_looks):
+    has_a_branch = any(isinstance(part, ast.If) for part in each.statement.parts)
+    if each.intent.guards or has_a_branch or (step_has_effects and not each.only_looks):
         return True
     if isinstance(each.node, ast.Expr):
         return each.intent.acts and not (each.writes_a_file or is_a_draft)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from jazz_nb.keep.kept_code import KeptCode
@@ -48,6 +49,16 @@ def assert_works_on_other_data(steps, cell=""):
 )
 def test_a_branch_that_was_not_taken_is_kept(steps):
     assert_works_on_other_data(steps)
+
+
+def test_a_branch_in_a_loop_is_kept_though_the_other_one_printed():
+    check = "for v in df.x:\n    if v < 0:\n        print('negative')\n    else:\n        print('fine')"
+    assert check in kept([check, "print(df.x.sum() * 7)"], names=(), answer="It is 420.")
+
+
+def test_what_numpy_does_on_an_error_is_a_setting():
+    with np.errstate():
+        assert "np.seterr" in kept(["np.seterr(all='raise')", "out = np.log(df.x).sum()"])
 
 
 def test_what_every_branch_binds_anew_is_a_wrong_turn():

@@ -11,7 +11,7 @@ from jazz_nb.analysis.programs import any_of
 from jazz_nb.analysis.scopes import last_word
 from jazz_nb.keep.slicing.statements import ANYTHING, SETTINGS, Executed
 
-_SETTING = any_of(r"set(_\w+|default)? \w*seed use (en|dis)able\w* config\w* chdir load_dotenv putenv")
+_SETTING = any_of(r"set(_\w+|default|err)? \w*seed use (en|dis)able\w* config\w* chdir load_dotenv putenv")
 _SETTING_MAGICS = {"cd", "env", "set_env", "matplotlib"}
 _SETTING_IMPORTS = {"__future__", "experimental", "hvplot", "janitor", "swifter"}
 
