@@ -161,6 +161,18 @@ def test_an_open_figure_is_edited_and_put_back_as_the_very_figure(step):
     plt.close(fig)
 
 
+@pytest.mark.parametrize(
+    ("beside", "is_put_back"),
+    [("threading.Lock()", True), ("open(os.devnull)", True), ("queue.Queue()", False), ("iter({1})", False)],
+)
+def test_data_beside_a_handle_is_put_back_unless_other_data_is_hidden(beside, is_put_back):
+    cell = f"import os, queue, threading\njob = {{'rows': [1], 'beside': {beside}}}"
+    namespace, agent, run = started(cell, "job['rows'].append(2)", approval="never")
+    undone = agent.undo(run)
+    assert (namespace["job"]["rows"] == [1]) == ("job" in undone.restored) == is_put_back
+    getattr(namespace["job"]["beside"], "close", int)()
+
+
 def test_an_edited_instance_is_restored_as_one_of_the_live_class():
     for _ in range(2):
         namespace = run_cell("class User: pass\nuser = User()", {"__name__": "__main__"})

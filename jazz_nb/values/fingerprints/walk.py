@@ -73,6 +73,7 @@ class ValueReading:
     sources: set[str] = field(default_factory=set)  # those that a library's handle holds, and so may read
     handles: set[int] = field(default_factory=set)  # the ids of its handles and iterators, and of clients that hold one
     opaque: list[str] = field(default_factory=list)  # a mark for each other object in it that cannot be read
+    hides_data: bool = False  # some part that cannot be read is not a handle, such as a queue or an iterator
 
 
 @dataclass(slots=True)
@@ -185,6 +186,7 @@ class Walk:
             dropped.append(self._path[-1].value)
         value = dropped[-1]
         self._is_whole = False
+        self._reading.hides_data |= not handles.is_handle(value)
         if any(map(_stands_for_something_else, dropped)):
             self._reading.handles.add(id(value))
         else:
