@@ -10,6 +10,7 @@ from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from types import (
     BuiltinFunctionType,
@@ -36,7 +37,7 @@ LONGEST_TEXT = 10_000  # characters of each
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()), MappingProxyType)
 _MUTABLE = frozenset({list, dict, set, deque, bytearray, CellType})
 _BUILT_IN = _MUTABLE | {tuple, frozenset, *_VIEWS}
-_CONTAINERS = (dict, list, set, tuple, frozenset, deque, bytearray, CellType, SimpleNamespace)
+_CONTAINERS = (dict, list, set, tuple, frozenset, deque, bytearray, CellType, SimpleNamespace, partial)
 
 GONE = object()  # in place of a table that has been freed
 

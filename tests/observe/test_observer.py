@@ -173,6 +173,14 @@ def test_data_beside_a_handle_is_put_back_unless_other_data_is_hidden(beside, is
     getattr(namespace["job"]["beside"], "close", int)()
 
 
+def test_a_change_through_a_partial_function_is_listed_and_put_back():
+    cell = "import functools\nrows = [1]\nadd = functools.partial(list.append, rows)"
+    namespace, agent, run = started(cell, "add(2)")
+    assert "rows" in agent.undo(run).restored
+    namespace["add"](3)
+    assert namespace["rows"] == [1, 3]
+
+
 def test_an_edited_instance_is_restored_as_one_of_the_live_class():
     for _ in range(2):
         namespace = run_cell("class User: pass\nuser = User()", {"__name__": "__main__"})
