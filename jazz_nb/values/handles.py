@@ -28,8 +28,8 @@ REMOTES = """aiohttp anthropic azure boto3 botocore distributed docker elasticse
     http.client httpx huggingface_hub imaplib kafka kubernetes openai paramiko pymongo redis requests s3fs slack_sdk
     smtplib socket urllib.request urllib3 webbrowser websocket websockets xmlrpc"""
 
-_OF_THE_PROCESS = """asyncio concurrent.futures dbm h5py mmap multiprocessing shelve sqlalchemy.pool subprocess tarfile
-    tempfile thread threading zipfile"""
+_OF_THE_PROCESS = """asyncio concurrent.futures dbm h5py mmap multiprocessing pyarrow.parquet shelve sqlalchemy.pool
+    subprocess tarfile tempfile thread threading zipfile"""
 _RESULTS = ("Error", "Exception", "Response", "Row", "CompletedProcess", "Info")  # endings of class names
 
 MOST_OBJECTS = 3_000  # for each value. The nearest come first

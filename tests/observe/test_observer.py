@@ -181,6 +181,14 @@ def test_a_change_through_a_partial_function_is_listed_and_put_back():
     assert namespace["rows"] == [1, 3]
 
 
+def test_reading_an_open_parquet_file_neither_asks_nor_changes():
+    cell = """import pyarrow as pa, pyarrow.parquet as pq
+pq.write_table(pa.table({'x': [1]}), 'a')
+data = pq.ParquetFile('a')"""
+    *_, run = started(cell, "data.read()")
+    assert (run.status, run.changes) == ("done", [])
+
+
 def test_an_edited_instance_is_restored_as_one_of_the_live_class():
     for _ in range(2):
         namespace = run_cell("class User: pass\nuser = User()", {"__name__": "__main__"})
