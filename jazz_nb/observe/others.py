@@ -23,7 +23,7 @@ DEEPEST = 10  # references that are followed from a thread or a widget
 MOST_FOLLOWED = 20_000  # at each depth
 
 # Their objects lead to the whole kernel, and change none of its variables.
-_MACHINERY = {"IPython", "asyncio", "comm", "ipykernel", "jazz_nb", "logging", "tornado", "zmq"}
+_MACHINERY = {"IPython", "asyncio", "comm", "ipykernel", "jazz_nb", "tornado", "zmq"}
 
 
 class Others:
@@ -67,7 +67,7 @@ class Others:
 
     def _is_open(self, value: object) -> bool:
         kind = type(value)
-        is_shared_by_all = value is self._namespace or kinds.is_module(value) or kinds.library(kind) in _MACHINERY
+        is_shared_by_all = value is self._namespace or kinds.library(kind) in _MACHINERY
         return kind not in kinds.ATOMS and not is_shared_by_all
 
     def _inside(self, value: Any) -> Iterable[object]:
@@ -78,15 +78,19 @@ class Others:
             own = [*kinds.closed_over(value), value.__defaults__]
             return [*own, *self._globals_of(value.__code__, value.__globals__)]
         if issubclass(type(value), type):
-            return list(vars(value).values()) if kinds.is_from_cell(value) else ()
+            return list(vars(value).values()) if kinds.is_own_class(value) else ()
+        if kinds.is_module(value):
+            members = vars(value).copy() if kinds.is_users_module(vars(value).get("__name__")) else {}
+            return [member for name, member in members.items() if name != "__builtins__"]
         return () if kinds.is_table(value) else gc.get_referents(value)
 
     def _globals_of(self, code: CodeType, its_globals: Namespace) -> list[object]:
-        """Return the values that code from a cell loads, and note the names that it binds."""
-        if its_globals is not self._namespace:
+        """Return the values that the user's code loads, and note the variables that it binds."""
+        if its_globals is self._namespace:
+            steps = (each for inner in kinds.nested(code) for each in dis.get_instructions(inner))
+            self.may_bind.update(each.argval for each in steps if each.opname in ("STORE_GLOBAL", "DELETE_GLOBAL"))
+        elif not kinds.is_users_module(its_globals.get("__name__")):
             return []
-        instructions = (each for inner in kinds.nested(code) for each in dis.get_instructions(inner))
-        self.may_bind.update(each.argval for each in instructions if each.opname in ("STORE_GLOBAL", "DELETE_GLOBAL"))
         return [its_globals.get(name) for name in kinds.globals_loaded(code)]
 
 
@@ -95,5 +99,7 @@ def _roots_of(thread: threading.Thread) -> Iterator[object]:
     top = threads.frames().get(thread.ident or 0)
     for frame, _ in traceback.walk_stack(top) if top else ():
         yield frame
-        if frame.f_code is asyncio.BaseEventLoop.run_forever.__code__:  # a task that is waiting has no frame there
-            yield from (task.get_coro() for task in asyncio.all_tasks(frame.f_locals["self"]))
+        if frame.f_code is asyncio.BaseEventLoop.run_forever.__code__:  # what waits for its turn has no frame there
+            loop = frame.f_locals["self"]
+            yield from (task.get_coro() for task in asyncio.all_tasks(loop))
+            yield from gc.get_referents(*loop._ready, *loop._scheduled)

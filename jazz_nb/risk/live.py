@@ -45,7 +45,7 @@ def guess_of(thing: Any, within: tuple[object, ...] = (), depth: int = 0) -> Gue
         return constant(str.__str__(thing))
     if thing is None or kind in (bool, int, float):
         return constant(thing)
-    if is_a(thing, PurePath) and not objects.is_own_class(kind):
+    if is_a(thing, PurePath) and not kinds.is_own_class(kind):
         return text(str(thing), family="path")
     if kind is FunctionType and (marking := marking_of(thing)):  # the user has said what it risks
         return Guess(callees=(f"{libraries.TOOLS}.{thing.__name__}",) if marking["risk"] == "high" else ())
@@ -59,7 +59,7 @@ def guess_of(thing: Any, within: tuple[object, ...] = (), depth: int = 0) -> Gue
         found.items = _items(thing, found.within, depth)
     elif family == "file":
         found.texts = _path_if_writable(thing)
-    elif family == "server" and not objects.is_own_class(kind):
+    elif family == "server" and not kinds.is_own_class(kind):
         found.source = servers.source_of(thing)
     elif kinds.is_a(thing, "httpx", "Client", "AsyncClient"):
         found.source = web.host_of(str(static(thing, "_base_url")))
@@ -79,7 +79,7 @@ def is_kind_of(value: Guess, *endings: str) -> bool:
 
 
 def _family(thing: object) -> Family:
-    lineage = [class_name(base) for base in type(thing).__mro__ if not objects.is_own_class(base)]
+    lineage = [class_name(base) for base in type(thing).__mro__ if not kinds.is_own_class(base)]
     family = libraries.family_of(*lineage)
     if family == "server" and _dialect(thing) in handles.IN_PROCESS.split():
         return "database"
@@ -104,7 +104,7 @@ def _dialect(client: object) -> str:
 def _path_if_writable(file: Any) -> tuple[str, ...]:
     if class_name(type(file)).endswith(("BytesIO", "StringIO", "OutStream")) or static(file, "mode") in ("r", "rb"):
         return ()
-    if is_a(file, io.IOBase) and not objects.is_own_class(type(file)) and (file.closed or not file.writable()):
+    if is_a(file, io.IOBase) and not kinds.is_own_class(type(file)) and (file.closed or not file.writable()):
         return ()
     path = static(file, "name")
     return (path if type(path) is str else HOLE,)
@@ -135,7 +135,7 @@ def _library_name(thing: Any) -> str | None:
     if is_a(thing, ModuleType):
         return objects.public_module(static(thing, "__name__"))
     if is_a(thing, type):
-        return None if objects.is_own_class(thing) else class_name(thing)
+        return None if kinds.is_own_class(thing) else class_name(thing)
     home = static(thing, "__module__") if callable(thing) else None
     if not _is_library(home):
         return None

@@ -60,10 +60,6 @@ def is_own_module(name: object) -> bool:
     return name == "__main__" or kinds.is_users_module(name)
 
 
-def is_own_class(kind: type) -> bool:
-    return kinds.is_from_cell(kind) or is_own_module(kind.__module__)
-
-
 def imported(name: str) -> Any:
     """Return what a dotted name stands for, if it has been imported."""
     if name in sys.modules:

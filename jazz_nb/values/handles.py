@@ -127,8 +127,7 @@ def _parts(thing: Any, names: set[str]) -> Iterable[object]:
     if issubclass(kind, ModuleType):
         return _of_module(thing)
     if issubclass(kind, type):
-        is_own = kinds.is_from_cell(thing) or kinds.is_users_module(thing.__module__)
-        return [*vars(thing).values(), *thing.__bases__] if is_own else ()
+        return [*vars(thing).values(), *thing.__bases__] if kinds.is_own_class(thing) else ()
     if kinds.is_a(thing, "sqlalchemy.orm", "InstanceState"):  # a row of the ORM loads through its session
         return [thing.session]
     is_a_dead_end = kind is FrameType or kinds.is_table(thing) or any(kinds.is_a(thing, *each) for each in _DEAD_ENDS)

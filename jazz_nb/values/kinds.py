@@ -106,6 +106,10 @@ def is_from_cell(kind: type) -> bool:
     return library(kind) in ("__main__", "builtins") and not is_importable(kind)
 
 
+def is_own_class(kind: type) -> bool:
+    return is_from_cell(kind) or is_users_module(kind.__module__)
+
+
 def has_identity(value: object) -> bool:
     """Whether it matters that two variables share this value, and not just equal ones."""
     kind = type(value)

@@ -1,5 +1,6 @@
 """Each statement has its record. The user's values are held or asked about, and their threads' changes are theirs."""
 
+import sys
 import threading
 
 import numpy as np
@@ -274,5 +275,46 @@ task = asyncio.run_coroutine_threadsafe(feed(), loop)
 while not ticks: time.sleep(0.005)"""
     namespace, _, run = started(cell, "n = len(ticks)\ntime.sleep(0.2)")
     namespace["task"].cancel()
+    namespace["loop"].call_soon_threadsafe(namespace["loop"].stop)
+    assert run.status == "done" and not run.changes
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "import feeder\nticks = feeder.ticks\ndef tick(): feeder.tick()",
+        "from feeder import tick, ticks",
+        """ticks, log = [], logging.Logger('feed')
+class Counting(logging.Handler):
+    def emit(self, record): ticks.append(1)
+log.addHandler(Counting())
+def tick(): log.error('tick')""",
+    ],
+    ids=["module", "function of a module", "log handler"],
+)
+def test_what_the_users_thread_changed_through_their_other_code_is_not_the_steps(setup, tmp_path, monkeypatch):
+    (tmp_path / "feeder.py").write_text("ticks = []\ndef tick(): ticks.append(1)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    cell = f"""import logging, threading
+{setup}
+go = threading.Event()
+thread = threading.Thread(target=lambda: go.wait() and tick(), daemon=True)
+thread.start()"""
+    namespace, agent, run = started(cell, f"{LET_IT_WORK}n = sum(ticks)", approval="never")
+    sys.modules.pop("feeder", None)
+    agent.undo(run)
+    assert namespace["ticks"] == [1]
+
+
+def test_what_a_callback_on_the_users_own_event_loop_changed_is_not_the_steps():
+    cell = """import asyncio, threading, time
+ticks, loop = [], asyncio.new_event_loop()
+def tick():
+    ticks.append(1)
+    loop.call_later(0.05, tick)
+loop.call_soon(tick)
+threading.Thread(target=loop.run_forever, daemon=True).start()
+while not ticks: time.sleep(0.005)"""
+    namespace, _, run = started(cell, "n = sum(ticks)\ntime.sleep(0.3)")
     namespace["loop"].call_soon_threadsafe(namespace["loop"].stop)
     assert run.status == "done" and not run.changes
