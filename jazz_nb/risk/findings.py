@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Collection
 from keyword import iskeyword
 from pathlib import Path
+from types import ModuleType
 
 from IPython.utils.text import DollarFormatter
 
@@ -98,7 +99,9 @@ class Findings:
     def change(self, value: Guess) -> None:
         """Note a change in place, for every name that would see it."""
         for thing in value.within:
-            if id(thing) not in self._changed:
+            if objects.is_a(thing, ModuleType):
+                self.add("escape", objects.static(thing, "__name__"), "changes {} for the whole kernel")
+            elif id(thing) not in self._changed:
                 self._changed[id(thing)] = thing
                 for name in objects.aliases(thing, self._users):
                     self.bind(name, "changes {} in place")

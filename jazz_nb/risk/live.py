@@ -193,8 +193,9 @@ def parameters_of(node: FunctionNode) -> tuple[str, ...]:
 def named(name: str) -> Guess:
     """Return what a dotted name stands for. Nothing is imported for it."""
     found = objects.imported(name)
-    is_own = found is not ABSENT and objects.is_own_module(name.rpartition(".")[0])
-    return guess_of(found) if is_own or type(found) in (str, int) else Guess(callees=(name,))
+    if found is not ABSENT and objects.is_own_module(module := name.rpartition(".")[0]):
+        return guess_of(found, within=(sys.modules.get(module),))
+    return guess_of(found) if type(found) in (str, int) else Guess(callees=(name,))
 
 
 def attribute(whole: Guess, name: str) -> Guess:

@@ -185,6 +185,16 @@ def test_a_function_in_the_users_own_file_is_judged_by_its_source(monkeypatch, t
     del sys.modules["chores"]
 
 
+def test_a_change_to_the_data_of_the_users_module_asks_unless_the_module_makes_it(monkeypatch, tmp_path):
+    (tmp_path / "tuning.py").write_text("RATES = {'a': 1}\ndef rate(name): return RATES.setdefault(name, 0)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    for code in ("tuning.RATES['a'] = 2", "tuning.RATES.update(a=2)", "rates = tuning.RATES\nrates.clear()"):
+        assert kinds(after("import tuning", code)) == {"escape"}
+    for code in ("tuning.rate('b')", "rates = dict(tuning.RATES)\nrates['a'] = 2"):
+        assert not after("import tuning", code)
+    del sys.modules["tuning"]
+
+
 @pytest.mark.parametrize(
     ("cell", "code", "kind"),
     [
