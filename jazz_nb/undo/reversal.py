@@ -146,13 +146,11 @@ class Reversal:
     def _is_former(self, name: str, memento: Memento, reader: Reader) -> bool:
         """Whether the memento's object is as the run found it.
 
-        A partial fingerprint cannot show that. It is trusted if the run replaced the object. One that was rewound is
-        trusted if it could be saved, as a figure can, or if only its handles could not be read.
+        A partial fingerprint cannot show that. It is trusted if the run replaced the object, or if the object could be
+        rewound and no data in it is hidden from that, as an iterator's place is.
         """
         verdict = reader.compare(memento.value, self._run_changes.before[name])
-        former = self._run_changes.former.get(name)
-        is_saved = bool(former and former.saved.file)
-        is_within_reach = bool(memento.states) and (is_saved or not reader.read(memento.value).hides_data)
+        is_within_reach = bool(memento.states) and not reader.read(memento.value).hides_data
         is_replaced = memento.value is not self._live.get(name)
         return verdict == "same" or (verdict == "unknown" and (is_replaced or is_within_reach))
 

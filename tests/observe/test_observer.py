@@ -164,7 +164,7 @@ def test_an_open_figure_is_edited_and_put_back_as_the_very_figure(step):
 
 @pytest.mark.parametrize(
     ("beside", "is_put_back"),
-    [("threading.Lock()", True), ("open(os.devnull)", True), ("queue.Queue()", False), ("iter({1})", False)],
+    [("threading.Lock()", True), ("open(os.devnull)", True), ("queue.Queue()", False)],
 )
 def test_data_beside_a_handle_is_put_back_unless_other_data_is_hidden(beside, is_put_back):
     cell = f"import os, queue, threading\njob = {{'rows': [1], 'beside': {beside}}}"
@@ -172,6 +172,14 @@ def test_data_beside_a_handle_is_put_back_unless_other_data_is_hidden(beside, is
     undone = agent.undo(run)
     assert (namespace["job"]["rows"] == [1]) == ("job" in undone.restored) == is_put_back
     getattr(namespace["job"]["beside"], "close", int)()
+
+
+def test_an_iterator_in_a_value_that_is_put_back_has_its_old_place():
+    namespace, agent, run = started(
+        "job = {'todo': iter([1, 2]), 'done': []}", "job['done'].append(next(job['todo']))", approval="never"
+    )
+    assert agent.undo(run).restored == ("job",)
+    assert (list(namespace["job"]["todo"]), namespace["job"]["done"]) == ([1, 2], [])
 
 
 def test_a_change_through_a_partial_function_is_listed_and_put_back():

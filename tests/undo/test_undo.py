@@ -2,9 +2,9 @@ import errno
 import json
 import os
 import pickle
+import queue
 import subprocess
 import sys
-import threading
 import tracemalloc
 from pathlib import Path
 
@@ -83,7 +83,7 @@ def test_an_undone_run_is_no_recorded_answer():
 
 
 def test_a_value_that_cannot_be_copied_asks_and_is_named_by_undo():
-    namespace = {"shared": {"lock": threading.Lock(), "items": []}}
+    namespace = {"shared": {"jobs": queue.Queue(), "items": []}}
     step = py("shared['items'].append(1)")
     parked = play(step, namespace=namespace, approval="irreversible")
     assert parked.status == "awaiting_approval" and "cannot be pickled" in parked.answer
