@@ -67,8 +67,7 @@ class Others:
 
     def _is_open(self, value: object) -> bool:
         kind = type(value)
-        is_shared_by_all = value is self._namespace or kinds.library(kind) in _MACHINERY
-        return kind not in kinds.ATOMS and not is_shared_by_all
+        return not (kind in kinds.ATOMS or value is self._namespace or kinds.library(kind) in _MACHINERY)
 
     def _inside(self, value: Any) -> Iterable[object]:
         if type(value) is FrameType:

@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Callable, Collection
 from keyword import iskeyword
 from pathlib import Path
-from types import ModuleType
 
 from IPython.utils.text import DollarFormatter
 
@@ -25,7 +24,7 @@ from jazz_nb.record.hazards import Hazard, HazardKind, read_of
 from jazz_nb.risk import guess, libraries, objects
 from jazz_nb.risk.guess import ANYWHERE, HOLE, Args, Guess, TooMuch, settled, text
 from jazz_nb.risk.libraries import Ask, Behaviour
-from jazz_nb.values import servers
+from jazz_nb.values import kinds, servers
 from jazz_nb.values.handles import is_in
 
 LONGEST_QUOTE = 100
@@ -99,7 +98,7 @@ class Findings:
     def change(self, value: Guess) -> None:
         """Note a change in place, for every name that would see it."""
         for thing in value.within:
-            if objects.is_a(thing, ModuleType):
+            if kinds.is_module(thing):
                 self.add("escape", objects.static(thing, "__name__"), "changes {} for the whole kernel")
             elif id(thing) not in self._changed:
                 self._changed[id(thing)] = thing
