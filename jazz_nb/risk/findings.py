@@ -24,7 +24,7 @@ from jazz_nb.record.hazards import Hazard, HazardKind, read_of
 from jazz_nb.risk import guess, libraries, objects
 from jazz_nb.risk.guess import ANYWHERE, HOLE, Args, Guess, TooMuch, settled, text
 from jazz_nb.risk.libraries import Ask, Behaviour
-from jazz_nb.values import servers
+from jazz_nb.values import kinds, servers
 from jazz_nb.values.handles import is_in
 
 LONGEST_QUOTE = 100
@@ -98,7 +98,9 @@ class Findings:
     def change(self, value: Guess) -> None:
         """Note a change in place, for every name that would see it."""
         for thing in value.within:
-            if id(thing) not in self._changed:
+            if kinds.is_module(thing):
+                self.add("escape", objects.static(thing, "__name__"), "changes {} for the whole kernel")
+            elif id(thing) not in self._changed:
                 self._changed[id(thing)] = thing
                 for name in objects.aliases(thing, self._users):
                     self.bind(name, "changes {} in place")

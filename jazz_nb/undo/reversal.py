@@ -147,11 +147,10 @@ class Reversal:
         """Whether the memento's object is as the run found it.
 
         A partial fingerprint cannot show that. It is trusted if the run replaced the object, or if the object could be
-        both saved and rewound, as a figure can.
+        rewound and no data in it is hidden from that, as an iterator's place is.
         """
         verdict = reader.compare(memento.value, self._run_changes.before[name])
-        former = self._run_changes.former.get(name)
-        is_within_reach = bool(memento.states and former and former.saved.file)
+        is_within_reach = bool(memento.states) and not reader.read(memento.value).hides_data
         is_replaced = memento.value is not self._live.get(name)
         return verdict == "same" or (verdict == "unknown" and (is_replaced or is_within_reach))
 

@@ -1,5 +1,6 @@
 """Each statement has its record. The user's values are held or asked about, and their threads' changes are theirs."""
 
+import sys
 import threading
 
 import numpy as np
@@ -161,6 +162,42 @@ def test_an_open_figure_is_edited_and_put_back_as_the_very_figure(step):
     plt.close(fig)
 
 
+@pytest.mark.parametrize(
+    ("beside", "is_put_back"),
+    [("threading.Lock()", True), ("open(os.devnull)", True), ("queue.Queue()", False)],
+)
+def test_data_beside_a_handle_is_put_back_unless_other_data_is_hidden(beside, is_put_back):
+    cell = f"import os, queue, threading\njob = {{'rows': [1], 'beside': {beside}}}"
+    namespace, agent, run = started(cell, "job['rows'].append(2)", approval="never")
+    undone = agent.undo(run)
+    assert (namespace["job"]["rows"] == [1]) == ("job" in undone.restored) == is_put_back
+    getattr(namespace["job"]["beside"], "close", int)()
+
+
+def test_an_iterator_in_a_value_that_is_put_back_has_its_old_place():
+    namespace, agent, run = started(
+        "job = {'todo': iter([1, 2]), 'done': []}", "job['done'].append(next(job['todo']))", approval="never"
+    )
+    assert agent.undo(run).restored == ("job",)
+    assert (list(namespace["job"]["todo"]), namespace["job"]["done"]) == ([1, 2], [])
+
+
+def test_a_change_through_a_partial_function_is_listed_and_put_back():
+    cell = "import functools\nrows = [1]\nadd = functools.partial(list.append, rows)"
+    namespace, agent, run = started(cell, "add(2)")
+    assert "rows" in agent.undo(run).restored
+    namespace["add"](3)
+    assert namespace["rows"] == [1, 3]
+
+
+def test_reading_an_open_parquet_file_neither_asks_nor_changes():
+    cell = """import pyarrow as pa, pyarrow.parquet as pq
+pq.write_table(pa.table({'x': [1]}), 'a')
+data = pq.ParquetFile('a')"""
+    *_, run = started(cell, "data.read()")
+    assert (run.status, run.changes) == ("done", [])
+
+
 def test_an_edited_instance_is_restored_as_one_of_the_live_class():
     for _ in range(2):
         namespace = run_cell("class User: pass\nuser = User()", {"__name__": "__main__"})
@@ -246,5 +283,46 @@ task = asyncio.run_coroutine_threadsafe(feed(), loop)
 while not ticks: time.sleep(0.005)"""
     namespace, _, run = started(cell, "n = len(ticks)\ntime.sleep(0.2)")
     namespace["task"].cancel()
+    namespace["loop"].call_soon_threadsafe(namespace["loop"].stop)
+    assert run.status == "done" and not run.changes
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "import feeder\nticks = feeder.ticks\ndef tick(): feeder.tick()",
+        "from feeder import tick, ticks",
+        """ticks, log = [], logging.Logger('feed')
+class Counting(logging.Handler):
+    def emit(self, record): ticks.append(1)
+log.addHandler(Counting())
+def tick(): log.error('tick')""",
+    ],
+    ids=["module", "function of a module", "log handler"],
+)
+def test_what_the_users_thread_changed_through_their_other_code_is_not_the_steps(setup, tmp_path, monkeypatch):
+    (tmp_path / "feeder.py").write_text("ticks = []\ndef tick(): ticks.append(1)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    cell = f"""import logging, threading
+{setup}
+go = threading.Event()
+thread = threading.Thread(target=lambda: go.wait() and tick(), daemon=True)
+thread.start()"""
+    namespace, agent, run = started(cell, f"{LET_IT_WORK}n = sum(ticks)", approval="never")
+    sys.modules.pop("feeder", None)
+    agent.undo(run)
+    assert namespace["ticks"] == [1]
+
+
+def test_what_a_callback_on_the_users_own_event_loop_changed_is_not_the_steps():
+    cell = """import asyncio, threading, time
+ticks, loop = [], asyncio.new_event_loop()
+def tick():
+    ticks.append(1)
+    loop.call_later(0.05, tick)
+loop.call_soon(tick)
+threading.Thread(target=loop.run_forever, daemon=True).start()
+while not ticks: time.sleep(0.005)"""
+    namespace, _, run = started(cell, "n = sum(ticks)\ntime.sleep(0.3)")
     namespace["loop"].call_soon_threadsafe(namespace["loop"].stop)
     assert run.status == "done" and not run.changes
