@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 
-from jazz_nb import Agent
+from jazz_nb import Agent, kernel_state
 from jazz_nb.observe import statements
 from jazz_nb.testing import ScriptedModel
 from jazz_nb.undo import holding
@@ -190,12 +190,34 @@ def test_a_change_through_a_partial_function_is_listed_and_put_back():
     assert namespace["rows"] == [1, 3]
 
 
-def test_reading_an_open_parquet_file_neither_asks_nor_changes():
-    cell = """import pyarrow as pa, pyarrow.parquet as pq
-pq.write_table(pa.table({'x': [1]}), 'a')
-data = pq.ParquetFile('a')"""
-    *_, run = started(cell, "data.read()")
+PARQUET = "import pyarrow as pa, pyarrow.dataset, pyarrow.parquet\npa.parquet.write_table(pa.table({'x': [1]}), 'a')\n"
+ROWS = """import contextlib, sqlite3
+with contextlib.closing(sqlite3.connect(':memory:')) as con:
+    con.row_factory = sqlite3.Row
+    data = con.execute('select 1 as x').fetchall()"""
+
+
+@pytest.mark.parametrize(
+    ("cell", "look"),
+    [
+        (f"{PARQUET}data = pa.dataset.dataset('a')", "data.to_table()"),
+        (f"{PARQUET}data = pa.parquet.ParquetFile('a')", "data.read()"),
+        (ROWS, "sum(row['x'] for row in data)"),
+    ],
+    ids=["dataset", "file", "rows"],
+)
+def test_reading_parquet_or_fetched_rows_neither_asks_nor_changes(cell, look):
+    *_, run = started(cell, look)
     assert (run.status, run.changes) == ("done", [])
+
+
+@pytest.mark.parametrize("base", ["Counter", "defaultdict"])
+def test_an_attribute_of_a_mappings_subclass_is_compared_and_saved(base):
+    cell = f"import collections\nclass Words(collections.{base}): pass\nwords = Words()\nwords['a'] = words.least = 1"
+    namespace, agent, run = started(cell, "words.least = 2", approval="never")
+    kernel_state.current.other_ownership = None  # as in a new kernel, which has only the snapshot
+    agent.undo(run)
+    assert (namespace["words"], namespace["words"].least) == ({"a": 1}, 1)
 
 
 def test_an_edited_instance_is_restored_as_one_of_the_live_class():

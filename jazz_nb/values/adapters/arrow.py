@@ -66,6 +66,16 @@ class Datasets(Leaf):
         return Layout(names=dataset.schema.names, dtypes=dataset.schema.types)
 
 
+class Fragments(Leaf):
+    library = "pyarrow"
+    types = ("ParquetFileFragment",)
+
+    def digest(self, fragment: Any) -> Iterable[object]:
+        make, (*source, groups) = fragment.__reduce__()  # a whole file's row groups are listed once it has been read
+        is_whole = groups is None or len(groups) == fragment.metadata.num_row_groups
+        return make, source, None if is_whole else groups
+
+
 def _feed(streams: Streams, name: str, array: Any) -> None:
     pyarrow = importlib.import_module("pyarrow")
     compute = importlib.import_module("pyarrow.compute")

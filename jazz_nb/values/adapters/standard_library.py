@@ -33,6 +33,14 @@ class Buffers(_ByState):
     types = ("StringIO", "BytesIO")
 
 
+class Mappings(Adapter):
+    """Their pickles leave out the attributes of a subclass."""
+
+    library = "collections"
+    types = ("Counter", "defaultdict")
+    own = ()
+
+
 class XmlElements(_ByState):
     library = "xml.etree"
     types = ("Element",)
@@ -56,3 +64,11 @@ class Matches(Leaf):
 
     def digest(self, match: Any) -> Iterable[object]:
         return match.re, match.string, match.regs
+
+
+class Rows(Leaf):
+    library = "sqlite3"
+    types = ("Row",)
+
+    def digest(self, row: Any) -> Iterable[object]:
+        return row.keys(), *row

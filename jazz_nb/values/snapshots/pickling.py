@@ -90,13 +90,13 @@ def load(file: IO[bytes], namespace: dict[str, Any], value_of: Callable[[Any], o
 
 
 def _with_added_attributes(value: Any) -> tuple[object, ...] | None:
-    """Return how to pickle a table that has attributes which its own pickle may leave out. None for any other value."""
+    """Return how to pickle a value that has attributes which its own pickle may leave out. None for any other."""
     adapter = adapter_for(type(value))
     added = adapter.added_attributes(value) if adapter else {}
     if not (attributes := {name: part for name, part in added.items() if _can_be_pickled(part)}):
         return None
-    make, arguments, state = (*value.__reduce_ex__(4), None)[:3]
-    return make, arguments, (state, attributes), None, None, _set_state_and_attributes
+    make, arguments, state, items, pairs = (*value.__reduce_ex__(4), None, None, None)[:5]
+    return make, arguments, (state, attributes), items, pairs, _set_state_and_attributes
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
