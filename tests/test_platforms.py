@@ -174,6 +174,15 @@ def test_a_store_without_file_locks_names_the_cause_and_the_setting(monkeypatch,
         play(namespace={})
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="imitates a mount of Linux")
+def test_a_mount_that_has_one_mode_for_all_files_still_allows_undo(monkeypatch):
+    Path("a.csv").touch(0o600)
+    run = overwrite_a_file()
+    monkeypatch.setattr(Path, "chmod", Mock(side_effect=PermissionError(errno.EPERM, "Refused")))
+    undo(run)
+    assert Path("a.csv").read_text() == "old"
+
+
 def test_a_home_folder_without_links_or_locks_still_allows_undo(monkeypatch, tmp_path_factory):
     state = tmp_path_factory.mktemp("state")
     monkeypatch.setattr(signing.platformdirs, "user_state_path", lambda name: state / name)

@@ -40,7 +40,7 @@ _LOOKING = any_of(
     fetch(one|all) score predict\w*"""
 )
 _GIVING_OUT = any_of(r"error warn\w* assert\w* \w*plot hist save\w* dump to_(?!sql)\w+ (write|sink)_\w+")
-_HALTING = any_of(r"assert\w* exit raise_\w+ validate\w* verify\w* check(_(?!call|output)\w+)?")
+_HALTING = any_of(r"assert\w* exit raise_\w+ (model_)?validate\w* verify\w* check(_(?!call|output)\w+)?")
 
 
 @dataclass
@@ -125,6 +125,7 @@ class Definitions:
             changed = self._changed_by_name(part, part in in_lambdas or (part in unused and part is not giving))
             intent.stores |= changed
             intent.guards |= bool(_HALTING.fullmatch(last_word(part)))
+            intent.guards |= any(keyword.arg in ("validate", "verify_integrity") for keyword in part.keywords)
             if part in unused and not (part is giving and is_shown) and not self._is_known(part):
                 intent.hands_over |= self._handed_over(part, gave_a_value=part is giving)
                 intent.acts |= not (changed or _stored_into(part))

@@ -30,7 +30,7 @@ def is_library_file(file: str) -> bool:
     return (
         file.startswith(_BUILT_IN)
         or ("-packages" in file and bool(_IN_SITE_PACKAGES.search(file)))
-        or any(file in files for files in _installed_elsewhere(tuple(sys.path), len(sys.modules)))
+        or any(os.path.normpath(file) in files for files in _installed_elsewhere(tuple(sys.path), len(sys.modules)))
     )
 
 

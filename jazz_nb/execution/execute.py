@@ -322,8 +322,8 @@ class _Cell:
 
 
 def _is_a_guard(error: BaseException) -> bool:
-    """Whether a check raised it: an assertion, pandas' `validate`, or a `raise` that is no library's."""
-    if isinstance(error, AssertionError) or type(error).__name__ == "MergeError":
+    """Whether a check raised it: an assertion, `sys.exit`, pandas' `validate`, or a `raise` that is no library's."""
+    if isinstance(error, AssertionError | SystemExit) or type(error).__name__ == "MergeError":
         return True
     innermost = error.__traceback__
     while innermost and innermost.tb_next:

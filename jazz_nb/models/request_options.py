@@ -11,6 +11,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache
+from itertools import pairwise
 
 from jazz_nb.common import prompts
 from jazz_nb.masking import Masker
@@ -41,10 +42,8 @@ def of_request(request: ModelRequest, dialect: Dialect, issuer: str, is_direct: 
         options["tool_choice"] = None if request.may_call_tools else "none"
         options["parallel_tool_calls"] = False if dialect.one_call_a_reply and request.may_call_tools else None
         options["thinking"] = SHOW_NOTES if dialect.notes_in_thinking else None
-    if is_direct and dialect.keeps_history and all(map(_is_plain, request.messages, [{}, *request.messages])):
-        # litellm would read all of it five times over, and change nothing. It does not read the extra body.
-        plain = list(map(_without_null, request.messages))
-        return options | {"messages": [plain[0].copy()], "extra_body": {"messages": plain}}  # a retry needs one message
+    if is_direct and dialect.keeps_history and _is_plain(request.messages):
+        return options | _past_litellm(request.messages)
     if issuer == "responses":
         options["extra_body"] = ENCRYPTED_REASONING
     return options | {"messages": _history(request, dialect, issuer)}
@@ -96,6 +95,31 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(item)
 
 
+# A history that needs no translation
+
+_PLAIN_FIELDS = {"role", "content", "tool_calls", "tool_call_id"}
+
+
+def _is_plain(history: Sequence[Json]) -> bool:
+    """Whether litellm would send it unchanged. For a server that insists, it separates two messages of one role."""
+    has_a_pair = any(first["role"] == second["role"] != "tool" for first, second in pairwise(history))
+    return not has_a_pair and all(map(_has_only_text_and_calls, history))
+
+
+def _has_only_text_and_calls(message: Json) -> bool:
+    has_a_signature = SIGNATURE_IN_ID in message.get("tool_call_id", "")
+    return message.keys() <= _PLAIN_FIELDS and not (has_a_signature or isinstance(message["content"], list))
+
+
+def _past_litellm(history: Sequence[Json]) -> Json:
+    """Put the history in the extra body, which litellm does not read. It reads `messages` five times a request.
+
+    The extra body wins on the wire. One message stays, because litellm's handling of refusals fails on an empty list.
+    """
+    sent = [_without(message, {"content"}) if message["content"] is None else message for message in history]
+    return {"messages": [sent[0].copy()], "extra_body": {"messages": sent}}
+
+
 # The history and the tools, in the provider's dialect
 
 ISSUER = "issued_by"  # in a reply's extra fields: the provider that can read its signatures
@@ -106,19 +130,6 @@ MOST_INLINED = 200  # references in one schema, whose expansion can grow exponen
 
 _MISTRAL_ID = re.compile(r"[A-Za-z0-9]{9}")
 _CACHED = {"type": "ephemeral"}
-_PLAIN_FIELDS = {"role", "content", "tool_calls", "tool_call_id"}
-
-
-def _is_plain(message: Json, before: Json) -> bool:
-    """Whether it has only text and calls: no figure, no reasoning and no signature."""
-    if before.get("role") == message["role"] != "tool":  # if a server refuses that, litellm puts a message between them
-        return False
-    has_parts = isinstance(message["content"], list)
-    return message.keys() <= _PLAIN_FIELDS and not has_parts and SIGNATURE_IN_ID not in message.get("tool_call_id", "")
-
-
-def _without_null(message: Json) -> Json:
-    return _without(message, {"content"}) if message["content"] is None else message
 
 
 def _history(request: ModelRequest, dialect: Dialect, issuer: str) -> list[Json]:

@@ -13,14 +13,14 @@ from jazz_nb.analysis.scopes import last_word
 
 _INCIDENTAL = re.compile(
     r"""(?xm)
-      (?<=\ at\ )0x[0-9a-fA-F]+
+      (?<=\ at\ )0x[0-9a-fA-F]{8,}
     | ipykernel_\d+[/\\]\d+ | <code\ \w+>                                   # the names of cells and steps
     | ^(?:CPU\ times|Wall\ time):\ .* | ^.{1,60}\ per\ loop\ \(mean.*       # %time and %timeit
     | ^(?:Date|Time):\ {5,}(?:\w{3},\ \d\d\ \w{3}\ \d{4}|\d\d:\d\d:\d\d)    # when statsmodels wrote a summary
     | ^.{1,300}:\d+:\ \w*Warning:\ (?:.*\n){1,12}?\ \ \S.*\n                # Python shows each only once
     """
 )
-_REDRAWN = re.compile(r"^.*\r(?!\n).*", re.MULTILINE)  # a progress bar
+_REDRAWN = re.compile(r"^\r(?!\n).*", re.MULTILINE)  # a progress bar
 _DURATION = r"\d[\d.:]*(?:e-\d+)?"
 _LABELLED = re.compile(r"(?i)\b(?:took|elapsed(?: time)?)[:= ]+(\d+\.\d+)(?= ?(?:s|secs?|seconds)\b|$)", re.MULTILINE)
 _CLOCKS = {"time", "perf_counter", "monotonic", "process_time", "default_timer", "now"}
@@ -69,6 +69,8 @@ def _is_from_the_clock(node: ast.AST, clocks: set[str]) -> bool:
         case ast.BinOp(left, _, right):
             sides = [side for side in (left, right) if not isinstance(side, ast.Constant)]
             return bool(sides) and all(_is_from_the_clock(side, clocks) for side in sides)
+        case ast.Call(ast.Attribute(owner, "time"), []):  # a timestamp has that method too
+            return ast.unparse(owner) == "time"
         case ast.Call(args=[]) if last_word(node) in _CLOCKS:
             return True
         case ast.Call(ast.Attribute(inner), []) | ast.Call(args=[inner, *_]) if last_word(node) in _FORMATTING:

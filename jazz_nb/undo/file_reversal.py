@@ -11,7 +11,9 @@ content, which the next undo does not take for later work of the user's.
 
 import os
 import shutil
+import stat
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -185,15 +187,15 @@ class FileReversal:
         staged.unlink(missing_ok=True)
         moved_to = self._moved_to(former) if former.why else None
         content = replaced.opened(moved_to) if moved_to else self._copies.opened(former.snapshot)
-        with content as source, staged.open("xb") as file:
-            staged.chmod(0o600)
+        with content as source, open(staged, "xb", opener=partial(os.open, mode=0o600)) as file:
             _copy(source, file)
         if former.why and state_of(staged).fingerprint != former.state.fingerprint:
             raise Refused(former.why)
         if former.state.owner and hasattr(os, "chown"):
             with suppress(PermissionError):  # only root can give a file away
                 os.chown(staged, *former.state.owner)
-        staged.chmod(former.state.mode)
+        if stat.S_IMODE(staged.stat().st_mode) != former.state.mode:  # some mounts have one mode, and refuse to set it
+            staged.chmod(former.state.mode)
 
     def _aside(self, key: str) -> Path:
         path = Path(key)

@@ -78,6 +78,8 @@ def test_verified_covers_the_answer():
         "import numpy as np\nnp.testing.assert_array_less(0, df.qty)",
         "def inspect(t):\n    assert t.qty.min() > 0\n    return len(t)\nn = inspect(df)",
         "schema.validate(df)",
+        "signs = df.assign(sign=df.qty.clip(-1, 1) ** 2 + df.index * (df.qty.min() > 0))\n"
+        "both = signs.merge(signs, on='sign', validate='1:1')",
     ],
 )
 @pytest.mark.parametrize("names", [[], ["total"]])

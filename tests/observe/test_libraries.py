@@ -1,3 +1,4 @@
+import importlib
 import json
 import sys
 from pathlib import Path
@@ -36,6 +37,12 @@ def test_python_and_site_packages_are_libraries_and_the_users_files_are_not():
 def test_in_a_target_folder_only_what_an_installer_recorded_is_a_library(target):
     assert is_library_file(str(target / "vendored" / "__init__.py"))
     assert not is_library_file(str(target / "mine.py"))
+
+
+@pytest.mark.parametrize("entry", ["./libs", "libs/../libs", "libs/"])
+def test_a_target_folder_is_known_however_its_path_is_written(target, entry):
+    sys.path[0] = entry
+    assert is_library_file(importlib.import_module("vendored").__file__)
 
 
 def test_a_package_in_a_target_folder_is_no_input_and_in_no_traceback(target):

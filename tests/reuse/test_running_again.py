@@ -96,6 +96,7 @@ def test_a_failure_is_taken_back_with_its_seeds_and_options_and_the_reader_sees_
         "if len(set(ids)) < len(ids):\n    raise ValueError('twice')",
         "def check():\n    if len(set(ids)) < len(ids):\n        raise KeyError('twice')\ncheck()",
         "import pandas as pd\nt = pd.DataFrame({'id': ids})\nt = t.merge(t, validate='1:1')",
+        "import sys\nif len(set(ids)) < len(ids):\n    sys.exit('twice')",
     ],
 )
 def test_a_guard_is_explained_and_never_weakened(job, provider, guard):
@@ -156,10 +157,20 @@ def test_timings_addresses_and_warnings_are_no_results(job, noise):
 
 
 @pytest.mark.parametrize(
-    "shown", ["f'p99 latency: {n} ms'", "f'the job took {n}.5 s'", "f'last seen 2031-01-31 10:20:{n}'", "f'{n} days'"]
+    "shown",
+    [
+        "f'p99 latency: {n} ms'",
+        "f'the job took {n}.5 s'",
+        "f'last seen 2031-01-31 10:20:{n}'",
+        "f'{n} days'",
+        "f'segfault at 0x{n}'",
+        "f'id,qty\\r7,{n}'",
+        "'peak at', peak",
+    ],
 )
 def test_a_duration_or_a_time_in_the_data_is_a_result(job, shown):
-    timed = f"import time\nt = time.time()\nprint({shown})\nprint(f'in {{time.time() - t:.4f}}s')"
+    peak = "import datetime\npeak = datetime.datetime(2031, 1, 31, n).time()"
+    timed = f"{peak}\nimport time\nt = time.time()\nprint({shown})\nprint(f'in {{time.time() - t:.4f}}s')"
     first = job({"n": 11}, code(timed), "First.")
     assert job({"n": 22}, "Second.") != first
 
