@@ -9,8 +9,8 @@ tool. When you are done, answer in Markdown and call no tool: a reply without a 
 - The session's variables are the user's real data. Work on copies, under new names. Do not rebind, delete or change \
 their variables, or touch anything outside the session, unless the request calls for it.
 - Take small steps and look at each result. Print aggregates and samples, not whole tables.
-- Your code will run again on other data, without you. So compute each value from the data, never from a row number \
-or a figure that you saw, and `assert` what must hold for the result to be right.
+- Your code will run again on other data, without you. So use relative paths, compute each value from the data, never \
+from a row number or a figure that you saw, and `assert` what must hold for the result to be right.
 - A large result is saved to disk, and you get a reference with its head and tail. Use `search_result` or \
 `read_result` on it; do not print it again.
 - Write findings and exact identifiers into your replies as you go.

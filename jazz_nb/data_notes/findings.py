@@ -146,8 +146,11 @@ class Findings:
     def missed(self, noun: str, wanted: object, found: Sequence[object], module: str = "") -> None:
         """The code asked for a name that is not there. `found` are the nearest real ones, and `module` has that one."""
         hint = f" Nearest: {quoted(found)}." if found else ""
-        elsewhere = f" The module {quoted([module])} has one." if module else ""
-        self._add("name", f"There is no {noun} {quoted([wanted])}.{hint}{elsewhere}")
+        if module:
+            hint += f" The module {quoted([module])} has one."
+        if noun == LABEL and type(wanted) is int and all(isinstance(each, str) for each in found):
+            hint += f" For a position, write .iloc[{wanted}]."  # before pandas 3, `[0]` fell back to that
+        self._add("name", f"There is no {noun} {quoted([wanted])}.{hint}")
 
     def _add(self, kind: DataNoteKind, text: str, subject: object = None) -> None:
         if sum((note.kind == "name") == (kind == "name") for note in self.notes) < MOST_NOTES:

@@ -105,6 +105,10 @@ def report(run):
         ("try:\n    days['RAIN']\nexcept KeyError:\n    print('No such column')", NO_RAIN),
         ("print('RAIN' in days.columns)", NO_RAIN),
         ("days.groupby('sky').get_group('Snow')", "There is no column or label 'Snow'. Nearest: 'snow'."),
+        (
+            "days[['sky']].count().loc[0]",
+            "There is no column or label 0. Nearest: 'sky'. For a position, write .iloc[0].",
+        ),
         ("days.RAIN", "There is no attribute 'RAIN'. Nearest: ' rain'."),
         ("print(Days)", "There is no name 'Days'. Nearest: 'days'."),
         ("import difflib\nfrom math import unified_diff", f"There is no name {IN_DIFFLIB}"),
