@@ -35,13 +35,18 @@ def twins(wanted: object, real: Iterable[object]) -> list[object]:
 
 
 def nearest(wanted: Any, real: Iterable[Any], only_alike: bool = False) -> list[object]:
-    """Rank numbers and times by their distance. Otherwise return its twins, or else those whose text is most alike."""
+    """Rank numbers and times by their distance. Of others, prefer its twins, then those that begin with it.
+
+    Failing those, return the ones whose text is most alike.
+    """
     real = list(dict.fromkeys(real))
     if all(_have_a_distance(type(wanted), kind) for kind in set(map(type, real))):
         return heapq.nsmallest(MOST_QUOTED, real, key=lambda each: abs(each - wanted))
     if found := twins(wanted, real):
         return found
     plain, by_text = _plain(wanted), {_plain(each): each for each in real}
+    if not only_alike and (longer := [by_text[text] for text in by_text if text.startswith(plain)]):
+        return longer[:MOST_QUOTED]
     pairs = set(pairwise(plain))
     likely = heapq.nlargest(MOST_RANKED, by_text, key=lambda text: len(pairs.intersection(pairwise(text))))
     closest = partial(difflib.get_close_matches, plain, likely, MOST_QUOTED)

@@ -327,6 +327,13 @@ def test_the_reader_is_told_of_data_that_the_answer_rests_on(codes, answer, is_t
     assert ("kept 37 of 400 rows" in report(play(*codes, answer=answer))) is is_told
 
 
+def test_the_nearest_to_a_year_are_the_dates_in_it():
+    dates = "import pandas as pd\nt = pd.DataFrame({'day': ['1998-04-01', '1989-04-01', '1984-07-01', '1948-04-01']})"
+    assert notes(f"{dates}\nt[t.day == 1984]") == [
+        "A filter matched none of 4 rows. Nearest to 1984 in 'day': '1984-07-01'."
+    ]
+
+
 def test_the_reader_is_told_that_the_last_step_failed():
     assert "Step 2: ZeroDivisionError" in report(play("1", "1 / 0"))
     assert "failed" not in report(play("days['RAIN']", "1"))
