@@ -12,6 +12,8 @@ from jazz_nb.record.changes import RunChanges
 from jazz_nb.store.folder import RunFolder
 from jazz_nb.undo.file_reversal import FileReversal
 from jazz_nb.undo.reversal import Reversal
+from jazz_nb.values.handles import is_handle
+from jazz_nb.values.parts import contents_of
 
 
 def take_back(folder: RunFolder, ownership: Ownership, run_changes: RunChanges) -> list[str]:
@@ -30,6 +32,16 @@ def take_back(folder: RunFolder, ownership: Ownership, run_changes: RunChanges) 
 
 
 def iterators_read(namespace: Namespace, run_changes: RunChanges) -> set[str]:
-    """Return the user's iterators and open files that a run read. A cursor starts afresh with each query."""
-    iterators = (name for name in run_changes.read if issubclass(type(namespace.get(name)), Iterator | AsyncIterator))
-    return {name for name in iterators if not hasattr(type(namespace[name]), "execute")}
+    """Return the user's variables that a run read, and that are iterators or hold open files."""
+    values = {name: namespace.get(name) for name in run_changes.read}
+    return {name for name, value in values.items() if _is_iterator(value) or _holds_a_file(value)}
+
+
+def _is_iterator(value: object) -> bool:
+    """A cursor does not count, since it starts afresh with each query."""
+    return issubclass(type(value), Iterator | AsyncIterator) and not hasattr(type(value), "execute")
+
+
+def _holds_a_file(value: object) -> bool:
+    """Any other iterator inside a value is seen to change. A library's reader, as of a workbook, rewinds its file."""
+    return any(_is_iterator(part) and is_handle(part) for part in contents_of(value))

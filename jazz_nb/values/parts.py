@@ -60,6 +60,11 @@ def all_parts_of(value: object, leaves: Container[int]) -> tuple[Parts, bool]:
     return {key: part for key, part in met.items() if _is_mutable(part)}, len(met) < MOST
 
 
+def contents_of(value: object) -> Iterable[object]:
+    """Return the value, and what containers and the user's own objects in it hold. A library's object is not opened."""
+    return _reach(value, _inside_if_users, SEARCHED, most_items=ITEMS_PER_PART * SEARCHED).values()
+
+
 def texts_in(value: object) -> list[str]:
     """Return the first strings of a value, at any depth: itself, its items or its attributes. A table has none."""
     texts: list[str] = []
@@ -183,6 +188,11 @@ def _inside(part: Any) -> Iterable[object]:
 
 def _inside_or_under(part: object) -> Iterable[object]:
     return chain([base_of(part)], _inside(part))
+
+
+def _inside_if_users(part: object) -> Iterable[object]:
+    kind = type(part)
+    return _inside(part) if issubclass(kind, _CONTAINERS) or kinds.is_own_class(kind) else ()
 
 
 def _inside_or_defining(part: Any) -> Iterable[object]:

@@ -7,8 +7,10 @@ import random
 import shutil
 import sqlite3
 import time
+import zipfile
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -300,6 +302,26 @@ def test_what_is_used_up_unseen_gets_no_second_pass(job, caplog, source):
     first = job(namespace, code(f"{source}\nprint(len(rows))"), "One.")
     assert (job(namespace), len(namespace["rows"])) == (first, 1)
     assert "First run the cell that makes" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("holder", "file"), [(lambda file: {"a": [file]}, "held['a'][0]"), (lambda file: SimpleNamespace(a=file), "held.a")]
+)
+def test_an_open_file_inside_a_value_gets_no_second_pass(job, caplog, holder, file):
+    Path("rows.txt").write_text("1\n2\n")
+    with Path("rows.txt").open() as rows:
+        first = job(namespace := {"held": holder(rows)}, code(f"count = len(list({file}))\nprint(count)"), "Two.")
+        assert (job(namespace), namespace["count"]) == (first, 2)
+    assert "First run the cell that makes held" in caplog.text
+
+
+def test_a_reader_that_rewinds_its_file_is_not_used_up(job, caplog):
+    with zipfile.ZipFile("rows.zip", "w") as archive:
+        archive.writestr("rows.txt", "1")
+    with zipfile.ZipFile("rows.zip") as archive:
+        job(namespace := {"archives": [archive]}, code("print(archives[0].read('rows.txt'))"), "One.")
+        job(namespace)
+    assert "First run the cell that makes" not in caplog.text
 
 
 def test_a_cursor_that_the_code_queries_itself_is_not_used_up(job):
