@@ -1,7 +1,7 @@
 """Reads the columns of secrets in data files and databases. Rows get printed without their headings, as tuples do.
 
-Of a table, the first 100,000 rows are read. Parquet needs pyarrow, and Excel needs openpyxl. These are not read: a
-database on a server, a temporary table, and a DuckDB file that the same step opens.
+Of a table, the first 100,000 rows are read. Parquet and Feather need pyarrow, and Excel needs openpyxl. These are not
+read: other formats, a database on a server, a temporary table, and a DuckDB file that the same step opens.
 """
 
 import bz2
@@ -109,6 +109,14 @@ def _in_parquet(path: Path) -> Iterator[object]:
             yield from names.secrets_under(name, next(table.iter_batches(MOST_ROWS, columns=[name]))[name].to_pylist())
 
 
+def _in_feather(path: Path) -> Iterator[object]:
+    from pyarrow import feather, ipc
+
+    with path.open("rb") as file:
+        for name in filter(names.labels_a_column, ipc.open_file(file).schema.names):
+            yield from names.secrets_under(name, feather.read_table(file, columns=[name])[name][:MOST_ROWS].to_pylist())
+
+
 def _in_workbook(path: Path) -> Iterator[object]:
     import openpyxl  # type: ignore[import-untyped]
 
@@ -126,5 +134,6 @@ _READERS = {
     **dict.fromkeys((".csv", ".tsv"), _in_delimited),
     **dict.fromkeys((".jsonl", ".ndjson"), _in_json_lines),
     **dict.fromkeys((".parquet", ".pq"), _in_parquet),
+    **dict.fromkeys((".feather", ".arrow", ".ipc"), _in_feather),
     **dict.fromkeys((".xlsx", ".xlsm"), _in_workbook),
 }

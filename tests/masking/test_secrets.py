@@ -458,6 +458,10 @@ def engine():
             lambda: pd.DataFrame(LOGINS).to_parquet("u.parquet"),
             """import duckdb; duckdb.sql("from '*.parquet' limit 3").fetchall()""",
         ),
+        (
+            lambda: pd.DataFrame(LOGINS).to_feather("u.feather"),
+            "import pandas; pandas.read_feather('u.feather').values",
+        ),
         (lambda: pd.DataFrame(LOGINS[:9]).to_excel("u.xlsx"), "import pandas; pandas.read_excel('u.xlsx').values"),
         (lambda: pd.DataFrame(LOGINS).to_csv("u.csv.gz"), "import pandas; pandas.read_csv('u.csv.gz').values"),
         (
