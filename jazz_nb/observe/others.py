@@ -12,6 +12,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -20,7 +21,8 @@ from jazz_nb.execution import threads
 from jazz_nb.values import kinds, parts
 
 DEEPEST = 10  # references that are followed from a thread or a widget
-MOST_FOLLOWED = 20_000  # at each depth
+MOST_FOLLOWED = 20_000  # from each thread, at each depth
+MOST_PARTS = 1_000  # of one container, or of one variable
 
 # Their objects lead to the whole kernel, and change none of its variables.
 _MACHINERY = {"IPython", "asyncio", "comm", "ipykernel", "jazz_nb", "tornado", "zmq"}
@@ -47,23 +49,28 @@ class Others:
             return
         self._searched |= wanted
         self._threads = alive
-        roots = [root for thread in alive for root in _roots_of(thread)]
-        self.may_change |= self._reached_from(roots, variables)
+        self.may_change |= self._reached_from([list(_roots_of(thread)) for thread in alive], variables)
 
     def reached_by_widgets(self, variables: Mapping[str, Any]) -> set[str]:
         """Return those that a widget's callback can reach. During a step, one runs only on a thread of its own."""
         widgets = getattr(sys.modules.get("ipywidgets.widgets.widget"), "_instances", {})
-        return self._reached_from(list(widgets.values()), variables) if widgets and threads.users_threads() else set()
+        return self._reached_from([[*widgets.values()]], variables) if widgets and threads.users_threads() else set()
 
-    def _reached_from(self, level: list[Any], variables: Mapping[str, Any]) -> set[str]:
+    def _reached_from(self, levels: list[list[Any]], variables: Mapping[str, Any]) -> set[str]:
+        """Each thread has its own level, so that one which reaches a great deal does not crowd out another."""
         met: dict[int, Any] = {}
         for _ in range(DEEPEST):
-            fresh = {id(each): each for each in level[:MOST_FOLLOWED] if id(each) not in met and self._is_open(each)}
-            met |= fresh
-            level = [inner for each in fresh.values() for inner in self._inside(each)]
+            levels = [self._next_level(level, met) for level in levels]
         if not met:
             return set()
-        return {name for name, value in variables.items() if not met.keys().isdisjoint(parts.parts_of(value, 1_000))}
+        return {name for name, value in variables.items() if met.keys() & parts.parts_of(value, MOST_PARTS)}
+
+    def _next_level(self, level: list[Any], met: dict[int, Any]) -> list[Any]:
+        """Add the level to `met`. Return what its new objects hold."""
+        fresh = {id(each): each for each in level if id(each) not in met and self._is_open(each)}
+        met |= fresh
+        held = (inner for each in fresh.values() for inner in islice(self._inside(each), MOST_PARTS))
+        return list(islice(held, MOST_FOLLOWED))
 
     def _is_open(self, value: object) -> bool:
         kind = type(value)

@@ -336,6 +336,32 @@ thread.start()"""
     assert namespace["ticks"] == [1]
 
 
+@pytest.mark.parametrize(
+    "backlog",
+    [
+        "thread.backlog = [[[[[n]]]] for n in range(25_000)]",
+        "for each in neighbours: each.backlog = [[[[[n]]] for n in range(200)] for _ in range(200)]",
+    ],
+    ids=["its own", "its neighbours'"],
+)
+def test_a_large_backlog_hides_nothing_that_a_thread_reaches(backlog):
+    cell = f"""import threading
+ticks, go = [], threading.Event()
+def call(inner): return lambda: inner()
+jobs, ready = [call(call(call(call(lambda: ticks.append(1)))))], threading.Event()
+def work():
+    tick = jobs.pop()
+    ready.set(), go.wait(), tick()
+thread = threading.Thread(target=work, daemon=True)
+neighbours = [threading.Thread(target=go.wait, daemon=True) for _ in range(4)]
+{backlog}
+for each in [thread, *neighbours]: each.start()
+ready.wait()"""
+    namespace, agent, run = started(cell, f"{LET_IT_WORK}n = sum(ticks)", approval="never")
+    agent.undo(run)
+    assert namespace["ticks"] == [1]
+
+
 def test_what_a_callback_on_the_users_own_event_loop_changed_is_not_the_steps():
     cell = """import asyncio, threading, time
 ticks, loop = [], asyncio.new_event_loop()
