@@ -73,10 +73,10 @@ def _send(send: Callable[[], Any], text: str, source: str, cursor: Any, can_be_f
     """Send a statement as a query if it is one, and otherwise as a write. An empty source is in this process."""
     connection: Any = getattr(cursor, "connection", None)
     cancellable = connection if hasattr(connection, "cancel") else cursor
-    is_fenced = can_be_fenced and servers.is_libpq(connection) and not getattr(connection, "_pipeline", None)
+    is_fenced = can_be_fenced and servers.is_libpq(connection)
     is_lazy = bool(getattr(cursor, "name", None))  # a cursor on the server runs its query only as it is fetched from
-    if source:
-        is_query = sql.reads_a_server(text, source.partition(":")[0])
+    if source:  # a pipeline, which `executemany` uses too, cannot be fenced and is there for writing
+        is_query = sql.reads_a_server(text, source.partition(":")[0]) and not getattr(connection, "_pipeline", None)
         is_query = is_query and ((is_fenced and not is_lazy) or not sql.calls_own_functions(text))
     else:
         is_query = sql.only_reads(text) or sql.verb(text) == "begin"  # as SQLAlchemy's recipe for SQLite sends
@@ -126,7 +126,7 @@ def _tap_sqlalchemy(module: Any) -> None:
         if is_judged() or not threads.working_for() or not rest[-1]:
             return False
         send = functools.partial(getattr(rest[-1].dialect, method), cursor, text, *rest)
-        _send(send, text, servers.source_of(rest[-1].root_connection), cursor, method != "do_executemany")
+        _send(send, text, servers.source_of(rest[-1].root_connection), cursor, can_be_fenced=True)
         return True
 
     def keep_connection(context: Any) -> None:
