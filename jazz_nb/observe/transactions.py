@@ -7,8 +7,8 @@ query. In DuckDB and PostgreSQL, a query that fails is enough to abort one. So t
 that a step can reach is dealt with in one of two ways:
 
     guarded     SQLite shows each statement to an *authorizer* before it runs it. A COMMIT or a ROLLBACK of the user's
-                transaction does nothing, and a write needs a permit. psycopg's queries run behind a fence (see
-                `audit.clients`), so it is enough that its `commit` and `rollback` do nothing
+                transaction does nothing, and a write needs a permit. psycopg's `commit` and `rollback` do nothing
+                either, its writes are judged by `audit.clients`, and the whole step runs in a savepoint
     asked       no other connection can be guarded. If it is in a transaction of the user's, the step asks first
 
 A step that is foreseen to write or to commit asks about an open transaction too, and then runs without the guard.
@@ -72,7 +72,7 @@ class Transactions:
     def hazards(self, code: str, foreseen: Sequence[Hazard]) -> tuple[Hazard, ...]:
         """Return one for each transaction of the user's that the step could end. `foreseen` are its other hazards."""
         reached = self._reached(code)
-        may_close = not reached.names.isdisjoint(("close", "closing"))  # which rolls back, and asks no authorizer
+        may_close = not reached.names.isdisjoint(("close", "closing", "invalidate", "reset"))  # which no guard can skip
         changed = {hazard.subject for hazard in foreseen if hazard.kind == "variable"}  # `with con:` may close it
         may_end = {"begin", "commit", "rollback", "autocommit"} & reached.names
 
@@ -107,6 +107,8 @@ class Transactions:
                 elif not may_end and _is_fenced(connection) and self._has_users_work(connection, name, code, set()):
                     for verb in ("commit", "rollback"):
                         stack.enter_context(swapped(*threads.diversion(connection, verb, partial(_skip, verb, name))))
+                    if servers.status(connection) == servers.IN_TRANSACTION:
+                        stack.enter_context(_in_a_savepoint(connection, audit))
             yield
 
     def cancel(self, code: str, querying: Iterable[Any]) -> None:
@@ -232,6 +234,18 @@ def _is_fenced(connection: Any) -> bool:
     if is_a(connection, "sqlalchemy.engine", "Connection"):
         return bool(connection.dialect.driver == "psycopg")
     return servers.is_psycopg_3(connection)
+
+
+@contextmanager
+def _in_a_savepoint(connection: Any, audit: Audit) -> Iterator[None]:
+    """A query can fail outside its fence, as rows are fetched from a stream. The transaction outlasts that too."""
+    connection.pgconn.exec_(b"savepoint jazz_nb_step")
+    try:
+        yield
+    finally:
+        status = servers.status(connection)
+        if status == servers.FAILED or (status == servers.IN_TRANSACTION and not audit.writes_sql):
+            connection.pgconn.exec_(b"rollback to jazz_nb_step; release jazz_nb_step")
 
 
 def _skip(verb: str, name: str) -> None:

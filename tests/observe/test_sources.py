@@ -294,6 +294,25 @@ def test_the_users_transaction_outlasts_a_failed_a_blocked_and_a_stopped_query(d
     assert db.run("select sum(amount_due) from invoices") == 142
 
 
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [
+        ("psycopg", "list(con.cursor().stream('select nope'))"),
+        ("psycopg", "con.cursor('named').execute('select 1 / (id - 1) from invoices').fetchall()"),
+        ("sqlalchemy", "list(con.execution_options(yield_per=1).exec_driver_sql('select 1 / (id - 1) from invoices'))"),
+        ("sqlalchemy", "con.invalidate()"),
+        ("session", "con.reset()"),
+    ],
+)
+def test_the_users_transaction_outlasts_a_failed_fetch_and_is_not_dropped_unasked(db, kind, code):
+    cell, execute = CONNECTIONS[kind]
+    notebook = warehouse(db, f"{cell}\n{execute.format('insert into invoices (amount_due) values (30)')}")
+    run = notebook.ask(code, allow="sql:select")
+    assert outcomes(run) == ["error" if "select" in code else "needs_approval"]
+    run_cell("con.commit()", notebook.names)
+    assert db.run("select sum(amount_due) from invoices") == 42
+
+
 def test_what_the_agent_has_written_is_not_rolled_back_and_it_is_told_to_end_its_transaction(db):
     notebook = warehouse(db, "con = psycopg.connect(dsn)")
     steps = ["con.execute('insert into invoices (amount_due) values (30)')", "con.execute('select 1')", "con.commit()"]
