@@ -36,10 +36,6 @@ MOST_OBJECTS = 3_000  # for each value. The nearest come first
 MOST_ITEMS = 200  # of one container
 
 _CONTAINERS: tuple[Any, ...] = (list, tuple, set, deque)
-_DEAD_ENDS = [
-    ("matplotlib.artist", "Artist"),  # thousands of objects, and none that code would use
-    ("sqlalchemy.pool", "QueuePool"),  # holds only the connections that nobody is using
-]
 
 
 def is_handle(value: object) -> bool:
@@ -130,8 +126,10 @@ def _parts(thing: Any, names: set[str]) -> Iterable[object]:
         return [*vars(thing).values(), *thing.__bases__] if kinds.is_own_class(thing) else ()
     if kinds.is_a(thing, "sqlalchemy.orm", "InstanceState"):  # a row of the ORM loads through its session
         return [thing.session]
-    is_a_dead_end = kind is FrameType or kinds.is_table(thing) or any(kinds.is_a(thing, *each) for each in _DEAD_ENDS)
-    return () if is_a_dead_end else gc.get_referents(thing)[-MOST_ITEMS:]
+    if kinds.is_a(thing, "sqlalchemy.pool", "QueuePool"):  # nobody is using what it holds, but it may get the user's
+        return [thing._creator]
+    is_a_figure = kinds.is_a(thing, "matplotlib.artist", "Artist")  # thousands of objects, and none that code would use
+    return () if kind is FrameType or kinds.is_table(thing) or is_a_figure else gc.get_referents(thing)[-MOST_ITEMS:]
 
 
 def _of_module(module: Any) -> Iterable[object]:

@@ -70,9 +70,11 @@ def of_jupysql() -> tuple[str, Any]:
 def reopening(client: Any) -> Callable[[], Any] | None:
     """Return a function that opens another engine or connection like this one. It holds the password.
 
-    An engine without an address gets its connections from a function, which may hand out the user's own.
+    An engine that gets its connections from a function of the user's has none, since that may hand out their own.
     """
-    if is_a(client, "sqlalchemy.engine", "Engine") and source_of(client) and (client.url.host or client.url.database):
+    if is_a(client, "sqlalchemy.engine", "Engine") and source_of(client):
+        if getattr(client.pool._creator, "__module__", "") != "sqlalchemy.engine.create":
+            return None
         return partial(sys.modules["sqlalchemy"].create_engine, client.url.render_as_string(hide_password=False))
     if not is_libpq(client) or client.closed:
         return None

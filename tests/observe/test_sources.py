@@ -313,6 +313,14 @@ def test_the_users_transaction_outlasts_a_failed_fetch_and_is_not_dropped_unaske
     assert db.run("select sum(amount_due) from invoices") == 42
 
 
+def test_an_engine_that_hands_out_the_users_own_connection_does_not_end_its_transaction(db):
+    cell = "con = psycopg.connect(dsn)\nengine = sa.create_engine(engine.url, creator=lambda: con)\n"
+    notebook = warehouse(db, cell + "engine.connect().close()\ncon.execute('delete from invoices')")
+    run = notebook.ask("pd.read_sql('select 1', engine)", prompt="Use engine.", allow="sql:select")
+    run_cell("con.commit()", notebook.names)
+    assert (outcomes(run), db.run("select count(*) from invoices")) == (["ok"], 0)
+
+
 def test_what_the_agent_has_written_is_not_rolled_back_and_it_is_told_to_end_its_transaction(db):
     notebook = warehouse(db, "con = psycopg.connect(dsn)")
     steps = ["con.execute('insert into invoices (amount_due) values (30)')", "con.execute('select 1')", "con.commit()"]
