@@ -251,9 +251,9 @@ def test_a_read_that_was_not_foreseen_is_blocked_and_its_repeat_offers_the_rule(
     assert (outcomes(run), question.rules) == (["blocked", "ok", "ok"], [f"select:{db.source}"])
 
 
-@pytest.mark.parametrize("client", ["engine", "con"])
+@pytest.mark.parametrize("client", ["engine", "con", "pooled", "session.connection()"])
 def test_code_that_reads_a_server_is_verified_in_another_process(db, client):
-    notebook = warehouse(db, "con = psycopg.connect(dsn)")
+    notebook = warehouse(db, "con, pooled, session = psycopg.connect(dsn), engine.connect(), sa.orm.Session(engine)")
     run = notebook.ask(f"due = pd.read_sql('select sum(amount_due) from invoices', {client})", allow="sql:select")
     assert run.code("due").startswith("# Verified"), run.code("due")
 
