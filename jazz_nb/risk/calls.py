@@ -13,7 +13,7 @@ from jazz_nb.analysis import web
 from jazz_nb.analysis.programs import any_of
 from jazz_nb.risk import guess, libraries, live, objects
 from jazz_nb.risk.findings import Findings, server_at, temporary_path
-from jazz_nb.risk.guess import CONTAINERS, Args, Function, Guess, join, many, sequence, text
+from jazz_nb.risk.guess import CONTAINERS, Args, Function, Guess, Method, join, many, sequence, text
 from jazz_nb.risk.libraries import Behaviour
 
 _OF_TEXTS: dict[str, Callable[[str], Any]] = {
@@ -166,7 +166,7 @@ class LibraryCalls:
             self._use_up(value)
         wholes = [value for value in (*receiver, *arguments) if value.family in CONTAINERS]
         candidates = join(*arguments, *map(Guess.contents, wholes))
-        callees: tuple[str | Function, ...] = (*candidates.functions, *filter(_matters_as_a_callback, candidates.names))
+        callees = tuple(filter(_matters_as_a_callback, candidates.callees))
         if not callees:
             return []
         each = replace(join(*map(Guess.elements, wholes)), callees=())
@@ -179,10 +179,12 @@ def _behaviour_of_unknown(name: str, arguments: Args) -> Behaviour:
     return libraries.UNJUDGED if is_given_a_connection or objects.is_native(name) else Behaviour()
 
 
-def _matters_as_a_callback(name: str) -> bool:
+def _matters_as_a_callback(callee: str | Function | Method) -> bool:
     """Most functions of a library that are passed along are types or formulas, as `np.mean` is."""
-    behaviour = libraries.behaviour_of_function(name) or Behaviour()
-    return behaviour.does in ("delete", "move", "run") or name.startswith((libraries.TOOLS, "pathlib.Path."))
+    if not isinstance(callee, str):
+        return isinstance(callee, Function) or callee.name.startswith("execute")
+    behaviour = libraries.behaviour_of_function(callee) or Behaviour()
+    return behaviour.does in ("delete", "move", "run") or callee.startswith((libraries.TOOLS, "pathlib.Path."))
 
 
 def _container_method(whole: Guess, name: str, arguments: Args) -> Guess | None:

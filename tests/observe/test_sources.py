@@ -178,6 +178,7 @@ def test_a_write_is_blocked_however_it_is_wrapped_and_runs_once_it_is_approved(d
         "async with await psycopg.AsyncConnection.connect(dsn) as c:\n    await c.execute('select wipe()')",
         "raw = old.raw_connection()\nraw.cursor().execute('select wipe()')\nraw.commit()",
         "raw = psycopg2.connect(dsn)\nraw.cursor().execute('select wipe()')\nraw.commit()",
+        "raw = psycopg2.connect(dsn)\npd.Series(['delete from invoices; commit']).apply(raw.cursor().execute)",
         "pd.DataFrame({'amount_due': [5]}).to_sql('invoices', engine, if_exists='append', index=False)",
     ],
 )
