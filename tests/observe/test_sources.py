@@ -190,6 +190,15 @@ def test_no_other_way_of_sending_lets_a_write_pass(db, code):
     assert db.run(STATE) == before
 
 
+POOL = "import concurrent.futures\nwith concurrent.futures.ThreadPoolExecutor(4) as pool:\n    "
+
+
+def test_threads_can_read_on_one_connection(db):
+    code = POOL + "print(sum(pool.map(lambda n: con.execute('select %s', [n]).fetchone()[0], range(200))))"
+    run = warehouse(db, "con = psycopg.connect(dsn, autocommit=True)").ask(code, allow="sql:select")
+    assert results(run) == ["19900"]
+
+
 def test_a_function_that_writes_is_an_effect_even_if_nothing_needs_approval(db):
     run = warehouse(db).ask("with engine.begin() as c:\n    c.execute(sa.text('select wipe()'))", approval="never")
     assert [effect.reason for effect in state_of(run).effects] == ["runs the SQL select wipe()"]

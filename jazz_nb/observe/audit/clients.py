@@ -18,10 +18,12 @@ The taps stay once they are installed, and do nothing on a thread that works for
 
 import functools
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from jazz_nb.analysis import sql, web
 from jazz_nb.common.swap import once_imported
@@ -37,6 +39,7 @@ _READ_ONLY_VIOLATION = "25006"
 
 _is_judged = ContextVar("is_judged", default=False)
 _installed: set[object] = set()  # the modules that are tapped
+_turns: WeakKeyDictionary[Any, AbstractContextManager[bool]] = WeakKeyDictionary()  # one fence at a time on each
 
 
 def is_judged() -> bool:
@@ -86,7 +89,7 @@ def _send(send: Callable[[], Any], text: str, source: str, cursor: Any, can_be_f
             if not is_fenced:
                 return send()
             try:
-                with _fence(connection, is_lazy):
+                with _turns.setdefault(connection, threading.RLock()), _fence(connection, is_lazy):
                     return send()
             except connection.DatabaseError as error:
                 if error.diag.sqlstate != _READ_ONLY_VIOLATION:
