@@ -95,7 +95,7 @@ class ObservedStep:
         """
         if not (self._audit.uses_a_server and is_interrupted):
             return True
-        self._observer.transactions.cancel(self._code, tuple(self._audit.querying.values()))
+        self._observer.transactions.cancel(self._code, self._audit)
         self._left_alone_until = self._left_alone_until or time.monotonic() + TIME_TO_CANCEL
         return time.monotonic() > self._left_alone_until
 

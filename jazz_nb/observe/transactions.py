@@ -22,7 +22,7 @@ import gc
 import re
 import sqlite3
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -111,13 +111,16 @@ class Transactions:
                         stack.enter_context(_in_a_savepoint(connection, audit))
             yield
 
-    def cancel(self, code: str, querying: Iterable[Any]) -> None:
-        """Cancel the queries of these clients, and of those that the step can reach. An interrupt wakes few drivers."""
+    def cancel(self, code: str, audit: Audit) -> None:
+        """Cancel the queries of the clients that the step has used or can reach. An interrupt wakes few drivers."""
         reached = (connection for _, connection in self._reached(code).found if servers.source_of(connection))
-        for client in {*querying, *reached}:
+        querying: dict[int, Any] = audit.querying.copy()
+        interrupted = querying.pop(audit.thread, None)
+        waiting = (client for client in (interrupted, *reached) if not servers.is_psycopg_3(client))  # which wakes up
+        for client in {*querying.values(), *waiting}:
             with suppress(Exception):  # it is closed, or cannot cancel
-                if servers.status(client) in (servers.ACTIVE, None) and not servers.is_psycopg_3(client):
-                    client.cancel()  # psycopg 3 does so itself
+                if servers.status(client) in (servers.ACTIVE, None):
+                    client.cancel()
 
     def _after_a_step(self, code: str, audit: Audit, older: set[int], begun: set[int]) -> None:
         """`older` are the ids of the connections that were there before it, and `begun` of those in a transaction."""

@@ -346,6 +346,12 @@ def test_a_query_that_is_stopped_is_cancelled_on_the_server(db, driver, client):
     assert (outcomes(run), db.sessions("active"), db.sessions("idle in%")) == (["timed_out"], 0, 0)
 
 
+def test_a_query_on_a_thread_of_the_step_is_cancelled_too(db):
+    code = POOL + "pool.submit(pd.read_sql, 'select pg_sleep(600)', engine).result()"
+    assert outcomes(warehouse(db).ask(py(code, timeout=1), approval="never")) == ["timed_out"]
+    until(lambda: not db.sessions("active"), seconds=10)
+
+
 def test_jupyters_interrupt_cancels_the_query_and_spares_the_users_transaction(db, kernel):
     kernel.run(f"import sqlalchemy as sa\ncon = sa.create_engine({db.url('psycopg')!r}).connect()")
     kernel.run(f"con.execute(sa.text('delete from invoices')){PLAY}")
