@@ -202,7 +202,7 @@ _TESTS: dict[str, ArgumentTest] = {
     "nvidia-smi": _only("-[Lq] --query-.* --format=.*"),
     "pip": _PIP,
     "printf": _without("-v.*"),
-    "python": _subcommands({"-V --version": _VERSION, "-m": _subcommands({"pip": _PIP})}),
+    "python": _subcommands({"-V --version": _VERSION, "-m": _subcommands({"pip": _PIP, "json.tool": _only("")})}),
     "rg": _without("--pre(=.*)? --hostname-bin.*"),
     "sed": _sed,
     "set": _only("[-+][euxo]+ pipefail"),

@@ -13,7 +13,7 @@ _USUAL_PORTS = ("80", "443")
 
 _IMPLIES_A_SCHEME = re.compile(r"(?i)\w+:/|(.*@)?(dict|ftp|imap|ldap|pop3|smtp)\.")  # otherwise curl takes it for HTTP
 # No option that writes a file, sends one, or goes to another host, as `-L` and `-x` do.
-_CURL_OPTIONS = "46A:d:fgGH:iIkm:o:sSu:vw:X:"
+_CURL_OPTIONS = "46A:d:D:fgGH:iIkm:o:sSu:vw:X:"
 _CURL_WORDS = """compressed connect-timeout= data= data-urlencode= fail fail-with-body get globoff head header= include
     insecure max-time= no-progress-meter output= request= retry= show-error silent user= user-agent= verbose
     write-out="""
@@ -49,6 +49,6 @@ def _only_fetches(option: str, value: str, is_a_get: bool) -> bool:
             return value in READING_METHODS
         case "-d" | "--data" | "--data-urlencode":  # with `-G` it goes into the address. An `@` names a file
             return is_a_get and "@" not in value.partition("=")[0]
-        case "-o" | "--output":
+        case "-D" | "-o" | "--output":
             return value in ("-", "/dev/null")
     return not value.startswith("@") and "%output{" not in value

@@ -194,7 +194,7 @@ _OWN_METHODS: dict[Family, list[tuple[str, Behaviour]]] = {
         ("from_csv_auto from_parquet read_*", Behaviour("read")),
     ],
     "server": [
-        ("__call__ begin close connect cursor dispose", Behaviour()),  # nothing is sent yet
+        ("__call__ begin close connect cursor dispose rollback", Behaviour()),  # these store nothing
         ("all arrow collect df fetch* first keys mappings one pl result scalar* show", Behaviour()),
         ("to_dataframe toPandas", Behaviour()),
         ("exec* from_query query sql", Behaviour("query")),

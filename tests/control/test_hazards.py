@@ -39,6 +39,7 @@ def test_a_hazard_survives_the_journal_and_takes_no_stray_field():
         ("get:api.example.com:443", "get", "api.example.com"),
         ("get:a", "command", "curl -fsS -G https://me:pw@a/x --data-urlencode 'q=up{b=\"c@d\"}' | jq ."),
         ("get:a", "command", "curl -s a:9090/x"),
+        ("get:a", "command", "curl -s -D - a/x | python3 -m json.tool"),
         ("curl", "command", "curl https://a"),
         ("sql:insert", "sql", "INSERT INTO t SELECT * FROM u"),
         ("write:out/", "write", "./out/deep/../a.csv"),

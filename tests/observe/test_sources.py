@@ -199,6 +199,22 @@ def test_threads_can_read_on_one_connection(db):
     assert results(run) == ["19900"]
 
 
+def test_a_step_may_limit_its_reads_and_that_does_not_limit_the_users_transaction(db):
+    notebook = warehouse(db, "con = psycopg.connect(dsn)\ncon.execute('select 1')")
+    limits = "con.execute('set transaction read only'), con.execute(\"SET LOCAL statement_timeout = '50ms'\")\n"
+    run = notebook.ask(limits + "con.execute('select pg_sleep(9)')", allow="sql:select")
+    assert "statement timeout" in results(run)[0] and not state_of(run).effects
+    run_cell("con.execute('select pg_sleep(0.1); delete from invoices')", notebook.names)
+    assert notebook.ask("con.execute('set statement_timeout = 1')", allow="sql:select").status == "awaiting_approval"
+
+
+def test_a_rollback_on_a_bare_driver_asks_only_in_the_users_transaction(db):
+    notebook = warehouse(db, "con = psycopg2.connect(dsn)")
+    assert notebook.ask("con.rollback()", allow="sql:select").status == "done"
+    notebook = warehouse(db, "con = psycopg2.connect(dsn)\ncon.cursor().execute('delete from invoices')")
+    assert notebook.ask("con.rollback()", allow="sql:select").status == "awaiting_approval"
+
+
 def test_a_function_that_writes_is_an_effect_even_if_nothing_needs_approval(db):
     run = warehouse(db).ask("with engine.begin() as c:\n    c.execute(sa.text('select wipe()'))", approval="never")
     assert [effect.reason for effect in state_of(run).effects] == ["runs the SQL select wipe()"]
