@@ -95,6 +95,6 @@ class Reopened:
 
 def for_another_process(value: object) -> object:
     if (engine := engine_of(value)) and engine is not value and (opening := reopening(engine)):
-        is_a_connection = is_a(value, "sqlalchemy.engine", "Connection")
-        return Reopened(partial(type(engine).connect if is_a_connection else type(value), Reopened(opening)))
+        make: Any = type(engine).connect if is_a(value, "sqlalchemy.engine", "Connection") else type(value)
+        return Reopened(partial(make, Reopened(opening)))
     return Reopened(opening) if (opening := reopening(value)) else value
