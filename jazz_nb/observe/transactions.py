@@ -7,8 +7,8 @@ query. In DuckDB and PostgreSQL, a query that fails is enough to abort one. So t
 that a step can reach is dealt with in one of two ways:
 
     guarded     SQLite shows each statement to an *authorizer* before it runs it. A COMMIT or a ROLLBACK of the user's
-                transaction does nothing, and a write needs a permit. psycopg's queries run behind a fence (see
-                `audit.clients`), so it is enough that its `commit` and `rollback` do nothing
+                transaction does nothing, and a write needs a permit. psycopg's `commit` and `rollback` do nothing
+                either, its writes are judged by `audit.clients`, and the whole step runs in a savepoint
     asked       no other connection can be guarded. If it is in a transaction of the user's, the step asks first
 
 A step that is foreseen to write or to commit asks about an open transaction too, and then runs without the guard.
@@ -22,7 +22,7 @@ import gc
 import re
 import sqlite3
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -72,7 +72,7 @@ class Transactions:
     def hazards(self, code: str, foreseen: Sequence[Hazard]) -> tuple[Hazard, ...]:
         """Return one for each transaction of the user's that the step could end. `foreseen` are its other hazards."""
         reached = self._reached(code)
-        may_close = not reached.names.isdisjoint(("close", "closing"))  # which rolls back, and asks no authorizer
+        may_close = not reached.names.isdisjoint(("close", "closing", "invalidate", "reset"))  # which no guard can skip
         changed = {hazard.subject for hazard in foreseen if hazard.kind == "variable"}  # `with con:` may close it
         may_end = {"begin", "commit", "rollback", "autocommit"} & reached.names
 
@@ -107,15 +107,20 @@ class Transactions:
                 elif not may_end and _is_fenced(connection) and self._has_users_work(connection, name, code, set()):
                     for verb in ("commit", "rollback"):
                         stack.enter_context(swapped(*threads.diversion(connection, verb, partial(_skip, verb, name))))
+                    if servers.status(connection) == servers.IN_TRANSACTION:
+                        stack.enter_context(_in_a_savepoint(connection, audit))
             yield
 
-    def cancel(self, code: str, querying: Iterable[Any]) -> None:
-        """Cancel the queries of these clients, and of those that the step can reach. An interrupt wakes few drivers."""
+    def cancel(self, code: str, audit: Audit) -> None:
+        """Cancel the queries of the clients that the step has used or can reach. An interrupt wakes few drivers."""
         reached = (connection for _, connection in self._reached(code).found if servers.source_of(connection))
-        for client in {*querying, *reached}:
+        querying: dict[int, Any] = audit.querying.copy()
+        interrupted = querying.pop(audit.thread, None)
+        waiting = (client for client in (interrupted, *reached) if not servers.is_psycopg_3(client))  # which wakes up
+        for client in {*querying.values(), *waiting}:
             with suppress(Exception):  # it is closed, or cannot cancel
-                if servers.status(client) in (servers.ACTIVE, None) and not servers.is_psycopg_3(client):
-                    client.cancel()  # psycopg 3 does so itself
+                if servers.status(client) in (servers.ACTIVE, None):
+                    client.cancel()
 
     def _after_a_step(self, code: str, audit: Audit, older: set[int], begun: set[int]) -> None:
         """`older` are the ids of the connections that were there before it, and `begun` of those in a transaction."""
@@ -232,6 +237,18 @@ def _is_fenced(connection: Any) -> bool:
     if is_a(connection, "sqlalchemy.engine", "Connection"):
         return bool(connection.dialect.driver == "psycopg")
     return servers.is_psycopg_3(connection)
+
+
+@contextmanager
+def _in_a_savepoint(connection: Any, audit: Audit) -> Iterator[None]:
+    """A query can fail outside its fence, as rows are fetched from a stream. The transaction outlasts that too."""
+    connection.pgconn.exec_(b"savepoint jazz_nb_step")
+    try:
+        yield
+    finally:
+        status = servers.status(connection)
+        if status == servers.FAILED or (status == servers.IN_TRANSACTION and not audit.writes_sql):
+            connection.pgconn.exec_(b"rollback to jazz_nb_step; release jazz_nb_step")
 
 
 def _skip(verb: str, name: str) -> None:

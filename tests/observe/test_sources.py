@@ -168,13 +168,17 @@ def test_a_write_is_blocked_however_it_is_wrapped_and_runs_once_it_is_approved(d
         "con.cursor().executemany(''.join(reversed('s% = di erehw seciovni morf eteled')), [[1]])",
         "list(con.cursor().stream('select wipe()'))",
         "con.cursor('named', withhold=True).execute('select wipe()').fetchall()",
-        "with con.pipeline():\n    con.execute('select wipe()')",
+        "with con.pipeline():\n    con.execute('select * from innocent')",
+        "con.cursor().executemany('select *, %s from innocent', [[1]])",
+        "with old.begin() as c:\n    c.execute(sa.text('select *, :n from innocent'), [{'n': 1}, {'n': 2}])",
+        "with engine.begin() as c:\n    c.execute(sa.text('select *, :n from innocent'), [{'n': 1}, {'n': 2}])",
         "con.execute(b'select * from innocent')",
         "con.cursor('named', withhold=True).execute('select * from innocent')",
         "con.pgconn.exec_(b'delete from invoices')",
         "async with await psycopg.AsyncConnection.connect(dsn) as c:\n    await c.execute('select wipe()')",
         "raw = old.raw_connection()\nraw.cursor().execute('select wipe()')\nraw.commit()",
         "raw = psycopg2.connect(dsn)\nraw.cursor().execute('select wipe()')\nraw.commit()",
+        "raw = psycopg2.connect(dsn)\npd.Series(['delete from invoices; commit']).apply(raw.cursor().execute)",
         "pd.DataFrame({'amount_due': [5]}).to_sql('invoices', engine, if_exists='append', index=False)",
     ],
 )
@@ -184,6 +188,31 @@ def test_no_other_way_of_sending_lets_a_write_pass(db, code):
     run = warehouse(db, cell).ask(code, allow="sql:select")
     assert run.status == "awaiting_approval" or outcomes(run) == ["blocked"], results(run)
     assert db.run(STATE) == before
+
+
+POOL = "import concurrent.futures\nwith concurrent.futures.ThreadPoolExecutor(4) as pool:\n    "
+
+
+def test_threads_can_read_on_one_connection(db):
+    code = POOL + "print(sum(pool.map(lambda n: con.execute('select %s', [n]).fetchone()[0], range(200))))"
+    run = warehouse(db, "con = psycopg.connect(dsn, autocommit=True)").ask(code, allow="sql:select")
+    assert results(run) == ["19900"]
+
+
+def test_a_step_may_limit_its_reads_and_that_does_not_limit_the_users_transaction(db):
+    notebook = warehouse(db, "con = psycopg.connect(dsn)\ncon.execute('select 1')")
+    limits = "con.execute('set transaction read only'), con.execute(\"SET LOCAL statement_timeout = '50ms'\")\n"
+    run = notebook.ask(limits + "con.execute('select pg_sleep(9)')", allow="sql:select")
+    assert "statement timeout" in results(run)[0] and not state_of(run).effects
+    run_cell("con.execute('select pg_sleep(0.1); delete from invoices')", notebook.names)
+    assert notebook.ask("con.execute('set statement_timeout = 1')", allow="sql:select").status == "awaiting_approval"
+
+
+def test_a_rollback_on_a_bare_driver_asks_only_in_the_users_transaction(db):
+    notebook = warehouse(db, "con = psycopg2.connect(dsn)")
+    assert notebook.ask("con.rollback()", allow="sql:select").status == "done"
+    notebook = warehouse(db, "con = psycopg2.connect(dsn)\ncon.cursor().execute('delete from invoices')")
+    assert notebook.ask("con.rollback()", allow="sql:select").status == "awaiting_approval"
 
 
 def test_a_function_that_writes_is_an_effect_even_if_nothing_needs_approval(db):
@@ -248,9 +277,9 @@ def test_a_read_that_was_not_foreseen_is_blocked_and_its_repeat_offers_the_rule(
     assert (outcomes(run), question.rules) == (["blocked", "ok", "ok"], [f"select:{db.source}"])
 
 
-@pytest.mark.parametrize("client", ["engine", "con"])
+@pytest.mark.parametrize("client", ["engine", "con", "pooled", "session.connection()"])
 def test_code_that_reads_a_server_is_verified_in_another_process(db, client):
-    notebook = warehouse(db, "con = psycopg.connect(dsn)")
+    notebook = warehouse(db, "con, pooled, session = psycopg.connect(dsn), engine.connect(), sa.orm.Session(engine)")
     run = notebook.ask(f"due = pd.read_sql('select sum(amount_due) from invoices', {client})", allow="sql:select")
     assert run.code("due").startswith("# Verified"), run.code("due")
 
@@ -291,6 +320,33 @@ def test_the_users_transaction_outlasts_a_failed_a_blocked_and_a_stopped_query(d
     assert db.run("select sum(amount_due) from invoices") == 142
 
 
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [
+        ("psycopg", "list(con.cursor().stream('select nope'))"),
+        ("psycopg", "con.cursor('named').execute('select 1 / (id - 1) from invoices').fetchall()"),
+        ("sqlalchemy", "list(con.execution_options(yield_per=1).exec_driver_sql('select 1 / (id - 1) from invoices'))"),
+        ("sqlalchemy", "con.invalidate()"),
+        ("session", "con.reset()"),
+    ],
+)
+def test_the_users_transaction_outlasts_a_failed_fetch_and_is_not_dropped_unasked(db, kind, code):
+    cell, execute = CONNECTIONS[kind]
+    notebook = warehouse(db, f"{cell}\n{execute.format('insert into invoices (amount_due) values (30)')}")
+    run = notebook.ask(code, allow="sql:select")
+    assert outcomes(run) == ["error" if "select" in code else "needs_approval"]
+    run_cell("con.commit()", notebook.names)
+    assert db.run("select sum(amount_due) from invoices") == 42
+
+
+def test_an_engine_that_hands_out_the_users_own_connection_does_not_end_its_transaction(db):
+    cell = "con = psycopg.connect(dsn)\nengine = sa.create_engine(engine.url, creator=lambda: con)\n"
+    notebook = warehouse(db, cell + "engine.connect().close()\ncon.execute('delete from invoices')")
+    run = notebook.ask("pd.read_sql('select 1', engine)", prompt="Use engine.", allow="sql:select")
+    run_cell("con.commit()", notebook.names)
+    assert (outcomes(run), db.run("select count(*) from invoices")) == (["ok"], 0)
+
+
 def test_what_the_agent_has_written_is_not_rolled_back_and_it_is_told_to_end_its_transaction(db):
     notebook = warehouse(db, "con = psycopg.connect(dsn)")
     steps = ["con.execute('insert into invoices (amount_due) values (30)')", "con.execute('select 1')", "con.commit()"]
@@ -304,6 +360,12 @@ def test_a_query_that_is_stopped_is_cancelled_on_the_server(db, driver, client):
     notebook = warehouse(db, f"con = {driver}.connect(dsn)", driver)
     run = notebook.ask(py(f"pd.read_sql('select pg_sleep(600)', {client})", timeout=0.5), approval="never")
     assert (outcomes(run), db.sessions("active"), db.sessions("idle in%")) == (["timed_out"], 0, 0)
+
+
+def test_a_query_on_a_thread_of_the_step_is_cancelled_too(db):
+    code = POOL + "pool.submit(pd.read_sql, 'select pg_sleep(600)', engine).result()"
+    assert outcomes(warehouse(db).ask(py(code, timeout=1), approval="never")) == ["timed_out"]
+    until(lambda: not db.sessions("active"), seconds=10)
 
 
 def test_jupyters_interrupt_cancels_the_query_and_spares_the_users_transaction(db, kernel):

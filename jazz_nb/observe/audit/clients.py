@@ -18,10 +18,12 @@ The taps stay once they are installed, and do nothing on a thread that works for
 
 import functools
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from jazz_nb.analysis import sql, web
 from jazz_nb.common.swap import once_imported
@@ -37,6 +39,7 @@ _READ_ONLY_VIOLATION = "25006"
 
 _is_judged = ContextVar("is_judged", default=False)
 _installed: set[object] = set()  # the modules that are tapped
+_turns: WeakKeyDictionary[Any, AbstractContextManager[bool]] = WeakKeyDictionary()  # one fence at a time on each
 
 
 def is_judged() -> bool:
@@ -73,20 +76,20 @@ def _send(send: Callable[[], Any], text: str, source: str, cursor: Any, can_be_f
     """Send a statement as a query if it is one, and otherwise as a write. An empty source is in this process."""
     connection: Any = getattr(cursor, "connection", None)
     cancellable = connection if hasattr(connection, "cancel") else cursor
-    is_fenced = can_be_fenced and servers.is_libpq(connection) and not getattr(connection, "_pipeline", None)
+    is_fenced = can_be_fenced and servers.is_libpq(connection)
     is_lazy = bool(getattr(cursor, "name", None))  # a cursor on the server runs its query only as it is fetched from
-    if source:
-        is_query = sql.reads_a_server(text, source.partition(":")[0])
+    if source:  # a pipeline, which `executemany` uses too, cannot be fenced and is there for writing
+        is_query = sql.reads_a_server(text, source.partition(":")[0]) and not getattr(connection, "_pipeline", None)
         is_query = is_query and ((is_fenced and not is_lazy) or not sql.calls_own_functions(text))
     else:
         is_query = sql.only_reads(text) or sql.verb(text) == "begin"  # as SQLAlchemy's recipe for SQLite sends
     with _judged():
         if is_query:
             sys.audit(QUERY, source, cancellable)
-            if not is_fenced:
+            if not is_fenced or sql.verb(text) == "set":  # a fence would take the setting back
                 return send()
             try:
-                with _fence(connection, is_lazy):
+                with _turns.setdefault(connection, threading.RLock()), _fence(connection, is_lazy):
                     return send()
             except connection.DatabaseError as error:
                 if error.diag.sqlstate != _READ_ONLY_VIOLATION:
@@ -126,7 +129,7 @@ def _tap_sqlalchemy(module: Any) -> None:
         if is_judged() or not threads.working_for() or not rest[-1]:
             return False
         send = functools.partial(getattr(rest[-1].dialect, method), cursor, text, *rest)
-        _send(send, text, servers.source_of(rest[-1].root_connection), cursor, method != "do_executemany")
+        _send(send, text, servers.source_of(rest[-1].root_connection), cursor, can_be_fenced=True)
         return True
 
     def keep_connection(context: Any) -> None:
