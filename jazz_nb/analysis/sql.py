@@ -46,7 +46,6 @@ _SETTING_PRAGMA = any_of(  # without a value, these show theirs
 _READS_FILES = any_of(r"from join glob read_\w+ \w+_scan parquet_\w+ sniff_csv")
 _BEFORE_A_TARGET = {"copy": ("to",), "export": ("database", "to"), "vacuum": ("into",)}  # by the verb
 _BEFORE_A_BOUND = any_of("[<>]=? limit between and")
-_LIMIT = re.compile(r"set (transaction read only|local (statement|lock)_timeout (=|to) \d*)")
 _HIDES_CODE = re.compile(r"/\*M?!")  # MySQL runs what such a comment holds
 _NEXT_VALUE = re.compile(r"(?i)\.\s*nextval\b|\bnext\s+value\s+for\b")  # of a sequence, without a call
 
@@ -70,13 +69,12 @@ def only_reads(text: str) -> bool:
 
 
 def reads_a_server(text: str, dialect: str) -> bool:
-    """Whether each statement is a query, or limits the transaction. `dialect` is SQLAlchemy's name for it, if known."""
+    """Whether each statement is a query. `dialect` is SQLAlchemy's name for it, or empty if it is not known."""
     readings = [
         _statements(text, each) for each in (("postgres",) if dialect == "postgresql" else ("postgres", "mysql"))
     ]
     is_plain = all(readings) and not (_HIDES_CODE.search(text) or _NEXT_VALUE.search(text))
-    queries = (each for statements in readings for each in statements if not _LIMIT.fullmatch(" ".join(_words(each))))
-    return is_plain and all(_verb(query) in READING_VERBS for query in queries)
+    return is_plain and all(_verb(statement) in READING_VERBS for statements in readings for statement in statements)
 
 
 def calls_own_functions(text: str) -> bool:

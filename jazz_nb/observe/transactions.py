@@ -247,8 +247,10 @@ def _in_a_savepoint(connection: Any, audit: Audit) -> Iterator[None]:
         yield
     finally:
         status = servers.status(connection)
-        if status == servers.FAILED or (status == servers.IN_TRANSACTION and not audit.writes_sql):
+        if status == servers.FAILED:
             connection.pgconn.exec_(b"rollback to jazz_nb_step; release jazz_nb_step")
+        elif status == servers.IN_TRANSACTION and not audit.writes_sql:  # a write may have ended the savepoint
+            connection.pgconn.exec_(b"release jazz_nb_step")
 
 
 def _skip(verb: str, name: str) -> None:

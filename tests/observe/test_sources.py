@@ -199,13 +199,17 @@ def test_threads_can_read_on_one_connection(db):
     assert results(run) == ["19900"]
 
 
-def test_a_step_may_limit_its_reads_and_that_does_not_limit_the_users_transaction(db):
-    notebook = warehouse(db, "con = psycopg.connect(dsn)\ncon.execute('select 1')")
-    limits = "con.execute('set transaction read only'), con.execute(\"SET LOCAL statement_timeout = '50ms'\")\n"
-    run = notebook.ask(limits + "con.execute('select pg_sleep(9)')", allow="sql:select")
-    assert "statement timeout" in results(run)[0] and not state_of(run).effects
-    run_cell("con.execute('select pg_sleep(0.1); delete from invoices')", notebook.names)
-    assert notebook.ask("con.execute('set statement_timeout = 1')", allow="sql:select").status == "awaiting_approval"
+def test_what_the_users_thread_writes_in_their_transaction_outlasts_a_reading_step(db):
+    cell = """import threading
+con, go = psycopg.connect(dsn), threading.Event()
+con.execute('select 1')
+writer = threading.Thread(target=lambda: go.wait() and con.execute('delete from invoices'))
+writer.start()"""
+    notebook = warehouse(db, cell)
+    run = notebook.ask("con.execute('select 1')\ngo.set()\nwriter.join()", approval="never")
+    assert outcomes(run) == ["ok"]
+    run_cell("con.commit()", notebook.names)
+    assert db.run("select count(*) from invoices") == 0
 
 
 def test_a_rollback_on_a_bare_driver_asks_only_in_the_users_transaction(db):

@@ -86,7 +86,7 @@ def _send(send: Callable[[], Any], text: str, source: str, cursor: Any, can_be_f
     with _judged():
         if is_query:
             sys.audit(QUERY, source, cancellable)
-            if not is_fenced or sql.verb(text) == "set":  # a fence would take the setting back
+            if not is_fenced:
                 return send()
             try:
                 with _turns.setdefault(connection, threading.RLock()), _fence(connection, is_lazy):
