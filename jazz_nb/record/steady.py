@@ -22,23 +22,20 @@ _INCIDENTAL = re.compile(
 )
 _REDRAWN = re.compile(r"^\r(?!\n).*", re.MULTILINE)  # a progress bar
 _DURATION = r"\d[\d.:]*(?:e-\d+)?"
-_LABELLED = re.compile(r"(?i)\b(?:took|elapsed(?: time)?)[:= ]+(\d+\.\d+)(?= ?(?:s|secs?|seconds)\b|$)", re.MULTILINE)
 _CLOCKS = {"time", "perf_counter", "monotonic", "process_time", "default_timer", "now"}
 _FORMATTING = {"round", "int", "float", "str", "total_seconds"}
-SLACK = 1.0  # seconds
 
 
-def steady(text: str, code: str = "", seconds: float = 0.0) -> str:
-    """`code` printed the text, and ran for so many `seconds`. What took longer than that was not its own work."""
+def steady(text: str, code: str = "", _seconds: float = 0.0) -> str:
+    """`code` printed the text."""
     text = _INCIDENTAL.sub("", _REDRAWN.sub("", text) if "\r" in text else text)
-    text = _LABELLED.sub(lambda found: "" if float(found[1]) < seconds + SLACK else found[0], text)
     for pattern in _printed_timings(code):
         text = re.sub(pattern, "", text, flags=re.MULTILINE)
     return text
 
 
 def _printed_timings(code: str) -> Iterator[str]:
-    """Yield a pattern for each timing that the code prints. The words around it tell it from other numbers."""
+    """Yield a pattern for each timing that the code prints. It has to follow a word of its own, or open its line."""
     nodes = read(code).nodes
     clocks: set[str] = set()
     assignments = sorted((node for node in nodes if isinstance(node, ast.Assign)), key=lambda node: node.lineno)
@@ -57,8 +54,8 @@ def _patterns(parts: list[ast.expr], separator: str, clocks: set[str]) -> Iterat
     words = ["", *(str(part.value) if isinstance(part, ast.Constant) else "" for part in parts), ""]
     for before, part, after in zip(words, parts, words[2:], strict=False):
         if _is_from_the_clock(part, clocks) and (before.strip() or after.strip()):
-            start = re.escape(before + separator) if before else r"(?<![\d.])"
-            yield start + _DURATION + (re.escape(separator + after) if after else "")
+            start = ("" if any(map(str.isalpha, before)) else "^") + (re.escape(before + separator) if before else "")
+            yield start + _DURATION + (re.escape(separator + after) if after else "") + r"\b" * after[-1:].isalpha()
 
 
 def _is_from_the_clock(node: ast.AST, clocks: set[str]) -> bool:

@@ -146,7 +146,6 @@ def test_the_answers_expressions_are_results(job, provider):
         "%time total = sum(rows)",
         "import time\nt = time.perf_counter()\nprint(f'{time.perf_counter() - t:.9f}s')",
         "import time\nt = time.time()\nspent = time.time() - t\nprint('fitted in', round(spent, 9), 'seconds')",
-        "import random\nprint(f'took {random.random():.6f} s')",
         "import warnings\nif rows[0] == 1:\n    warnings.warn('old', FutureWarning)",
     ],
 )
@@ -161,6 +160,9 @@ def test_timings_addresses_and_warnings_are_no_results(job, noise):
     [
         "f'p99 latency: {n} ms'",
         "f'the job took {n}.5 s'",
+        "f'the median query took 0.{n} s'",
+        "f'p95: 0.{n} s'",
+        "f'{n} sessions'",
         "f'last seen 2031-01-31 10:20:{n}'",
         "f'{n} days'",
         "f'segfault at 0x{n}'",
@@ -170,7 +172,7 @@ def test_timings_addresses_and_warnings_are_no_results(job, noise):
 )
 def test_a_duration_or_a_time_in_the_data_is_a_result(job, shown):
     peak = "import datetime\npeak = datetime.datetime(2031, 1, 31, n).time()"
-    timed = f"{peak}\nimport time\nt = time.time()\nprint({shown})\nprint(f'in {{time.time() - t:.4f}}s')"
+    timed = f"{peak}\nimport time\nt = time.time()\nprint({shown})\nprint(f'{{time.time() - t:.4f}} s')"
     first = job({"n": 11}, code(timed), "First.")
     assert job({"n": 22}, "Second.") != first
 
