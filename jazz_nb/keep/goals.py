@@ -127,7 +127,8 @@ def _add_displays(goal: Goal, own: Sequence[Executed], step: RanStep, displays: 
 def _add_answer(goal: Goal, transcript: Transcript, statements: Sequence[Executed]) -> set[Executed]:
     """Add the answer's figures, and return the statements that showed them, or showed its words."""
     answer = transcript.answer
-    sources = {answer[each.start : each.end]: each.step for each in transcript.traced.figures if each.step}
+    printed = (each for each in transcript.traced.figures if each.step and not each.is_chosen)
+    sources = {answer[each.start : each.end]: each.step for each in printed}
     printing = [each for each in statements if each.output]
     if transcript.state.limits.check_answer == "off":  # nothing was traced
         unseen = answers.unseen(answer, "\n".join(each.output for each in printing))

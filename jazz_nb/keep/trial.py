@@ -44,6 +44,7 @@ class TrialTask(BaseModel):
     fingerprints: dict[str, str | None]  # None for a variable that should be gone
     as_json: dict[str, str]  # a typed result, which the run converted to its type
     rules: tuple[str, ...]  # to read again from the databases and servers that the run read
+    answer: str
     figures: list[str]  # of the answer, as they are written
 
 
@@ -110,7 +111,7 @@ def _try(task: TrialTask, folder: Path) -> TrialFindings:
         return TrialFindings(failure=f"it raised {outputs.raised}")
     return TrialFindings(
         verdicts=dict(_verdicts(task, namespace)),
-        unprinted=list(_unprinted(task.figures, "".join(outputs.texts))),
+        unprinted=_unprinted(task, "".join(outputs.texts)),
         displays=outputs.displays,
     )
 
@@ -132,13 +133,11 @@ def _has_json(value: object, expected: str) -> bool:
     return False
 
 
-def _unprinted(figures: list[str], printed: str) -> Iterator[str]:
-    """Yield the figures that were not printed. Some are words of the data, which must be there as they are."""
-    for figure in figures:
-        if figure.lower() not in printed.lower() and (
-            answers.unseen(figure, printed) or not any(map(str.isdigit, figure))
-        ):
-            yield figure
+def _unprinted(task: TrialTask, printed: str) -> list[str]:
+    """A figure is read in its sentence, which may give its unit. A word of the data must be there as it is."""
+    seen = set(answers.unseen(task.answer, "")) - set(answers.unseen(task.answer, printed))
+    absent = (each for each in task.figures if each not in seen and each.lower() not in printed.lower())
+    return [each for each in absent if answers.unseen(each, printed) or not any(map(str.isdigit, each))]
 
 
 def _end_with_the_parent(pipe: int) -> None:

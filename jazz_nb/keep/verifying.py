@@ -137,6 +137,7 @@ class Verifier:
             fingerprints=fingerprints,
             as_json=as_json,
             rules=rules_to_read(state.run_changes.sources),
+            answer=self.transcript.answer,
             figures=self.goal.figures,
         )
 

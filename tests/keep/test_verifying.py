@@ -46,6 +46,12 @@ def test_a_typed_result_and_printed_figures_are_compared():
     assert verdict(printed).endswith("it did not print 1,234. Changed since the run: the file n.txt.")
 
 
+@pytest.mark.parametrize("answer", ["It is 1.1 to 3.7%.", "Of the values under 20%, the least is 0.0113."])
+def test_a_figure_is_verified_in_its_sentence_and_a_choice_need_not_be_printed(answer):
+    run = play(py("print([each for each in shares if each < 0.2])"), answer, namespace={"shares": [0.0113, 0.0373]})
+    assert verdict(run) == "# Verified: run again in another process, it printed the answer's figures."
+
+
 @pytest.mark.parametrize(
     ("step", "said"),
     [
