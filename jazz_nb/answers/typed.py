@@ -94,7 +94,8 @@ def _choices(operands: Iterable[object], keys: Sequence[object]) -> frozenset[fl
     rounds = {abs(number) for number in numbers if is_round(number)}
     rests = {round(1 - share, 12) for share in rounds if share < 1}  # a test set of 0.2 leaves 80%
     whole_keys = {key for key in keys if isinstance(key, int)}  # the 503 of `df.status == 503`
-    return frozenset([*rounds, *rests, *whole_keys, *(each for told, _ in moments.seen_in(text) for each in told)])
+    telling = {*rounds, *rests, *whole_keys} - {0, 1}  # nearly all code has those, and 1 would pass for any 100%
+    return frozenset([*telling, *(each for told, _ in moments.seen_in(text) for each in told)])
 
 
 def _spelled(constant: ast.Constant) -> str:

@@ -188,6 +188,8 @@ def test_a_round_number_that_is_only_printed_is_no_evidence_either():
         ("plt.figure(figsize=(12, 4))", "", "12"),
         ("df.late.mean() * 100", "31.5", "100%"),
         ("assert count == 812", "", "812"),
+        ("df.to_string(index=False)", "", "100%"),
+        ("df[df.label == 1].sum(axis=1)", "", "1%"),
     ],
 )
 def test_a_number_that_does_not_meet_the_data_is_no_choice(code, result, figure):
