@@ -16,6 +16,7 @@ _TERM = re.compile(
     r"(?:u?int|float|complex|datetime|timedelta|utf|sha|aes|iso|rfc|covid|latin|cp|base|log|top|last|pm?)-?[\d.-]+"
     r"|(?:mid|early|late|pre|post)-\d+s?|x86(?:_64)?|(?:amd|arm|aarch)64"
 )
+_REST_OF_A_BAND = re.compile(r"[-–]\d|\+")
 # Of a variable, a column or a file. With many digits in a row it is an id.
 _NAME = re.compile(r"(?!.*\d{5})(?:[a-z][a-z\d]*(?:_[a-z\d]+)+|[a-z]+\d+)|.*\.[a-z][a-z\d]{1,7}")
 
@@ -118,7 +119,10 @@ def _quantity(match: re.Match[str], in_tables: tuple[float, ...]) -> Figure | No
         readings.append(match["numeral"])
     if match["ending"] in ("st", "nd", "rd", "th"):
         readings.append(DateOrTime(f"*-*-{first.value:.0f}"))
-    return Figure(*match.span(), tuple(readings), tuple(round(first.value * factor, 12) for factor in factors))
+    exactly = [round(first.value * factor, 12) for factor in factors]
+    if first.place == 1 and _REST_OF_A_BAND.match(match.string, match.end()):  # 31–60 is what a cut at 30 leaves
+        exactly.append(first.value - 1)
+    return Figure(*match.span(), tuple(readings), tuple(exactly))
 
 
 def _factors(match: re.Match[str], in_tables: tuple[float, ...], has_decimals: bool) -> tuple[float, ...]:

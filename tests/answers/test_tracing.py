@@ -210,6 +210,12 @@ def test_a_key_that_picks_rows_out_is_not_marked(code, result, figure):
     assert untraced(f"There are 7 for {figure}.", (code, result)) == []
 
 
+def test_a_band_may_start_one_above_a_cut_of_the_code():
+    step = "pd.cut(df.days, [0, 30, 60, 90], labels=['1-30', '31-60', '61-90'])", "31-60  7"
+    assert untraced("They are 31–60, 61-90 or 91+ days late.", step) == []
+    assert untraced("61 are 41–60 days late.", step) == ["61", "41"]
+
+
 def test_a_figure_that_was_seen_before_it_was_typed_leads_to_where_it_was_seen():
     (figure,) = verdicts("812.44", "nothing", "812.4412", ("print(812.44)", "812.44"))
     assert (figure.seen, figure.step) == (True, 2)
