@@ -188,6 +188,8 @@ def test_a_round_number_that_is_only_printed_is_no_evidence_either():
         ("plt.figure(figsize=(12, 4))", "", "12"),
         ("df.late.mean() * 100", "31.5", "100%"),
         ("assert count == 812", "", "812"),
+        ("df.to_string(index=False)", "", "100%"),
+        ("df[df.label == 1].sum(axis=1)", "", "1%"),
     ],
 )
 def test_a_number_that_does_not_meet_the_data_is_no_choice(code, result, figure):
@@ -206,6 +208,12 @@ def test_a_number_that_does_not_meet_the_data_is_no_choice(code, result, figure)
 )
 def test_a_key_that_picks_rows_out_is_not_marked(code, result, figure):
     assert untraced(f"There are 7 for {figure}.", (code, result)) == []
+
+
+def test_a_band_may_start_one_above_a_cut_of_the_code():
+    step = "pd.cut(df.days, [0, 30, 60, 90], labels=['1-30', '31-60', '61-90'])", "31-60  7"
+    assert untraced("They are 31–60, 61-90 or 91+ days late.", step) == []
+    assert untraced("61 are 41–60 days late.", step) == ["61", "41"]
 
 
 def test_a_figure_that_was_seen_before_it_was_typed_leads_to_where_it_was_seen():
