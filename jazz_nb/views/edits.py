@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from jazz_nb.analysis.python import read
 from jazz_nb.common.formatting import digest, listed, one_line, printable
-from jazz_nb.record.changes import RunChanges, StepChanges
+from jazz_nb.record.changes import Lineage, RunChanges, StepChanges
 from jazz_nb.record.events import CellEdit, Json, RanStep, Undone
 from jazz_nb.undo.summaries import changes_of
 from jazz_nb.views.notices import Notice
@@ -28,7 +28,7 @@ class Proposal(Wire):
     was: str
     source: str
     note: Text = ""  # with the names of variables and columns in backticks
-    undoes: str = ""  # the run to undo once the user has chosen, if its try is all that changed anything of theirs
+    undoes: str = ""  # the run to undo once the user has chosen, if it changed only what it tried its edits on
 
     @property
     def diff(self) -> str:
@@ -57,41 +57,55 @@ def notices(transcript: Transcript) -> list[Notice]:
 
 def are_settled(transcript: Transcript) -> bool:
     """Whether the run only tried its edits, and that try is undone. To say "undone" would seem to mean the edit."""
-    undo, edits = transcript.state.undo, transcript.state.edits
-    return isinstance(undo, Undone) and not undo.remaining and any(_proposal(each, transcript).undoes for each in edits)
+    undo = transcript.state.undo
+    return isinstance(undo, Undone) and not undo.remaining and _has_only_tried(transcript)
 
 
 def _notice(edit: CellEdit, transcript: Transcript) -> Notice:
     proposal = _proposal(edit, transcript)
     text = f"For {f'cell {edit.number}' if edit.number else 'the cell above'}. {proposal.note.replace('`', '')}"
     if are_settled(transcript):
-        return Notice.of("proposed_edit", f"{text}. That try has been undone.", "info", proposal.diff)
+        return Notice.of("proposed_edit", f"{text.rstrip('.')}. That try has been undone.", "info", proposal.diff)
     return Notice.of("proposed_edit", text, diff=proposal.diff)
 
 
 def _proposal(edit: CellEdit, transcript: Transcript) -> Proposal:
     run = transcript.folder.id
-    note, is_all_that_changed = _outcome_of_trying(edit.source, transcript)
+    note, undoes = _outcome_of_trying(edit.source, transcript), _has_only_tried(transcript)
+    if not (undoes or transcript.state.undo) and (names := [f"`{each.name}`" for each in transcript.changes]):
+        note = f"{note.rstrip('.')}. What the run did to {listed(names, most=MOST_CHANGES)} stays, unless you undo it."
     return Proposal(
         id=f"{run}/{edit.number}/{digest(edit.source)}",
         cell_id=edit.cell_id,
         was=edit.was,
         source=edit.source,
         note=note,
-        undoes=run if is_all_that_changed else "",
+        undoes=run if undoes else "",
     )
 
 
-def _outcome_of_trying(source: str, transcript: Transcript) -> tuple[str, bool]:
-    """Return what the latest try of this code did, in words, and whether it made all of the run's changes."""
+def _has_only_tried(transcript: Transcript) -> bool:
+    """Whether the run changed something, and only what its edits' statements changed, as their cells will again."""
+    sources = [edit.source for edit in transcript.state.edits]
+    proposed = {each for source in sources for each in _statements(source)}
+    tried: set[str] = set()
+    for step in transcript.ran_steps if sources else ():
+        if any(_is_a_try(step, source) for source in sources):
+            tried.update(each.name for each in changes_of(_by_itself(step, [], transcript.state.run_changes)))
+        ran = zip(_statements(step.call.code or ""), (step.result.lineage or Lineage()).statements, strict=False)
+        tried.update(name for each, did in ran if each in proposed for name in (*did.bound, *did.changed))
+    return bool(transcript.changes) and all(each.name in tried for each in transcript.changes)
+
+
+def _outcome_of_trying(source: str, transcript: Transcript) -> str:
+    """Return what the latest try of this code did, in words."""
     steps = transcript.ran_steps
     tries = [place for place, step in enumerate(steps) if _is_a_try(step, source)]
     if not tries:
-        return "Not tried.", False
+        return "Not tried."
     *earlier, tried = steps[: tries[-1] + 1]
     if tried.result.outcome != "ok":
-        error = one_line(tried.result.text.strip().rpartition("\n")[2], 200)
-        return f"Tried: fails; {error}", False
+        return "Tried: fails; " + one_line(tried.result.text.strip().rpartition("\n")[2], 200)
     alone = _by_itself(tried, earlier, transcript.state.run_changes)
     changes = changes_of(alone)
     said = ["runs", *(f"`{each.name}` {each.summary}" for each in changes[:MOST_CHANGES])]
@@ -99,14 +113,16 @@ def _outcome_of_trying(source: str, transcript: Transcript) -> tuple[str, bool]:
         said.append(f"also changes {listed(more)}")
     if made := [f"`{name}`" for name in alone.made if not name.startswith("_")]:
         said.append(f"makes {listed(made, most=MOST_CHANGES)}")
-    is_all = {each.name for each in changes} >= {each.name for each in transcript.changes}
-    return f"Tried: {'; '.join(said)}", bool(changes) and is_all
+    return f"Tried: {'; '.join(said)}"
+
+
+def _statements(source: str) -> list[str]:
+    return [ast.dump(each.node) for each in read(source).statements]
 
 
 def _is_a_try(step: RanStep, source: str) -> bool:
     """Whether a step ran this very code. It may have gone on to look at the result."""
-    proposed = [ast.dump(each.node) for each in read(source).statements]
-    ran = [ast.dump(each.node) for each in read(step.call.code or "").statements]
+    proposed, ran = _statements(source), _statements(step.call.code or "")
     if not proposed or ran[: len(proposed)] != proposed or not step.result.lineage:
         return False
     rest = step.result.lineage.statements[len(proposed) :]

@@ -10,6 +10,7 @@ from support.provider import Answer, call, code
 
 ORDERS = "import pandas as pd\norders = pd.DataFrame({'id': [1, 1, 2, 3], 'eur': [5, 5, 7, None]})"
 FIXED = "orders = orders.drop_duplicates()\ntotal = orders.eur.sum()"
+STAYS = ". What the run did to {} stays, unless you undo it."
 
 
 def proposals(cell):
@@ -39,14 +40,19 @@ def test_an_edit_needs_no_approval_runs_nothing_and_the_last_for_a_cell_counts(k
     [
         ([f"# The fix\n{FIXED}\nprint(total)"], "Tried: runs; `orders` 4 → 3 rows; makes `total`", True),
         (["orders = orders.head(3)", FIXED], "Tried: runs; `orders` 3 → 2 rows; makes `total`", True),
-        ([FIXED, "open('other', 'w').close()"], "Tried: runs; `orders` 4 → 3 rows; makes `total`", False),
+        (
+            [FIXED, "open('other', 'w').close()"],
+            "Tried: runs; `orders` 4 → 3 rows; makes `total`" + STAYS.format("`orders`, `other`"),
+            False,
+        ),
         (
             ["del orders['eur']", FIXED],
             "Tried: fails; AttributeError: 'DataFrame' object has no attribute 'eur'",
-            False,
+            True,
         ),
-        ([f"{FIXED}\norders = orders.dropna()"], "Not tried.", False),
-        ([FIXED.replace("sum", "max")], "Not tried.", False),
+        ([f"{FIXED}\norders = orders.dropna()"], "Not tried.", True),
+        ([FIXED.replace("sum", "max")], "Not tried.", True),
+        (["orders = orders.dropna()\ntotal = orders.eur.sum()"], "Not tried" + STAYS.format("`orders`"), False),
     ],
 )
 def test_only_what_the_very_code_did_stands_beside_it(kernel, provider, steps, note, undoes):
@@ -56,6 +62,15 @@ def test_only_what_the_very_code_did_stands_beside_it(kernel, provider, steps, n
     [edit] = proposals(cell)
     assert "Keep code" not in str(cell.outputs), "a try that was kept would make its change a second time"
     assert (edit["note"], bool(edit["undoes"])) == (note, undoes)
+
+
+@pytest.mark.parametrize("steps", [["a = a[1:]", "b.pop()"], ["a = a[1:]\nb.pop()"]], ids=["apart", "together"])
+def test_the_tries_of_several_edits_are_undone_as_one(kernel, provider, steps):
+    for source in "a, b = [1, 2], [1, 2]", "a = a[:]", "b.sort()":
+        kernel.run(source)
+    edits = call("edit_cell", number=2, source="a = a[1:]"), call("edit_cell", number=3, source="b.pop()")
+    one, other = proposals(asked(kernel, provider, *map(code, steps), *edits))
+    assert one["undoes"] == other["undoes"] != ""
 
 
 def test_a_try_that_is_undone_does_not_read_as_if_the_edit_were(kernel, provider):
