@@ -1,5 +1,6 @@
 """Asking from a cell, and the edits and the kept code that come back into cells."""
 
+import shutil
 from pathlib import Path
 
 import nbformat
@@ -100,6 +101,44 @@ def test_accept_and_run_makes_a_change_that_was_tried_only_once(lab, folder, pro
     expect(lab.cells.nth(2).locator(".jp-InputPrompt")).to_have_text("[6]:")
     lab.cells.last.locator(".cm-content").press("Control+Enter")
     expect(lab.cells.last.locator(".jp-OutputArea")).to_have_text("[7]:19")
+
+
+def test_an_edit_that_replaces_another_undoes_both_tries(lab, folder, provider):
+    first, second = (
+        [code(source), call("edit_cell", number=3, source=source), "Done."]
+        for source in ("del rows[0]", "del rows[:2]")
+    )
+    provider.play(*first, *second)
+    setup = "%agent config approval=never\nrows = list(range(20))"
+    lab.run_all(setup, "rows.sort()", "%%agent\nDrop one.", "%%agent\nNo, two.", "len(rows)")
+    expect(lab.cells.nth(2)).to_contain_text("19 → 17 items")
+    button(lab.cells.nth(2), "Accept and run").click()
+    expect(lab.cells.nth(2).locator(".jp-InputPrompt")).to_have_text("[7]:")
+    lab.cells.last.locator(".cm-content").press("Control+Enter")
+    expect(lab.cells.last.locator(".jp-OutputArea")).to_have_text("[8]:18")
+
+
+def test_to_accept_an_edit_leaves_what_its_run_did_after_a_resume(lab, folder, provider):
+    edit = call("edit_cell", number=3, source="del rows[0]")
+    provider.play(code("del rows[0]"), edit, code("1"), "Not yet.", code("other.append(3)"), "Done.")
+    request = "%%agent --approval never --max-iterations 4\nDrop one, and add one."
+    lab.run_all("rows, other = [1, 2], []", "rows.sort()", request, "other")
+    expect(lab.cells.nth(2)).to_contain_text("[1, 2] → [2]")
+    button(lab.cells.nth(3), "Resume, up to 8 iterations").click()
+    expect(lab.cells.nth(2)).to_contain_text("What the run did to other, rows stays")
+    button(lab.cells.nth(2), "Accept").click()
+    expect(lab.cells.nth(2).locator(".jz-strip")).to_have_count(0)
+    lab.cells.last.locator(".cm-content").press("Control+Enter")
+    expect(lab.cells.last.locator(".jp-OutputArea")).to_contain_text(":[3]")
+
+
+def test_a_try_whose_run_was_deleted_is_said_to_stay(lab, folder, provider):
+    provider.play(code("del rows[0]"), call("edit_cell", number=3, source="del rows[0]"), "Done.")
+    lab.run_all("rows = [1, 2]", "rows.sort()", "%%agent --approval never\nDrop one.", "len(rows)")
+    expect(lab.cells.last.locator(".jp-OutputArea")).to_have_text("[5]:1")
+    shutil.rmtree(".jazz")
+    button(lab.cells.nth(2), "Reject").click()
+    expect(lab.page.get_by_text("was not put back")).to_be_visible()
 
 
 def test_to_reject_an_edit_that_was_typed_and_run_by_hand_leaves_its_result(lab, folder, provider):

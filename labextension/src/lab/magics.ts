@@ -4,7 +4,6 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import { KernelMessage } from "@jupyterlab/services";
 
 export const RUN_ID = /^\d{8}-\d{6}-[0-9a-f]+$/; // any notebook can hold such a button, so its value must never be code
-export const CONFLICT = "UndoConflict"; // the error of an undo that would replace later work
 const LOAD = 'get_ipython().extension_manager.load_extension("jazz_nb")'; // unlike %load_ext, it is silent the second time
 const BUTTONS = '__import__("importlib").import_module("jazz_nb.commands.magic.buttons")'; // this binds no variable
 

@@ -6,7 +6,8 @@
  * an answer which is shown again proposes nothing again.
  *
  * The agent's try of it is undone once the user chooses, or runs the cell. Else its change would stay though rejected, or
- * be made twice. It is never undone later, since by then the same values may be the user's own work.
+ * be made twice. It is never undone later, since by then the same values may be the user's own work. A proposal
+ * that replaces another takes over its try: `undoes` then names both runs, the newest first.
  */
 
 import { Notification } from "@jupyterlab/apputils";
@@ -14,12 +15,13 @@ import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 import { type Notebook, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import type { Proposal } from "../protocol";
 import { metadataOf, partsOf, sourceOf } from "./cells";
-import { call, CONFLICT, RUN_ID } from "./magics";
+import { call, RUN_ID } from "./magics";
 
 const PENDING = "jazz_nb_edit";
 const OFFERED = "jazz_nb_offered";
 const MOST_REMEMBERED = 20;
-const TRY_STAYS = "What the agent changed when it tried this edit was not put back, because it has been changed since.";
+const TRY_STAYS = "What the agent changed when it tried this edit was not put back: it has been changed since, or its run is gone.";
+const REFUSAL = "Refusal"; // the error where the run is undone already, or is another notebook's
 const MASK = /\[masked(?: [\w.-]+)?\]/;
 
 export function pendingIn({ model }: Cell): Proposal | undefined {
@@ -31,14 +33,17 @@ export function proposedBy({ model }: Cell): Proposal[] {
   return Array.from({ length: outputs.length }, (_, index) => metadataOf(outputs.get(index)).jazz_nb_edits ?? []).flat();
 }
 
-/** Offers each new proposal in this cell's outputs to its own cell. Returns those cells. */
+/** Offers each new proposal in this cell's outputs to its own cell, and renews one whose run has gone on. Returns those cells. */
 export function deliver(notebook: Notebook, holder: Cell): Cell[] {
   return proposedBy(holder).flatMap((proposal) => {
     const cell = cellFor(proposal, notebook, holder);
-    const offered = (cell?.model.getMetadata(OFFERED) ?? []) as string[];
-    if (!cell || offered.includes(proposal.id)) return [];
+    if (!cell) return [];
+    const offered = (cell.model.getMetadata(OFFERED) ?? []) as string[];
+    const pending = pendingIn(cell);
+    if (pending?.id === proposal.id ? pending.note === proposal.note : offered.includes(proposal.id)) return [];
+    const earlier = triesIn(cell).filter((run) => !proposal.id.startsWith(run));
     cell.model.setMetadata(OFFERED, [...offered, proposal.id].slice(-MOST_REMEMBERED));
-    cell.model.setMetadata(PENDING, proposal);
+    cell.model.setMetadata(PENDING, { ...proposal, undoes: [proposal.undoes, ...earlier].join(" ").trim() });
     return [cell];
   });
 }
@@ -84,7 +89,7 @@ export function acceptAndRun(cell: Cell, panel: NotebookPanel): void {
 }
 
 export function reject(cell: Cell, panel: NotebookPanel): void {
-  void undoTheTry(cell, panel).then((error) => error === CONFLICT && Notification.warning(TRY_STAYS, { autoClose: 10_000 }));
+  void undoTries(cell, panel).then((stays) => stays && Notification.warning(TRY_STAYS, { autoClose: 10_000 }));
   cell.model.deleteMetadata(PENDING);
 }
 
@@ -92,14 +97,18 @@ export function reject(cell: Cell, panel: NotebookPanel): void {
 export function beforeItRuns(cell: Cell, panel: NotebookPanel): void {
   const proposal = pendingIn(cell);
   if (!proposal?.undoes) return;
-  void undoTheTry(cell, panel);
+  void undoTries(cell, panel);
   cell.model.setMetadata(PENDING, { ...proposal, undoes: "" });
 }
 
-/** Returns the class of the kernel's error, if any. Without a kernel, nothing is left to undo. */
-async function undoTheTry(cell: Cell, panel: NotebookPanel): Promise<string | undefined> {
-  const run = pendingIn(cell)?.undoes ?? "";
-  return RUN_ID.test(run) ? (await call(panel, "undo_a_try", run).catch(() => undefined))?.error : undefined;
+function triesIn(cell: Cell): string[] {
+  return (pendingIn(cell)?.undoes ?? "").split(" ").filter((run) => RUN_ID.test(run));
+}
+
+/** Returns whether one stays. Without a kernel, nothing is left to undo. */
+async function undoTries(cell: Cell, panel: NotebookPanel): Promise<boolean> {
+  const outcomes = await Promise.all(triesIn(cell).map((run) => call(panel, "undo_a_try", run).catch(() => undefined)));
+  return outcomes.some((outcome) => outcome?.error && outcome.error !== REFUSAL);
 }
 
 /** Puts kept code into an agent cell that still holds `was`. Where the user has typed since, it is only proposed. */

@@ -7,10 +7,11 @@ import type { UndoNews } from "../protocol";
 import { outputsShowing } from "./cells";
 import { agrees, tell } from "./dialogs";
 import { insisting } from "./insisting";
-import { call, CONFLICT } from "./magics";
+import { call } from "./magics";
 import { type Click, type Lab, ownNotebook } from "./ownNotebook";
 
 const NEWS: UndoNews["mime"] = "application/vnd.jazz-nb.undo+json";
+const CONFLICT = "UndoConflict"; // the error of an undo that would replace later work
 const FOOTER = ".jazz-nb-footer, .jazz-nb-changes"; // the second is what an earlier release saved
 const STEPS = ".jazz-nb-steps";
 
