@@ -65,7 +65,8 @@ def _notice(edit: CellEdit, transcript: Transcript) -> Notice:
     proposal = _proposal(edit, transcript)
     text = f"For {f'cell {edit.number}' if edit.number else 'the cell above'}. {proposal.note.replace('`', '')}"
     if are_settled(transcript):
-        return Notice.of("proposed_edit", f"{text.rstrip('.')}. That try has been undone.", "info", proposal.diff)
+        text = f"{text.rstrip('.')}. What the run changed has been undone."
+        return Notice.of("proposed_edit", text, "info", proposal.diff)
     return Notice.of("proposed_edit", text, diff=proposal.diff)
 
 

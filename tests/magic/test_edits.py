@@ -79,7 +79,7 @@ def test_a_try_that_is_undone_does_not_read_as_if_the_edit_were(kernel, provider
     [edit] = proposals(asked(kernel, provider, code(FIXED), call("edit_cell", number=2, source=FIXED)))
     kernel.run(f"from jazz_nb.commands.magic import buttons\nbuttons.undo_a_try({edit['undoes']!r})")
     shown = asked(kernel, provider).outputs[-1]["data"]["text/plain"]
-    assert "That try has been undone" in shown and "then undone" not in shown and "@@" not in shown
+    assert "What the run changed has been undone" in shown and "then undone" not in shown and "@@" not in shown
     assert kernel.run("print(len(orders))").printed == "4"
 
 
