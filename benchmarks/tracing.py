@@ -30,16 +30,16 @@ LARGE_OUTPUTS = {
 INVENTIONS = 3  # of each shape, for each job
 
 
-def played(job: dict, steps: list[str], answer: str):
+def played(job: dict, steps: list[str], answer: str, check: str = "mark"):
     namespace = {"pd": answer_data.pd, "np": answer_data.np, "df": eval(job["data"], vars(answer_data))}
-    model = ScriptedModel([*(("python", {"code": code}) for code in steps), answer])
-    return Agent(model=model, namespace=namespace, approval="never").run(job["request"])
+    model = ScriptedModel([*(("python", {"code": code}) for code in steps), answer, answer, answer])  # it stands firm
+    return Agent(model=model, namespace=namespace, approval="never", check_answer=check).run(job["request"])
 
 
 def right_figures(jobs: list[dict], verbose: bool) -> str:
     counts: Counter[str] = Counter()
     for job in jobs:
-        run = played(job, job["steps"], job["answer"])
+        run = played(job, job["steps"], job["answer"], check="ask")
         state = handle_of(run).state
         places = expressions.places_in(run.answer, state)
         marked = [run.answer[each.start : each.end] for each in state.traced.figures if not each.seen]
@@ -47,13 +47,13 @@ def right_figures(jobs: list[dict], verbose: bool) -> str:
         counts["computed"] += sum(each.start not in starts and not each.evaluated.outputs for each in places)
         counts["seen"] += sum(each.seen for each in state.traced.figures)
         counts["marked"] += len(marked) + len(state.traced.in_files)
-        counts["sent back"] += bool(run.untraced)
+        counts["sent back"] += state.asked_to_compute or state.asked_to_mend
         if verbose and run.untraced:
             print(f"  {job['request']} {run.untraced}", *(each.problem for each in state.evaluated if each.problem))
     total = counts["computed"] + counts["seen"] + counts["marked"]
     return (
         f"{total} right figures: {counts['computed']} computed, {counts['seen']} seen, {counts['marked']} marked "
-        f"({counts['marked'] / total:.1%}). {counts['sent back']} of {len(jobs)} answers would be sent back."
+        f"({counts['marked'] / total:.1%}). {counts['sent back']} of {len(jobs)} answers are sent back."
     )
 
 

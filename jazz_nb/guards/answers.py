@@ -1,5 +1,7 @@
 """Checked answers. Before a run ends, its answer's expressions are evaluated, and its typed figures are traced."""
 
+import re
+
 from jazz_nb import answers
 from jazz_nb.answers import expressions
 from jazz_nb.common import prompts
@@ -10,6 +12,8 @@ from jazz_nb.record.events import Ended, Evaluated, Note
 from jazz_nb.record.state import State
 
 MOST_NAMED = 20
+ASIDES_SHARE = 0.2  # of an answer's figures
+ASIDES_DIGITS = 2  # that are significant
 
 
 def check(state: State, ending: Ended) -> Evaluate | Evaluated | Trace | Note | Ended:
@@ -42,7 +46,14 @@ def _send_back(state: State, answer: str) -> Note | None:
         return Note.saying("failed_expression", prompts.FAILED_EXPRESSIONS.format("\n".join(lines[:MOST_NAMED])))
     paths = {each.written: f"{each.written} (in {each.path})" for each in state.traced.in_files}
     untraced = [paths.get(figure, figure) for figure in state.traced.untraced(answer) if figure not in failed]
-    if untraced and not state.asked_to_compute:
+    are_asides = not paths and _are_asides(untraced, len(state.traced.figures) + len(state.evaluated))
+    if untraced and not are_asides and not state.asked_to_compute:
         wording = prompts.CODE_UNTRACED if state.config.protocol == "code" else prompts.UNTRACED
         return Note.saying("untraced", wording.format(figures=listed(untraced, "; ", MOST_NAMED)))
     return None
+
+
+def _are_asides(untraced: list[str], all_figures: int) -> bool:
+    """A few rough figures among many, such as "port 22", are only marked. They are not worth a whole new answer."""
+    are_rough = all(len(re.sub(r"\D", "", figure).strip("0")) <= ASIDES_DIGITS for figure in untraced)
+    return are_rough and len(untraced) <= ASIDES_SHARE * all_figures

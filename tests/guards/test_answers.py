@@ -32,6 +32,15 @@ def test_the_model_is_asked_once_and_the_asking_is_no_evidence():
     assert (run.status, run.untraced, fired(run)) == ("done", ["22", "23"], ["asked_to_compute"])
 
 
+@pytest.mark.parametrize(
+    ("more", "is_sent_back"), [("on port 22", False), ("or 22.4", True), ("or 22, 23 or 24", True), ("or 1,200", False)]
+)
+def test_a_few_rough_figures_among_many_are_marked_without_another_request(more, is_sent_back):
+    answer = f"They are 101, 102, 103, 104 and 105, {more}."
+    run = checked(py("list(range(len(prices) + 99, 106))"), answer, answer, check_answer="ask")
+    assert run.untraced and fired(run) == ["asked_to_compute"] * is_sent_back
+
+
 @pytest.mark.parametrize("cap", [{"max_iterations": 3}, {"max_total_tokens": 1}])
 def test_asking_never_turns_an_answer_into_a_cap(cap):
     run = checked("It is 22.", check_answer="ask", **cap)
