@@ -35,7 +35,9 @@ class ExecutedCell:
     def typed_as(self, source: str) -> str:
         """Return all of its text with another source, around which our own lines stay."""
         above, found, below = self.typed.partition(self.source)
-        return above + source + below if found else f"{source}\n{''.join(OURS.findall(self.typed))}".rstrip()
+        if not found:
+            return f"{source}\n{''.join(OURS.findall(self.typed))}".rstrip()
+        return above.rstrip(" \t") + source + below  # the new first line has no indent, where a pasted one had
 
     @property
     def error_name(self) -> str:

@@ -92,6 +92,12 @@ def test_what_cannot_be_proposed_is_explained_to_the_model(kernel, provider):
     assert not proposals(cell)
 
 
+def test_an_edit_of_an_indented_cell_can_run(kernel, provider):
+    kernel.run("    n = 1\n    n / 0", "a")
+    [edit] = proposals(asked(kernel, provider, call("edit_cell", number=1, source="n = 1\nn / 2")))
+    assert edit["source"] == "n = 1\nn / 2"
+
+
 def test_the_cell_above_is_named_with_its_own_error_and_as_it_now_stands(kernel, provider):
     kernel.run("{}['first']", "a")
     kernel.run("int('second')", "b")
