@@ -73,8 +73,9 @@ def _pick(findings: Findings, result: Any, table: Any, mask: Any) -> None:
         causes = gaps.loc[:, ~gaps[is_kept].any()]
         return causes.mean().to_dict() if (causes.any(axis=1) != is_kept).all() else {}
 
-    is_a_summary = table.ndim == 1 and table.name is None and table.index.inferred_type == "string"  # of each column
-    findings.filtered(0 if is_a_summary else len(table), len(result), shares if table.ndim == 2 else dict)
+    is_a_summary = table.ndim == 1 and table.name is None and table.index.inferred_type == "string"
+    rows = 0 if is_a_summary else len(table)  # what `isna().sum()` gives lists columns, and has no rows of data
+    findings.filtered(rows, len(result), shares if table.ndim == 2 else dict)
 
 
 def _merge(

@@ -12,6 +12,8 @@ from jazz_nb.data_notes.findings import Column, Findings, Shares
 from jazz_nb.data_notes.nearest import sampled
 from jazz_nb.data_notes.watching import Watch
 
+SAMPLING_ERROR = 0.02  # by which a share of the sample's rows may differ from that of all rows
+
 # An expression tells what it does only by how it prints.
 _CONVERTS = re.compile(r"\.(?:cast|str\.strptime|str\.to_(?!\w+case)\w+|replace_strict)\(")
 _MAKES_GAPS = re.compile(r"when\(|\.(?:shift|diff|rolling_\w+|pct_change|str\.extract)\(")
@@ -40,10 +42,11 @@ def _compare(findings: Findings, mask: Any, column: Any, other: Any, op: str) ->
 
 def _filter(findings: Findings, result: Any, table: Any, *predicates: Any, **constraints: Any) -> None:
     def shares() -> Shares:
-        whole = [name for name, share in _shares(result, None).items() if not share]
+        if not (whole := [name for name, share in _shares(result, None).items() if not share]):
+            return {}
         sample = _sample(table).fill_nan(None)
-        is_explained = whole and abs(len(sample.drop_nulls(whole)) / len(sample) - len(result) / len(table)) < 0.02
-        return _shares(table, whole) if is_explained else {}
+        kept_in_sample, kept = len(sample.drop_nulls(whole)) / len(sample), len(result) / len(table)
+        return _shares(table, whole) if abs(kept_in_sample - kept) < SAMPLING_ERROR else {}
 
     tests = [*_expressions(predicates), *(_polars().col(name) == value for name, value in constraints.items())]
     if any(_COMPARES.search(str(test)) for test in tests):

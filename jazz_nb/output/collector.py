@@ -5,7 +5,6 @@ import hashlib
 import json
 import math
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -47,7 +46,6 @@ class Collector:
         self.spool = spool
         self.last_error = ""
         self.tripped_a_guard = False
-        self.began = time.monotonic()
         self.failure: OSError | None = None  # the store's, which must not surface in the agent's code
         self._folder = folder
         self._step = step

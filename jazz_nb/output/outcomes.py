@@ -1,7 +1,5 @@
 """Builds a call's result from its output. What is too large to send is offloaded."""
 
-import time
-
 from jazz_nb.common import prompts
 from jazz_nb.common.formatting import digest as digest_of
 from jazz_nb.common.formatting import ends, gap, plural
@@ -109,7 +107,7 @@ def _build_result(invocation: Invocation, collector: Collector, outcome: Outcome
         timeless = result_key(whole)
         if invocation.state.opened.key:
             whole = whole.replace(prompts.FIGURE_UNSEEN, prompts.FIGURE_SEEN)
-            whole = steady(whole, invocation.call.code or "", time.monotonic() - collector.began)
+            whole = steady(whole, invocation.call.code or "")
             steadied = digest_of(whole) if whole.strip() else ""
     drawn = collector.drawn()
     text = spool.read(0, spool.size) if characters <= invocation.allowance * tokens.MOST_CHARACTERS else None

@@ -26,7 +26,7 @@ _CLOCKS = {"time", "perf_counter", "monotonic", "process_time", "default_timer",
 _FORMATTING = {"round", "int", "float", "str", "total_seconds"}
 
 
-def steady(text: str, code: str = "", _seconds: float = 0.0) -> str:
+def steady(text: str, code: str = "") -> str:
     """`code` printed the text."""
     text = _INCIDENTAL.sub("", _REDRAWN.sub("", text) if "\r" in text else text)
     for pattern in _printed_timings(code):
