@@ -15,6 +15,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import nbformat
@@ -36,6 +37,7 @@ from jazz_nb.views.transcript import Transcript
 from jazz_nb.views.wire import Wire
 
 LOOK_EVERY = 2_000  # milliseconds
+PATIENCE = 6.0  # seconds. An open page is also without a connection for a moment, as after its kernel's death
 
 
 class CellText(Wire):
@@ -82,13 +84,21 @@ def missed_by(request: Request) -> MissedRuns:
     return MissedRuns(outputs=_in_their_cells([run.folder for run in runs], page.cells))
 
 
+@dataclass
+class Absence:
+    """The time for which a notebook has had a kernel and no page."""
+
+    began: float
+    runs: set[RunFolder] = field(default_factory=set)  # that have gone on in it, and whose end is not saved yet
+
+
 class StandIns:
     """Replaces the stand-ins in the notebooks that the server saves, and saves those that no page has open."""
 
     def __init__(self, server: ServerApp) -> None:
         self._server = server
         self._looked = time.time()
-        self._live: dict[str, set[RunFolder]] = {}  # by their notebook's path, as of that look
+        self._absences: dict[str, Absence] = {}  # by the notebook's path
         server.io_loop.add_callback(PeriodicCallback(self._look, LOOK_EVERY).start)
 
     def before_saving(self, path: str, notebook: Json) -> None:
@@ -101,18 +111,22 @@ class StandIns:
     async def _look(self) -> None:
         """Attend to each notebook that has a kernel and no page. An open page would report our save as a conflict."""
         since, self._looked = self._looked, time.time()
-        were_live, self._live = self._live, {}
+        earlier, self._absences = self._absences, {}
         for session in await self._server.session_manager.list_sessions():
             if session["type"] == "notebook" and not session["kernel"]["connections"]:
+                path = session["path"]
+                self._absences[path] = earlier.get(path) or Absence(began=self._looked)
                 with suppress(JazzError, OSError, HTTPError):  # the run or the notebook has been deleted
-                    await self._attend(session["path"], since, were_live.get(session["path"], set()))
+                    await self._attend(path, since, self._absences[path])
 
-    async def _attend(self, path: str, since: float, were_live: set[RunFolder]) -> None:
+    async def _attend(self, path: str, since: float, absence: Absence) -> None:
         place = await asyncio.to_thread(Place.around, self._server, path)
         runs = await asyncio.to_thread(_lately, place, path, since)
-        self._live[path] = {run.folder for run in runs if run.is_live}
-        if (recent := were_live.union(run.folder for run in runs)) == self._live[path]:
+        absence.runs.update(run.folder for run in runs)
+        live = {run.folder for run in runs if run.is_live}
+        if absence.runs == live or self._looked - absence.began < PATIENCE:
             return
+        recent, absence.runs = absence.runs, live
         contents = self._server.contents_manager
         model = await ensure_async(contents.get(path, type="notebook"))
         cells = model["content"]["cells"]

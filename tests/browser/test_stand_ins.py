@@ -1,11 +1,14 @@
 """The answer reaches the notebook whatever becomes of the page, and a panel whose kernel is gone says so."""
 
 import threading
+import time
 from pathlib import Path
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
+
+from jazz_nb.server.stand_ins import PATIENCE
 
 from support.kernel import until
 from support.provider import Answer, code
@@ -50,10 +53,11 @@ def test_after_a_reload_the_cell_gets_its_outputs(lab, underway):
 
 def test_with_the_tab_closed_the_file_gets_them(lab, underway):
     path, hold = underway
-    address = lab.page.url
+    address, left = lab.page.url, time.time()
     lab.page.goto("about:blank")
     hold.set()
     until(lambda: "The pool." in path.read_text())
+    assert time.time() - left >= PATIENCE, "a page that only reconnects would report the save as a conflict"
     lab.page.goto(address)
     expect(lab.cells.last.locator(".jp-RenderedMarkdown")).to_have_text("The pool.")
     assert has_the_answer(path)
