@@ -54,8 +54,11 @@ def _patterns(parts: list[ast.expr], separator: str, clocks: set[str]) -> Iterat
     words = ["", *(str(part.value) if isinstance(part, ast.Constant) else "" for part in parts), ""]
     for before, part, after in zip(words, parts, words[2:], strict=False):
         if _is_from_the_clock(part, clocks) and (before.strip() or after.strip()):
-            start = ("" if any(map(str.isalpha, before)) else "^") + (re.escape(before + separator) if before else "")
-            yield start + _DURATION + (re.escape(separator + after) if after else "") + r"\b" * after[-1:].isalpha()
+            line_start = "" if any(map(str.isalpha, before)) else "^"
+            label = re.escape(before + separator) if before else ""
+            unit = re.escape(separator + after) if after else ""
+            word_end = r"\b" if after[-1:].isalpha() else ""  # or "12 s" would be found in "12 sessions"
+            yield line_start + label + _DURATION + unit + word_end
 
 
 def _is_from_the_clock(node: ast.AST, clocks: set[str]) -> bool:
